@@ -1,0 +1,3 @@
+"""claws: a terminal workstation for teams of coding agents."""
+
+__version__ = "0.1.0"

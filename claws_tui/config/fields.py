@@ -1,0 +1,123 @@
+"""Typed values from a mapping as people type it: any key style, numbers and booleans in quotes."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from claws_tui.errors import ClawsError
+from claws_tui.text import one_line
+
+T = TypeVar("T")
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+def fold(word: str) -> str:
+    """The form in which `maxTokens`, `max_tokens` and `MAX-TOKENS` are one key."""
+    return re.sub(r"[\s_-]", "", word).lower()
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str = ""
+
+    def place_of(self, key: str) -> str:
+        found = re.search(rf"(?<!\w){re.escape(key)}[\"']?\s*[:=]", self.text)
+        return f"{self.name}, line {self.text.count(chr(10), 0, found.start()) + 1}" if found else self.name
+
+
+class Fields:
+    """Each reader returns None for a key that is absent or null, and refuses a value of the wrong kind."""
+
+    def __init__(self, data: object, source: Source, what: str = "the file") -> None:
+        if not isinstance(data, Mapping):
+            raise ClawsError(f"{source.name}: {what} must be a set of keys and values.")
+        self.source = source
+        self.data: Mapping[str, Any] = {str(key): value for key, value in data.items()}
+        self._spellings: dict[str, list[str]] = {}
+        for key in self.data:
+            self._spellings.setdefault(fold(key), []).append(key)
+
+    def error(self, key: str, problem: str) -> ClawsError:
+        written = self._spellings.get(fold(key), [key])[-1]
+        return ClawsError(f"{self.source.place_of(written)}: '{one_line(written)}' {problem}.")
+
+    def raw(self, key: str) -> Any:
+        spellings = self._spellings.get(fold(key))
+        if not spellings:
+            return None
+        value = self.data[spellings[0]]
+        if any(self.data[other] != value for other in spellings[1:]):
+            raise self.error(key, f"is also given as '{spellings[0]}', with another value; keep one")
+        return None if value in ("", "null", "~") else value
+
+    def _wrong(self, key: str, expected: str) -> ClawsError:
+        value = self.raw(key)
+        got = "a list" if isinstance(value, list) else "an object" if isinstance(value, Mapping) else f"'{value}'"
+        return self.error(key, f"must be {expected}, not {one_line(got, 40)}")
+
+    def text(self, key: str) -> str | None:
+        value = self.raw(key)
+        if isinstance(value, bool | list | Mapping):
+            raise self._wrong(key, "text")
+        return None if value is None else str(value).strip() or None
+
+    def required_text(self, key: str) -> str:
+        if (value := self.text(key)) is None:
+            raise self.error(key, "is required and cannot be empty")
+        return value
+
+    def flag(self, key: str) -> bool | None:
+        return self.choice(key, _BOOLEANS, "true or false")
+
+    def number(self, key: str, least: float = 0, most: float = math.inf, kind: str = "a number") -> float | None:
+        if (value := self.raw(key)) is None:
+            return None
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not (math.isfinite(number) and least <= number <= most):
+            bounds = f"from {least:g} to {most:g}" if most < math.inf else f"of {least:g} or more"
+            raise self._wrong(key, f"{kind} {bounds}")
+        return number
+
+    def integer(self, key: str, least: float = 0, most: float = math.inf) -> int | None:
+        number = self.number(key, least, most, "a whole number")
+        if number is not None and not number.is_integer():
+            raise self._wrong(key, "a whole number")
+        return None if number is None else int(number)
+
+    def choice(self, key: str, options: Mapping[str, T], expected: str = "") -> T | None:
+        if (value := self.raw(key)) is None:
+            return None
+        if not isinstance(value, list | Mapping):
+            for word, meaning in options.items():
+                if fold(word) == fold(str(value)):
+                    return meaning
+        raise self._wrong(key, expected or f"one of {', '.join(options)}")
+
+    def words(self, key: str) -> tuple[str, ...] | None:
+        """A list of texts, or one text with commas between them. Commas inside parentheses do not part."""
+        if (value := self.raw(key)) is None:
+            return None
+        if isinstance(value, str):
+            value = re.findall(r"(?:\([^()]*\)|[^,])+", value)
+        if not isinstance(value, list) or any(isinstance(item, list | Mapping) for item in value):
+            raise self._wrong(key, "a list of texts")
+        return tuple(word for item in value if (word := str(item).strip()))
+
+    def section(self, key: str) -> "Fields":
+        value = self.raw(key)
+        if value is not None and not isinstance(value, Mapping):
+            raise self._wrong(key, "an object")
+        return Fields(value or {}, self.source)
+
+    def sections(self, key: str) -> "list[Fields]":
+        value = self.raw(key)
+        if value is not None and not isinstance(value, list):
+            raise self._wrong(key, "a list")
+        return [Fields(item, self.source, f"each entry of '{key}'") for item in value or []]

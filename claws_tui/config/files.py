@@ -1,0 +1,113 @@
+"""Reading a file that a person saved: any usual encoding and line ending, within stated limits."""
+
+import codecs
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from claws_tui.errors import ClawsError
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 32
+MAX_YAML_ALIASES = 100
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
+
+
+def user_folder() -> Path:
+    return Path.home() / ".config" / "thclaws"
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ClawsError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_BYTES:
+        raise ClawsError(f"{path} is larger than the limit of 1 MB.")
+    try:
+        text = data.decode(_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def strip_json_comments(text: str) -> str:
+    """Blank out comments and trailing commas. Every other character keeps its line and column."""
+
+    def blank(match: re.Match[str]) -> str:
+        return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
+
+    return _TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, text))
+
+
+def parse_json(text: str, path: Path) -> Any:
+    text = strip_json_comments(text)
+    try:
+        return _check_depth(json.loads(text), path) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise ClawsError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+    except ValueError as error:
+        raise ClawsError(f"{path}: a number is too long.") from error
+    except RecursionError as error:
+        raise _too_deep(path) from error
+
+
+def parse_toml(text: str, path: Path) -> Any:
+    import tomllib
+
+    try:
+        return _check_depth(tomllib.loads(text), path)
+    except ValueError as error:
+        raise ClawsError(f"{path}: not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise _too_deep(path) from error
+
+
+def parse_yaml(text: str, path: Path) -> Any:
+    """Every scalar comes back as text, so `no` or `1.10` means what the key's reader takes it to mean."""
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        depth = aliases = 0
+        for event in yaml.parse(text, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > MAX_DEPTH:
+                raise _too_deep(path)
+            if aliases > MAX_YAML_ALIASES:
+                raise ClawsError(f"{path} has more than {MAX_YAML_ALIASES} YAML aliases.")
+        return yaml.load(text, loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ClawsError(f"{path}, line {line}: not valid YAML ({error.problem}).") from error
+    except yaml.YAMLError as error:
+        raise ClawsError(f"{path}: not valid YAML ({str(error).splitlines()[0]}).") from error
+
+
+def _check_depth(value: Any, path: Path, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise _too_deep(path)
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            _check_depth(child, path, depth + 1)
+    return value
+
+
+def _too_deep(path: Path) -> ClawsError:
+    return ClawsError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels.")

@@ -1,0 +1,111 @@
+"""Model names and prices. Only the functions that need the price list load it."""
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from claws_tui.errors import ClawsError
+from claws_tui.text import one_line
+
+FAMILIES = ("sonnet", "opus", "haiku")
+INHERIT = "inherit"
+OUTSIDE_PREFIX = "agent/"
+
+CREDENTIALS_HELP = (
+    "No Anthropic credentials were found. Set ANTHROPIC_API_KEY and run claws again, or try `claws demo`."
+)
+_CREDENTIAL_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_PROFILE",
+    "ANTHROPIC_FEDERATION_RULE_ID",
+)
+
+
+@dataclass(frozen=True)
+class Price:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
+def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
+    """Whether the SDK has something to sign in with, judged without importing it."""
+    if provider != "anthropic" or model.startswith(OUTSIDE_PREFIX):
+        return True
+    profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic") / "configs"
+    return any(map(os.environ.get, _CREDENTIAL_VARIABLES)) or any(profiles.glob("*.json"))
+
+
+def check_model(name: str, provider: str = "anthropic") -> str:
+    """Refuse a name that cannot be a model's. Whether the provider has that model shows at the first request."""
+    name = name.strip()
+    if name.lower() in (*FAMILIES, INHERIT):
+        return name.lower()
+    if not re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,255}", name, re.ASCII):
+        raise ClawsError(f"'{one_line(name, 60)}' is not a model name. Use sonnet, opus, haiku or a full model id.")
+    if name.startswith(("claude-", OUTSIDE_PREFIX)):
+        return name
+    import difflib
+
+    if near := difflib.get_close_matches(name.lower(), FAMILIES, 1, 0.75):
+        raise ClawsError(f"There is no model '{name}'. Did you mean '{near[0]}'?")
+    if provider == "anthropic" and not os.environ.get("ANTHROPIC_BASE_URL"):
+        raise ClawsError(
+            f"Anthropic has no model '{name}'. Use sonnet, opus, haiku or an id that starts with 'claude-', "
+            "or set ANTHROPIC_BASE_URL to the server that has it."
+        )
+    return name
+
+
+@functools.cache
+def resolve_alias(name: str) -> str:
+    """A family's name stands for its newest model with a known price."""
+    if name not in FAMILIES:
+        return name
+    from genai_prices.data_snapshot import get_snapshot
+
+    provider = next(provider for provider in get_snapshot().providers if provider.id == "anthropic")
+    matches = [re.fullmatch(rf"claude-{name}-(\d{{1,2}})(?:-(\d{{1,2}}))?", model.id) for model in provider.models]
+    return max(filter(None, matches), key=lambda match: (int(match[1]), int(match[2] or 0)))[0]
+
+
+def _listed(model: str, fresh: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0) -> Any:
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(
+        input_tokens=fresh + cache_read + cache_write,
+        output_tokens=output,
+        cache_read_tokens=cache_read,
+        cache_write_tokens=cache_write,
+    )
+    for provider in ("aws",) if "anthropic." in model else ("anthropic", "google"):
+        try:
+            return calc_price(usage, model, provider_id=provider)
+        except LookupError:
+            continue
+    return None
+
+
+def cost_of(
+    model: str, prices: Mapping[str, Price], fresh: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0
+) -> float | None:
+    """Dollars for one request, or None where the price is not known. `fresh` is the input that was not cached."""
+    full_name = resolve_alias(model)
+    if price := prices.get(full_name) or next((prices[key] for key in prices if resolve_alias(key) == full_name), None):
+        cached = cache_read * price.cache_read + cache_write * price.cache_write
+        return (fresh * price.input + output * price.output + cached) / 1e6
+    listed = _listed(full_name, fresh, output, cache_read, cache_write)
+    return None if listed is None else float(listed.total_price)
+
+
+def listed_context_window(model: str) -> int | None:
+    listed = _listed(model)
+    return None if listed is None else listed.model.context_window

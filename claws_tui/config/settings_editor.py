@@ -1,0 +1,44 @@
+"""Changing one key in the text of a settings file, leaving comments and other keys as they are."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from claws_tui.config import files
+from claws_tui.config.fields import Fields, Source, fold
+from claws_tui.config.settings import parse_layer
+
+_KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+
+
+def with_setting(path: Path, key: str, value: object) -> str:
+    """The file's text with `key` (dots mean nesting) set to `value`. A result that would not load is refused."""
+    text = files.read_text(path) if path.exists() else ""
+    Fields(files.parse_json(text, path), Source(str(path)))
+    if "{" not in files.strip_json_comments(text):
+        text += "{\n}\n"
+    text = _set(text, files.strip_json_comments(text).index("{"), key.split("."), value)
+    parse_layer(Fields(files.parse_json(text, path), Source(str(path), text)))
+    return text
+
+
+def _members(bare: str, brace: int) -> Iterator[tuple[str, int, int]]:
+    position = brace + 1
+    while found := _KEY.match(bare, position):
+        _, position = json.JSONDecoder().raw_decode(bare, found.end())
+        yield json.loads(found[1]), found.end(), position
+
+
+def _set(text: str, brace: int, keys: list[str], value: object) -> str:
+    members = list(_members(files.strip_json_comments(text), brace))
+    nested = value
+    for key in reversed(keys[1:]):
+        nested = {key: nested}
+    for name, start, end in reversed(members):
+        if fold(name) == fold(keys[0]):
+            if keys[1:] and text[start] == "{":
+                return _set(text, start, keys[1:], value)
+            return text[:start] + json.dumps(nested) + text[end:]
+    entry = f"\n  {json.dumps(keys[0])}: {json.dumps(nested)}{',' if members else ''}"
+    return text[: brace + 1] + entry + text[brace + 1 :]

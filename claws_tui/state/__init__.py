@@ -1,0 +1,1 @@
+"""The team's files: records, locks, inboxes, tasks, roster, transcripts, events, doorbell."""

@@ -1,0 +1,140 @@
+"""An agent's own files: how it is set up, whether it should run, and what it is doing."""
+
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from claws_tui.config.choices import Level, Mode
+from claws_tui.state import files
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+
+HEARTBEAT_SECONDS = 5
+# thClaws takes an older heartbeat for death. We use it only for agents that we did not start.
+STALE_SECONDS = 10
+
+
+class AgentState(StrEnum):
+    SPAWNING = "spawning"
+    IDLE = "idle"
+    WORKING = "working"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+class Wanted(StrEnum):
+    RUNNING = "running"
+    # Not running, but mail or a task starts it again.
+    ASLEEP = "asleep"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What an agent was started with. None means the team's setting."""
+
+    cwd: str | None = None
+    worktree: bool = False
+    # The name of its definition, where that is not its own name.
+    definition: str | None = None
+    role: str | None = None
+    model: str | None = None
+    thinking: str | None = None
+    permission_mode: Mode | None = None
+    plan_approval: bool = False
+    classification_ceiling: Level | None = None
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Whether the agent should be running. The supervisor makes it so."""
+
+    wanted: Wanted = Wanted.STOPPED
+    reason: str | None = None
+    asked_at: float = 0
+    # A process was started for this wish, so finding none means that it died.
+    launched: bool = False
+    crashes: tuple[float, ...] = ()
+    # It has been asked to shut down, and claims nothing more.
+    draining: bool = False
+
+
+@dataclass(frozen=True)
+class Status:
+    agent: str
+    status: str
+    last_heartbeat: int
+    current_task: str | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """The detail behind the status. Only the agent writes it."""
+
+    state: AgentState = AgentState.SPAWNING
+    pid: int | None = None
+    reason: str | None = None
+    action: str | None = None
+    # When the state or the action began.
+    since: float = 0
+    # When a wait is due to end.
+    until: float | None = None
+    needs_user: bool = False
+    # How its last turn ended, if that keeps it from starting another unprompted.
+    halted: str | None = None
+    # When it last did something other than answer the idle nudge.
+    worked_at: float = 0
+    model: str | None = None
+    context_tokens: int = 0
+    context_window: int = 0
+    tools: tuple[str, ...] = ()
+
+
+def profile_file(team: TeamFolder, name: str) -> Document[Profile]:
+    return Document(team, team.agent(name) / "profile.json", Profile)
+
+
+def wish_file(team: TeamFolder, name: str) -> Document[Wish]:
+    return Document(team, team.agent(name) / "wish.json", Wish)
+
+
+def activity_file(team: TeamFolder, name: str) -> Document[Activity]:
+    return Document(team, team.agent(name) / "activity.json", Activity, durable=False)
+
+
+def status_file(team: TeamFolder, name: str) -> Document[Status]:
+    fallback = {"agent": name, "status": AgentState.STOPPED.value, "last_heartbeat": 0}
+    return Document(team, team.agent(name) / "status.json", Status, fallback, durable=False)
+
+
+def write_status(team: TeamFolder, name: str, state: AgentState, current_task: str | None = None) -> None:
+    file = status_file(team, name)
+    with file.lock():
+        file.write(Status(name, state, int(time.time()), current_task))
+
+
+def life_lock(team: TeamFolder, name: str) -> Path:
+    return team.agent(name) / "life.lock"
+
+
+def is_alive(team: TeamFolder, name: str) -> bool:
+    return files.is_held(life_lock(team, name))
+
+
+def is_foreign(team: TeamFolder, name: str) -> bool:
+    """Whether another program (thClaws) is running this agent: a fresh heartbeat that is not one of ours."""
+    status = status_file(team, name).read()
+    if status is None or status.status in (AgentState.STOPPED, AgentState.FAILED):
+        return False
+    wish = wish_file(team, name).read()
+    ours = wish is not None and (wish.wanted is Wanted.RUNNING or is_alive(team, name))
+    return not ours and time.time() - status.last_heartbeat <= STALE_SECONDS
+
+
+def working_folder(team: TeamFolder, name: str) -> Path:
+    # Stored relative to the workspace, so that a workspace can be moved.
+    return team.workspace / (profile_file(team, name).get().cwd or "")

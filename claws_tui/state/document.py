@@ -1,0 +1,87 @@
+"""One record in one JSON file, with its lock."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from claws_tui.state import damage, files, records
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+
+R = TypeVar("R")
+
+
+@dataclasses.dataclass(frozen=True)
+class Document(Generic[R]):
+    """Reading takes no lock, since every write is a rename. A damaged file is repaired by whoever finds it."""
+
+    team: TeamFolder
+    path: Path
+    kind: type[R]
+    # Values for required fields, where the file is missing or has lost them.
+    fallback: Json = dataclasses.field(default_factory=dict)
+    durable: bool = True
+    # Brings the fields of an older or foreign file to today's.
+    upgrade: Callable[[Json], Json] = dict
+
+    def lock(self) -> AbstractContextManager[None]:
+        return files.locked(self.path.with_suffix(".lock"))
+
+    def read(self) -> R | None:
+        try:
+            return self._decode(self.path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, RecursionError):
+            return self._repair()
+
+    def get(self) -> R:
+        return self.read() or records.decode(self.kind, self.fallback)
+
+    def write(self, record: R) -> R:
+        files.write_atomic(self.path, files.dump(records.encode(record)), durable=self.durable)
+        return record
+
+    def update(self, **changes: Any) -> R:
+        """Change some fields. Fields that we do not know are kept."""
+        with self.lock():
+            before: Any = self.read()
+            after: R = dataclasses.replace(before or self.get(), **changes)  # type: ignore[type-var]
+            if after != before:
+                unknown = self.upgrade(json.loads(self.path.read_bytes())) if before else {}
+                files.write_atomic(self.path, files.dump(unknown | records.encode(after)), durable=self.durable)
+            return after
+
+    def _decode(self, data: bytes) -> R:
+        raw = json.loads(data)
+        if not isinstance(raw, dict):
+            raise ValueError("not an object")
+        return records.decode(self.kind, self.upgrade(raw))
+
+    def _repair(self) -> R | None:
+        with self.lock():
+            try:
+                data = self.path.read_bytes()
+                return self._decode(data)
+            except FileNotFoundError:
+                return None
+            except (ValueError, RecursionError):
+                saved = dict(self.fallback)
+            for key, value in self.upgrade(damage.salvage_fields(data.decode("utf-8", "replace"))).items():
+                if self._fits(saved | {key: value}):
+                    saved[key] = value
+                elif isinstance(value, list):
+                    saved[key] = [item for item in value if self._fits(saved | {key: [item]})]
+            record = records.decode(self.kind, saved, lenient=True)
+            damage.set_aside(self.team, self.path, data, files.dump(records.encode(record)))
+            return record
+
+    def _fits(self, raw: Json) -> bool:
+        try:
+            records.decode(self.kind, raw)
+        except ValueError:
+            return False
+        return True

@@ -1,0 +1,156 @@
+"""The primitives under all state: a lock, an atomic write, and append-only files of JSON lines."""
+
+import contextlib
+import fcntl
+import json
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+_held = threading.local()
+
+
+def open_private(path: Path, flags: int) -> int:
+    """Open or create `path`. Its own folder is made if need be, but a deleted team is never brought back."""
+    try:
+        return os.open(path, flags | os.O_CREAT, 0o600)
+    except FileNotFoundError:
+        with contextlib.suppress(FileExistsError):
+            path.parent.mkdir(0o700)
+        return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold `flock` on `path`. Re-entrant within a thread, so never await inside it.
+
+    The wait is a blocking one: filelock polls, which starves some of the writers that contend for an inbox.
+    """
+    held: set[Path] = _held.__dict__.setdefault("paths", set())
+    if path in held:
+        yield
+        return
+    descriptor = open_private(path, os.O_RDWR)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        held.add(path)
+        yield
+    finally:
+        held.discard(path)
+        os.close(descriptor)
+
+
+def is_held(path: Path) -> bool:
+    """Whether some process holds the lock at `path`. Creates nothing."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def dump(value: object) -> bytes:
+    # A lone surrogate, as from a badly encoded argument, becomes "?": other readers reject its escape.
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
+
+
+def write_atomic(path: Path, data: bytes, *, durable: bool = True, mode: int | None = None) -> None:
+    """Replace `path` whole or not at all. A durable write also survives a power cut."""
+    temporary = path.with_name(f".{path.name[:100]}.{threading.get_native_id()}.tmp")
+    descriptor = open_private(temporary, os.O_WRONLY | os.O_TRUNC)
+    try:
+        _write_all(descriptor, data)
+        if mode is not None:
+            os.fchmod(descriptor, mode)
+        if durable:
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+    finally:
+        os.close(descriptor)
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+
+
+def append_lines(path: Path, lines: bytes, *, durable: bool = False) -> None:
+    """Add whole lines to `path`, or none. A line torn by an earlier crash is closed off first."""
+    descriptor = open_private(path, os.O_RDWR | os.O_APPEND)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        size = os.fstat(descriptor).st_size
+        torn = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
+        try:
+            _write_all(descriptor, b"\n" + lines if torn else lines)
+            if durable:
+                os.fsync(descriptor)
+        except OSError:
+            os.ftruncate(descriptor, size)
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _parse_line(line: bytes) -> Json | None:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def read_lines(path: Path) -> Iterator[Json]:
+    """Every whole record, oldest first. A torn line is passed over."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        yield from filter(None, map(_parse_line, file))
+
+
+def read_lines_from(path: Path, offset: int) -> tuple[list[Json], int]:
+    """The whole records from `offset` on, and the offset at which to go on."""
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            whole, newline, _ = file.read().rpartition(b"\n")
+    except FileNotFoundError:
+        return [], 0
+    return list(filter(None, map(_parse_line, whole.split(b"\n")))), offset + len(whole + newline)
+
+
+def read_lines_backwards(path: Path) -> Iterator[Json]:
+    """Every whole record, newest first, reading no more of the file than is asked for."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        position, rest = file.seek(0, os.SEEK_END), b""
+        while position:
+            size = min(position, max(65536, len(rest)))
+            position = file.seek(position - size)
+            lines = (file.read(size) + rest).split(b"\n")
+            rest = lines.pop(0) if position else b""
+            yield from filter(None, map(_parse_line, reversed(lines)))
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,103 @@
+"""Where a team's files are."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.names import SUBAGENT_PREFIX, check_name, is_name
+from claws_tui.errors import ClawsError
+from claws_tui.state import files
+
+FORMAT_VERSION = 1
+WORKTREES = ".worktrees"
+
+
+@dataclass(frozen=True)
+class TeamFolder:
+    workspace: Path
+    path: Path
+    # The name given with --team; None for the workspace's default team.
+    key: str | None = None
+
+    def agent(self, name: str) -> Path:
+        if name.startswith(SUBAGENT_PREFIX):
+            return self.path.joinpath("subagents", name.removeprefix(SUBAGENT_PREFIX))
+        return self.path.joinpath("agents", name)
+
+    def log(self, name: str) -> Path:
+        return self.agent(name) / "output.log"
+
+    def worktree(self, name: str) -> Path:
+        return self.workspace / WORKTREES / self._qualified(name)
+
+    def branch(self, name: str) -> str:
+        return f"team/{self._qualified(name)}"
+
+    def _qualified(self, name: str) -> str:
+        return f"{self.key}.{name}" if self.key else name
+
+    def check_format(self) -> None:
+        try:
+            version = json.loads((self.path / "format.json").read_bytes())["version"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ClawsError(
+                f"{self.path} was written by a newer claws (format {version}; this one reads {FORMAT_VERSION}). "
+                "Upgrade claws to open it."
+            )
+
+    def prepare(self) -> None:
+        """Make the folder, private and out of `git status`. Everything that writes calls this first."""
+        if (self.path / "format.json").exists():
+            return
+        state = _state_root(self.workspace)
+        top = state if self.path.is_relative_to(state) else self.path
+        was_empty = not files.names_in(top)
+        for folder in (top, self.path, *(self.path / name for name in ("agents", "inboxes", "tasks", "subagents"))):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)
+        if (top == state or was_empty) and not (top / ".gitignore").exists():
+            files.write_atomic(top / ".gitignore", b"*\n")
+        files.write_atomic(self.path / "format.json", files.dump({"version": FORMAT_VERSION}))
+
+
+def _state_root(workspace: Path) -> Path:
+    return workspace / ".thclaws" / "state"
+
+
+def find_workspace(start: Path) -> Path:
+    """The top of the repository around `start`, or `start` itself. A teammate's worktree belongs to its workspace."""
+    start = start.resolve()
+    if not start.is_dir():
+        raise ClawsError(f"{start} is not a folder.")
+    for folder in (start, *start.parents):
+        if folder.parent.name == WORKTREES and _state_root(folder.parent.parent).is_dir():
+            return folder.parent.parent
+        if (folder / ".git").exists() or (_state_root(folder).is_dir() and folder != Path.home()):
+            return folder
+    return start
+
+
+def team_in(workspace: Path, key: str | None = None) -> TeamFolder:
+    if key is not None:
+        return TeamFolder(workspace, _state_root(workspace) / "teams" / check_name(key, "team name"), key)
+    current, older = _state_root(workspace) / "team", workspace / ".thclaws" / "team"
+    return TeamFolder(workspace, older if older.is_dir() and not current.is_dir() else current)
+
+
+def team_at(path: Path, fallback: Path) -> TeamFolder:
+    """The team in the folder `path`. Its place tells its workspace, where it is one of the usual places."""
+    path = path.resolve()
+    if path.exists() and not path.is_dir():
+        raise ClawsError(f"{path} is not a folder.")
+    for depth, parts in enumerate([(".thclaws",), (".thclaws", "state"), (".thclaws", "state", "teams")], 1):
+        if path.parts[-depth - 1 : -1] == parts:
+            return TeamFolder(path.parents[depth], path, path.name if depth == 3 else None)
+    return TeamFolder(find_workspace(Path(os.environ.get("THCLAWS_PROJECT_ROOT") or fallback)), path)
+
+
+def teams_in(workspace: Path) -> list[TeamFolder]:
+    keys = sorted(filter(is_name, files.names_in(_state_root(workspace) / "teams")))
+    return [team for key in (None, *keys) if (team := team_in(workspace, key)).path.is_dir()]

@@ -1,0 +1,158 @@
+"""Inboxes. An inbox holds unread mail only; what has been read moves to the team's archive."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from claws_tui.state import damage, files
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+
+# Marks an id that is derived from a state change: such a message is delivered once however often it is sent.
+DERIVED = "once:"
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    sender: str
+    to: str
+    text: str
+    timestamp: int
+    read: bool = False
+    summary: str | None = None
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            "from": self.sender,
+            "to": self.to,
+            "text": self.text,
+            "timestamp": self.timestamp,
+            "read": self.read,
+            "summary": self.summary,
+        }
+
+
+def new_message(sender: str, to: str, text: str, summary: str | None = None, once: str | None = None) -> Message:
+    return Message(DERIVED + once if once else os.urandom(16).hex(), sender, to, text, int(time.time()), False, summary)
+
+
+def _path(team: TeamFolder, name: str) -> Path:
+    return team.agent(name) / "inbox.json" if "." in name else team.path.joinpath("inboxes", f"{name}.json")
+
+
+def _lock(team: TeamFolder, name: str) -> AbstractContextManager[None]:
+    return files.locked(_path(team, name).with_suffix(".lock"))
+
+
+def _receipt(team: TeamFolder, name: str, message_id: str) -> Path:
+    return team.path.joinpath("receipts", hashlib.sha1(f"{name}\0{message_id}".encode(errors="replace")).hexdigest())
+
+
+def _normalise(raw: Any) -> Json:
+    """A record as the contract has it. Older ones say `content` for `text`, and may have no id."""
+    text = raw.get("text", raw.get("content")) if isinstance(raw, dict) else None
+    if not isinstance(text, str) or not isinstance(raw.get("from"), str):
+        raise ValueError("not a message")
+    if type(raw.get("timestamp")) is int and isinstance(raw.get("id"), str) and "text" in raw:
+        return dict(raw)
+    stamp = raw.get("timestamp")
+    return {key: value for key, value in raw.items() if key != "content"} | {
+        "id": str(raw.get("id") or hashlib.sha1(files.dump(raw)).hexdigest()),
+        "text": text,
+        "timestamp": int(stamp) if isinstance(stamp, int | float) and abs(stamp) < 1e18 else 0,
+    }
+
+
+def _parse(data: bytes) -> list[Json]:
+    raws = json.loads(data) if data.strip() else []
+    if not isinstance(raws, list):
+        raise ValueError("not a list")
+    return [_normalise(raw) for raw in raws]
+
+
+def _load(team: TeamFolder, name: str) -> list[Json]:
+    path = _path(team, name)
+    try:
+        return _parse(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (ValueError, RecursionError):
+        pass
+    with _lock(team, name):
+        data = path.read_bytes()
+        try:
+            return _parse(data)
+        except (ValueError, RecursionError):
+            saved = list(_whole_messages(damage.salvage_objects(data.decode("utf-8", "replace"))))
+        damage.set_aside(team, path, data, files.dump(saved))
+        return saved
+
+
+def _whole_messages(raws: Iterator[Json] | list[Json]) -> Iterator[Json]:
+    for raw in raws:
+        try:
+            yield _normalise(raw)
+        except ValueError:
+            continue
+
+
+def _message(raw: Json, to: str) -> Message:
+    summary = raw["summary"] if isinstance(raw.get("summary"), str) else None
+    return Message(raw["id"], raw["from"], to, raw["text"], raw["timestamp"], bool(raw.get("read")), summary)
+
+
+def deliver(team: TeamFolder, message: Message) -> bool:
+    """Put `message` in its recipient's inbox. False if its id is derived and it has been delivered before."""
+    with _lock(team, message.to):
+        raws = _load(team, message.to)
+        if message.id.startswith(DERIVED) and (
+            any(raw["id"] == message.id for raw in raws) or _receipt(team, message.to, message.id).exists()
+        ):
+            return False
+        record = {key: value for key, value in message.to_json().items() if key != "to"}
+        files.write_atomic(_path(team, message.to), files.dump([*raws, record]))
+    return True
+
+
+def unread(team: TeamFolder, name: str) -> list[Message]:
+    return [_message(raw, name) for raw in _load(team, name) if not raw.get("read")]
+
+
+def mark_read(team: TeamFolder, name: str, ids: Collection[str]) -> None:
+    """Move these messages to the archive. An agent calls this only once they are in its transcript."""
+    if not ids:
+        return
+    wanted = set(ids)
+    with _lock(team, name):
+        raws = _load(team, name)
+        done = [raw for raw in raws if raw["id"] in wanted or raw.get("read")]
+        lines = b"".join(files.dump(raw | {"to": name, "read": True, "read_at": int(time.time())}) for raw in done)
+        files.append_lines(team.path / "mail.jsonl", lines, durable=True)
+        for raw in done:
+            if raw["id"].startswith(DERIVED):
+                os.close(files.open_private(_receipt(team, name, raw["id"]), os.O_WRONLY))
+        rest = [raw for raw in raws if not (raw["id"] in wanted or raw.get("read"))]
+        files.write_atomic(_path(team, name), files.dump(rest))
+
+
+def history(team: TeamFolder, name: str | None = None, limit: int | None = None, since: int = 0) -> list[Message]:
+    """Mail to `name`, or all the team's, oldest first: what is in the inboxes and the last `limit` of the archive."""
+    stems = [file.removesuffix(".json") for file in files.names_in(team.path / "inboxes") if file.endswith(".json")]
+    # The inboxes are read before the archive, so a message that moves meanwhile is seen twice and not missed.
+    waiting = [_message(raw, to) for to in ([name] if name else sorted(stems)) for raw in _load(team, to)]
+    archived: dict[tuple[str, str], Message] = {}
+    for raw in _whole_messages(files.read_lines_backwards(team.path / "mail.jsonl")):
+        if len(archived) == limit or raw.get("read_at", since) < since:
+            break
+        if name in (None, to := str(raw.get("to"))):
+            archived[to, raw["id"]] = _message(raw, to)
+    messages = [*reversed(archived.values()), *(each for each in waiting if (each.to, each.id) not in archived)]
+    return sorted((each for each in messages if each.timestamp >= since), key=lambda message: message.timestamp)

@@ -1,0 +1,157 @@
+"""An index of the tasks that are ready or claimed, so that finding work never reads the whole history.
+
+The task files are the truth. The index is removed before they change and written again after, and it records when
+their folder last changed; so after a crash, or a write by another program, it is rebuilt from them.
+"""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from claws_tui.state import files
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.tasks import Task, TaskState, all_tasks, task_file
+
+
+@dataclass
+class Queue:
+    team: TeamFolder
+    # Pending tasks that wait on nothing, each with its reservation.
+    ready: dict[str, str | None] = field(default_factory=dict)
+    # Tasks in progress, each with its claimant.
+    claimed: dict[str, str | None] = field(default_factory=dict)
+    pending: int = 0
+    completed: int = 0
+
+    def held_by(self, name: str) -> str | None:
+        return next((task_id for task_id, owner in self.claimed.items() if owner == name), None)
+
+    def ready_for(self, name: str) -> list[str]:
+        return sorted((task_id for task_id, owner in self.ready.items() if owner in (None, name)), key=int)
+
+    def add(self, task: Task) -> None:
+        file = task_file(self.team, task.id)
+        with file.lock():
+            self._touch()
+            self._enter(file.write(task))
+
+    def change(self, task: Task, **changes: Any) -> Task:
+        self._touch()
+        after = task_file(self.team, task.id).update(**changes, updated_at=int(time.time()))
+        self._leave(task)
+        self._enter(after)
+        if after.status is TaskState.COMPLETED:
+            for waiter in filter(None, (task_file(self.team, task_id).read() for task_id in after.blocks)):
+                self._leave(waiter)
+                self._enter(waiter)
+        return after
+
+    def remove(self, task: Task) -> None:
+        file = task_file(self.team, task.id)
+        with file.lock():
+            self._touch()
+            file.path.unlink()
+        self._leave(task)
+
+    def _touch(self) -> None:
+        (self.team.path / "queue.json").unlink(missing_ok=True)
+
+    def _enter(self, task: Task) -> None:
+        self._count(task, 1)
+        if task.status is TaskState.IN_PROGRESS:
+            self.claimed[task.id] = task.owner
+        elif task.status is TaskState.PENDING and not open_blockers(self.team, task):
+            self.ready[task.id] = task.owner
+
+    def _leave(self, task: Task) -> None:
+        self._count(task, -1)
+        self.ready.pop(task.id, None)
+        self.claimed.pop(task.id, None)
+
+    def _count(self, task: Task, step: int) -> None:
+        self.pending += step * (task.status is TaskState.PENDING)
+        self.completed += step * (task.status is TaskState.COMPLETED)
+
+
+def open_blockers(team: TeamFolder, task: Task) -> list[str]:
+    blockers = (task_file(team, task_id).read() for task_id in task.blocked_by if task_id.isdigit())
+    return [blocker.id for blocker in blockers if blocker and blocker.status is not TaskState.COMPLETED]
+
+
+def _stamp(team: TeamFolder) -> list[int]:
+    stat = os.stat(team.path / "tasks")
+    return [stat.st_ino, stat.st_mtime_ns]
+
+
+def _indexed(team: TeamFolder) -> Queue | None:
+    try:
+        raw = json.loads((team.path / "queue.json").read_bytes())
+        if raw["stamp"] == _stamp(team):
+            return Queue(team, dict(raw["ready"]), dict(raw["claimed"]), int(raw["pending"]), int(raw["completed"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    return None
+
+
+def _rebuilt(team: TeamFolder, *, mend: bool) -> Queue:
+    queue, tasks = Queue(team), {task.id: task for task in all_tasks(team)}
+    waiters: dict[str, list[str]] = {}
+    for task in tasks.values():
+        queue._enter(task)
+        for blocker in task.blocked_by:
+            waiters.setdefault(blocker, []).append(task.id)
+    # Completing a task finds its waiters through `blocks`, which a crash or another program may have left short.
+    for task in tasks.values() if mend else ():
+        if set(task.blocks) != set(waiters.get(task.id, ())):
+            task_file(team, task.id).update(blocks=tuple(waiters.get(task.id, ())))
+    return queue
+
+
+def _save(queue: Queue) -> None:
+    raw = {name: getattr(queue, name) for name in ("ready", "claimed", "pending", "completed")}
+    # Without the index the queue is only slower, so a full disk need not fail a change that has been made.
+    with contextlib.suppress(OSError):
+        data = files.dump(raw | {"stamp": _stamp(queue.team)})
+        files.write_atomic(queue.team.path / "queue.json", data, durable=False)
+
+
+@contextlib.contextmanager
+def changing(team: TeamFolder) -> Iterator[Queue]:
+    """The queue, under the one lock that every change to a task takes. Do not nest it, or `read` inside it."""
+    with files.locked(team.path / "queue.lock"):
+        if (queue := _indexed(team)) is None:
+            _save(queue := _rebuilt(team, mend=True))
+        yield queue
+        if not (team.path / "queue.json").exists():
+            _save(queue)
+
+
+def read(team: TeamFolder, *, repair: bool = True) -> Queue:
+    """The queue as it stands. Without `repair`, nothing is written, as befits a command that only looks."""
+    if queue := _indexed(team):
+        return queue
+    if not (team.path / "tasks").is_dir():
+        return Queue(team)
+    if repair:
+        with changing(team) as queue:
+            return queue
+    if not (team.path / "queue.lock").exists():
+        return _rebuilt(team, mend=False)
+    with files.locked(team.path / "queue.lock"):
+        return _indexed(team) or _rebuilt(team, mend=False)
+
+
+def forget_if_edited(team: TeamFolder) -> bool:
+    """Drop the index if a task file was written in place, which the folder's own time does not show."""
+    with contextlib.suppress(FileNotFoundError), os.scandir(team.path / "tasks") as entries:
+        indexed_at = (team.path / "queue.json").stat().st_mtime_ns
+        if any(entry.name.endswith(".json") and entry.stat().st_mtime_ns > indexed_at for entry in entries):
+            with files.locked(team.path / "queue.lock"):
+                if (team.path / "queue.json").stat().st_mtime_ns == indexed_at:
+                    (team.path / "queue.json").unlink()
+                    return True
+    return False

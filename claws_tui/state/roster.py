@@ -1,0 +1,110 @@
+"""Who is on the team (`config.json`, thClaws' own file) and how the team is doing (`team.json`, ours)."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from claws_tui.config.choices import Level
+from claws_tui.config.names import LEAD, is_name
+from claws_tui.state.document import Document
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    prompt: str = ""
+    role: str = ""
+    color: str | None = None
+    cwd: str | None = None
+    is_active: bool = False
+    tmux_pane_id: str | None = None
+    isolation: str | None = None
+
+    def __post_init__(self) -> None:
+        if not is_name(self.name):
+            raise ValueError("a member's name is not valid")
+
+
+@dataclass(frozen=True)
+class Roster:
+    name: str
+    description: str | None = None
+    created_at: int = 0
+    lead_agent_id: str = LEAD
+    members: tuple[Member, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [member.name for member in self.members]
+
+    def member(self, name: str) -> Member | None:
+        return next((member for member in self.members if member.name == name), None)
+
+
+class TeamState(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    COMPLETED = "completed"
+    DISBANDED = "disbanded"
+    TIMED_OUT = "timed_out"
+
+    @property
+    def ended(self) -> bool:
+        return self in (TeamState.COMPLETED, TeamState.DISBANDED, TeamState.TIMED_OUT)
+
+
+@dataclass(frozen=True)
+class TeamInfo:
+    state: TeamState = TeamState.RUNNING
+    reason: str | None = None
+    # Why everyone is held, if they are. It is apart from `state` since a lead can go on after its team has ended.
+    paused: str | None = None
+    # The flags that the team was started with, under the keys of a settings file.
+    options: dict[str, Any] = field(default_factory=dict)
+    accept_all: bool = False
+    # A command that exists to start a team was used, which switches teams on where the setting is unset.
+    consent: bool = False
+    task: str | None = None
+    # The role of the lead in a team file; mail to it reaches the lead.
+    lead_alias: str | None = None
+    idle_timeout_seconds: float | None = None
+    max_lifetime_seconds: float | None = None
+    # Teams from a file have both timers on, unless they are set to 0.
+    timed: bool = False
+    classification_ceiling: Level | None = None
+    # The model is the demo's script.
+    demo: bool = False
+
+
+def _upgrade(raw: Json) -> Json:
+    """Older thClaws folders list `agents` with `instructions`. A lead among the members is not one of ours."""
+    members = raw.get("members") or raw.get("agents") or []
+    if not isinstance(members, list):
+        return raw
+    members = [{"prompt": m.get("instructions"), **m} if isinstance(m, dict) else m for m in members]
+    others = {key: value for key, value in raw.items() if key != "agents"}
+    return others | {"members": [m for m in members if not (isinstance(m, dict) and m.get("name") == LEAD)]}
+
+
+def roster_file(team: TeamFolder) -> Document[Roster]:
+    fallback = {"name": team.key or team.workspace.name or "team"}
+    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade)
+
+
+def info_file(team: TeamFolder) -> Document[TeamInfo]:
+    return Document(team, team.path / "team.json", TeamInfo)
+
+
+def put_member(team: TeamFolder, member: Member) -> None:
+    """Add `member`, or replace the one of its name."""
+    file = roster_file(team)
+    with file.lock():
+        members = {each.name: each for each in file.get().members} | {member.name: member}
+        file.update(members=tuple(members.values()))
+
+
+def agent_names(team: TeamFolder) -> list[str]:
+    return [LEAD, *roster_file(team).get().names]
