@@ -1,0 +1,1 @@
+"""What may be done: role guards, paths, permissions, classification."""

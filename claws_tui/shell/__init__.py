@@ -1,0 +1,1 @@
+"""Running a command: process groups, sandbox, hooks."""

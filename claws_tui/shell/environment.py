@@ -1,0 +1,30 @@
+"""The environment of agents and of the commands that they run."""
+
+import os
+import re
+from collections.abc import Collection
+
+from claws_tui.state.folder import TeamFolder
+
+AGENT_VARIABLE = "THCLAWS_TEAM_AGENT"
+_EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
+_CREDENTIALS = re.compile(r"ANTHROPIC_(?!BASE_URL$|MODEL$).*|CLAUDE_CODE_OAUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK")
+_PROVIDER_CREDENTIALS = {
+    "bedrock": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+    "vertex": ("GOOGLE_APPLICATION_CREDENTIALS",),
+}
+
+
+def agent_variables(team: TeamFolder, name: str) -> dict[str, str]:
+    """Who the agent is, and editors that return at once, since nobody is there to close one."""
+    where = {"THCLAWS_TEAM_DIR": str(team.path), "THCLAWS_PROJECT_ROOT": str(team.workspace)}
+    return {AGENT_VARIABLE: name} | where | dict.fromkeys(_EDITORS, "true")
+
+
+def without_credentials(provider: str, key_variables: Collection[str] = ()) -> dict[str, str]:
+    """This process's environment, less whatever signs in to a model."""
+    secret = {*key_variables, *_PROVIDER_CREDENTIALS.get(provider, ())}
+    kept = {
+        name: value for name, value in os.environ.items() if name not in secret and not _CREDENTIALS.fullmatch(name)
+    }
+    return kept | {"GIT_TERMINAL_PROMPT": "0", "PAGER": "cat", "GIT_PAGER": "cat"}

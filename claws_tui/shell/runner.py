@@ -1,0 +1,173 @@
+"""The one way a command is run: its own process group, no terminal, a time limit, and a record to end it by."""
+
+import contextlib
+import os
+import select
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.shell import processes
+
+KEPT_BYTES = 30_000
+MAX_OUTPUT_BYTES = 1024**3
+_GLANCE_SECONDS = 0.05
+# The command starts only once its group is on record, so a crash cannot leave one that nobody knows of.
+_GATE = 'read -r _ || exit 125; exec "$@" </dev/null'
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    TIMED_OUT = "timed out"
+    INTERRUPTED = "was interrupted"
+    FLOODED = "printed more than 1 GB"
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    # The folder in which its process group is recorded while it lives.
+    registry: Path
+    # Where the whole output goes if it is too long to return, or if the command runs in the background.
+    output_file: Path
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    ending: Ending
+    code: int
+    # Standard output and error together; if that is long, its head and tail and where the whole is.
+    output: str
+
+    @property
+    def ok(self) -> bool:
+        return self.ending is Ending.EXITED and self.code == 0
+
+    @property
+    def verdict(self) -> str:
+        return f"exit status {self.code}" if self.ending is Ending.EXITED else str(self.ending)
+
+
+class _Capture:
+    """Holds output in memory until there is too much of it, and from then on in the file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.size = path, 0
+        self._head = self._tail = b""
+        self._spilled = False
+
+    def spill(self) -> None:
+        if not self._spilled:
+            self.path.parent.mkdir(0o700, exist_ok=True)
+            self.path.write_bytes(self._head)
+            self._spilled = True
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        with contextlib.suppress(OSError):
+            if self.size > KEPT_BYTES:
+                self.spill()
+            if self._spilled:
+                with self.path.open("ab") as file:
+                    file.write(chunk)
+        self._head += chunk[: KEPT_BYTES - len(self._head)]
+        self._tail = (self._tail + chunk)[-KEPT_BYTES // 2 :]
+
+    def text(self) -> str:
+        if self.size <= KEPT_BYTES:
+            return self._head.decode("utf-8", "replace")
+        gap = f"\n[… {self.size - KEPT_BYTES:,} bytes left out; the whole output is in {self.path} …]\n"
+        return self._head[: KEPT_BYTES // 2].decode("utf-8", "replace") + gap + self._tail.decode("utf-8", "replace")
+
+
+class Job:
+    """A started command. Call `wait` to follow it, or `detach` to leave it running."""
+
+    def __init__(self, command: Command) -> None:
+        if not command.cwd.is_dir():
+            raise ClawsError(f"The working folder {command.cwd} no longer exists.")
+        self._command = command
+        self._capture = _Capture(command.output_file)
+        self._open = True
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", _GATE, "sh", *command.argv],
+            cwd=command.cwd,
+            env=command.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            bufsize=0,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._pipe = self._process.stdout
+        self.pid = self._process.pid
+        with self._process.stdin as gate:
+            processes.record(command.registry / str(self.pid), self.pid)
+            gate.write(b"\n")
+
+    def wait(self, cancel: threading.Event | None = None, on_output: Callable[[bytes], None] | None = None) -> Finished:
+        """Follow the command to its end. What it left running in the background stays on record."""
+        try:
+            ending = self._follow(cancel, on_output)
+        except BaseException:
+            processes.end_group(self.pid)
+            raise
+        if ending is not Ending.EXITED:
+            processes.end_group(self.pid)
+        code = self._process.wait()
+        # No more than the pipe can have held: a child in the background may go on writing for ever.
+        for _ in range(16):
+            if not self._read(0, on_output):
+                break
+        finished = Finished(ending, code if code >= 0 else 128 - code, self._capture.text())
+        if self._open:
+            threading.Thread(target=self._finish, daemon=True).start()
+        else:
+            self._finish()
+        return finished
+
+    def detach(self, on_end: Callable[[Finished], None]) -> None:
+        self._capture.spill()
+        threading.Thread(target=lambda: on_end(self.wait()), daemon=True).start()
+
+    def _follow(self, cancel: threading.Event | None, on_output: Callable[[bytes], None] | None) -> Ending:
+        started = time.monotonic()
+        while self._process.poll() is None:
+            if cancel is not None and cancel.is_set():
+                return Ending.INTERRUPTED
+            if self._command.timeout and time.monotonic() - started > self._command.timeout:
+                return Ending.TIMED_OUT
+            if self._capture.size > MAX_OUTPUT_BYTES:
+                return Ending.FLOODED
+            if self._open:
+                self._read(_GLANCE_SECONDS, on_output)
+            else:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_GLANCE_SECONDS)
+        return Ending.EXITED
+
+    def _read(self, patience: float | None, on_output: Callable[[bytes], None] | None) -> bool:
+        if not self._open or not select.select([self._pipe], [], [], patience)[0]:
+            return False
+        chunk = os.read(self._pipe.fileno(), 65536)
+        self._open = bool(chunk)
+        self._capture.add(chunk)
+        if chunk and on_output:
+            on_output(chunk)
+        return self._open
+
+    def _finish(self) -> None:
+        while self._capture.size <= MAX_OUTPUT_BYTES and self._read(None, None):
+            pass
+        self._pipe.close()
+        if not processes.group_exists(self.pid):
+            (self._command.registry / str(self.pid)).unlink(missing_ok=True)

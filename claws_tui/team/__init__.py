@@ -1,0 +1,1 @@
+"""The operations. Each takes the team's folder and the actor's name, then validates and authorises."""

@@ -1,0 +1,34 @@
+"""Counting what is spent, and holding the team to its budget."""
+
+from claws_tui.config.names import RUNTIME, USER
+from claws_tui.state import events, inbox, queue, usage
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.runs import root_of
+from claws_tui.state.usage import Usage
+from claws_tui.team import mail, pausing
+from claws_tui.team.settings import settings_for
+from claws_tui.text import money
+
+WARN_AT = 0.8
+
+
+def charge(team: TeamFolder, name: str, spent: Usage) -> None:
+    """A sub-agent's spending counts towards the task of the teammate that it works for."""
+    usage.add(team, name, queue.read(team).held_by(root_of(team, name)), spent)
+    enforce(team)
+
+
+def enforce(team: TeamFolder) -> None:
+    """Warn or pause, as the total calls for. Every agent calls this before and after each request."""
+    if (budget := settings_for(team).budget_usd) is None:
+        return
+    spent = usage.totals_file(team).get().priced_usd
+    figures = f"{money(spent)} of the {money(budget)} budget is spent"
+    if spent >= budget * WARN_AT:
+        warning = inbox.new_message(
+            RUNTIME, USER, f"{figures}: {WARN_AT:.0%} is passed.", once=f"budget-warning:{budget}"
+        )
+        if inbox.deliver(team, warning):
+            events.record(team, RUNTIME, "budget.warning", f"warned that {figures}")
+    if spent >= budget and pausing.pause(team, RUNTIME, figures):
+        mail.notify(team, USER, f"The team is paused: {figures}. Go on with `claws resume --budget USD`.")

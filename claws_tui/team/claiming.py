@@ -1,0 +1,92 @@
+"""Claiming a task, by name or by being idle when it becomes ready."""
+
+from collections.abc import Callable
+
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, queue, tasks
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.queue import Queue
+from claws_tui.state.tasks import Task, TaskState
+from claws_tui.team import handover, mail
+from claws_tui.team.tasks import find_task, hashes
+from claws_tui.text import one_line
+
+
+def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
+    actor = mail.find_agent(team, actor)
+    find_task(team, task_id)
+    with queue.changing(team) as board:
+        task = find_task(team, task_id)
+        if task.status is TaskState.COMPLETED:
+            raise ClawsError(f"Task #{task.id} is already completed.")
+        if task.status is TaskState.IN_PROGRESS:
+            if task.owner == actor:
+                return task
+            raise ClawsError(f"Task #{task.id} is already claimed by {task.owner}. Pick another.")
+        if task.owner not in (None, actor):
+            raise ClawsError(f"Task #{task.id} is reserved for {task.owner}. Pick another.")
+        if blockers := queue.open_blockers(team, task):
+            raise ClawsError(f"Task #{task.id} is blocked by {hashes(blockers)}, which must be completed first.")
+        if held := board.held_by(actor):
+            raise ClawsError(f"{actor} already holds task #{held}. Complete or release that one first.")
+        if obstacle := handover.obstacle(team, actor, task):
+            raise ClawsError(obstacle)
+        return _take(board, actor, task)
+
+
+def next_task(board: Queue, name: str) -> Task | None:
+    """The task that `name` would claim by itself now: the lowest-numbered one that is ready and open to it."""
+    team = board.team
+    candidates = board.ready_for(name)
+    if not candidates or board.held_by(name) or agents.wish_file(team, name).get().draining:
+        return None
+    for task in filter(None, (tasks.task_file(team, task_id).read() for task_id in candidates)):
+        if task.status is TaskState.PENDING and _is_open_to(team, name, task):
+            return task
+    return None
+
+
+def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:
+    if task.owner != name:
+        can_write = {"Write", "Edit"} & set(agents.activity_file(team, name).get().tools)
+        if task.owner or not can_write or name in tasks.details_file(team, task.id).get().given_back_by:
+            return False
+    return handover.obstacle(team, name, task) is None
+
+
+def claim_next(team: TeamFolder, name: str, before_claim: Callable[[], None] = lambda: None) -> Task | None:
+    """`before_claim` runs once the claim is certain, so the claimant can show as working before the task does."""
+    if next_task(queue.read(team), name) is None:
+        return None
+    with queue.changing(team) as board:
+        if (task := next_task(board, name)) is None:
+            return None
+        before_claim()
+        return _take(board, name, task)
+
+
+def _take(board: Queue, name: str, task: Task) -> Task:
+    details = tasks.details_file(board.team, task.id)
+    details.update(claims=details.get().claims + 1)
+    claimed = board.change(task, status=TaskState.IN_PROGRESS, owner=name)
+    events.record(board.team, name, "task.claimed", f"claimed task #{task.id}: {one_line(task.subject)}")
+    return claimed
+
+
+def held_task(team: TeamFolder, name: str) -> Task | None:
+    task_id = queue.read(team).held_by(name)
+    return tasks.task_file(team, task_id).read() if task_id else None
+
+
+def claim_key(team: TeamFolder, task: Task) -> str:
+    """Tells this claim from any other, on the same task too."""
+    return f"{task.id}:{tasks.details_file(team, task.id).get().claims}"
+
+
+def briefing(team: TeamFolder, task: Task) -> str:
+    """All that the claimant needs to know of its task."""
+    parts = [f"Task #{task.id}: {task.subject}", task.description, tasks.details_file(team, task.id).get().note]
+    for blocker in filter(None, (tasks.task_file(team, each).read() for each in filter(tasks.is_id, task.blocked_by))):
+        summary = tasks.details_file(team, blocker.id).get().summary
+        parts.append(f"It follows #{blocker.id}, done by {blocker.owner or 'the user'}: {summary or blocker.subject}")
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,126 @@
+"""Creating a team, and putting an ended one away."""
+
+import re
+import time
+
+from claws_tui.config.choices import WORKTREE
+from claws_tui.config.names import LEAD, USER, check_name, require_director
+from claws_tui.config.team_files import MemberSpec, TeamSpec
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, files, queue
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
+from claws_tui.team import launching, mail, spawning, tasks
+from claws_tui.team.settings import Options, check_options, refuse_if_teams_off, store_options, usable_model
+from claws_tui.text import count, listing
+
+_WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECASE)
+# What belongs to one team and not to the next. `_hwm` and the tasks' lock files stay, so ids are never reused.
+_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json")
+_SESSION_FILES = ("team.json", "usage.json", "mail.jsonl", "events.jsonl", "receipts", "subagents", "listed-runs")
+
+
+def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options | None = None) -> list[str]:
+    """Write the roster. Nobody is started. Returns warnings."""
+    require_director(actor, "create a team")
+    refuse_if_teams_off(team)
+    check_name(spec.name, "team name")
+    settings = check_options(team, options or {})
+    names: list[str] = []
+    for member in spec.members:
+        if member.name in names:
+            raise ClawsError(f"The name '{member.name}' is given twice. Give each teammate its own.")
+        spawning.check_member(team, settings, member, names, spec.classification_ceiling)
+        names.append(member.name)
+    lead = spec.lead or MemberSpec(LEAD)
+    lead_model = usable_model(settings, lead.model) if lead.model else None
+    team.prepare()
+    with files.locked(team.path / "create.lock"):
+        _make_room(team, actor)
+        store_options(team, options or {})
+        info_file(team).update(
+            task=spec.task,
+            lead_alias=lead.name if lead.name != LEAD else None,
+            idle_timeout_seconds=spec.idle_timeout_seconds,
+            max_lifetime_seconds=spec.max_lifetime_seconds,
+            timed=spec.lead is not None,
+            classification_ceiling=spec.classification_ceiling,
+        )
+        if spec.lead:
+            changes = {"role": lead.role, "model": lead_model, "classification_ceiling": lead.classification_ceiling}
+            agents.profile_file(team, LEAD).update(**changes, definition=lead.name)
+        with roster_file(team).lock():
+            roster_file(team).write(Roster(spec.name, spec.description, int(time.time())))
+        for member in spec.members:
+            spawning.enrol(team, actor, member)
+    events.record(team, actor, "team.created", f"created the team {spec.name} with {count(len(names), 'teammate')}")
+    return [
+        f"The prompt for {member.name} tells it to run `git worktree add`, which makes a worktree that claws cannot "
+        f"see or merge. Drop that, and give it isolation '{WORKTREE}' instead."
+        for member in spec.members
+        if _WORKTREE_ADD.search(member.prompt or "")
+    ]
+
+
+def _make_room(team: TeamFolder, actor: str) -> None:
+    roster = roster_file(team).get()
+    if info_file(team).get().state.ended:
+        put_away(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
+    elif roster.members:
+        advice = "Add to it with SpawnTeammate" if actor == LEAD else "Use --team NAME for a second team"
+        raise ClawsError(
+            f"The team '{roster.name}' exists, with {listing(roster.names)}. {advice}, or disband it first."
+        )
+
+
+def start_afresh_if_ended(team: TeamFolder) -> None:
+    if info_file(team).get().state.ended:
+        with files.locked(team.path / "create.lock"):
+            if info_file(team).get().state.ended:
+                put_away(team, keep_lead=agents.is_alive(team, LEAD))
+
+
+def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
+    """Move the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
+    names = [*roster_file(team).get().names, *([] if keep_lead else [LEAD])]
+    if running := [name for name in names if agents.is_alive(team, name)]:
+        raise ClawsError(f"{listing(running)} must stop first. Use `claws stop --force`.")
+    archive = team.path / "archive" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**9:09}"
+    with queue.changing(team):
+        paths = [*(team.path / "tasks").glob("*.json"), *(team.agent(name) for name in names)]
+        paths += [team.path / "inboxes" / f"{name}.json" for name in [*names, *([] if keep_lead else [USER])]]
+        paths += [team.path / name for name in (*_TEAM_FILES, *(() if keep_lead else _SESSION_FILES))]
+        for path in filter(lambda path: path.exists(), paths):
+            target = archive / path.relative_to(team.path)
+            target.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.rename(target)
+    (team.path / "queue.json").unlink(missing_ok=True)
+    (team.path / "subagents").mkdir(0o700, exist_ok=True)
+    with info_file(team).lock():
+        old = info_file(team).get()
+        info_file(team).write(TeamInfo(options=old.options, accept_all=old.accept_all, consent=old.consent))
+
+
+def start_lead(team: TeamFolder) -> None:
+    if agents.is_foreign(team, LEAD):
+        raise ClawsError("Another program is running this team's lead. Use --team NAME for a team of your own.")
+    if not agents.is_alive(team, LEAD):
+        launching.want_running(team, LEAD)
+        launching.ensure_supervisor(team)
+        launching.wait_until_up(team, LEAD)
+
+
+def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[str]:
+    """Create the team, start everyone and hand out the first work. Returns what the user should know."""
+    notes = create_team(team, USER, spec, options)
+    # The tasks come first, so that a teammate's first look at the queue finds all that is reserved for it.
+    ids: list[str] = []
+    for task in spec.tasks:
+        blockers = [ids[position] for position in task.after]
+        ids.append(tasks.create(team, USER, task.subject, task.description, owner=task.owner, blocked_by=blockers).id)
+    info_file(team).update(state=TeamState.RUNNING, reason=None)
+    for member in spec.members:
+        notes += [f"{member.name}: {note}" for note in spawning.spawn(team, USER, MemberSpec(member.name)).notes]
+    start_lead(team)
+    mail.send(team, USER, LEAD, "\n\n".join(filter(None, [spec.task, spec.lead.prompt if spec.lead else None])))
+    return notes

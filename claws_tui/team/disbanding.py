@@ -1,0 +1,69 @@
+"""Ending a team for good, and removing its state."""
+
+import shutil
+
+from claws_tui.config.names import LEAD, require_director
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import TeamState, info_file, roster_file
+from claws_tui.team import creation, launching, stopping, undo
+from claws_tui.team.stopping import Answer, OnAnswer
+from claws_tui.text import listing
+
+GRACE_SECONDS = 4
+
+
+def end_team(
+    team: TeamFolder,
+    actor: str,
+    state: TeamState,
+    reason: str | None = None,
+    on_answer: OnAnswer = lambda answer: None,
+) -> list[Answer]:
+    """Ask everyone to stop, and force those that have not after a grace period. Their work is saved."""
+    if state.ended:
+        info_file(team).update(state=state, reason=reason)
+        events.record(team, actor, f"team.{state}", f"ended the team: {state}" + (f" ({reason})" if reason else ""))
+    answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
+    if actor != LEAD:
+        info_file(team).update(paused=None)
+        launching.see_supervisor_out(team)
+    return answers
+
+
+def disband(
+    team: TeamFolder, actor: str, reason: str | None = None, on_answer: OnAnswer = lambda answer: None
+) -> list[Answer]:
+    require_director(actor, "disband the team")
+    if not (roster_file(team).path.exists() or info_file(team).path.exists()):
+        raise ClawsError("There is no team here to disband.")
+    return end_team(team, actor, TeamState.DISBANDED, reason, on_answer)
+
+
+def delete(team: TeamFolder, actor: str) -> str:
+    """Remove the team's state. Branches and worktrees stay. The lead, deleting its own team, keeps its conversation."""
+    require_director(actor, "delete the team")
+    if not team.path.is_dir():
+        raise ClawsError("There is no team here to delete.")
+    if not any((team.path / name).exists() for name in ("format.json", "inboxes", "tasks", "agents")):
+        raise ClawsError(f"{team.path} is not a team's folder, so it is left alone.")
+    members = roster_file(team).get().names
+    others = members if actor == LEAD else launching.everyone(team)
+    restarting = [name for name in others if launching.has_supervisor(team) and launching.is_wanted(team, name)]
+    if running := [n for n in others if n in restarting or agents.is_alive(team, n) or agents.is_foreign(team, n)]:
+        raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
+    undo.save_work(team, actor, members, "delete")
+    if actor == LEAD:
+        creation.put_away(team, keep_lead=True)
+    else:
+        launching.dismiss_supervisor(team)
+        _remove_state(team)
+    kept = [team.branch(name) for name in members if team.worktree(name).exists()]
+    return "The team is deleted." + (f" These branches and their worktrees are kept: {listing(kept)}." if kept else "")
+
+
+def _remove_state(team: TeamFolder) -> None:
+    if team.workspace.is_relative_to(team.path):
+        raise ClawsError(f"{team.path} holds the workspace too, so it is left alone.")
+    shutil.rmtree(team.path)

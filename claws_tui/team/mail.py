@@ -1,0 +1,91 @@
+"""Sending mail."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from claws_tui.config.files import MAX_BYTES
+from claws_tui.config.names import LEAD, RUNTIME, USER
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, doorbell, inbox, protocol
+from claws_tui.state.agents import Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import agent_names, info_file
+from claws_tui.team import launching
+from claws_tui.team.settings import is_unattended
+from claws_tui.text import listing, one_line
+
+EVERYONE = "*"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    messages: tuple[Message, ...]
+    # What the sender should know, such as that a recipient is not running.
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " ".join([f"Sent to {listing(message.to for message in self.messages)}.", *self.notes])
+
+
+def find_agent(team: TeamFolder, name: str, *others: str) -> str:
+    """`name` if it is the lead's, a member's or among `others`; the lead's role in a team file means the lead."""
+    names = [*agent_names(team), *others]
+    if name in names:
+        return name
+    if name == info_file(team).get().lead_alias:
+        return LEAD
+    raise ClawsError(f"There is nobody called '{one_line(name, 70)}'. The names are: {listing(names, 70)}.")
+
+
+def check_text(text: str, what: str = "message") -> str:
+    if not text.strip():
+        raise ClawsError(f"The {what} is empty.")
+    if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
+        raise ClawsError(f"The {what} is larger than the limit of 1 MB. Put it in a file and send the path.")
+    return text
+
+
+def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None = None) -> Delivery:
+    check_text(text)
+    if to == EVERYONE:
+        recipients = [name for name in agent_names(team) if name != actor]
+        if not recipients:
+            raise ClawsError("There is nobody else on the team.")
+    elif (recipients := [find_agent(team, to, USER)]) == [actor]:
+        raise ClawsError(f"You are {actor}. Address the message to someone else.")
+    team.prepare()
+    short = one_line(summary, 200) if summary else None
+    messages = tuple(post(team, inbox.new_message(actor, name, text, short)) for name in recipients)
+    return Delivery(messages, tuple(filter(None, (_note_on(team, name) for name in recipients))))
+
+
+def _note_on(team: TeamFolder, name: str) -> str | None:
+    if name == USER:
+        return "Nobody is there to answer: decide for yourself and go on." if is_unattended(team) else None
+    if agents.is_alive(team, name) or agents.is_foreign(team, name):
+        return f"The team is paused; {name} reads it after a resume." if info_file(team).get().paused else None
+    if agents.wish_file(team, name).get().wanted is Wanted.RUNNING and launching.has_supervisor(team):
+        return None
+    return f"{name} is not running; the message is kept until it starts."
+
+
+def post(team: TeamFolder, message: Message) -> Message:
+    """Deliver a message whose recipient is known to exist, then ring."""
+    inbox.deliver(team, message)
+    if message.to != USER and protocol.is_news(message):
+        launching.rouse(team, message.to, message.sender)
+    elif message.to != USER:
+        doorbell.ring(doorbell.agent_bell(team, message.to))
+    return message
+
+
+def signal(team: TeamFolder, actor: str, to: str, kind: Kind, *, once: str | None = None, **fields: Any) -> Message:
+    """Send a protocol message. With `once`, a second one under that key is dropped."""
+    return post(team, inbox.new_message(actor, to, protocol.encode(kind, actor, **fields), once=once))
+
+
+def notify(team: TeamFolder, to: str, text: str, once: str | None = None) -> Message:
+    """A notice from the runtime. It is news, so it wakes an agent."""
+    return post(team, inbox.new_message(RUNTIME, to, text, once=once))

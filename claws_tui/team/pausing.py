@@ -1,0 +1,103 @@
+"""Holding the whole team, and bringing it back."""
+
+import signal
+
+from claws_tui.config.names import LEAD, USER, Role, require_director, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.shell import processes
+from claws_tui.state import agents, events, inbox, protocol
+from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import agent_names, info_file
+from claws_tui.state.runs import listed_runs
+from claws_tui.state.usage import totals_file
+from claws_tui.team import ending, launching, mail
+from claws_tui.team.settings import Options, check_options, store_options
+from claws_tui.team.waiting import wait_until
+from claws_tui.text import money
+
+
+def is_paused(team: TeamFolder) -> bool:
+    return info_file(team).get().paused is not None
+
+
+def pause(team: TeamFolder, actor: str, reason: str = "paused by hand") -> bool:
+    """Each agent finishes the request or tool call that it is in, then waits. False if the team was paused already."""
+    require_director(actor, "pause the team")
+    if not info_file(team).path.exists():
+        raise ClawsError("There is no team here to pause.")
+    with info_file(team).lock():
+        if is_paused(team):
+            return False
+        info_file(team).update(paused=reason)
+    events.record(team, actor, "team.paused", f"paused the team: {reason}")
+    launching.ring_everyone(team)
+    return True
+
+
+def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tuple[list[str], list[str]]:
+    """Lift a pause, and start all who have run before, from this process's environment.
+
+    Returns the names of those that were started again, and an error for each that could not be.
+    """
+    if role_of(actor) is not Role.USER:
+        raise ClawsError("Only the user may resume the team.")
+    info = info_file(team).get()
+    ran_before = [name for name in agent_names(team) if agents.wish_file(team, name).path.exists()]
+    if info.state.ended:
+        ran_before = [name for name in ran_before if name == LEAD and launching.is_wanted(team, name)]
+    names = [*ran_before, *(run.name for run in listed_runs(team) if run.live)]
+    if not names:
+        gone = f"The team has ended ({info.state})" if info.state.ended else "No agent has run here"
+        raise ClawsError(f"{gone}, so there is nothing to resume. Start with `claws` or `claws run`.")
+    budget, spent = check_options(team, options or {}).budget_usd, totals_file(team).get().priced_usd
+    if budget is not None and spent >= budget:
+        raise ClawsError(
+            f"{money(spent)} of the {money(budget)} budget is spent. Raise it: `claws resume --budget USD`."
+        )
+    store_options(team, options or {})
+    with launching.supervisor_changing(team):
+        # No supervisor may be running while the wishes change, or it would start agents with the old key.
+        launching.dismiss_supervisor(team)
+        _stop_those_with_the_old_key(team, names)
+        down = [name for name in names if _bring_back(team, name)]
+        info_file(team).update(paused=None)
+        launching.ensure_supervisor(team)
+    events.record(team, actor, "team.resumed", "resumed the team")
+    launching.ring_everyone(team)
+    errors = {name: _failure_to_start(team, name) for name in down if role_of(name) is not Role.SUBAGENT}
+    return [name for name, error in errors.items() if not error], list(filter(None, errors.values()))
+
+
+def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
+    """Once one agent has failed, those at rest would fail in the same way at their next request."""
+    states = {name: agents.activity_file(team, name).get().state for name in names if agents.is_alive(team, name)}
+    if AgentState.FAILED in states.values():
+        stale = [name for name, state in states.items() if state in (AgentState.FAILED, AgentState.IDLE)]
+        for name in stale:
+            processes.signal_recorded(launching.process_record(team, name), signal.SIGTERM)
+        wait_until(lambda: all(ending.is_gone(team, name) for name in stale), 10)
+
+
+def _bring_back(team: TeamFolder, name: str) -> bool:
+    is_down = not agents.is_alive(team, name)
+    if is_down and role_of(name) is Role.SUBAGENT and agents.wish_file(team, name).get().wanted is Wanted.ASLEEP:
+        return False
+    if is_down:
+        stale = [each.id for each in inbox.unread(team, name) if protocol.kind_of(each) is Kind.SHUTDOWN_REQUEST]
+        inbox.mark_read(team, name, stale)
+        launching.want_running(team, name)
+    else:
+        agents.wish_file(team, name).update(draining=False, crashes=())
+    if is_down or agents.activity_file(team, name).get().halted:
+        mail.signal(team, USER, name, Kind.RESUME)
+    return is_down
+
+
+def _failure_to_start(team: TeamFolder, name: str) -> str | None:
+    try:
+        launching.wait_until_up(team, name)
+    except ClawsError as error:
+        return str(error)
+    return None

@@ -1,0 +1,47 @@
+"""What follows when an agent is found dead."""
+
+from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of
+from claws_tui.state import agents, events
+from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.runs import Outcome
+from claws_tui.team import commands, ending, launching, mail, pausing, tasks
+from claws_tui.team.subagents import reports
+
+MAX_CRASHES = 3
+QUICK_SECONDS = 60
+
+
+def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
+    """End its commands and have it started again, unless it keeps dying."""
+    commands.end_all(team, name)
+    file = agents.wish_file(team, name)
+    crashes = (*(at for at in file.get().crashes if now - at < QUICK_SECONDS), now)
+    events.record(team, name, "agent.crashed", how)
+    if len(crashes) >= MAX_CRASHES:
+        give_up(team, name, f"it died {MAX_CRASHES} times within {QUICK_SECONDS} s; the last time it {how}")
+    else:
+        launching.mark_spawning(team, name, f"restarting: it {how}")
+        file.update(crashes=crashes, launched=False)
+
+
+def give_up(team: TeamFolder, name: str, reason: str) -> None:
+    """Everything here is safe to repeat, and the wish changes last, so a crash part-way only does it again."""
+    once = f"failed:{name}:{agents.wish_file(team, name).get().asked_at}"
+    if role_of(name) is Role.SUBAGENT:
+        reports.finish(team, name, Outcome.UNKNOWN, f"It was given up on: {reason}.", wedged=True)
+    elif name == LEAD:
+        pausing.pause(team, RUNTIME, "the lead failed")
+        mail.notify(team, USER, f"The lead failed, so the team is paused: {reason}. `claws resume` tries again.", once)
+    else:
+        place = team.branch(name) if agents.profile_file(team, name).get().worktree else None
+        where = f"on the branch {place} and in {team.worktree(name)}" if place else "in the shared tree"
+        freed = tasks.release_all(team, name, f"{name} failed while on this task. Its partial work is {where}.")
+        released = f" Released: {tasks.hashes(freed)}. Its partial work is {where}." if freed else ""
+        if freed:
+            mail.notify(team, name, f"You crashed repeatedly, and {tasks.hashes(freed)} went back to the queue.", once)
+        mail.notify(team, LEAD, f"{name} has failed: {reason}.{released} Go on without it.", once)
+        mail.notify(team, USER, f"{name} has failed: {reason}.{released} `claws resume` tries again.", once)
+    ending.clean_up_after(team, name, AgentState.FAILED)
+    agents.wish_file(team, name).update(wanted=Wanted.FAILED, reason=reason)
+    events.record(team, name, "agent.failed", f"failed: {reason}")

@@ -1,0 +1,102 @@
+"""The settings that apply to a team: the files, then the flags that it was started with."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from claws_tui.config import settings
+from claws_tui.config.models import INHERIT, check_model, cost_of
+from claws_tui.config.settings import Settings
+from claws_tui.config.settings_editor import with_setting
+from claws_tui.errors import ClawsError
+from claws_tui.state import files
+from claws_tui.state.agents import profile_file
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import info_file, roster_file
+
+Options = Mapping[str, Any]
+"""Flags, under the keys of a settings file; `acceptAll` stands for --accept-all."""
+
+IDLE_TIMEOUT_SECONDS = 300
+MAX_LIFETIME_SECONDS = 3600
+
+
+def settings_for(team: TeamFolder, options: Options | None = None) -> Settings:
+    """With `options`, what the settings would be once those were stored."""
+    return settings.combine(
+        settings.read_layer(settings.user_file()),
+        settings.read_layer(settings.project_file(team.workspace)),
+        settings.flag_layer(info_file(team).get().options | dict(options or {})),
+    )
+
+
+def model_for(team: TeamFolder, name: str) -> str:
+    model = profile_file(team, name).get().model
+    if model in (None, INHERIT):
+        model = settings_for(team).model
+    return Settings.model if model in (None, INHERIT) else str(model)
+
+
+def check_options(team: TeamFolder, options: Options) -> Settings:
+    result = settings_for(team, options)
+    usable_model(result, result.model)
+    return result
+
+
+def usable_model(chosen: Settings, model: str) -> str:
+    """`model`, if it is a model's name and a budget, where there is one, can be held to."""
+    model = check_model(model, chosen.provider)
+    if chosen.budget_usd is not None and model != INHERIT and cost_of(model, chosen.prices) is None:
+        raise ClawsError(
+            f"The price of {model} is not known, so a budget cannot be kept. Add to your settings: "
+            f'"prices": {{"{model}": {{"input": 3, "output": 15}}}}, with its dollars a million tokens.'
+        )
+    return model
+
+
+def store_options(team: TeamFolder, options: Options) -> None:
+    """Keep these flags with the team. Running agents see them at their next request."""
+    check_options(team, options)
+    team.prepare()
+    file = info_file(team)
+    with file.lock():
+        info, flags = file.get(), dict(options)
+        accept_all = flags.pop("acceptAll", info.accept_all and "permissions" not in flags)
+        file.update(options=info.options | flags, accept_all=bool(accept_all))
+
+
+def save_setting(path: Path, key: str, value: object) -> None:
+    """Change one key of the settings file at `path`; see `config.settings.user_file` and `project_file`."""
+    path = path.resolve()
+    text = with_setting(path, key, value)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    files.write_atomic(path, text.encode(), mode=path.stat().st_mode & 0o777 if path.exists() else 0o644)
+
+
+def teams_enabled(team: TeamFolder) -> bool:
+    """Where the setting is unset, a team that somebody started stands for consent."""
+    chosen = settings_for(team).team_enabled
+    return chosen if chosen is not None else info_file(team).get().consent or roster_file(team).path.exists()
+
+
+def refuse_if_teams_off(team: TeamFolder) -> None:
+    if settings_for(team).team_enabled is False:
+        raise ClawsError('Teams are switched off. Set "teamEnabled": true in .thclaws/settings.json to use them.')
+
+
+def run_lock(team: TeamFolder) -> Path:
+    return team.path / "run.lock"
+
+
+def is_unattended(team: TeamFolder) -> bool:
+    """Whether `claws run` is driving the team, so that nobody is there to answer."""
+    return files.is_held(run_lock(team))
+
+
+def timeouts(team: TeamFolder) -> tuple[float, float]:
+    """The idle timeout and the lifetime, in seconds. 0 is off."""
+    info, chosen = info_file(team).get(), settings_for(team)
+    on = info.timed or is_unattended(team)
+    idle = (info.idle_timeout_seconds, chosen.idle_timeout_seconds, IDLE_TIMEOUT_SECONDS * on)
+    lifetime = (info.max_lifetime_seconds, chosen.max_lifetime_seconds, MAX_LIFETIME_SECONDS * on)
+    return next(value for value in idle if value is not None), next(value for value in lifetime if value is not None)

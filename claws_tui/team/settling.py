@@ -1,0 +1,43 @@
+"""Whether anybody has anything left to do."""
+
+from claws_tui.config.names import LEAD
+from claws_tui.state import agents, inbox, protocol, queue
+from claws_tui.state.agents import Activity, AgentState, Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import agent_names
+from claws_tui.state.runs import listed_runs
+from claws_tui.team import claiming
+
+
+def _at_rest(team: TeamFolder) -> dict[str, Activity | None] | None:
+    """The activity of each agent that is, or can be woken to be, running. None if one of them is busy."""
+    seen: dict[str, Activity | None] = {}
+    for name in agent_names(team):
+        wanted = agents.wish_file(team, name).get().wanted
+        if wanted is Wanted.RUNNING:
+            activity = seen[name] = agents.activity_file(team, name).get()
+            if activity.state not in (AgentState.IDLE, AgentState.FAILED) or not agents.is_alive(team, name):
+                return None
+        elif wanted is Wanted.ASLEEP:
+            seen[name] = None
+    return seen
+
+
+def is_settled(team: TeamFolder) -> bool:
+    """No running turn, waking mail, live sub-agent or claimable task.
+
+    An agent shows as working before it takes mail or a task, and as idle only after it has sent its own. So if
+    everyone was at rest before and after a look at the mail and the queue, that look missed nothing.
+    """
+    if (before := _at_rest(team)) is None:
+        return False
+    if any(run.live or run.reported < run.endings for run in listed_runs(team)):
+        return False
+    board = queue.read(team)
+    for name, activity in before.items():
+        if any(protocol.is_news(each) or protocol.kind_of(each) is Kind.RESUME for each in inbox.unread(team, name)):
+            return False
+        if name != LEAD and activity and not activity.halted and claiming.next_task(board, name):
+            return False
+    return _at_rest(team) == before

@@ -1,0 +1,143 @@
+"""Putting a teammate on the roster and starting it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claws_tui.config.choices import WORKTREE, Level
+from claws_tui.config.definitions import find_definition
+from claws_tui.config.names import check_member_name, require_director
+from claws_tui.config.settings import Settings
+from claws_tui.config.team_files import MemberSpec
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, files, inbox, protocol
+from claws_tui.state.agents import Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import Member, info_file, put_member, roster_file
+from claws_tui.team import launching, mail, workplace
+from claws_tui.team.settings import refuse_if_teams_off, settings_for, usable_model
+
+COLORS = ("cyan", "magenta", "green", "yellow", "blue", "orange", "purple", "pink")
+
+
+@dataclass(frozen=True)
+class Spawned:
+    name: str
+    folder: Path
+    branch: str | None
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        place = f"its worktree {self.folder}, on the branch {self.branch}" if self.branch else str(self.folder)
+        return " ".join([f"{self.name} is up, in {place}.", *self.notes])
+
+
+def check_member(
+    team: TeamFolder, settings: Settings, spec: MemberSpec, names: Sequence[str], team_ceiling: Level | None = None
+) -> None:
+    """Refuse `spec`, for a team whose members are `names`, before anything is changed."""
+    check_member_name(spec.name)
+    if spec.name not in names:
+        if twin := next((name for name in names if name.lower() == spec.name.lower()), None):
+            raise ClawsError(f"'{spec.name}' differs from the teammate '{twin}' only in case. Use another name.")
+        if len(names) >= settings.max_teammates:
+            raise ClawsError(f"The team is at its limit of {settings.max_teammates} teammates (maxTeammates).")
+    usable_model(settings, spec.model or find_definition(team.workspace, spec.name).model or settings.model)
+    if spec.prompt:
+        mail.check_text(spec.prompt, "prompt")
+    if spec.cwd:
+        workplace.check_cwd(team, spec.cwd)
+
+
+def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
+    """Add the member, or change what `spec` gives of it. Its definition fills in the rest."""
+    definition = find_definition(team.workspace, spec.name)
+    with roster_file(team).lock():
+        roster = roster_file(team).get()
+        check_member(team, settings_for(team), spec, roster.names, info_file(team).get().classification_ceiling)
+        info_file(team).update()
+        if not roster.created_at:
+            roster_file(team).update(created_at=int(time.time()))
+        member = roster.member(spec.name) or Member(
+            spec.name,
+            prompt=spec.prompt or "",
+            role=definition.description,
+            color=definition.color or COLORS[len(roster.members) % len(COLORS)],
+        )
+        member = replace(member, role=spec.role or member.role, isolation=_isolation(team, spec))
+        profile = agents.profile_file(team, spec.name).get()
+        agents.profile_file(team, spec.name).update(
+            model=spec.model or profile.model or definition.model,
+            plan_approval=profile.plan_approval if spec.plan_approval is None else spec.plan_approval,
+            classification_ceiling=spec.classification_ceiling or profile.classification_ceiling,
+        )
+        put_member(team, member)
+    return member
+
+
+def _isolation(team: TeamFolder, spec: MemberSpec) -> str | None:
+    member = roster_file(team).get().member(spec.name)
+    chosen = spec.isolation or (member and member.isolation) or find_definition(team.workspace, spec.name).isolation
+    return WORKTREE if chosen == WORKTREE else None
+
+
+def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
+    """Start a teammate, and return once it is up."""
+    require_director(actor, "spawn a teammate")
+    refuse_if_teams_off(team)
+    info, name = info_file(team).get(), spec.name
+    if name == info.lead_alias:
+        raise ClawsError(f"'{name}' is the lead's role in this team. Choose another name for the teammate.")
+    check_member(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
+    if info.state.ended:
+        raise ClawsError(f"The team has ended ({info.state}). Create a new one first.")
+    team.prepare()
+    with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
+        _refuse_second_copy(team, name)
+        spawned = make_ready(team, actor, spec)
+        launching.want_running(team, name)
+        launching.ensure_supervisor(team)
+    events.record(team, actor, "agent.spawned", f"spawned {name}")
+    launching.wait_until_up(team, name)
+    return spawned
+
+
+def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
+    """All of a spawn but the process: a place to work, a place on the roster, and the first mail."""
+    in_worktree = _isolation(team, spec) == WORKTREE
+    place = workplace.make_worktree(team, spec.name) if in_worktree else workplace.Workplace(team.workspace)
+    member = enrol(team, actor, spec)
+    folder = _settle_in(team, spec, member, place.folder, in_worktree)
+    _hand_over_prompts(team, actor, member, spec.prompt)
+    return Spawned(spec.name, folder, team.branch(spec.name) if in_worktree else None, place.notes)
+
+
+def _refuse_second_copy(team: TeamFolder, name: str) -> None:
+    starting = agents.wish_file(team, name).get().wanted is Wanted.RUNNING and launching.has_supervisor(team)
+    if starting or agents.is_alive(team, name) or agents.is_foreign(team, name):
+        raise ClawsError(f"{name} is already running. Send it a message, or stop it first.")
+
+
+def _settle_in(team: TeamFolder, spec: MemberSpec, member: Member, top: Path, in_worktree: bool) -> Path:
+    profile = agents.profile_file(team, spec.name)
+    if spec.cwd:
+        folder = top / workplace.check_cwd(team, spec.cwd)
+        folder.mkdir(parents=True, exist_ok=True)
+    else:
+        before = agents.working_folder(team, spec.name)
+        folder = before if profile.get().worktree == in_worktree and before.is_dir() else top
+    profile.update(cwd=str(folder.relative_to(team.workspace)), worktree=in_worktree)
+    put_member(team, replace(member, cwd=str(folder), is_active=True))
+    return folder
+
+
+def _hand_over_prompts(team: TeamFolder, actor: str, member: Member, prompt: str | None) -> None:
+    """The roster's prompt is given once ever. A request to stop, left from its last life, must not end this one."""
+    stale = [message.id for message in inbox.unread(team, member.name) if protocol.kind_of(message) in protocol.CONTROL]
+    inbox.mark_read(team, member.name, stale)
+    is_first = member.prompt and not agents.wish_file(team, member.name).path.exists()
+    if is_first:
+        mail.post(team, inbox.new_message(actor, member.name, member.prompt))
+    if prompt and not (is_first and prompt == member.prompt):
+        mail.post(team, inbox.new_message(actor, member.name, prompt))

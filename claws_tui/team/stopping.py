@@ -1,0 +1,199 @@
+"""Interrupting a turn, and shutting agents down by agreement or by force."""
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from claws_tui.config.names import LEAD, require_director
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, inbox, protocol
+from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import TeamState, agent_names, info_file, roster_file
+from claws_tui.team import ending, launching, mail, undo
+from claws_tui.team.subagents import control
+from claws_tui.team.waiting import wait_until
+from claws_tui.text import listing
+
+ANSWER_SECONDS = 1.2
+
+
+class Reply(StrEnum):
+    APPROVED = "approved"
+    DECLINED = "declined"
+    SILENT = "no answer"
+    FORCED = "forced"
+    NOT_RUNNING = "not running"
+    KEPT = "kept running"
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    reply: Reply
+    reason: str | None = None
+
+    @property
+    def stopped(self) -> bool:
+        return self.reply in (Reply.APPROVED, Reply.FORCED, Reply.NOT_RUNNING)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reply}" + (f" ({self.reason})" if self.reason else "")
+
+
+OnAnswer = Callable[[Answer], None]
+
+
+def interrupt(team: TeamFolder, actor: str, name: str) -> str:
+    require_director(actor, "interrupt an agent")
+    name = mail.find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
+    if not (agents.is_alive(team, name) or agents.is_foreign(team, name)):
+        raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
+    mail.signal(team, actor, name, Kind.ABORT_TURN)
+    events.record(team, actor, "agent.interrupted", f"interrupted {name}")
+    return f"Interrupted {name}. It waits for new mail or a resume."
+
+
+def shut_down(
+    team: TeamFolder,
+    actor: str,
+    names: Sequence[str] = (),
+    *,
+    patience: float = 0,
+    force: bool = False,
+    on_answer: OnAnswer = lambda answer: None,
+    cancel: threading.Event | None = None,
+) -> list[Answer]:
+    """Ask `names` to stop, or with none the whole team, the lead last. The lead never stops itself.
+
+    Those that decline are asked again for `patience` seconds, and then keep running unless `force` is set.
+    `on_answer` hears each answer as it comes; the last for each agent is returned.
+    """
+    require_director(actor, "shut a teammate down")
+    chosen = list(dict.fromkeys(mail.find_agent(team, name) for name in names))
+    if actor == LEAD and LEAD in chosen:
+        raise ClawsError("You cannot shut yourself down. End your turn, and the user will.")
+    if not team.path.is_dir():
+        return []
+    answers: dict[str, Answer] = {}
+
+    def hear(answer: Answer) -> None:
+        if answers.get(answer.name) != answer:
+            answers[answer.name] = answer
+            on_answer(answer)
+
+    def stop(group: list[str]) -> None:
+        _negotiate(team, actor, group, patience, hear, cancel)
+        if force and (left := [name for name in group if not answers[name].stopped and agents.is_alive(team, name)]):
+            force_stop(team, actor, left)
+            for name in left:
+                hear(Answer(name, Reply.FORCED, answers[name].reason))
+
+    stop([name for name in chosen or roster_file(team).get().names if name != LEAD])
+    if actor != LEAD and (LEAD in chosen or not chosen):
+        if not chosen and (busy := [name for name, answer in answers.items() if not answer.stopped]):
+            if agents.is_alive(team, LEAD):
+                hear(Answer(LEAD, Reply.KEPT, f"it stops after {listing(busy)}"))
+        else:
+            stop([LEAD])
+    if not chosen and actor != LEAD and all(answer.stopped for answer in answers.values()):
+        control.kill_all(team, actor)
+    _note_if_stopped(team, actor)
+    return list(answers.values())
+
+
+def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
+    """Their tasks and mail wait for a resume, and their uncommitted work is saved."""
+    ending.terminate(team, names, reason="stopped by force")
+    for name in names:
+        control.kill_children(team, name)
+        events.record(team, actor, "agent.stopped", f"forced {name} to stop")
+    undo.save_work(team, actor, names, "forced stop")
+
+
+def _negotiate(
+    team: TeamFolder, actor: str, names: list[str], patience: float, hear: OnAnswer, cancel: threading.Event | None
+) -> None:
+    asked: dict[str, Message | None] = {}
+    # The rest in which each agent was last asked, so that it is asked again only once it has done something.
+    asked_in: dict[str, float] = {}
+
+    def ask(name: str) -> None:
+        if agents.is_alive(team, name):
+            agents.wish_file(team, name).update(draining=True)
+        asked[name] = mail.signal(team, actor, name, Kind.SHUTDOWN_REQUEST)
+
+    def all_answered() -> bool:
+        for name, request in list(asked.items()):
+            answer = _stop_if_down(team, name, request) or (_answer_to(team, request) if request else None)
+            if answer and answer.stopped:
+                del asked[name]
+                wait_until(functools.partial(ending.is_gone, team, name), 10)
+            elif answer:
+                asked[name] = None
+            if answer:
+                hear(answer)
+        return not any(asked.values())
+
+    def all_stopped() -> bool:
+        all_answered()
+        for name in [name for name, request in asked.items() if request is None]:
+            activity = agents.activity_file(team, name).get()
+            at_rest = activity.state in (AgentState.IDLE, AgentState.PAUSED, AgentState.FAILED)
+            if at_rest and activity.since != asked_in.get(name):
+                asked_in[name] = activity.since
+                ask(name)
+        return not asked
+
+    for name in names:
+        if answer := _stop_if_down(team, name, None):
+            hear(answer)
+        else:
+            ask(name)
+    wait_until(all_answered, ANSWER_SECONDS, cancel)
+    for name in [name for name, request in asked.items() if request]:
+        hear(Answer(name, Reply.SILENT, "it stops by itself if it is free when it reads the request"))
+    if patience:
+        wait_until(all_stopped, patience, cancel)
+
+
+def _stop_if_down(team: TeamFolder, name: str, request: Message | None) -> Answer | None:
+    """An agent with no process cannot answer. See that it stays down."""
+    with agents.wish_file(team, name).lock():
+        if agents.is_alive(team, name) or agents.is_foreign(team, name):
+            return None
+        was_wanted = launching.is_wanted(team, name)
+        if was_wanted:
+            agents.wish_file(team, name).update(wanted=Wanted.STOPPED, reason=None)
+    if was_wanted:
+        ending.clean_up_after(team, name)
+        control.kill_children(team, name)
+    answer = _answer_to(team, request) if request else None
+    return answer if answer and answer.stopped else Answer(name, Reply.NOT_RUNNING)
+
+
+def _answer_to(team: TeamFolder, request: Message) -> Answer | None:
+    for message in reversed(inbox.history(team, request.sender, since=request.timestamp)):
+        signal = protocol.parse(message) if message.sender == request.to else None
+        # thClaws' agents answer without naming the request.
+        if signal and signal.text("request_id") in (request.id, ""):
+            if signal.kind is Kind.SHUTDOWN_APPROVED:
+                return Answer(request.to, Reply.APPROVED)
+            if signal.kind is Kind.SHUTDOWN_REJECTED:
+                return Answer(request.to, Reply.DECLINED, signal.text("reason"))
+    return None
+
+
+def _note_if_stopped(team: TeamFolder, actor: str) -> None:
+    with info_file(team).lock():
+        info = info_file(team).read()
+        in_play = info and not info.state.ended and info.state is not TeamState.STOPPED
+        if not in_play or any(launching.is_wanted(team, name) for name in launching.everyone(team)):
+            return
+        info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None)
+    events.record(team, actor, "team.stopped", "shut the team down")
+    launching.see_supervisor_out(team)

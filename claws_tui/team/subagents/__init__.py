@@ -1,0 +1,1 @@
+"""Sub-agents: background runs that report back to whoever started them."""

@@ -1,0 +1,149 @@
+"""Looking at, messaging, killing and archiving sub-agents. An agent reaches its own children; the user, all."""
+
+import time
+
+from claws_tui.config.names import USER, shown_name
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, runs, transcript
+from claws_tui.state.agents import Wanted
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.runs import Outcome, Run
+from claws_tui.state.usage import agent_usage_file
+from claws_tui.team import ending, launching, mail
+from claws_tui.team.subagents import reports
+from claws_tui.text import listing, one_line
+
+
+def visible_runs(team: TeamFolder, actor: str) -> list[Run]:
+    """In the order whose numbers, from 1, are targets."""
+    return runs.listed_runs(team) if actor == USER else runs.children_of(team, actor)
+
+
+def find_runs(team: TeamFolder, actor: str, target: str) -> list[Run]:
+    """A target is a list number, run id, key, task name, unambiguous prefix of one, `last` or `all`."""
+    mine, target = visible_runs(team, actor), target.strip().removeprefix("#")
+    if not mine:
+        raise ClawsError("There are no sub-agents.")
+    if target in ("all", "last"):
+        return mine if target == "all" else mine[-1:]
+    if target.isdecimal() and len(target) < 4 and 1 <= int(target) <= len(mine):
+        return [mine[int(target) - 1]]
+    handles = [(run, list(filter(None, (run.id, run.name, run.key, run.task_name, run.label)))) for run in mine]
+    exact = [run for run, names in handles if target in names]
+    found = [run for run in exact if run.live] or exact[-1:]
+    found = found or [run for run, names in handles if target and any(name.startswith(target) for name in names)]
+    if len(found) == 1:
+        return found
+    problem = "matches more than one sub-agent" if found else "matches no sub-agent"
+    raise ClawsError(f"'{one_line(target, 70)}' {problem}: {listing(f'{r.title} ({r.id})' for r in found or mine)}.")
+
+
+def find_run(team: TeamFolder, actor: str, target: str) -> Run:
+    if len(found := find_runs(team, actor, target)) > 1:
+        raise ClawsError(f"Name one sub-agent: {listing(run.title for run in found)}.")
+    return found[0]
+
+
+def status_of(team: TeamFolder, run: Run) -> str:
+    """queued, running, waiting, lost, killed, or its outcome. A run with no process never shows as running."""
+    if run.outcome:
+        return "killed" if run.killed else run.outcome.value
+    if agents.is_alive(team, run.name):
+        return "running"
+    if agents.wish_file(team, run.name).get().wanted is Wanted.ASLEEP:
+        return "waiting"
+    return "queued" if launching.has_supervisor(team) else "lost"
+
+
+def describe(team: TeamFolder, run: Run) -> Json:
+    profile = agents.profile_file(team, run.name).get()
+    shown = ("key", "parent", "task_name", "label", "task", "depth", "timeout_seconds", "warning", "result")
+    times = {name: (at := getattr(run, name)) and int(at) for name in ("created_at", "started_at", "ended_at")}
+    return {
+        "run_id": run.id,
+        "status": status_of(team, run),
+        **{name: getattr(run, name) for name in shown},
+        "mode": "session" if run.session else "run",
+        "agent": profile.definition,
+        "model": profile.model,
+        **times,
+        **agent_usage_file(team, run.name).get().to_json(),
+        "transcript": str(transcript.path_of(team, run.name)),
+    }
+
+
+def list_lines(team: TeamFolder, actor: str) -> list[str]:
+    return [
+        f"{number}. {run.title} [{status_of(team, run)}] run {run.id}"
+        + (f", under {run.parent}" if run.parent != actor else "")
+        + f": {one_line(run.task, 80)}"
+        for number, run in enumerate(visible_runs(team, actor), 1)
+    ]
+
+
+def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = False) -> str:
+    """The message follows its turn, or with `steer` cuts in at once. A session that has answered takes it up anew."""
+    mail.check_text(text)
+    told = []
+    for found in find_runs(team, actor, target):
+        file = runs.run_file(team, found.name)
+        with file.lock():
+            run = file.get()
+            if run.live or (run.session and not (run.killed or run.wedged)):
+                reports.report(team, run.name)
+                file.update(outcome=None, ended_at=None, started_at=run.started_at if run.live else None)
+                mail.signal(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
+                if not run.live:
+                    launching.want_running(team, run.name)
+                told.append(run.title)
+    if not told:
+        raise ClawsError("That sub-agent has ended. Spawn another; mode 'session' keeps one for follow-ups.")
+    launching.ensure_supervisor(team)
+    return f"{'Steered' if steer else 'Sent to'} {listing(told)}."
+
+
+def kill(team: TeamFolder, actor: str, target: str) -> str:
+    chosen = [run for run in find_runs(team, actor, target) if run.live or (run.session and not run.killed)]
+    for run in chosen:
+        end(team, run, Outcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=actor != run.parent)
+    return f"Killed {listing(run.title for run in chosen)}." if chosen else "Nothing to kill: it has ended already."
+
+
+def kill_children(team: TeamFolder, parent: str) -> None:
+    for run in runs.children_of(team, parent):
+        if run.live:
+            end(team, run, Outcome.ERROR, "It was killed when its parent stopped.", killed=True, tell=False)
+
+
+def kill_all(team: TeamFolder, actor: str) -> None:
+    for run in runs.listed_runs(team):
+        if runs.run_file(team, run.name).get().live:
+            end(team, run, Outcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=False)
+
+
+def end(team: TeamFolder, run: Run, outcome: Outcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
+    """End a run from outside, with its commands and its descendants."""
+    ending.terminate(team, [run.name])
+    kill_children(team, run.name)
+    reports.finish(team, run.name, outcome, f"{why} {reports.progress(team, run.name)}", tell=tell, killed=killed)
+    if killed and run.session:
+        runs.run_file(team, run.name).update(killed=True)
+
+
+def is_due_for_archive(run: Run, minutes: float, now: float) -> bool:
+    if run.live or run.reported < run.endings or run.wedged:
+        return False
+    if run.session and not run.killed:
+        return minutes > 0 and now - (run.ended_at or 0) >= max(minutes, 24 * 60) * 60
+    return run.delete_when_done or (minutes > 0 and now - (run.ended_at or 0) >= minutes * 60)
+
+
+def archive(team: TeamFolder, run: Run) -> None:
+    """The transcript is renamed, never removed."""
+    path = team.agent(run.name) / "transcript.jsonl"
+    if path.exists():
+        path.rename(path.with_name(f"{path.name}.deleted.{int(run.ended_at or time.time())}"))
+    runs.run_file(team, run.name).update(archived=True)
+    runs.list_run(team, run, False)

@@ -1,0 +1,63 @@
+"""A sub-agent's conversation, cut down and cleaned for another model or a person to read."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+
+from claws_tui.state import transcript
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.text import head_and_tail, plain
+
+DEFAULT_LIMIT = 20
+MAX_LIMIT = 100
+MAX_ENTRY_CHARACTERS = 2000
+MAX_CHARACTERS = 40_000
+
+_BLOCKS = r"(?:\w+:)?(?:think(?:ing)?|tool_calls?|tool_use|function_calls?|function_results?|invoke)"
+_MARKUP = re.compile(
+    rf"<({_BLOCKS})\b[^>]*>.*?(?:</\1>|\Z)|</{_BLOCKS}>|<[|｜][^<>\n]{{1,60}}[|｜]>"
+    r"|\[/?INST\]|\[Tool (?:Call|Result)[^\]]*\]",
+    re.DOTALL | re.IGNORECASE,
+)
+_SECRETS = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+    r"|\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{16,}"
+    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+    re.DOTALL,
+)
+_LABELLED_SECRETS = re.compile(
+    r"(\b(?:Bearer|Basic)\s+(?=\S{12})|(?:key|token|secret|passw(?:or)?d)\\?[\"']?\s*[:=]\s*\\?[\"']?|://[^\s/:@]+:(?=\S+@))"
+    r"[^\s\"'\\,;@]{6,}",
+    re.IGNORECASE,
+)
+
+
+def clean(text: str) -> str:
+    text = _SECRETS.sub("[redacted]", _MARKUP.sub("", plain(text)))
+    return head_and_tail(_LABELLED_SECRETS.sub(r"\1[redacted]", text).strip(), MAX_ENTRY_CHARACTERS)
+
+
+def _lines(entry: Json, include_tools: bool) -> Iterator[str]:
+    kind, content = entry.get("type"), entry.get("content")
+    if kind in ("user", "assistant") and (text := clean(transcript.text_of(content))):
+        yield f"{kind}: {text}"
+    if include_tools and kind == "assistant":
+        for block in entry["content"]:
+            if block.get("type") == "tool_use":
+                yield f"tool call: {block['name']} {clean(json.dumps(block['input'], ensure_ascii=False))}"
+    if include_tools and kind == "tool_result":
+        yield f"tool result: {clean(transcript.text_of(content))}"
+
+
+def history(team: TeamFolder, name: str, limit: int | None = None, include_tools: bool = False) -> str:
+    """The last `limit` entries, oldest first, without thinking, stray markup or what looks like a credential."""
+    entries = transcript.own_entries_backwards(team, name)
+    newest_first = (line for entry in entries for line in reversed(list(_lines(entry, include_tools))))
+    kept, room = [], MAX_CHARACTERS
+    for line in itertools.islice(newest_first, max(1, min(limit or DEFAULT_LIMIT, MAX_LIMIT))):
+        if (room := room - len(line)) < 0:
+            break
+        kept.append(line)
+    return "\n\n".join(reversed(kept)) or "(nothing yet)"

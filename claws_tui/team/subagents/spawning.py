@@ -1,0 +1,197 @@
+"""Starting a sub-agent."""
+
+import re
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from claws_tui.config.choices import THINKING_LEVELS, Mode
+from claws_tui.config.definitions import Definition, find_definition, load_definitions
+from claws_tui.config.models import FAMILIES, INHERIT, OUTSIDE_PREFIX, cost_of
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.config.settings import Settings
+from claws_tui.config.tool_names import same_tool
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, files, inbox, runs, transcript
+from claws_tui.state.agents import Profile
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.runs import Run
+from claws_tui.team import launching, mail
+from claws_tui.team.settings import model_for, settings_for, usable_model
+from claws_tui.text import listing, one_line
+
+_TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+
+
+@dataclass(frozen=True)
+class Request:
+    task: str
+    task_name: str | None = None
+    label: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    thinking: str | None = None
+    timeout_seconds: float | None = None
+    # None means isolated for a run, and forked for a session.
+    fork: bool | None = None
+    session: bool = False
+    delete_when_done: bool = False
+    require_sandbox: bool = False
+
+    @classmethod
+    def from_input(cls, given: Mapping[str, Any]) -> "Request":
+        """From the inputs of SubagentSpawn, which the command line and the workstation share."""
+        return cls(
+            given["task"],
+            **{key: given.get(key) for key in ("task_name", "label", "agent", "model")},
+            thinking=THINKING_LEVELS.get(given.get("thinking") or ""),
+            timeout_seconds=given.get("timeout_seconds"),
+            fork=given["context"] == "fork" if given.get("context") else None,
+            session=given.get("mode") == "session",
+            delete_when_done=given.get("cleanup") == "delete",
+            require_sandbox=given.get("sandbox") == "require",
+        )
+
+
+def own_definition(team: TeamFolder, actor: str) -> Definition:
+    name = LEAD if actor == USER else actor
+    return find_definition(team.workspace, agents.profile_file(team, name).get().definition or name)
+
+
+def allowed_definitions(team: TeamFolder, actor: str) -> list[Definition]:
+    own = own_definition(team, actor)
+    allowed = own.allow_agents if own.allow_agents is not None else settings_for(team).subagents.allow_agents
+    found = {own.name: own} | load_definitions(team.workspace)[0]
+    return [each for name, each in found.items() if actor == USER or name == own.name or {"*", name} & set(allowed)]
+
+
+def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
+    """Returns at once. The supervisor starts the run when a slot is free."""
+    settings = settings_for(team)
+    mail.check_text(request.task, "task")
+    parent = runs.run_file(team, actor).get() if role_of(actor) is Role.SUBAGENT else None
+    if parent and not parent.may_spawn:
+        raise ClawsError("You are at the depth limit (subagents.maxSpawnDepth). Do this work yourself.")
+    chosen, own = _definition(team, actor, request, settings), own_definition(team, actor)
+    model, warning = _model(team, actor, settings, request.model or chosen.model or own.subagent_model)
+    source = LEAD if actor == USER else actor
+    above = agents.profile_file(team, source).get()
+    timeouts = [request.timeout_seconds, chosen.run_timeout_seconds, own.run_timeout_seconds]
+    timeouts += [settings.subagents.run_timeout_seconds, parent.timeout_seconds if parent else 0]
+    identity, depth = uuid.uuid4(), parent.depth + 1 if parent else 1
+    run = Run(
+        id=identity.hex[:8],
+        parent=actor,
+        key=f"agent:{request.agent or own.name.replace('.', '-')}:subagent:{identity}",
+        task=request.task,
+        task_name=request.task_name,
+        label=request.label and one_line(request.label, 60),
+        path=f"{parent.path if parent else actor}/{request.task_name or identity.hex[:8]}",
+        depth=depth,
+        may_spawn=depth < settings.subagents.max_spawn_depth,
+        tools_allow=_tools(team, actor, settings),
+        tools_deny=settings.subagents.tools_deny,
+        require_sandbox=request.require_sandbox or bool(parent and parent.require_sandbox),
+        session=request.session,
+        delete_when_done=request.delete_when_done,
+        timeout_seconds=next(each for each in timeouts if each is not None),
+        fallback_model=model_for(team, source),
+        warning=warning,
+        created_at=time.time(),
+    )
+    profile = Profile(
+        cwd=None if actor == USER else above.cwd,
+        definition=request.agent or (above.definition if parent else own.name),
+        model=model,
+        thinking=request.thinking or chosen.thinking or own.thinking or settings.subagents.thinking or above.thinking,
+        permission_mode=_narrowest(above.permission_mode or settings.permission_mode, chosen.permission_mode),
+        classification_ceiling=above.classification_ceiling,
+    )
+    team.prepare()
+    with files.locked(team.path / "subagents" / "spawn.lock"):
+        _check_room(team, actor, request, settings)
+        agents.profile_file(team, run.name).write(profile)
+        if request.session if request.fork is None else request.fork:
+            _copy_conversation(team, source, run.name)
+        runs.run_file(team, run.name).write(run)
+        mail.post(team, inbox.new_message(actor, run.name, request.task))
+        launching.want_running(team, run.name)
+        runs.list_run(team, run, True)
+    launching.ensure_supervisor(team)
+    events.record(team, actor, "subagent.spawned", f"started the sub-agent {run.title}")
+    return run
+
+
+def _check_room(team: TeamFolder, actor: str, request: Request, settings: Settings) -> None:
+    live, name = [run for run in runs.children_of(team, actor) if run.live], request.task_name
+    if len(live) >= settings.subagents.max_children_per_agent:
+        raise ClawsError(
+            f"{len(live)} sub-agents are live already, which is the limit (subagents.maxChildrenPerAgent). "
+            "Wait for one to report, or kill one."
+        )
+    if name is not None and (not _TASK_NAME.fullmatch(name) or name in ("last", "all")):
+        raise ClawsError(
+            f"'{one_line(name, 70)}' is not a valid task_name: use up to 64 lower-case letters, digits and '_', "
+            "starting with a letter, other than 'last' and 'all'."
+        )
+    if name and any(run.task_name == name for run in live):
+        raise ClawsError(f"A live sub-agent already has the task_name '{name}'. Choose another.")
+
+
+def _definition(team: TeamFolder, actor: str, request: Request, settings: Settings) -> Definition:
+    allowed = {each.name: each for each in allowed_definitions(team, actor)}
+    if request.agent is None and settings.subagents.require_agent_id:
+        raise ClawsError(f"Name an agent (subagents.requireAgentId is set). Allowed: {listing(allowed)}.")
+    if request.agent is not None and request.agent not in allowed:
+        find_definition(team.workspace, request.agent)
+        raise ClawsError(
+            f"The agent '{one_line(request.agent, 70)}' is unknown or not allowed (subagents.allowAgents). "
+            f"Allowed: {listing(allowed)}."
+        )
+    return allowed[request.agent] if request.agent else Definition("")
+
+
+def _model(team: TeamFolder, actor: str, settings: Settings, wanted: str | None) -> tuple[str, str | None]:
+    parents, warning = model_for(team, LEAD if actor == USER else actor), None
+    for model in filter(None, (wanted, settings.subagents.model)):
+        if model == INHERIT:
+            break
+        plausible = re.match(rf"claude-[a-z]+-\d|{OUTSIDE_PREFIX}", model) or model in (
+            *FAMILIES,
+            parents,
+            settings.model,
+        )
+        if plausible or cost_of(model, settings.prices) is not None:
+            return usable_model(settings, model), warning and f"{warning} Using {model}."
+        warning = warning or f"The model '{one_line(model, 60)}' is not known."
+    return parents, warning and f"{warning} Using {parents}."
+
+
+def _tools(team: TeamFolder, actor: str, settings: Settings) -> tuple[str, ...] | None:
+    """The parent's tools, narrowed by `subagents.tools.allow`."""
+    allow = settings.subagents.tools_allow
+    if actor == USER:
+        return allow
+    parents = agents.activity_file(team, actor).get().tools
+    return tuple(tool for tool in parents if allow is None or any(same_tool(written, tool) for written in allow))
+
+
+def _narrowest(parents: Mode, own: Mode | None) -> Mode:
+    return min(parents, own or parents, key=list(Mode).index)
+
+
+def _copy_conversation(team: TeamFolder, source: str, name: str) -> None:
+    kept: list[bytes] = []
+    for entry in files.read_lines_backwards(transcript.path_of(team, source)):
+        kept.append(files.dump(entry))
+        if entry.get("type") == "reset":
+            break
+    files.write_atomic(transcript.path_of(team, name), b"".join([*reversed(kept), transcript.line("fork")]))
+
+
+def acceptance(team: TeamFolder, run: Run) -> files.Json:
+    """What the caller of `spawn` is told."""
+    accepted = {"status": "accepted", "run_id": run.id, "key": run.key, "model": model_for(team, run.name)}
+    return accepted | ({"warning": run.warning} if run.warning else {})

@@ -1,0 +1,248 @@
+"""Adding, listing and changing tasks. Claiming and completing have modules of their own."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from claws_tui.config.names import LEAD, Role, role_of, shown_name
+from claws_tui.errors import ClawsError
+from claws_tui.state import doorbell, events, queue, records, tasks
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.queue import Queue
+from claws_tui.state.roster import roster_file
+from claws_tui.state.tasks import Details, Task, TaskState
+from claws_tui.state.usage import Usage, task_usage_file
+from claws_tui.team import launching, mail
+from claws_tui.text import listing, one_line
+
+
+@dataclass(frozen=True)
+class TaskView:
+    task: Task
+    details: Details
+    # Those of its blockers that are not completed yet.
+    waiting_on: tuple[str, ...]
+    usage: Usage
+
+    def to_json(self) -> Json:
+        shown = ("active_form", "note", "summary", "commit", "checked", "merged")
+        extras = {name: getattr(self.details, name) for name in shown}
+        return {**records.encode(self.task), **extras, "waiting_on": list(self.waiting_on), **self.usage.to_json()}
+
+    def __str__(self) -> str:
+        task = self.task
+        facts = [task.status.value]
+        if task.owner:
+            facts.append(f"reserved for {task.owner}" if task.status is TaskState.PENDING else task.owner)
+        if self.waiting_on:
+            facts.append(f"waits on {hashes(self.waiting_on)}")
+        if self.details.checked:
+            facts.append("checked")
+        if self.details.merged is not None:
+            facts.append("merged" if self.details.merged else "not merged")
+        return f"#{task.id} [{', '.join(facts)}] {one_line(task.subject, 200)}"
+
+
+def hashes(task_ids: Sequence[str]) -> str:
+    return listing(f"#{task_id}" for task_id in task_ids)
+
+
+def find_task(team: TeamFolder, task_id: str) -> Task:
+    number = task_id.strip().removeprefix("#")
+    if not tasks.is_id(number):
+        raise ClawsError(f"'{one_line(task_id, 40)}' is not a task id. An id is a number, such as 3.")
+    if (task := tasks.task_file(team, str(int(number))).read()) is None:
+        raise ClawsError(f"There is no task #{number}. List the tasks to see their ids.")
+    return task
+
+
+def view_of(team: TeamFolder, task: Task) -> TaskView:
+    waiting_on = () if task.status is TaskState.COMPLETED else tuple(queue.open_blockers(team, task))
+    return TaskView(task, tasks.details_file(team, task.id).get(), waiting_on, task_usage_file(team, task.id).get())
+
+
+def list_tasks(team: TeamFolder, actor: str, status: TaskState | None = None) -> list[TaskView]:
+    return [view_of(team, task) for task in tasks.all_tasks(team) if status in (None, task.status)]
+
+
+def create(
+    team: TeamFolder,
+    actor: str,
+    subject: str,
+    description: str = "",
+    *,
+    owner: str | None = None,
+    blocked_by: Sequence[str] = (),
+    active_form: str | None = None,
+) -> Task:
+    mail.check_text(subject, "subject")
+    mail.check_text(subject + description, "description")
+    owner = _member(team, owner) if owner else None
+    _blockers(team, blocked_by)
+    team.prepare()
+    with queue.changing(team) as board:
+        blockers = _blockers(team, blocked_by)
+        now, ids = int(time.time()), tuple(blocker.id for blocker in blockers)
+        task = Task(tasks.issue_id(team), subject.strip(), description, TaskState.PENDING, owner, (), ids, now, now)
+        tasks.details_file(team, task.id).write(Details(created_by=actor, active_form=active_form))
+        board.add(task)
+        for blocker in blockers:
+            board.change(blocker, blocks=(*blocker.blocks, task.id))
+    events.record(team, actor, "task.created", f"added task #{task.id}: {one_line(task.subject)}")
+    _assign(team, actor, task)
+    announce(team, board, [task.id])
+    return task
+
+
+def update(
+    team: TeamFolder,
+    actor: str,
+    task_id: str,
+    *,
+    subject: str | None = None,
+    description: str | None = None,
+    owner: str | None = None,
+    blocked_by: Sequence[str] | None = None,
+    release: bool = False,
+) -> Task:
+    """None leaves a field as it is. A new owner, an empty one or `release` takes the task from its claimant."""
+    changes: dict[str, Any] = {}
+    if subject is not None:
+        changes["subject"] = mail.check_text(subject, "subject").strip()
+    if description is not None:
+        changes["description"] = description and mail.check_text(description, "description")
+    find_task(team, task_id)
+    with queue.changing(team) as board:
+        before = find_task(team, task_id)
+        _authorise(team, actor, before)
+        new_owner = _member(team, owner) if owner else None
+        if release or (owner is not None and new_owner != before.owner):
+            if before.status is TaskState.COMPLETED:
+                raise ClawsError(f"Task #{before.id} is completed. Add a new task for what is left to do.")
+            changes |= {"owner": new_owner, "status": TaskState.PENDING}
+        if blocked_by is not None:
+            changes["blocked_by"] = _checked_dependencies(team, before, blocked_by)
+        if not changes and owner is None:
+            raise ClawsError("Nothing to change. Give a subject, description, owner, blockers, release or delete.")
+        if "owner" in changes:
+            details = tasks.details_file(team, before.id)
+            given_back = {*details.get().given_back_by, *([actor] if actor == before.owner else [])} - {new_owner}
+            details.update(given_back_by=tuple(sorted(map(str, given_back))))
+        after = board.change(before, **changes)
+        _relink(board, after.id, before.blocked_by, after.blocked_by)
+    _tell_of_update(team, actor, before, after)
+    announce(team, board, [after.id])
+    return after
+
+
+def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
+    find_task(team, task_id)
+    with queue.changing(team) as board:
+        task = find_task(team, task_id)
+        _authorise(team, actor, task)
+        dependents = filter(None, (tasks.task_file(team, each).read() for each in task.blocks))
+        if waiting := [each.id for each in dependents if each.status is not TaskState.COMPLETED]:
+            raise ClawsError(f"Task #{task.id} is waited on by {hashes(waiting)}. Change or delete those first.")
+        board.remove(task)
+        _relink(board, task.id, task.blocked_by, ())
+    events.record(team, actor, "task.deleted", f"deleted task #{task.id}: {one_line(task.subject)}")
+    _tell_claimant(team, actor, task, "was deleted. Stop working on it")
+    return task
+
+
+def release_all(team: TeamFolder, name: str, note: str) -> list[str]:
+    """Free the claim and the reservations of a member that is gone. `note` goes to the claim's next holder."""
+    with queue.changing(team) as board:
+        theirs = [task for task in tasks.all_tasks(team) if task.owner == name]
+        freed = [task for task in theirs if task.status is not TaskState.COMPLETED]
+        for task in freed:
+            if task.status is TaskState.IN_PROGRESS:
+                tasks.details_file(team, task.id).update(note=note)
+            board.change(task, owner=None, status=TaskState.PENDING)
+    announce(team, board, [task.id for task in freed])
+    return [task.id for task in freed]
+
+
+def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
+    """Wake whoever could claim those of these tasks that are ready."""
+    owners = {board.ready[task_id] for task_id in task_ids if task_id in board.ready}
+    for owner in filter(None, owners):
+        launching.rouse(team, owner)
+    if None in owners:
+        for name in set(roster_file(team).get().names) - set(board.claimed.values()):
+            doorbell.ring(doorbell.agent_bell(team, name))
+
+
+def _member(team: TeamFolder, name: str) -> str:
+    names = roster_file(team).get().names
+    if name not in names:
+        known = f"The teammates are: {listing(names, 70)}." if names else "There are no teammates yet."
+        raise ClawsError(f"The owner '{one_line(name, 70)}' is not a teammate on the roster. {known}")
+    return name
+
+
+def _authorise(team: TeamFolder, actor: str, task: Task) -> None:
+    role = role_of(actor)
+    its_own = task.owner == actor or (
+        task.status is TaskState.PENDING and tasks.details_file(team, task.id).get().created_by == actor
+    )
+    if role is Role.SUBAGENT or (role is Role.TEAMMATE and not its_own):
+        raise ClawsError(f"Task #{task.id} is not yours to change. Ask {task.owner or LEAD} with SendMessage.")
+
+
+def _blockers(team: TeamFolder, task_ids: Sequence[str]) -> list[Task]:
+    return list({task.id: task for task in (find_task(team, task_id) for task_id in task_ids)}.values())
+
+
+def _checked_dependencies(team: TeamFolder, task: Task, blocked_by: Sequence[str]) -> tuple[str, ...]:
+    ids = tuple(blocker.id for blocker in _blockers(team, blocked_by))
+    if task.id in ids:
+        raise ClawsError(f"Task #{task.id} cannot wait on itself.")
+    paths, seen = [[task.id, each] for each in ids], set(ids)
+    while paths:
+        path = paths.pop()
+        for further in tasks.task_file(team, path[-1]).get().blocked_by:
+            if further == task.id:
+                raise ClawsError(f"That would make a cycle: {' → '.join(f'#{each}' for each in [*path, further])}.")
+            if further not in seen and tasks.is_id(further):
+                seen.add(further)
+                paths.append([*path, further])
+    return ids
+
+
+def _relink(board: Queue, task_id: str, before: Sequence[str], after: Sequence[str]) -> None:
+    for blocker_id in filter(tasks.is_id, set(before) ^ set(after)):
+        if blocker := tasks.task_file(board.team, blocker_id).read():
+            others = tuple(each for each in blocker.blocks if each != task_id)
+            board.change(blocker, blocks=(*others, task_id) if blocker_id in after else others)
+
+
+def _assign(team: TeamFolder, actor: str, task: Task) -> None:
+    if task.owner and task.owner != actor:
+        mail.signal(team, actor, task.owner, Kind.TASK_ASSIGNMENT, task_id=task.id, subject=task.subject)
+
+
+def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
+    if task.status is TaskState.IN_PROGRESS and task.owner and task.owner != actor:
+        mail.notify(team, task.owner, f"Your task #{task.id} {what}. ({shown_name(actor)} made the change.)")
+
+
+def _tell_of_update(team: TeamFolder, actor: str, before: Task, after: Task) -> None:
+    if (after.owner, after.status) == (before.owner, before.status):
+        events.record(team, actor, "task.edited", f"edited task #{after.id}")
+        if (after.subject, after.description, after.blocked_by) != (
+            before.subject,
+            before.description,
+            before.blocked_by,
+        ):
+            _tell_claimant(team, actor, before, "was edited. Read it again with TeamTaskList")
+        return
+    verb = f"gave task #{after.id} to {after.owner}" if after.owner else f"released task #{after.id}"
+    events.record(team, actor, "task.reassigned", verb)
+    _tell_claimant(team, actor, before, "is no longer yours. Stop working on it, and commit what you have")
+    _assign(team, actor, after)
+    if role_of(actor) is Role.TEAMMATE and before.status is TaskState.IN_PROGRESS and not after.owner:
+        mail.notify(team, LEAD, f"{actor} gave task #{after.id} back unfinished, and will not claim it again unasked.")

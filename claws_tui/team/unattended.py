@@ -1,0 +1,202 @@
+"""Driving a team to its end with nobody watching: what `claws run` does."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
+from claws_tui.config.names import LEAD, RUNTIME, USER, shown_name
+from claws_tui.config.team_files import TeamSpec
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, inbox, protocol, transcript
+from claws_tui.state.agents import AgentState
+from claws_tui.state.clock import clock_file
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import TurnEnd
+from claws_tui.state.roster import TeamState, info_file
+from claws_tui.state.tasks import TaskState
+from claws_tui.team import creation, disbanding, launching, mail, merging, settling, tasks
+from claws_tui.team.overview import Overview, overview
+from claws_tui.team.settings import Options, check_options, run_lock, store_options
+from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.team.tasks import TaskView
+from claws_tui.text import count, duration, listing
+
+GLANCE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Report:
+    team: Overview
+    # Why the run did not succeed; empty if it did.
+    problems: tuple[str, ...]
+    answer: str
+    tasks: tuple[TaskView, ...]
+    # For each teammate's branch, how many of its commits are not merged.
+    branches: dict[str, int]
+    # Calls that would have asked for permission.
+    refused: tuple[str, ...]
+    messages: tuple[inbox.Message, ...]
+
+    @property
+    def unmerged(self) -> list[str]:
+        return [branch for branch, ahead in self.branches.items() if ahead]
+
+    def to_json(self) -> Json:
+        return self.team.to_json() | {
+            "ok": not self.problems,
+            "status": self.team.state,
+            "problems": list(self.problems),
+            "answer": self.answer,
+            "tasks": [view.to_json() for view in self.tasks],
+            "branches": [
+                {"branch": name, "ahead": ahead, "merged": not ahead} for name, ahead in self.branches.items()
+            ],
+            "unmerged": self.unmerged,
+            "refused": list(self.refused),
+            "messages": [message.to_json() for message in self.messages],
+            "cost_usd": self.team.usage.cost_usd,
+        }
+
+
+class _Progress:
+    """Passes on each new event, and each message for the user."""
+
+    def __init__(self, team: TeamFolder, say: Callable[[str], None]) -> None:
+        self._team, self._say = team, say
+        self.started = time.time()
+        self._events = events.Follower(team)
+        self.refused: list[str] = []
+        self.messages: list[inbox.Message] = []
+
+    def catch_up(self) -> None:
+        for event in self._events.new():
+            self._say(f"{duration(event.at - self.started):>6}  {shown_name(event.actor)} {event.text}")
+            if event.kind == "approval.refused":
+                self.refused.append(f"{event.actor} {event.text}")
+        waiting = inbox.unread(self._team, USER)
+        for message in filter(protocol.is_news, waiting):
+            self._say(f"{duration(time.time() - self.started):>6}  {shown_name(message.sender)} to you: {message.text}")
+            self.messages.append(message)
+        inbox.mark_read(self._team, USER, [message.id for message in waiting])
+
+
+def run_to_end(
+    team: TeamFolder,
+    work: str | TeamSpec,
+    options: Options,
+    *,
+    timeout: float | None = None,
+    stop: threading.Event | None = None,
+    say: Callable[[str], None] = lambda line: None,
+) -> Report:
+    """`work` is a goal for the lead or a whole team. Setting `stop` ends the run early, and cleanly."""
+    import filelock
+
+    settings = check_options(team, options)
+    lead_model = (work.lead and work.lead.model if isinstance(work, TeamSpec) else None) or settings.model
+    if not has_credentials(settings.provider, lead_model):
+        raise ClawsError(CREDENTIALS_HELP)
+    if isinstance(work, str):
+        mail.check_text(work, "goal")
+    team.prepare()
+    try:
+        with filelock.FileLock(run_lock(team), mode=0o600).acquire(0.5):
+            creation.start_afresh_if_ended(team)
+            progress = _Progress(team, say)
+            _start(team, work, options, say)
+            try:
+                state, problems = _see_through(team, progress, timeout, stop or threading.Event())
+            except BaseException:
+                disbanding.end_team(team, USER, TeamState.STOPPED)
+                raise
+            return _wind_up(team, progress, state, problems)
+    except filelock.Timeout:
+        raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.") from None
+
+
+def _start(team: TeamFolder, work: str | TeamSpec, options: Options, say: Callable[[str], None]) -> None:
+    if isinstance(work, TeamSpec):
+        for note in creation.start_from_file(team, work, options):
+            say(note)
+        return
+    store_options(team, options)
+    info_file(team).update(consent=True, paused=None, task=info_file(team).get().task or work)
+    clock_file(team).update(lived=0, expired_at=None)
+    creation.start_lead(team)
+    mail.send(team, USER, LEAD, work)
+
+
+def _see_through(
+    team: TeamFolder, progress: _Progress, timeout: float | None, stop: threading.Event
+) -> tuple[TeamState, list[str]]:
+    reminded = False
+    while not stop.wait(GLANCE_SECONDS):
+        progress.catch_up()
+        info = info_file(team).get()
+        if timeout and time.time() - progress.started > timeout:
+            return TeamState.TIMED_OUT, [f"The run reached its timeout of {duration(timeout)}."]
+        if info.paused:
+            return TeamState.STOPPED, [f"The team paused: {info.paused}."]
+        if not settling.is_settled(team):
+            if not launching.has_supervisor(team):
+                launching.ensure_supervisor(team)
+        elif info.state is TeamState.TIMED_OUT or clock_file(team).get().expired_at is not None:
+            return TeamState.TIMED_OUT, ["The team reached the end of its lifetime (maxLifetimeSeconds)."]
+        elif not launching.is_wanted(team, LEAD):
+            return TeamState.STOPPED, ["The team was stopped from outside this run."]
+        elif reminded or agents.activity_file(team, LEAD).get().halted or not (left := _loose_ends(team)):
+            return TeamState.COMPLETED, []
+        else:
+            mail.notify(
+                team, LEAD, f"Nobody is working, and the run is about to end. {left} Then give your final answer."
+            )
+            reminded = True
+    return TeamState.STOPPED, ["The run was interrupted."]
+
+
+def _loose_ends(team: TeamFolder) -> str:
+    unfinished = [str(view) for view in tasks.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]
+    unmerged = [team.branch(name) for name, ahead in merging.commits_ahead(team).items() if ahead]
+    parts = [
+        unfinished and f"These tasks are open, so have them done, or delete them: {listing(unfinished)}.",
+        unmerged and f"These branches are not merged, so merge those that should be: {listing(unmerged)}.",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
+    views = tasks.list_tasks(team, USER)
+    for agent in overview(team).agents:
+        halted = agent.name == LEAD and agents.activity_file(team, LEAD).get().halted == TurnEnd.BLOCKED
+        if agent.state is AgentState.FAILED or halted:
+            problems.append(f"{agent.name} failed: {agent.reason}")
+    if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
+        problems.append(f"{count(len(unfinished), 'task')} left open: {tasks.hashes(unfinished)}.")
+    if state is TeamState.COMPLETED and problems:
+        state = TeamState.STOPPED
+    if state is not TeamState.COMPLETED and info_file(team).get().state.ended:
+        state = info_file(team).get().state
+    disbanding.end_team(team, RUNTIME, state, problems[0] if problems else None)
+    progress.catch_up()
+    return Report(
+        team=overview(team),
+        problems=tuple(problems),
+        answer=_last_words(team, progress.started),
+        tasks=tuple(tasks.list_tasks(team, USER)),
+        branches={team.branch(name): ahead for name, ahead in merging.commits_ahead(team).items()},
+        refused=tuple(progress.refused),
+        messages=tuple(progress.messages),
+    )
+
+
+def _last_words(team: TeamFolder, since: float) -> str:
+    for entry in transcript.own_entries_backwards(team, LEAD):
+        if entry.get("at", 0) < since:
+            break
+        text = transcript.text_of(entry.get("content")) if entry.get("type") == "assistant" else ""
+        if text and text not in SILENT_REPLIES:
+            return text
+    return ""

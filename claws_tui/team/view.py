@@ -1,0 +1,73 @@
+"""A team as the front ends see it, so that one of another program's can be shown in the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from claws_tui.config.names import USER
+from claws_tui.state import events, inbox
+from claws_tui.state.events import Event
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message
+from claws_tui.team import mail, tasks
+from claws_tui.team.overview import Overview, overview
+from claws_tui.team.tasks import TaskView
+
+
+class TeamView(Protocol):
+    @property
+    def folder(self) -> TeamFolder | None:
+        """Our own state folder, which every other operation needs. None for a team that we can only look at."""
+
+    def watched(self) -> list[Path]:
+        """The folders in which a change may change what this shows. They may not exist."""
+
+    def overview(self) -> Overview: ...
+
+    def tasks(self) -> list[TaskView]: ...
+
+    def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]: ...
+
+    def events(self, limit: int = 1000, since: float = 0) -> list[Event]: ...
+
+    def log(self, name: str) -> Path: ...
+
+    def send(self, to: str, text: str) -> str:
+        """Mail from the user. Returns what to tell them."""
+
+    def add_task(
+        self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
+    ) -> str:
+        """Returns the new id."""
+
+
+@dataclass(frozen=True)
+class OwnTeam:
+    folder: TeamFolder
+
+    def watched(self) -> list[Path]:
+        return [self.folder.path]
+
+    def overview(self) -> Overview:
+        return overview(self.folder)
+
+    def tasks(self) -> list[TaskView]:
+        return tasks.list_tasks(self.folder, USER)
+
+    def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
+        return inbox.history(self.folder, name and mail.find_agent(self.folder, name, USER), limit)
+
+    def events(self, limit: int = 1000, since: float = 0) -> list[Event]:
+        return events.recent(self.folder, limit, since)
+
+    def log(self, name: str) -> Path:
+        return self.folder.log(name)
+
+    def send(self, to: str, text: str) -> str:
+        return str(mail.send(self.folder, USER, to, text))
+
+    def add_task(
+        self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
+    ) -> str:
+        return tasks.create(self.folder, USER, subject, description, owner=owner, blocked_by=blocked_by).id

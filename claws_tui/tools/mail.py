@@ -1,0 +1,56 @@
+"""SendMessage and CheckInbox."""
+
+from claws_tui.state import inbox, protocol
+from claws_tui.team import mail
+from claws_tui.text import one_line
+from claws_tui.tools import envelope
+from claws_tui.tools.schema import inputs, text
+from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
+
+MAX_EXCHANGES = 8
+
+
+def send_message(call: Call, arguments: Input) -> Result:
+    to = arguments["to"].strip().removeprefix("@")
+    if call.host.exchanges_with(to) >= MAX_EXCHANGES:
+        loop = f"{call.actor} and {to} answered each other {MAX_EXCHANGES} times with no other work"
+        return Result(f"Not sent: {loop}. Do other work before you write again.", is_error=True, facts={"loop": loop})
+    delivery = mail.send(call.team, call.actor, to, arguments["text"], arguments.get("summary"))
+    gist = one_line(arguments.get("summary") or arguments["text"], 80)
+    return Result(str(delivery), facts={"sent": {message.to: gist for message in delivery.messages}})
+
+
+def check_inbox(call: Call, arguments: Input) -> Result:
+    waiting = [each for each in inbox.unread(call.team, call.actor) if protocol.kind_of(each) not in protocol.CONTROL]
+    if not waiting:
+        return Result("No new mail. Mail reaches you by itself, so to wait for some, end your turn.")
+    senders = [each.sender for each in waiting if protocol.is_news(each)]
+    return Result("\n".join(map(envelope.wrap, waiting)), facts={"senders": senders}, mail=tuple(m.id for m in waiting))
+
+
+TOOLS = (
+    Tool(
+        "SendMessage",
+        "Send a message. Others do not see your replies, only what you send with this. Each message costs its "
+        "recipient a turn, so send no thanks or acknowledgements.",
+        inputs(
+            "to",
+            "text",
+            to=text("A teammate's name, lead, user, or * for all"),
+            text=text(),
+            summary=text("A few words"),
+        ),
+        send_message,
+        Access.TEAM,
+        MEMBERS,
+        headline=("to", "text"),
+    ),
+    Tool(
+        "CheckInbox",
+        "Read new mail now. Rarely needed: mail also arrives by itself, between tool calls.",
+        inputs(),
+        check_inbox,
+        Access.TEAM,
+        MEMBERS,
+    ),
+)

@@ -1,0 +1,114 @@
+"""Glob and Grep. Both pass over what git ignores."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git
+from claws_tui.text import one_line
+from claws_tui.tools.files import resolve
+from claws_tui.tools.schema import inputs, text
+from claws_tui.tools.tool import Access, Call, Input, Tool
+
+MAX_RESULTS = 200
+LINE_CHARACTERS = 300
+
+
+def _expand_braces(pattern: str) -> list[str]:
+    if not (found := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)) or pattern.count(",") > 20:
+        return [pattern]
+    options = (pattern[: found.start()] + option + pattern[found.end() :] for option in found[1].split(","))
+    return [expanded for option in options for expanded in _expand_braces(option)]
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(_expand_braces(pattern.removeprefix("./"))).match_file
+
+
+def _walk(top: Path, folder: Path, ignored: tuple[Callable[[Path, str], bool], ...] = ()) -> Iterator[str]:
+    """The files of a folder that is in no repository, less what its .gitignore files name."""
+    from pathspec import GitIgnoreSpec
+
+    if (folder / ".gitignore").is_file():
+        spec = GitIgnoreSpec.from_lines((folder / ".gitignore").read_text(errors="replace").splitlines())
+        ignored = (*ignored, lambda path, slash: spec.match_file(f"{path.relative_to(folder)}{slash}"))
+    for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
+        is_folder = path.is_dir() and not path.is_symlink()
+        if path.name != ".git" and not any(rule(path, "/" * is_folder) for rule in ignored):
+            yield from _walk(top, path, ignored) if is_folder else [str(path.relative_to(top))]
+
+
+def _start(call: Call, arguments: Input) -> Path:
+    if not (start := resolve(call, arguments.get("path") or ".")).exists():
+        raise ClawsError(f"There is no {start}. Leave path out to search your working folder.")
+    return start
+
+
+def _shown(call: Call, path: Path) -> str:
+    return str(path.relative_to(cwd) if path.is_relative_to(cwd := call.cwd) else path)
+
+
+def _bounded(lines: list[str], nothing: str) -> str:
+    more = [f"[{len(lines) - MAX_RESULTS} more. Narrow the search.]"] if len(lines) > MAX_RESULTS else []
+    return "\n".join([*lines[:MAX_RESULTS], *more]) or nothing
+
+
+def glob(call: Call, arguments: Input) -> str:
+    folder, pattern = _start(call, arguments), arguments["pattern"]
+    if pattern.startswith("/"):
+        fixed = re.split(r"[*?\[{]", pattern)[0].rpartition("/")[0]
+        folder, pattern = _start(call, {"path": fixed or "/"}), pattern[len(fixed) :]
+    if not folder.is_dir():
+        raise ClawsError(f"{folder} is not a folder.")
+    listed = git.visible_files(folder)
+    names = filter(_matcher(pattern), _walk(folder, folder) if listed is None else listed)
+    paths = [folder / name for name in sorted(names) if os.path.lexists(folder / name)]
+    return _bounded([_shown(call, path) for path in paths], "No files match.")
+
+
+def grep(call: Call, arguments: Input) -> str:
+    start = _start(call, arguments)
+    folder = start if start.is_dir() else start.parent
+    in_repository = git.attempt(folder, "rev-parse", "--is-inside-work-tree").out == "true"
+    # A file that is asked for by name is searched even if it is ignored.
+    scope = (
+        ["--untracked" if in_repository else "--no-index", "--exclude-standard"] if start.is_dir() else ["--no-index"]
+    )
+    for syntax in ("--perl-regexp", "--extended-regexp"):
+        options = [*scope, syntax, "-nIz", "--no-color", "--no-column", "-e", arguments["pattern"]]
+        target = "." if start.is_dir() else start.name
+        found = git.attempt(folder, "-c", "grep.fullName=false", "--literal-pathspecs", "grep", *options, "--", target)
+        if "USE_LIBPCRE" not in found.err:
+            break
+    if found.code > 1:
+        raise ClawsError(f"The search failed: {one_line(found.err, 300)}")
+    wanted = _matcher(arguments.get("glob") or "*")
+    matches = [match for match in re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", found.out) if wanted(match[0])]
+    names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
+    return _bounded(
+        [f"{names[name]}:{at}:{line[:LINE_CHARACTERS].rstrip()}" for name, at, line in matches], "No matches."
+    )
+
+
+TOOLS = (
+    Tool(
+        "Glob",
+        "List the files whose path matches a pattern such as src/**/*.py. Skips what git ignores.",
+        inputs("pattern", pattern=text(), path=text("Folder to search")),
+        glob,
+        Access.READ,
+        headline=("pattern", "path"),
+    ),
+    Tool(
+        "Grep",
+        "Search file contents with a Perl-style regular expression; (?i) ignores case. Skips what git ignores.",
+        inputs("pattern", pattern=text(), path=text("File or folder"), glob=text("Only files like this, such as *.ts")),
+        grep,
+        Access.READ,
+        headline=("pattern", "path"),
+    ),
+)

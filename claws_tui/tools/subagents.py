@@ -1,0 +1,89 @@
+"""The tools that start, await and control sub-agents."""
+
+import json
+
+from claws_tui.config.choices import THINKING_LEVELS
+from claws_tui.errors import ClawsError
+from claws_tui.state import inbox, protocol, runs
+from claws_tui.team.settings import model_for, settings_for
+from claws_tui.team.subagents import control, history, spawning
+from claws_tui.text import one_line
+from claws_tui.tools.schema import flag, inputs, number, text
+from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+
+
+def spawn(call: Call, arguments: Input) -> str:
+    run = spawning.spawn(call.team, call.actor, spawning.Request.from_input(arguments))
+    return json.dumps(spawning.acceptance(call.team, run))
+
+
+def wait_for_reports(call: Call, arguments: Input) -> Result:
+    # Children first: one that reports in between is then in the inbox.
+    if not runs.live_children(call.team, call.actor):
+        if any(map(protocol.is_news, inbox.unread(call.team, call.actor))):
+            return Result("Your sub-agents have ended. Their reports follow.")
+        raise ClawsError("You have no live sub-agents, so there is nothing to wait for.")
+    return Result("Your turn ends here. A report starts the next.", facts={"yielded": True})
+
+
+def manage(call: Call, arguments: Input) -> str:
+    team, actor, action = call.team, call.actor, arguments["action"]
+    if action == "list":
+        return "\n".join(control.list_lines(team, actor)) or "You have no sub-agents."
+    if action == "agents":
+        usual = settings_for(team).subagents.model or model_for(team, actor)
+        allowed = spawning.allowed_definitions(team, actor)
+        return "\n".join(f"{each.name} ({each.model or usual}) {one_line(each.description, 200)}" for each in allowed)
+    if not (target := arguments.get("target")):
+        raise ClawsError(f"{action} needs a target: a list number, run id, key, task_name, last or all.")
+    if action == "kill":
+        return control.kill(team, actor, target)
+    if action in ("send", "steer"):
+        return control.send(team, actor, target, arguments.get("message", ""), steer=action == "steer")
+    if action == "info":
+        return "\n".join(json.dumps(control.describe(team, run)) for run in control.find_runs(team, actor, target))
+    run = control.find_run(team, actor, target)
+    return history.history(team, run.name, arguments.get("limit"), arguments.get("include_tools", False))
+
+
+TOOLS = (
+    Tool(
+        "SubagentSpawn",
+        "Start a helper in the background for a job that stands alone, such as a search or a review. Returns at "
+        "once; its report reaches you by itself. It works in your folder.",
+        inputs(
+            "task",
+            task=text("All that it needs to know, and what to report"),
+            task_name=text("A handle, such as scan_logs"),
+            label=text(),
+            agent=text("An agent definition"),
+            model=text(),
+            thinking=text("", *THINKING_LEVELS),
+            timeout_seconds=number(),
+            context=text("fork gives it a copy of your conversation", "isolated", "fork"),
+            mode=text("session keeps it for follow-ups", "run", "session"),
+            cleanup=text("", "keep", "delete"),
+            sandbox=text("", "inherit", "require"),
+        ),
+        spawn,
+        Access.SUBAGENTS,
+        headline=("task_name", "task"),
+    ),
+    Tool("SubagentYield", "End your turn until a sub-agent reports.", inputs(), wait_for_reports, Access.SUBAGENTS),
+    Tool(
+        "Subagents",
+        "Manage your sub-agents. send: a message for after its turn. steer: one for now. agents: the definitions "
+        "that you may use. Never poll for a report.",
+        inputs(
+            "action",
+            action=text("", "list", "info", "history", "send", "steer", "kill", "agents"),
+            target=text("List number, run id, task_name, last or all"),
+            message=text(),
+            limit=number(),
+            include_tools=flag(),
+        ),
+        manage,
+        Access.SUBAGENTS,
+        headline=("action", "target"),
+    ),
+)

@@ -1,0 +1,129 @@
+"""The task queue's tools."""
+
+from claws_tui.config.names import LEAD
+from claws_tui.state.tasks import TaskState
+from claws_tui.team import claiming, completion, handover, launching, tasks
+from claws_tui.text import head_and_tail
+from claws_tui.tools.schema import flag, inputs, many, text
+from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
+
+MAX_LISTED = 200
+
+
+def _owner_note(call: Call, owner: str | None) -> str:
+    idle = owner and not launching.is_wanted(call.team, owner)
+    return f" {owner} is not running, so the task waits until it is spawned." if idle else ""
+
+
+def create(call: Call, arguments: Input) -> str:
+    task = tasks.create(call.team, call.actor, **arguments)
+    return f"Created task {tasks.view_of(call.team, task)}.{_owner_note(call, task.owner)}"
+
+
+def list_tasks(call: Call, arguments: Input) -> str:
+    views = tasks.list_tasks(call.team, call.actor, TaskState(arguments["status"]) if "status" in arguments else None)
+    views.sort(key=lambda view: view.task.status is TaskState.COMPLETED)
+    lines = []
+    for view in views[:MAX_LISTED]:
+        detail = view.details.summary if view.task.status is TaskState.COMPLETED else view.task.description
+        limit = 20_000 if view.task.owner == call.actor and view.task.status is TaskState.IN_PROGRESS else 300
+        lines.append(f"{view}\n    {head_and_tail(detail, limit)}" if detail else str(view))
+    more = [f"[{len(views) - MAX_LISTED} more. Filter by status.]"] if len(views) > MAX_LISTED else []
+    return "\n".join([*lines, *more]) or "There are no such tasks."
+
+
+def claim(call: Call, arguments: Input) -> Result:
+    task = claiming.claim(call.team, call.actor, arguments["task_id"])
+    parts = ["Claimed.", handover.prepare(call.team, call.actor, task), claiming.briefing(call.team, task)]
+    return Result("\n\n".join(filter(None, parts)), facts={"claim": claiming.claim_key(call.team, task)})
+
+
+def complete(call: Call, arguments: Input) -> Result:
+    task, summary = tasks.find_task(call.team, arguments["task_id"]), arguments.get("summary")
+    if task.status is TaskState.COMPLETED and task.owner == call.actor:
+        # After a crash in mid-call the model cannot know that it went through, and the lead has not been told yet.
+        done = completion.Completion(task)
+    else:
+        done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
+    next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and your next task comes by itself."
+    return Result(f"{done}{next_step}", facts={"completed": {task.id: " ".join(filter(None, [summary, *done.notes]))}})
+
+
+def update(call: Call, arguments: Input) -> str:
+    changes = {key: value for key, value in arguments.items() if key != "delete"}
+    if arguments.get("delete"):
+        return f"Deleted task #{tasks.delete(call.team, call.actor, arguments['task_id']).id}."
+    task = tasks.update(call.team, call.actor, **changes)
+    return f"Updated task {tasks.view_of(call.team, task)}.{_owner_note(call, task.owner)}"
+
+
+_BLOCKED_BY = many(text(), "Ids of the tasks that must be completed first")
+
+TOOLS = (
+    Tool(
+        "TeamTaskCreate",
+        "Add a task to the queue. An idle teammate claims it once it is ready, and knows only what you write here.",
+        inputs(
+            "subject",
+            "description",
+            subject=text(),
+            description=text("The goal, the files it owns, the interfaces it must keep to, and how to check it"),
+            owner=text("Reserve it for this teammate"),
+            blocked_by=_BLOCKED_BY,
+            active_form=text("Such as 'Writing the parser'"),
+        ),
+        create,
+        Access.TEAM,
+        MEMBERS,
+        headline=("subject",),
+    ),
+    Tool(
+        "TeamTaskList",
+        "List the tasks, with their owners and what they wait on.",
+        inputs(status=text("", *(state.value for state in TaskState))),
+        list_tasks,
+        Access.TEAM,
+        MEMBERS,
+        headline=("status",),
+    ),
+    Tool(
+        "TeamTaskClaim",
+        "Claim a ready task. You hold one at a time. When you are idle, the next one is claimed for you.",
+        inputs("task_id", task_id=text()),
+        claim,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id",),
+    ),
+    Tool(
+        "TeamTaskComplete",
+        "Complete your task, once its work is done and checked. Tasks that wait on it then start.",
+        inputs(
+            "task_id",
+            task_id=text(),
+            summary=text("What you did and how you checked it, for the lead and the next task"),
+        ),
+        complete,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id", "summary"),
+    ),
+    Tool(
+        "TeamTaskUpdate",
+        "Edit, reassign, release or delete a task.",
+        inputs(
+            "task_id",
+            task_id=text(),
+            subject=text(),
+            description=text(),
+            owner=text(),
+            blocked_by=_BLOCKED_BY,
+            release=flag("Put it back in the queue"),
+            delete=flag(),
+        ),
+        update,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id",),
+    ),
+)

@@ -1,0 +1,146 @@
+"""The tools that create, watch and end a team."""
+
+import time
+
+from claws_tui.config.choices import LEVELS, SHARED, WORKTREE, Level
+from claws_tui.config.team_files import MemberSpec, TeamSpec
+from claws_tui.errors import ClawsError
+from claws_tui.team import creation, disbanding, spawning, stopping
+from claws_tui.team.overview import AgentView, overview
+from claws_tui.text import listing, money
+from claws_tui.tools.schema import flag, inputs, many, number, text
+from claws_tui.tools.tool import LEAD_ONLY, MEMBERS, Access, Call, Input, Tool
+
+
+def _member(arguments: Input) -> MemberSpec:
+    return MemberSpec(
+        **{**arguments, "classification_ceiling": LEVELS.get(arguments.get("classification_ceiling", ""))}
+    )
+
+
+def create(call: Call, arguments: Input) -> str:
+    given = {key: value for key, value in arguments.items() if key != "agents"}
+    given["classification_ceiling"] = LEVELS.get(arguments.get("classification_ceiling", ""))
+    spec = TeamSpec(members=tuple(map(_member, arguments["agents"])), **given)
+    warnings = creation.create_team(call.team, call.actor, spec)
+    members = listing((member.name for member in spec.members), 70) or "nobody yet"
+    head = f"Created the team {spec.name}, with {members}. Nobody runs yet: add the tasks, then SpawnTeammate for each."
+    return "\n".join([head, *(f"Warning: {warning}" for warning in warnings)])
+
+
+def spawn(call: Call, arguments: Input) -> str:
+    return str(spawning.spawn(call.team, call.actor, _member(arguments)))
+
+
+def _line(agent: AgentView) -> str:
+    facts = [
+        agent.state.value,
+        agent.current_task and f"task #{agent.current_task}",
+        # What another agent is running may be above the reader's classification, so only why it is not is given.
+        agent.reason and agent.doing(time.time()),
+        agent.branch,
+        agent.taint is not Level.PUBLIC and agent.taint.value,
+        f"cost {money(agent.usage.cost_usd)}",
+    ]
+    return "\n    ".join([f"{agent.name}: {', '.join(fact for fact in facts if fact)}", *agent.warnings])
+
+
+def status(call: Call, arguments: Input) -> str:
+    team = overview(call.team)
+    if not team.exists:
+        return f"There is no team. Spent so far: {team.spending}."
+    tasks = f"Tasks: {team.pending} pending, {team.in_progress} in progress, {team.completed} completed."
+    return "\n".join([f"Team {team.name} is {team.state}. {tasks} Spent: {team.spending}.", *map(_line, team.agents)])
+
+
+def control(call: Call, arguments: Input) -> str:
+    action, name = arguments["action"], arguments.get("name")
+    if action == "interrupt":
+        if not name or name == call.actor:
+            raise ClawsError("Give the name of the teammate to interrupt.")
+        return stopping.interrupt(call.team, call.actor, name)
+    if action == "shutdown":
+        answers = stopping.shut_down(call.team, call.actor, [name] if name and name != "*" else [], cancel=call.cancel)
+        advice = [] if all(each.stopped for each in answers) else ["Those that declined keep working. Ask again later."]
+        return "\n".join([*map(str, answers), *advice]) or "There are no teammates."
+    if name:
+        raise ClawsError(f"{action} is for the whole team. To stop only {name}, use the action shutdown.")
+    if action == "disband":
+        answers = disbanding.disband(call.team, call.actor, arguments.get("reason"))
+        return "\n".join([*map(str, answers), "The team is disbanded. Its branches and worktrees are kept."])
+    return disbanding.delete(call.team, call.actor)
+
+
+_MODEL = text("sonnet, opus, haiku, a model id, or agent/NAME; the team's unless set")
+_ISOLATION = text("worktree for any teammate that edits files", WORKTREE, SHARED)
+_PLAN_APPROVAL = flag("It can only read until you approve its plan. Set only if the user asks for that")
+_CEILING = text("", *LEVELS)
+
+TOOLS = (
+    Tool(
+        "TeamStatus",
+        "Who is on the team, what each is doing, and what it has cost. Do not poll it: news reaches you by itself.",
+        inputs(),
+        status,
+        Access.TEAM,
+        MEMBERS,
+    ),
+    Tool(
+        "TeamCreate",
+        "Write the team's roster. Nobody starts until SpawnTeammate.",
+        inputs(
+            "name",
+            "agents",
+            name=text(),
+            agents=many(
+                inputs(
+                    "name",
+                    name=text("Letters, digits, _ and -. It takes the agent definition of this name, if there is one"),
+                    role=text("One line, shown to the others"),
+                    prompt=text("Its first message"),
+                    model=_MODEL,
+                    isolation=_ISOLATION,
+                    classification_ceiling=_CEILING,
+                    plan_approval=_PLAN_APPROVAL,
+                )
+            ),
+            description=text(),
+            task=text("The team's goal"),
+            idle_timeout_seconds=number(),
+            max_lifetime_seconds=number(),
+            classification_ceiling=_CEILING,
+        ),
+        create,
+        Access.TEAM,
+        LEAD_ONLY,
+        headline=("name",),
+    ),
+    Tool(
+        "SpawnTeammate",
+        "Start a teammate, adding it to the roster if it is new. Returns once it is up. With no prompt it waits, at "
+        "no cost, for a task or a message. One that ran before comes back with its memory and its worktree.",
+        inputs(
+            "name",
+            name=text(),
+            prompt=text("Its first message. It has none of your conversation"),
+            model=_MODEL,
+            cwd=text("A folder of the workspace to start in"),
+            isolation=_ISOLATION,
+            plan_approval=_PLAN_APPROVAL,
+        ),
+        spawn,
+        Access.TEAM,
+        LEAD_ONLY,
+        headline=("name",),
+    ),
+    Tool(
+        "TeamControl",
+        "interrupt: end a teammate's turn. shutdown: ask one teammate, or all, to stop; a busy one declines. "
+        "disband: end the team, by force if need be. delete: remove a stopped team's roster and tasks.",
+        inputs("action", action=text("", "interrupt", "shutdown", "disband", "delete"), name=text(), reason=text()),
+        control,
+        Access.TEAM,
+        LEAD_ONLY,
+        headline=("action", "name"),
+    ),
+)

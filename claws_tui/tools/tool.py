@@ -1,0 +1,104 @@
+"""What a tool is, what it is given, and what it returns."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from claws_tui.config.names import Role
+from claws_tui.state.agents import working_folder
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.commands import Watch
+from claws_tui.team.waiting import wait_until
+
+Input = Mapping[str, Any]
+
+AGENTS = frozenset({Role.LEAD, Role.TEAMMATE, Role.SUBAGENT})
+MEMBERS = frozenset({Role.LEAD, Role.TEAMMATE})
+LEAD_ONLY = frozenset({Role.LEAD})
+
+
+class Access(Enum):
+    READ = auto()
+    EDIT = auto()
+    COMMAND = auto()
+    # Mail, tasks and the rest of teamwork. These are off with teams, and no `tools` list removes them.
+    TEAM = auto()
+    SUBAGENTS = auto()
+    # A tool of an MCP server.
+    EXTERNAL = auto()
+
+
+class Host:
+    """What the caller of a tool does for it. An agent overrides these; another caller need not."""
+
+    def starting(self) -> None:
+        """The call has passed the gate. From here on, a crash reports it as interrupted and never runs it again."""
+
+    def show_output(self, chunk: bytes) -> None:
+        """Live output of a command."""
+
+    def show_diff(self, before: str, after: str) -> None:
+        """The text of a file before and after an edit."""
+
+    def show_notice(self, text: str) -> None:
+        """Something that the user should see in the agent's pane."""
+
+    def exchanges_with(self, name: str) -> int:
+        """How many times in a row the agent has answered `name` with no other work between."""
+        return 0
+
+    def wait_for(self, condition: Callable[[], object], reason: str, cancel: threading.Event) -> bool:
+        """Show as waiting for the user until `condition` holds. Whoever makes it hold rings the agent's doorbell."""
+        return wait_until(condition, float("inf"), cancel)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a tool. Tools block, and run in a thread of their own."""
+
+    team: TeamFolder
+    actor: str
+    id: str
+    host: Host = field(default_factory=Host)
+    cancel: threading.Event = field(default_factory=threading.Event)
+    # A digest of each file as this agent last saw it, by path.
+    seen: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def cwd(self) -> Path:
+        return working_folder(self.team, self.actor)
+
+    @property
+    def watch(self) -> Watch:
+        return Watch(self.cancel, self.host.show_output)
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    is_error: bool = False
+    # Image blocks, as the Messages API has them.
+    images: tuple[Json, ...] = ()
+    # What the agent's loop must remember of the call; `agent/conversation.py` reads these.
+    facts: Json = field(default_factory=dict)
+    # Ids of the mail in `text`. The caller marks it read once it has stored the result.
+    mail: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: Json
+    run: Callable[[Call, Input], Result | str]
+    access: Access
+    roles: frozenset[Role] = AGENTS
+    # The inputs that say, in one line of the log, what a call is about.
+    headline: tuple[str, ...] = ()
+
+    def definition(self) -> Json:
+        return {"name": self.name, "description": self.description, "input_schema": self.schema}
