@@ -1,0 +1,3 @@
+from claws_tui.cli.main import main
+
+main()

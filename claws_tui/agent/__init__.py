@@ -1,0 +1,1 @@
+"""One agent: its loop, prompts and log."""

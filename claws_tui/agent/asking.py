@@ -1,0 +1,140 @@
+"""Getting one reply from the model: showing it as it streams, paying for it, and waiting out the provider's faults."""
+
+import contextlib
+import os
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from claws_tui.agent.conversation import CHARACTERS_A_TOKEN
+from claws_tui.agent.session import Session
+from claws_tui.config.models import cost_of
+from claws_tui.models.client import ModelClient, Request
+from claws_tui.models.faults import Fault, Remedy
+from claws_tui.models.reply import Reply
+from claws_tui.state.agents import AgentState
+from claws_tui.state.document import Document
+from claws_tui.state.files import Json
+from claws_tui.state.usage import Usage
+from claws_tui.team import budget
+from claws_tui.team.settings import settings_for
+from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.text import duration, money, tokens
+
+PATIENCE_SECONDS = 30 * 60
+LONGEST_BACKOFF_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Backoff:
+    """A wait that the provider asked of one agent, which the whole team keeps."""
+
+    until: float = 0
+    reason: str = ""
+
+
+def backoff_seconds(attempt: int, retry_after: float | None) -> float:
+    """Jitter only ever lengthens a wait that the server asked for."""
+    first = float(os.environ.get("CLAWS_RETRY_SECONDS", "1"))
+    own = min(first * 2 ** min(attempt, 20), LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+    return max(own, retry_after + random.uniform(0, first / 4)) if retry_after is not None else own
+
+
+class _Screen:
+    """Shows a reply as it streams, holding back what may yet turn out to be a bare NO_REPLY."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._held: str | None = ""
+
+    def on_event(self, event: Json) -> None:
+        block, delta = event.get("content_block") or {}, event.get("delta") or {}
+        if block.get("type") in ("text", "tool_use"):
+            self._session.working(f"preparing {block['name']}" if "name" in block else "writing")
+        if delta.get("thinking"):
+            self._session.log.thinking(delta["thinking"])
+        if text := delta.get("text") or block.get("text"):
+            if self._held is not None:
+                text = self._held = self._held + text
+                if any(reply.startswith(text.strip()) for reply in SILENT_REPLIES):
+                    return
+            self._held = None
+            self._session.log.words(text)
+
+    @property
+    def is_silent(self) -> bool:
+        return (self._held or "").strip() in SILENT_REPLIES
+
+    def close(self) -> None:
+        if self._held and not self.is_silent:
+            self._session.log.words(self._held)
+        self._session.log.end_line()
+
+
+class Asker:
+    def __init__(self, session: Session, client: ModelClient, clock: Callable[[], float] = time.time) -> None:
+        self._session, self._client, self._clock = session, client, clock
+        self._backoff = Document(session.team, session.team.path / "backoff.json", Backoff, durable=False)
+
+    async def ask(
+        self, prepare: Callable[[], Request], action: str = "thinking", show: bool = True
+    ) -> tuple[Reply, Usage]:
+        """`prepare` runs again before each try, so a retry carries the mail that came during the wait."""
+        session, attempt, first_fault = self._session, 0, None
+        while True:
+            await self._keep_team_backoff()
+            await session.hold_while_paused()
+            try:
+                return await self._try(prepare(), action, show)
+            except Fault as fault:
+                if fault.remedy is not Remedy.WAIT:
+                    raise
+                first_fault = first_fault or self._clock()
+                if (waited := self._clock() - first_fault) > PATIENCE_SECONDS:
+                    raise Fault(Remedy.NONE, f"Gave up after {duration(waited)} of retries: {fault}.") from fault
+                wait = Backoff(self._clock() + (seconds := backoff_seconds(attempt, fault.retry_after)), str(fault))
+                attempt += 1
+                session.log.problem(
+                    f"{str(fault)[0].upper()}{str(fault)[1:]}; trying again in {duration(seconds + 0.5)}."
+                )
+                if fault.shared:
+                    with contextlib.suppress(OSError), self._backoff.lock():
+                        self._backoff.write(max(wait, self._backoff.get(), key=lambda each: each.until))
+            await self._wait(wait)
+
+    async def _keep_team_backoff(self) -> None:
+        while (wait := self._backoff.get()).until > self._clock():
+            await self._wait(Backoff(wait.until + backoff_seconds(0, None) / 2, wait.reason))
+
+    async def _wait(self, wait: Backoff) -> None:
+        while (left := wait.until - self._clock()) > 0:
+            self._session.presence.show(AgentState.WAITING, wait.reason, until=wait.until)
+            await self._session.wait_for_ring(left)
+
+    async def _try(self, request: Request, action: str, show: bool) -> tuple[Reply, Usage]:
+        session, reply, screen = self._session, Reply(), _Screen(self._session)
+        session.working(action, model=request.model, context_tokens=session.conversation.context_tokens)
+        try:
+            await self._client.stream(request, reply, screen.on_event if show else lambda event: None)
+        finally:
+            screen.close()
+            # A stream that broke or was interrupted is billed as far as it got.
+            usage = self._usage(request, reply)
+            if usage.total_tokens:
+                with contextlib.suppress(OSError):
+                    budget.charge(session.team, session.name, usage)
+        if show and reply.stop_reason != "tool_use" and not screen.is_silent:
+            cached = f" ({tokens(usage.cache_read_tokens)} cached)" if usage.cache_read_tokens else ""
+            sent = tokens(usage.total_tokens - usage.output_tokens)
+            price = "" if usage.cost_usd is None else f" · {money(usage.cost_usd)}"
+            session.log.detail(f"  {sent} in{cached} · {tokens(usage.output_tokens)} out{price}")
+        return reply, usage
+
+    def _usage(self, request: Request, reply: Reply) -> Usage:
+        keys = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        fresh, output, read, written = (reply.usage.get(key, 0) for key in keys)
+        if reply.stop_reason is None:
+            output = max(output, reply.characters // CHARACTERS_A_TOKEN)
+        cost = cost_of(request.model, settings_for(self._session.team).prices, fresh, output, read, written)
+        return Usage(fresh, output, read, written, 1, cost or 0, int(cost is None))

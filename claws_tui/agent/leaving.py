@@ -1,0 +1,80 @@
+"""When an agent's process ends: the answer to a shutdown request, and a sub-agent's last step."""
+
+from claws_tui.agent import delivery
+from claws_tui.agent.session import Session
+from claws_tui.config.names import USER
+from claws_tui.state import agents, events, protocol, runs
+from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.inbox import Message
+from claws_tui.state.protocol import Kind, TurnEnd
+from claws_tui.state.roster import agent_names, info_file
+from claws_tui.state.runs import Outcome
+from claws_tui.team import claiming, mail
+from claws_tui.team.subagents import reports
+from claws_tui.text import count
+
+
+def _in_hand(session: Session) -> str | None:
+    """Why the agent should not stop now."""
+    conversation = session.conversation
+    held_still = not conversation.in_turn or session.presence.activity.state is AgentState.PAUSED
+    if held_still and info_file(session.team).get().paused:
+        return None
+    task = claiming.held_task(session.team, session.name)
+    news = [each for each in delivery.unread(session) if protocol.is_news(each)]
+    reasons = [
+        task and not conversation.halted and f"task #{task.id} is in progress",
+        conversation.in_turn and "a turn is running",
+        news and f"it has {count(len(news), 'unread message')}",
+    ]
+    return ", and ".join(reason for reason in reasons if reason) or None
+
+
+def answer_shutdown(session: Session, request: Message) -> bool:
+    """True if the agent has agreed, and must now leave."""
+    team, name, reason = session.team, session.name, _in_hand(session)
+    wish = agents.wish_file(team, name)
+    wish.update(draining=True) if reason else wish.update(wanted=Wanted.STOPPED, reason=None)
+    kind = Kind.SHUTDOWN_REJECTED if reason else Kind.SHUTDOWN_APPROVED
+    if request.sender in (*agent_names(team), USER):
+        mail.signal(team, name, request.sender, kind, once=f"answer:{request.id}", request_id=request.id, reason=reason)
+    delivery.consume(session, request)
+    words = f"declined to shut down: {reason}" if reason else "agreed to shut down"
+    session.log.detail(f"{words[0].upper()}{words[1:]}.")
+    events.record(team, name, "agent.declined" if reason else "agent.stopped", words)
+    return reason is None
+
+
+def _has_news(session: Session) -> bool:
+    return any(map(protocol.is_news, delivery.unread(session)))
+
+
+def is_dismissed(session: Session) -> bool:
+    """For an agent with nothing to do. The wish is read before the inbox, as a sender writes them the other way."""
+    wanted = agents.wish_file(session.team, session.name).get().wanted
+    return wanted is not Wanted.RUNNING and not (wanted is Wanted.ASLEEP and _has_news(session))
+
+
+def wind_up_run(session: Session) -> bool:
+    """For a sub-agent with nothing to do. It reports, or sleeps until its own children do, giving up its slot.
+
+    True if it must now leave; False if something has come up.
+    """
+    team, name, turn = session.team, session.name, session.conversation.turn
+    wish = agents.wish_file(team, name)
+    with runs.run_file(team, name).lock():
+        if not session.conversation.halted and runs.live_children(team, name):
+            wish.update(wanted=Wanted.ASLEEP, reason="waiting for its sub-agents")
+            if runs.live_children(team, name) and not _has_news(session):
+                return True
+            wish.update(wanted=Wanted.RUNNING, reason=None, launched=True)
+        if _has_news(session) or (turn.yielded and not session.conversation.halted):
+            return False
+        if turn.end is TurnEnd.AVAILABLE:
+            reports.finish(team, name, Outcome.SUCCESS, turn.last_text or turn.last_result)
+        else:
+            reports.finish(
+                team, name, Outcome.ERROR, f"{turn.detail or 'It was interrupted.'} {reports.progress(team, name)}"
+            )
+        wish.update(wanted=Wanted.STOPPED, reason=None)
+    return True

@@ -1,0 +1,212 @@
+"""An agent's life: wait, take a turn, tell the lead, wait again. Protocol mail is answered at any moment."""
+
+import asyncio
+import contextlib
+import functools
+import threading
+import time
+import traceback
+from collections.abc import Coroutine
+from typing import Any
+
+from claws_tui.agent import delivery, leaving, tool_calls, turn_end, work
+from claws_tui.agent.session import Driver, Ending, Session
+from claws_tui.config.names import LEAD, Role, shown_name
+from claws_tui.errors import ClawsError, explain, is_disk_full
+from claws_tui.state import agents, doorbell, protocol
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
+from claws_tui.state.doorbell import Doorbell
+from claws_tui.state.protocol import Kind, TurnEnd
+from claws_tui.state.roster import info_file
+from claws_tui.team import launching, workplace
+from claws_tui.team.commands import Watch
+
+
+class Life:
+    def __init__(self, session: Session, driver: Driver, bell: Doorbell) -> None:
+        self._session, self._driver, self._bell = session, driver, bell
+        self._leaving = False
+        # What is under way and can be cut short, and who has asked for that.
+        self._busy: asyncio.Task[Any] | None = None
+        self._interrupter: str | None = None
+        self._steered: set[str] = set()
+
+    def leave(self) -> None:
+        """A turn that is under way is left open in the transcript, to go on at the next start."""
+        self._leaving = True
+        self._cut_short()
+        self._session.ring()
+
+    async def run(self) -> None:
+        session, loop = self._session, asyncio.get_running_loop()
+        session.presence.note(
+            tools=tuple(self._driver.tool_names()), context_tokens=session.conversation.context_tokens
+        )
+        loop.add_reader(self._bell, self._on_ring)
+        heartbeat = asyncio.create_task(self._beat())
+        try:
+            self._obey_protocol()
+            await self._interruptibly(self._set_up())
+            while not self._leaving:
+                try:
+                    await self._step()
+                except OSError as error:
+                    if not is_disk_full(error):
+                        raise
+                    session.presence.show(AgentState.WAITING, "the disk is full", needs_user=True)
+                    await session.wait_for_ring(1)
+        finally:
+            heartbeat.cancel()
+            loop.remove_reader(self._bell)
+            await self._driver.close()
+
+    async def _set_up(self) -> None:
+        session = self._session
+        if session.role is not Role.TEAMMATE or not agents.profile_file(session.team, session.name).get().worktree:
+            return
+
+        def prepare(cancel: threading.Event) -> list[str | None]:
+            lost = workplace.restore(session.team, session.name)
+            session.working("setting up its worktree")
+            return [lost, workplace.set_up(session.team, session.name, Watch(cancel, session.log.output))]
+
+        for note in filter(None, await session.in_thread(prepare)):
+            session.log.problem(note)
+            tool_calls.close_open_calls(session)
+            session.tell(note)
+
+    async def _step(self) -> None:
+        session = self._session
+        session.rung.clear()
+        if paused := info_file(session.team).get().paused:
+            session.presence.show(AgentState.PAUSED, paused)
+            self._leaving |= agents.wish_file(session.team, session.name).get().wanted is Wanted.STOPPED
+        elif await work.find_work(session):
+            return await self._take_turn()
+        elif session.compact_requested:
+            return await self._compact()
+        elif session.role is Role.SUBAGENT:
+            self._leaving |= leaving.wind_up_run(session)
+            return None
+        else:
+            self._leaving |= leaving.is_dismissed(session)
+            self._rest()
+        if not self._leaving:
+            await session.wait_for_ring()
+        return None
+
+    def _rest(self) -> None:
+        session, turn = self._session, self._session.conversation.turn
+        halted = session.conversation.halted
+        was = session.presence.activity.state
+        show = functools.partial(
+            session.presence.show, halted=halted, context_tokens=session.conversation.context_tokens
+        )
+        if halted is TurnEnd.FAILED:
+            show(AgentState.FAILED, turn.detail, needs_user=True)
+        elif halted is TurnEnd.BLOCKED:
+            show(AgentState.IDLE, f"blocked: {turn.detail}", needs_user=turn.flagged or session.name == LEAD)
+        elif turn.yielded and not halted:
+            show(AgentState.WAITING, "for its sub-agents")
+        else:
+            show(AgentState.IDLE, halted)
+        if session.name == LEAD and was is AgentState.WORKING:
+            doorbell.ring(doorbell.supervisor_bell(session.team))
+
+    async def _take_turn(self) -> None:
+        session, conversation = self._session, self._session.conversation
+        with agents.wish_file(session.team, session.name).lock():
+            if agents.wish_file(session.team, session.name).get().wanted is Wanted.ASLEEP:
+                agents.wish_file(session.team, session.name).update(wanted=Wanted.RUNNING, reason=None, launched=True)
+        try:
+            ending = await self._interruptibly(self._drive())
+        except Exception as error:
+            if is_disk_full(error):
+                raise
+            if not isinstance(error, ClawsError):
+                session.log.detail(traceback.format_exc())
+            ending = Ending(TurnEnd.FAILED, explain(error))
+        if ending is None and self._leaving:
+            return
+        tool_calls.close_open_calls(session)
+        if ending is None and self._interrupter:
+            session.tell(f"{shown_name(self._interrupter)} interrupted your turn here.")
+            ending = Ending(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(self._interrupter)}.")
+        if ending:
+            turn_end.conclude(session, ending)
+            if not conversation.turn.nudge_only:
+                session.presence.note(worked_at=time.time())
+        else:
+            # It was steered: the turn goes on, with the new message.
+            delivery.take_mail(session)
+
+    async def _drive(self) -> Ending:
+        while True:
+            ending = await self._driver.take_turn()
+            final = await self._session.in_thread(functools.partial(turn_end.reconsider, self._session, ending))
+            if final is not None:
+                return final
+
+    async def _compact(self) -> None:
+        self._session.working("compacting")
+        try:
+            await self._interruptibly(self._driver.compact())
+        except Exception as error:
+            self._session.log.problem(f"Could not compact: {error}")
+        self._session.compact_requested = False
+
+    async def _interruptibly(self, action: Coroutine[Any, Any, Any]) -> Any:
+        """The result of `action`, or None if it was cut short."""
+        self._interrupter = None
+        self._busy = busy = asyncio.create_task(action)
+        if self._leaving:
+            busy.cancel()
+        await asyncio.wait([busy])
+        self._busy = None
+        return None if busy.cancelled() else busy.result()
+
+    def _cut_short(self) -> None:
+        if self._busy and not self._busy.cancelling():
+            self._busy.cancel()
+
+    def _on_ring(self) -> None:
+        self._bell.drain()
+        self._session.ring()
+        self._obey_protocol()
+
+    def _obey_protocol(self) -> None:
+        session = self._session
+        # On a full disk the request stays in the inbox, and is met at a later beat.
+        with contextlib.suppress(OSError):
+            for message in delivery.unread(session) if not self._leaving else ():
+                kind = protocol.kind_of(message)
+                if kind is Kind.SHUTDOWN_REQUEST and leaving.answer_shutdown(session, message):
+                    return self.leave()
+                if kind in (Kind.ABORT_TURN, Kind.CLEAR) and self._busy:
+                    self._interrupter = message.sender
+                    self._cut_short()
+                elif kind is Kind.ABORT_TURN and session.conversation.in_turn:
+                    # The turn is just starting, or is held by a pause: end it before it does anything.
+                    tool_calls.close_open_calls(session)
+                    turn_end.conclude(
+                        session, Ending(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(message.sender)}.")
+                    )
+                if kind is Kind.ABORT_TURN:
+                    delivery.consume(session, message)
+                elif kind is Kind.STEER and message.id not in self._steered:
+                    self._steered.add(message.id)
+                    self._cut_short()
+        return None
+
+    async def _beat(self) -> None:
+        team = self._session.team
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            if not agents.life_lock(team, self._session.name).exists():
+                # Its team's folder was removed, so nothing could reach or stop it any more.
+                return self.leave()
+            self._session.presence.beat()
+            self._on_ring()
+            if not launching.has_supervisor(team):
+                with contextlib.suppress(ClawsError, OSError):
+                    await asyncio.to_thread(launching.ensure_supervisor, team)

@@ -1,0 +1,165 @@
+"""The agent loop on the Messages API: ask, run the tools, ask again."""
+
+from claws_tui.agent import compaction, delivery, prompt, tool_calls
+from claws_tui.agent.asking import Asker
+from claws_tui.agent.session import Ending, Session
+from claws_tui.config.models import resolve_alias
+from claws_tui.config.names import Role
+from claws_tui.models.client import ModelClient, Request
+from claws_tui.models.faults import Fault, Remedy
+from claws_tui.models.providers import make_client
+from claws_tui.state import agents, records, runs
+from claws_tui.state.protocol import TurnEnd
+from claws_tui.team.settings import model_for, settings_for, usable_model
+from claws_tui.text import one_line
+from claws_tui.tools import catalog
+from claws_tui.tools.tool import Tool
+
+MAX_SAME_FAILURE = 5
+MAX_CUT_OFFS = 4
+MAX_REPAIRS = 4
+_GO_ON = {
+    "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped, in smaller pieces.",
+    "model_context_window_exceeded": "Your reply was cut off by a full context. Go on from where it stopped.",
+    "schema_enforcement_failed": "Your reply could not be made to fit a tool's schema. Try again with simpler input.",
+}
+
+
+class ModelLoop:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        is_child = session.role is Role.SUBAGENT
+        header = runs.run_file(session.team, session.name).get().path if is_child else session.name
+        sdk = make_client(settings_for(session.team).provider, header, session.definition.api_key_env)
+        self._client = ModelClient(session.team, sdk)
+        self._asker = Asker(session, self._client)
+
+    def _tools(self) -> dict[str, Tool]:
+        session = self._session
+        return {tool.name: tool for tool in catalog.tools_for(session.team, session.name, session.definition)}
+
+    def tool_names(self) -> list[str]:
+        return list(self._tools())
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def take_turn(self) -> Ending:
+        session, conversation = self._session, self._session.conversation
+        try:
+            while True:
+                if conversation.open_calls:
+                    await tool_calls.run_open_calls(session, self._tools())
+                if ending := self._ending():
+                    return ending
+                if note := _GO_ON.get(conversation.stop_reason or ""):
+                    session.compact_requested |= conversation.stop_reason == "model_context_window_exceeded"
+                    session.log.problem(note.partition(". ")[0].replace("Your", "The") + ".")
+                    session.tell(note, wakes=True)
+                await self._reply()
+        except Fault as fault:
+            return Ending(TurnEnd.FAILED, str(fault))
+
+    def _ending(self) -> Ending | None:
+        session, conversation = self._session, self._session.conversation
+        turn, stop_reason = conversation.turn, conversation.stop_reason
+        if stop_reason == "refusal":
+            return Ending(TurnEnd.FAILED, "The model declined to go on (stop reason: refusal). Reword the request.")
+        if turn.yielded or stop_reason not in (None, "pause_turn", *_GO_ON):
+            return Ending(TurnEnd.AVAILABLE)
+        if turn.loop:
+            return Ending(TurnEnd.BLOCKED, f"Stopped: {turn.loop}.", flagged=True)
+        if turn.cut_offs >= MAX_CUT_OFFS:
+            return Ending(
+                TurnEnd.BLOCKED, f"{MAX_CUT_OFFS} replies in a row were cut off. Raise maxTokens.", flagged=True
+            )
+        if turn.failing[1] >= MAX_SAME_FAILURE:
+            call = one_line(turn.failing[0], 120)
+            return Ending(
+                TurnEnd.BLOCKED,
+                f"Stopped: the same call failed {MAX_SAME_FAILURE} times in a row: {call}",
+                flagged=True,
+            )
+        if turn.rounds >= (limit := session.definition.max_turns or settings_for(session.team).max_iterations):
+            return Ending(TurnEnd.BLOCKED, f"Out of iterations: {limit} tool rounds in one turn (maxIterations).")
+        return None
+
+    def _model(self) -> str:
+        team, name = self._session.team, self._session.name
+        return resolve_alias(usable_model(settings_for(team), model_for(team, name)))
+
+    def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> Request:
+        session, conversation = self._session, self._session.conversation
+        tools, settings = self._tools(), settings_for(session.team)
+        profile = agents.profile_file(session.team, session.name).get()
+        prefix = {"model": self._model(), "tools": [tool.definition() for tool in tools.values()], "cwd": profile.cwd}
+        epoch = conversation.epoch
+        if new_epoch or epoch is None or any((epoch.get(key) or None) != (prefix[key] or None) for key in prefix):
+            conversation.record(
+                "epoch", **prefix, system=prompt.system_prompt(session, list(tools)), drop_images=drop_images
+            )
+            session.presence.note(tools=tuple(tools))
+        epoch = conversation.epoch
+        assert epoch is not None
+        thinking = profile.thinking or settings.effort
+        return Request(
+            epoch["model"],
+            epoch["system"],
+            epoch.get("tools", ()),
+            conversation.messages,
+            settings.max_tokens,
+            thinking,
+        )
+
+    def _request_with_news(self) -> Request:
+        delivery.take_mail(self._session)
+        delivery.tell_of_changes(self._session)
+        return self._request()
+
+    async def _reply(self) -> None:
+        session, conversation = self._session, self._session.conversation
+        window = (await self._client.limits(self._model())).context_window
+        session.presence.note(context_window=window)
+        max_tokens = settings_for(session.team).max_tokens
+        if session.compact_requested or compaction.is_due(conversation.context_tokens, window, max_tokens):
+            await self.compact()
+        for repairs in range(MAX_REPAIRS + 1):
+            try:
+                reply, usage = await self._asker.ask(self._request_with_news)
+                break
+            except Fault as fault:
+                if repairs == MAX_REPAIRS:
+                    raise
+                await self._repair(fault, window)
+        conversation.record(
+            "assistant",
+            content=reply.content(),
+            stop_reason=reply.stop_reason,
+            broken=reply.broken,
+            usage=records.encode(usage),
+            context_tokens=usage.total_tokens,
+        )
+
+    async def _repair(self, fault: Fault, window: int) -> None:
+        session = self._session
+        run = runs.run_file(session.team, session.name).get() if session.role is Role.SUBAGENT else None
+        if fault.remedy is Remedy.COMPACT:
+            await compaction.compact(session, self._asker, self._request(), window, fits=False)
+        elif fault.remedy in (Remedy.DROP_THINKING, Remedy.DROP_IMAGES):
+            self._request(new_epoch=True, drop_images=fault.remedy is Remedy.DROP_IMAGES)
+            if fault.remedy is Remedy.DROP_IMAGES:
+                session.tell(f"The images were taken out of this conversation. {fault}")
+        elif fault.remedy is Remedy.OTHER_MODEL and run and run.fallback_model:
+            warning = f"The model '{self._model()}' is not known. Using {run.fallback_model}."
+            agents.profile_file(session.team, session.name).update(model=run.fallback_model)
+            runs.run_file(session.team, session.name).update(warning=warning, fallback_model=None)
+            session.log.problem(warning)
+        else:
+            raise fault
+
+    async def compact(self) -> None:
+        session = self._session
+        session.compact_requested = False
+        window = (await self._client.limits(self._model())).context_window
+        fits = session.conversation.context_tokens < window * 0.95
+        await compaction.compact(session, self._asker, self._request(), window, fits=fits)

@@ -1,0 +1,83 @@
+"""What follows a turn: a reminder, or the notice that tells the lead how it went."""
+
+import threading
+
+from claws_tui.agent.conversation import Turn
+from claws_tui.agent.session import Ending, Session
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.state import events, runs
+from claws_tui.state.protocol import Kind, TurnEnd
+from claws_tui.team import claiming, launching, mail
+from claws_tui.team.settings import is_unattended
+from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.text import head_and_tail, one_line
+
+MAX_FORWARDED_CHARACTERS = 30_000
+
+
+def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> Ending | None:
+    """How the turn really ends; None if the model has been given a reason to go on. This may block."""
+    turn = session.conversation.turn
+    if session.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
+        return ending
+    task = claiming.held_task(session.team, session.name)
+    if task is None or claiming.claim_key(session.team, task) != session.conversation.claim or _is_waiting(session):
+        return ending
+    if turn.reminders:
+        return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
+    reminder = (
+        f"You still hold task #{task.id}. If it is done, call TeamTaskComplete. If not, go on with it, "
+        "or tell the lead with SendMessage what you need."
+    )
+    session.log.prompt(reminder)
+    session.tell(reminder, wakes=True, reminder=True)
+    return None
+
+
+def _is_waiting(session: Session) -> bool:
+    team, turn = session.team, session.conversation.turn
+    can_answer = (not is_unattended(team) if to == USER else launching.is_wanted(team, to) for to in turn.sent)
+    return turn.yielded or any(can_answer) or bool(runs.live_children(team, session.name))
+
+
+def conclude(session: Session, ending: Ending) -> None:
+    """The notices go first and have derived ids: after a crash here, the turn is concluded again without harm."""
+    team, name, turn = session.team, session.name, session.conversation.turn
+    once = f"turn:{name}:{turn.id}"
+    if ending.reason is not TurnEnd.AVAILABLE:
+        session.log.problem(ending.detail or "Interrupted.")
+    if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
+        events.record(team, name, f"agent.{ending.reason}", f"is {ending.reason}: {one_line(ending.detail or '', 300)}")
+    if session.role is Role.TEAMMATE:
+        mail.signal(team, name, LEAD, Kind.IDLE, once=once, **_notification(session, turn, ending))
+    if session.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:
+        mail.notify(team, USER, f"{name} failed. {ending.detail} Once that is fixed, run `claws resume`.", once)
+    elif session.role is not Role.SUBAGENT and (ending.flagged or (name, ending.reason) == (LEAD, TurnEnd.BLOCKED)):
+        mail.notify(team, USER, f"{name} is blocked. {ending.detail} A message starts it again.", once)
+    session.conversation.record("turn_end", reason=ending.reason, detail=ending.detail, flagged=ending.flagged)
+
+
+def _notification(session: Session, turn: Turn, ending: Ending) -> dict[str, object]:
+    lines = [
+        f"#{task_id}: {summary}" for task_id, summary in turn.completed.items() if summary or len(turn.completed) > 1
+    ]
+    lines += [f"It wrote to {to}: {gist}" for to, gist in turn.sent.items() if to != LEAD]
+    if ending.reason is not TurnEnd.AVAILABLE:
+        task = claiming.held_task(session.team, session.name)
+        lines += [ending.detail or "", f"It still holds task #{task.id}." if task else ""]
+    spoke = turn.last_text and turn.last_text not in SILENT_REPLIES
+    only_printed = spoke and LEAD not in turn.sent and not turn.nudge_only and not turn.yielded
+    # An answer to the user, or one that went to a peer, is shown to the lead but does not wake it.
+    awaited = (turn.assigned or LEAD in turn.senders or _had_report(turn)) and not turn.sent
+    return {
+        "idle_reason": ending.reason,
+        "completed_task_id": next(reversed(turn.completed), None),
+        "completed_status": "completed" if turn.completed else None,
+        "summary": "\n".join(filter(None, lines)) or None,
+        "result": head_and_tail(turn.last_text, MAX_FORWARDED_CHARACTERS) if only_printed else None,
+        "news": bool(only_printed and awaited and ending.reason is TurnEnd.AVAILABLE) or None,
+    }
+
+
+def _had_report(turn: Turn) -> bool:
+    return any(role_of(sender) is Role.SUBAGENT for sender in turn.senders)

@@ -1,0 +1,90 @@
+"""One run of the command: what it was given, the team that it means, and how it prints."""
+
+import argparse
+import functools
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from claws_tui.config.files import MAX_BYTES
+from claws_tui.errors import ClawsError, UsageError
+from claws_tui.state import folder
+from claws_tui.state.folder import TeamFolder
+from claws_tui.text import plain
+
+if TYPE_CHECKING:
+    from claws_tui.team.view import TeamView
+
+
+class Invocation:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+
+    def given(self, option: str) -> Any:
+        """One of the options that go before or after any command, or None."""
+        return getattr(self.args, option, None)
+
+    @property
+    def start(self) -> Path:
+        return Path(self.given("directory") or ".").expanduser()
+
+    def path(self, written: str) -> Path:
+        """A path from the command line. Like git, -C changes what it is relative to."""
+        return self.start / Path(written).expanduser()
+
+    @functools.cached_property
+    def team(self) -> TeamFolder:
+        if self.given("claude_team"):
+            raise ClawsError("A Claude Code team can be watched, messaged and given tasks, but not that.")
+        key, path = self.given("team"), self.given("team_dir")
+        if key is not None and path is not None:
+            raise UsageError("Give --team or --team-dir, not both.")
+        if path is None and key is None and self.given("directory") is None:
+            path = os.environ.get("THCLAWS_TEAM_DIR")
+        workspace = folder.find_workspace(self.start)
+        team = folder.team_at(self.path(path), workspace) if path else folder.team_in(workspace, key)
+        team.check_format()
+        return team
+
+    @functools.cached_property
+    def view(self) -> "TeamView":
+        from claws_tui.team.view import OwnTeam
+
+        return OwnTeam(self.team)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The flags that stay with a team, under the keys of a settings file."""
+        flags = {"model": self.given("model"), "permissions": self.given("permission_mode")}
+        flags["budgetUsd"] = self.given("budget")
+        if self.given("accept_all"):
+            flags |= {"permissions": "auto", "acceptAll": True}
+        return {key: value for key, value in flags.items() if value is not None}
+
+    def text(self, written: str) -> str:
+        """`written`, or standard input for "-"."""
+        if written != "-":
+            return written
+        return sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig", "replace").removesuffix("\n")
+
+    def say(self, text: str) -> None:
+        """Progress. With --json it goes to standard error, to keep the output one document."""
+        print(plain(text), file=sys.stderr if self.given("json") else sys.stdout, flush=True)
+
+    def warn(self, text: str) -> None:
+        print(f"claws: {plain(text)}", file=sys.stderr, flush=True)
+
+    def report(self, data: object, text: str | None = None) -> None:
+        """The command's result: `data` with --json, else `text`."""
+        if self.given("json"):
+            # JSON escapes the low control characters by itself, but not the high ones.
+            document = json.dumps(data, indent=2, ensure_ascii=False)
+            print(re.sub("[\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", document))
+        elif text:
+            print(plain(text))
+
+    def done(self, text: str, **data: object) -> None:
+        self.report({"message": text, **data}, text)

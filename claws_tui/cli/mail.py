@@ -1,0 +1,36 @@
+"""Commands that send and show mail."""
+
+import time
+
+from claws_tui.cli.invocation import Invocation
+from claws_tui.cli.registry import arg, command
+from claws_tui.config.names import shown_name
+from claws_tui.text import one_line
+
+
+@command(
+    "send",
+    "Send mail from the user",
+    arg("to", metavar="TO", help="a name, or '*' for everyone"),
+    arg("text", metavar="TEXT", help="- reads standard input"),
+    instead="use the SendMessage tool",
+)
+def send(cli: Invocation) -> None:
+    if cli.options:
+        from claws_tui.team.settings import store_options
+
+        store_options(cli.team, cli.options)
+    cli.done(cli.view.send(cli.args.to, cli.text(cli.args.text)))
+
+
+@command("inbox", "Show the mail to one agent, or all the team's", arg("name", nargs="?", metavar="NAME"))
+def inbox(cli: Invocation) -> None:
+    from claws_tui.state import protocol
+
+    messages, lines = cli.view.mail(cli.args.name), []
+    for message in messages:
+        when = time.strftime("%H:%M:%S", time.localtime(max(0, min(message.timestamp, 2**33))))
+        route = one_line(f"{shown_name(message.sender)} → {message.to}", 140)
+        lines.append(f"{when}  {route}  [{'read' if message.read else 'queued'}]")
+        lines += [f"    {line}" for line in protocol.in_words(message).splitlines()]
+    cli.report([message.to_json() for message in messages], "\n".join(lines) or "No mail.")

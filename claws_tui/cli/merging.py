@@ -1,0 +1,1 @@
+"""`claws merge` and `claws undo`."""

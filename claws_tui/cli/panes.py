@@ -1,0 +1,1 @@
+"""Commands that show one agent: `logs`, `attach` and `tmux`."""

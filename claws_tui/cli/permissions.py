@@ -1,0 +1,1 @@
+"""Commands that answer requests for permission, and `claws trust`."""

@@ -1,0 +1,52 @@
+"""The table of commands. A module declares its own with `@command`."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from claws_tui.cli.invocation import Invocation
+
+Handler = Callable[[Invocation], int | None]
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Command:
+    # One word, or a group and a word: "task add".
+    name: str
+    help: str
+    arguments: tuple[Argument, ...]
+    handler: Handler
+    # Set if it changes something. An agent's shell may not run it, and is given this advice instead.
+    instead: str | None
+
+
+COMMANDS: dict[str, Command] = {}
+GROUPS = {"task": "The task queue", "subagents": "Sub-agents: background runs that report back"}
+ASK_THE_USER = "ask the user to do it"
+
+
+def arg(*names: str, **options: Any) -> Argument:
+    return names, options
+
+
+def switch(name: str, help: str) -> Argument:
+    return arg(name, action="store_true", help=help)
+
+
+def positive(text: str) -> float:
+    try:
+        if 0 < (number := float(text.removeprefix("$"))) < float("inf"):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number above 0")
+
+
+def command(name: str, help: str, *arguments: Argument, instead: str | None = None) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        COMMANDS[name] = Command(name, help, arguments, handler, instead)
+        return handler
+
+    return register

@@ -1,0 +1,60 @@
+"""`claws run`: a goal or a team file, driven to its end with no screen."""
+
+import signal
+import threading
+from typing import TYPE_CHECKING, Any
+
+from claws_tui.cli.invocation import Invocation
+from claws_tui.cli.registry import ASK_THE_USER, arg, command, positive
+from claws_tui.errors import UsageError
+from claws_tui.state.folder import TeamFolder
+from claws_tui.text import count
+
+if TYPE_CHECKING:
+    from claws_tui.config.team_files import TeamSpec
+    from claws_tui.team.unattended import Report
+
+
+@command(
+    "run",
+    "Give the lead a goal, or start a team file, and wait for the whole team",
+    arg("goal", nargs="?", metavar="GOAL", help="- reads standard input"),
+    arg("--file", metavar="TEAM.toml", help="a team file, in TOML, JSON or YAML"),
+    arg("--timeout", type=positive, metavar="S", help="end the run after this many seconds"),
+    instead=ASK_THE_USER,
+)
+def run(cli: Invocation) -> int:
+    from claws_tui.config.team_files import read_team_file
+
+    args = cli.args
+    if (args.goal is None) == (args.file is None):
+        raise UsageError("Give a GOAL or --file, but not both.")
+    work = read_team_file(cli.path(args.file)) if args.file else cli.text(args.goal)
+    return drive(cli, cli.team, work, cli.options, args.timeout)
+
+
+def drive(
+    cli: Invocation, team: TeamFolder, work: "str | TeamSpec", options: dict[str, Any], timeout: float | None
+) -> int:
+    from claws_tui.team.unattended import run_to_end
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # From a thread, since the handler may interrupt a wait that holds the event's own lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    report = run_to_end(team, work, options, timeout=timeout, stop=stop, say=cli.say)
+    cli.report(report.to_json(), in_words(report))
+    if report.problems:
+        cli.warn(" ".join(report.problems))
+    return int(bool(report.problems))
+
+
+def in_words(report: "Report") -> str:
+    branches = [
+        f"{name}: {count(n, 'commit') + ' not merged' if n else 'merged'}" for name, n in report.branches.items()
+    ]
+    sections = {"Tasks": report.tasks, "Branches": branches, "Refused, since nobody was there to ask": report.refused}
+    parts = [f"{title}\n" + "\n".join(f"  {line}" for line in lines) for title, lines in sections.items() if lines]
+    return "\n" + "\n\n".join(
+        filter(None, [report.answer, *parts, f"The team is {report.team.state}. Cost: {report.team.spending}."])
+    )

@@ -1,0 +1,148 @@
+"""One request to a model, fitted to what that model and its server accept."""
+
+import contextlib
+import hashlib
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import anthropic
+
+from claws_tui.config.models import listed_context_window
+from claws_tui.models.faults import Fault, Remedy, classify
+from claws_tui.models.reply import Reply
+from claws_tui.state.document import Document
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+
+DEFAULT_CONTEXT_WINDOW = 200_000
+LOOKUP_SECONDS = 5
+REMEMBER_SECONDS = 24 * 3600
+THINKING_BUDGETS = {None: 8000, "low": 2000, "medium": 8000, "high": 16000, "xhigh": 24000, "max": 30000}
+
+# Optional parts of a request, each with the words by which a server that lacks it says so.
+_FEATURES = {
+    "output_config": re.compile(r"output_config|effort"),
+    "cache_control": re.compile(r"cache_control|caching"),
+    "thinking": re.compile(r"thinking|adaptive"),
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    context_window: int = DEFAULT_CONTEXT_WINDOW
+    max_tokens: int | None = None
+    # "adaptive", or "enabled" for a model that takes a budget.
+    thinking: str = "adaptive"
+    # Parts of a request that this model or server does not take.
+    lacks: tuple[str, ...] = ()
+    checked_at: float = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    system: str
+    tools: Sequence[Json]
+    messages: Sequence[Json]
+    max_tokens: int
+    # An effort level, "off", or None for the model's own.
+    thinking: str | None = None
+
+
+class ModelClient:
+    def __init__(self, team: TeamFolder, sdk: anthropic.AsyncAnthropic) -> None:
+        self._team, self._sdk = team, sdk
+        self._limits: dict[str, Limits] = {}
+
+    def _limits_file(self, model: str) -> Document[Limits]:
+        key = hashlib.sha1(f"{self._sdk.base_url} {model}".encode()).hexdigest()[:16]
+        return Document(self._team, self._team.path / "models" / f"{key}.json", Limits, durable=False)
+
+    def _remember(self, model: str, limits: Limits) -> None:
+        self._limits[model] = limits
+        with contextlib.suppress(OSError):
+            self._limits_file(model).write(limits)
+
+    async def limits(self, model: str) -> Limits:
+        """Asked of the server once for the whole team, so that a new teammate's first request is not held up."""
+        if model not in self._limits:
+            stored = self._limits_file(model).read()
+            if stored and time.time() - stored.checked_at < REMEMBER_SECONDS:
+                self._limits[model] = stored
+            else:
+                await self._look_up(model)
+        return self._limits[model]
+
+    async def _look_up(self, model: str) -> None:
+        guess = Limits(listed_context_window(model) or DEFAULT_CONTEXT_WINDOW, checked_at=time.time())
+        try:
+            info = (await self._sdk.models.retrieve(model, timeout=LOOKUP_SECONDS)).to_dict(mode="json")
+            self._remember(model, _limits_from(info, guess))
+        except (anthropic.NotFoundError, anthropic.HTTPNotImplementedError):
+            self._remember(model, guess)
+        except Exception:
+            # Whatever is wrong, the request itself will say so better.
+            self._limits[model] = guess
+
+    async def stream(self, request: Request, reply: Reply, on_event: Callable[[Json], None]) -> None:
+        """Fill `reply`, which keeps what had arrived even if this raises a `Fault` or is cancelled."""
+        while True:
+            limits = await self.limits(request.model)
+            body = _body(request, limits)
+            try:
+                async with await self._sdk.messages.create(**body, stream=True) as events:
+                    async for event in events:
+                        reply.add(raw := event.to_dict(warnings=False))
+                        on_event(raw)
+            except Exception as error:
+                fault = classify(error, request.model)
+                if not (lesser := _without_what_was_refused(error, fault, body, limits)):
+                    raise fault from error
+                self._remember(request.model, lesser)
+                continue
+            if reply.stop_reason is None:
+                raise Fault(Remedy.WAIT, "the API's reply ended early")
+            return
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+
+def _limits_from(info: dict[str, Any], guess: Limits) -> Limits:
+    limits = replace(guess, context_window=info.get("max_input_tokens") or guess.context_window)
+    limits = replace(limits, max_tokens=info.get("max_tokens"))
+    if not (can := info.get("capabilities")):
+        return limits
+    types = (can.get("thinking") or {}).get("types") or {}
+    thinking = [kind for kind in ("adaptive", "enabled") if (types.get(kind) or {}).get("supported")]
+    lacks = {"thinking": not thinking, "output_config": not (can.get("effort") or {}).get("supported")}
+    return replace(limits, thinking=[*thinking, "adaptive"][0], lacks=tuple(filter(lacks.get, lacks)))
+
+
+def _body(request: Request, limits: Limits) -> dict[str, Any]:
+    max_tokens = min(request.max_tokens, limits.max_tokens or request.max_tokens)
+    body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens, "system": request.system}
+    body |= {"messages": request.messages, "cache_control": {"type": "ephemeral"}}
+    if request.tools:
+        body["tools"] = request.tools
+    if request.thinking not in ("off", None):
+        body["output_config"] = {"effort": request.thinking}
+    if request.thinking != "off" and limits.thinking == "adaptive":
+        body["thinking"] = {"type": "adaptive"}
+    elif request.thinking != "off" and (budget := min(THINKING_BUDGETS[request.thinking], max_tokens // 2)) >= 1024:
+        body["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    return {key: value for key, value in body.items() if key not in limits.lacks}
+
+
+def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, Any], limits: Limits) -> Limits | None:
+    if fault.remedy is not Remedy.NONE or getattr(error, "status_code", None) not in (400, 422):
+        return None
+    said = str(error).lower()
+    for feature, words in _FEATURES.items():
+        if feature in body and words.search(said):
+            return replace(limits, lacks=(*limits.lacks, feature))
+    lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < body["max_tokens"]]
+    return replace(limits, max_tokens=max(lower)) if "max_tokens" in said and lower else None

@@ -1,0 +1,56 @@
+"""Running one request on an in-memory transport, so that forked agents share all that the SDK builds on first use."""
+
+import asyncio
+import contextlib
+import json
+
+import anthropic
+import httpx2
+
+from claws_tui.config.models import FAMILIES, cost_of
+from claws_tui.models.providers import trust_store
+from claws_tui.state.files import Json
+
+_EVENTS: list[Json] = [
+    {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": {"input_tokens": 1}}},
+    {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": "", "signature": ""}},
+    {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "a"}},
+    {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "a"}},
+    {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": ""}},
+    {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": "a"}},
+    {
+        "type": "content_block_start",
+        "index": 2,
+        "content_block": {"type": "tool_use", "id": "a", "name": "a", "input": {}},
+    },
+    {"type": "content_block_delta", "index": 2, "delta": {"type": "input_json_delta", "partial_json": "{}"}},
+    {"type": "content_block_stop", "index": 2},
+    {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 1}},
+    {"type": "message_stop"},
+]
+
+
+def _answer(request: httpx2.Request) -> httpx2.Response:
+    if request.method == "GET":
+        return httpx2.Response(200, json={"id": "a", "type": "model"})
+    stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _EVENTS)
+    return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=stream.encode())
+
+
+async def _request() -> None:
+    # Made and never used: this loads the real transport.
+    await anthropic.DefaultAsyncHttpxClient(verify=trust_store()).aclose()
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(_answer))
+    async with anthropic.AsyncAnthropic(api_key="none", base_url="http://warm-up.invalid", http_client=http) as sdk:
+        (await sdk.models.retrieve("a")).to_dict(mode="json", warnings=False)
+        messages: list[anthropic.types.MessageParam] = [{"role": "user", "content": "a"}]
+        async for event in await sdk.messages.create(model="a", max_tokens=1, messages=messages, stream=True):
+            event.to_dict(warnings=False)
+
+
+def warm_up() -> None:
+    """Leaves no thread or open file behind. A failure only means that agents start more slowly."""
+    with contextlib.suppress(Exception):
+        for family in FAMILIES:
+            cost_of(family, {}, 1, 1, 1, 1)
+        asyncio.run(_request())

@@ -1,0 +1,1 @@
+"""The supervisor, its launchers and its timers."""

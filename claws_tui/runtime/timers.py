@@ -1,0 +1,161 @@
+"""The supervisor's timers: idling, the team's lifetime, sub-agents' timeouts and archiving.
+
+They count only time during which the team is running: not a pause, and not the time between two supervisors.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from claws_tui.config.names import LEAD, RUNTIME, USER
+from claws_tui.state import agents, doorbell, events, inbox, protocol, queue, runs, tasks
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
+from claws_tui.state.clock import Clock, Idling, clock_file
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import TeamState, info_file, roster_file
+from claws_tui.state.runs import Outcome, Run
+from claws_tui.state.tasks import TaskState
+from claws_tui.team import disbanding, launching, mail, settling
+from claws_tui.team.settings import is_unattended, settings_for, timeouts
+from claws_tui.team.subagents import control, reports
+from claws_tui.text import count, duration
+
+FINAL_ANSWER_SECONDS = 60
+SHORTEST_TICK_SECONDS = 0.1
+
+
+class Timers:
+    def __init__(
+        self, team: TeamFolder, clock: Callable[[], float] = time.monotonic, wall: Callable[[], float] = time.time
+    ) -> None:
+        self._team, self._clock, self._wall = team, clock, wall
+        self._last = self._last_look_at_tasks = clock()
+        self._was_paused = False
+        self._was_idle: set[str] = set()
+        self._was_running: set[str] = set()
+
+    def tick(self) -> float:
+        """Returns how many seconds may pass before the next tick."""
+        team, now, info = self._team, self._clock(), info_file(self._team).get()
+        passed, self._last = 0 if self._was_paused else now - self._last, now
+        self._was_paused = info.paused is not None
+        if now - self._last_look_at_tasks >= HEARTBEAT_SECONDS:
+            self._last_look_at_tasks = now
+            if queue.forget_if_edited(team):
+                launching.ring_everyone(team)
+        listed = self._tidy_runs()
+        idle_timeout, lifetime = (0, 0) if info.state.ended else timeouts(team)
+        if not self._was_paused:
+            before = clock = clock_file(team).get()
+            clock = replace(clock, runs=self._time_runs(clock, listed, passed))
+            clock = replace(clock, idling=self._time_idling(clock, idle_timeout, passed) if idle_timeout else {})
+            clock = self._announce_finish(self._time_life(clock, lifetime, passed) if lifetime else clock)
+            if clock != before:
+                clock_file(team).write(clock)
+            if clock.expired_at is not None and lifetime and self._has_had_its_say(clock):
+                disbanding.end_team(team, RUNTIME, TeamState.TIMED_OUT, f"its lifetime of {duration(lifetime)} ran out")
+        limits = filter(None, [idle_timeout, lifetime, *(run.timeout_seconds for run in listed if run.live)])
+        return max(SHORTEST_TICK_SECONDS, min(HEARTBEAT_SECONDS, min(limits, default=1e9) / 20))
+
+    def _tidy_runs(self) -> list[Run]:
+        team, listed = self._team, runs.listed_runs(self._team)
+        for run in listed:
+            if run.reported < run.endings:
+                reports.report(team, run.name)
+            minutes = settings_for(team).subagents.archive_after_minutes
+            if control.is_due_for_archive(run, minutes, self._wall()) and not agents.is_alive(team, run.name):
+                control.archive(team, run)
+        return listed
+
+    def _time_runs(self, clock: Clock, listed: list[Run], passed: float) -> dict[str, float]:
+        timed = [run for run in listed if run.live and run.timeout_seconds and run.started_at]
+        spent = {run.id: clock.runs.get(run.id, 0) + passed * (run.id in self._was_running) for run in timed}
+        self._was_running = set(spent)
+        for run in timed:
+            if spent[run.id] >= run.timeout_seconds:
+                control.end(
+                    self._team, run, Outcome.TIMEOUT, f"It was stopped at its limit of {duration(run.timeout_seconds)}."
+                )
+        return spent
+
+    def _time_idling(self, clock: Clock, timeout: float, passed: float) -> dict[str, Idling]:
+        team, idling, idle_now = self._team, {}, set()
+        for name in roster_file(team).get().names:
+            if not agents.is_alive(team, name) or agents.wish_file(team, name).get().wanted is not Wanted.RUNNING:
+                continue
+            activity, so_far = agents.activity_file(team, name).get(), clock.idling.get(name)
+            if so_far is None or so_far.worked_at != activity.worked_at:
+                so_far = Idling(activity.worked_at)
+                self._was_idle.discard(name)
+            if activity.state is AgentState.IDLE and not runs.live_children(team, name):
+                idle_now.add(name)
+                so_far = replace(so_far, seconds=so_far.seconds + passed * (name in self._was_idle))
+                so_far = self._act_on_idling(name, so_far, timeout, halted=activity.halted is not None)
+            idling[name] = so_far
+        self._was_idle = idle_now
+        return idling
+
+    def _act_on_idling(self, name: str, so_far: Idling, timeout: float, *, halted: bool) -> Idling:
+        team = self._team
+        if so_far.seconds < timeout * (2 if so_far.nudged else 1):
+            return so_far
+        if self._waits_on_dependency(name):
+            return replace(so_far, seconds=0)
+        idle_for = duration(so_far.seconds)
+        if not so_far.nudged:
+            if not halted:
+                text = f"You have been idle for {idle_for}. If you have anything to report, send it to the lead now."
+                mail.signal(team, RUNTIME, name, Kind.NUDGE, text=text)
+            return replace(so_far, nudged=True)
+        agents.wish_file(team, name).update(
+            wanted=Wanted.ASLEEP, reason=f"idle for {idle_for}; mail or a task wakes it"
+        )
+        doorbell.ring(doorbell.agent_bell(team, name))
+        events.record(team, RUNTIME, "agent.stopped", f"stopped {name}, idle for {idle_for}")
+        text = f"{name} was stopped after idling for {idle_for}. Mail or a reserved task starts it again."
+        mail.signal(team, RUNTIME, LEAD, Kind.NOTE, text=text)
+        return Idling(so_far.worked_at)
+
+    def _waits_on_dependency(self, name: str) -> bool:
+        """Any pending task that it could take is one that it is waiting for, or it would have claimed it."""
+        if not queue.read(self._team).pending or agents.activity_file(self._team, name).get().halted:
+            return False
+        return any(
+            task.status is TaskState.PENDING and task.owner in (None, name) for task in tasks.all_tasks(self._team)
+        )
+
+    def _time_life(self, clock: Clock, lifetime: float, passed: float) -> Clock:
+        clock = replace(clock, lived=clock.lived + passed)
+        if clock.lived < lifetime or clock.expired_at is not None:
+            return clock
+        text = (
+            f"The team has reached its lifetime of {duration(lifetime)}. You have {FINAL_ANSWER_SECONDS} s to give "
+            "your final answer: what is done, what is not, and where the work is."
+        )
+        mail.notify(self._team, LEAD, text)
+        return replace(clock, expired_at=clock.lived)
+
+    def _has_had_its_say(self, clock: Clock) -> bool:
+        team = self._team
+        if clock.lived - (clock.expired_at or 0) >= FINAL_ANSWER_SECONDS or not launching.is_wanted(team, LEAD):
+            return True
+        unread = any(map(protocol.is_news, inbox.unread(team, LEAD)))
+        return not unread and agents.activity_file(team, LEAD).get().state in (AgentState.IDLE, AgentState.FAILED)
+
+    def _announce_finish(self, clock: Clock) -> Clock:
+        """Tell the user, once for each spell of work, that the members have come to rest."""
+        team, names = self._team, roster_file(self._team).get().names
+        latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
+        if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
+            return clock
+        board = queue.read(team)
+        left = board.pending + len(board.claimed)
+        text = "Every teammate has finished" + (
+            f", with {count(board.completed, 'task')} completed" * bool(board.completed)
+        )
+        if left:
+            text = f"Nobody is working, with {count(left, 'task')} still open"
+        mail.notify(team, USER, f"{text}.", once=f"finished:{latest}")
+        events.record(team, RUNTIME, "team.finished", f"found that {text[0].lower()}{text[1:]}")
+        return replace(clock, announced=latest)
