@@ -37,8 +37,11 @@ class Invocation:
 
     @functools.cached_property
     def team(self) -> TeamFolder:
-        if self.given("claude_team"):
-            raise ClawsError("A Claude Code team can be watched, messaged and given tasks, but not that.")
+        if self.given("claude_team") is not None:
+            raise ClawsError(
+                "With --claude-team you can open the workstation, or use status, inbox, send, task list and task add. "
+                "Do the rest in Claude Code itself."
+            )
         key, path = self.given("team"), self.given("team_dir")
         if key is not None and path is not None:
             raise UsageError("Give --team or --team-dir, not both.")
@@ -51,6 +54,12 @@ class Invocation:
 
     @functools.cached_property
     def view(self) -> "TeamView":
+        if (name := self.given("claude_team")) is not None:
+            if self.given("team") is not None or self.given("team_dir") is not None:
+                raise UsageError("Give only one of --team, --team-dir and --claude-team.")
+            from claws_tui.team.claude_code.view import ClaudeCodeTeam
+
+            return ClaudeCodeTeam(name)
         from claws_tui.team.view import OwnTeam
 
         return OwnTeam(self.team)

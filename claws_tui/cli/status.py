@@ -1,11 +1,13 @@
 """Commands that show teams."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import command
 from claws_tui.config.choices import Level
+from claws_tui.errors import ClawsError
 from claws_tui.text import count, money, one_line, tokens
 
 
@@ -37,22 +39,32 @@ def status(cli: Invocation) -> None:
         *(f"  {line}" for line in table(rows)),
         f"Tasks: {team.completed} of {total} completed, {team.in_progress} in progress" if total else "",
         f"Spent: {team.spending} ({tokens(used.input_tokens)} in, {tokens(used.output_tokens)} out, "
-        f"{tokens(used.cache_read_tokens)} read from the cache, {tokens(used.cache_write_tokens)} written to it)",
+        f"{tokens(used.cache_read_tokens)} read from the cache, {tokens(used.cache_write_tokens)} written to it)"
+        if cli.view.folder
+        else "",
         *(f"! {problem}" for problem in team.problems),
     ]
     cli.report(team.to_json(), "\n".join(filter(None, lines)))
 
 
-@command("teams", "List the teams in this workspace")
+@command("teams", "List the teams in this workspace, and those of Claude Code")
 def teams(cli: Invocation) -> None:
     from claws_tui.state.folder import find_workspace, teams_in
+    from claws_tui.team.claude_code.view import ClaudeCodeTeam, claude_code_teams
     from claws_tui.team.overview import overview
 
+    found = [("claws", each.key, each.path, overview(each)) for each in teams_in(find_workspace(cli.start))]
+    for name in claude_code_teams():
+        # Claude Code removes a team when it exits, which may be at this very moment.
+        with contextlib.suppress(ClawsError):
+            view = ClaudeCodeTeam(name)
+            found.append(("claude-code", name, view.path, view.overview()))
     entries, rows = [], []
-    for folder in teams_in(find_workspace(cli.start)):
-        team, flag = overview(folder), f"--team {folder.key}" if folder.key else ""
+    for source, key, path, team in found:
         members = [agent.name for agent in team.agents[1:]]
-        entry = {"name": team.name, "source": "claws", "team": folder.key, "status": team.state, "members": members}
-        entries.append(entry | {"path": str(folder.path), "cost_usd": team.usage.cost_usd})
-        rows.append([one_line(team.name), team.state.value, count(len(members), "teammate"), team.spending, flag])
+        entry = {"name": team.name, "source": source, "team": key, "status": team.state, "members": members}
+        entries.append(entry | {"path": str(path), "cost_usd": team.usage.cost_usd})
+        flag = f"{'--team' if source == 'claws' else '--claude-team'} {one_line(key)}" if key else ""
+        cost = team.spending if source == "claws" else ""
+        rows.append([one_line(team.name), team.state.value, count(len(members), "teammate"), cost, flag])
     cli.report(entries, "\n".join(table(rows)) or "There are no teams here. Start one with `claws` or `claws create`.")

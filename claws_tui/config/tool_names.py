@@ -1,8 +1,35 @@
-"""Tool names as they are written in tool lists and rules."""
+"""Tool names as they are written in tool lists and rules, by us and by other programs."""
 
 from claws_tui.config.fields import fold
 
+MCP_PREFIX = "mcp__"
+
+# Letter case, `_` and `-` never matter, so `team_status` and `read` need no entry.
+OTHER_NAMES = {
+    "Read": ("read_file",),
+    "Write": ("write_file",),
+    "Edit": ("MultiEdit", "edit_file", "apply_patch"),
+    "Bash": ("exec", "shell", "run_command"),
+    "SendMessage": ("sessions_send", "team_message"),
+    "TeamControl": ("TeamDelete", "team_disband"),
+    "TeamTaskCreate": ("TaskCreate",),
+    "TeamTaskList": ("TaskList", "TaskGet"),
+    "TeamTaskUpdate": ("TaskUpdate",),
+    "SubmitPlan": ("ExitPlanMode",),
+    "SubagentSpawn": ("Task", "Agent", "sessions_spawn"),
+    "SubagentYield": ("sessions_yield",),
+    "Subagents": ("sessions_list", "sessions_history", "agents_list"),
+}
+_OURS = {fold(other): ours for ours, others in OTHER_NAMES.items() for other in others}
+
 
 def same_tool(written: str, ours: str) -> bool:
-    """Whether `written`, from a user's list or rule, names our tool `ours`."""
-    return written == "*" or fold(written) == fold(ours)
+    """Whether `written`, from a user's list or rule, names our tool `ours`. An MCP server's name covers its tools."""
+    if written == "*":
+        return True
+    if ours.startswith(MCP_PREFIX):
+        written, ours = written.strip().lower(), ours.lower()
+        if written.endswith("*"):
+            return ours.startswith(written[:-1])
+        return written == ours or (written.startswith(MCP_PREFIX) and ours.startswith(f"{written}__"))
+    return fold(written) == fold(ours) or _OURS.get(fold(written)) == ours

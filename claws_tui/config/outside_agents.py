@@ -1,0 +1,117 @@
+"""Agents of other makers that can be teammates, over the Agent Client Protocol. Their model is `agent/NAME`."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claws_tui.config.fields import fold
+from claws_tui.config.models import OUTSIDE_PREFIX
+from claws_tui.config.programs import Program, read_program
+from claws_tui.config.settings import Settings
+from claws_tui.errors import ClawsError
+from claws_tui.text import listing, one_line
+
+
+@dataclass(frozen=True)
+class OutsideAgent:
+    name: str
+    title: str
+    program: Program
+    install: str | None = None
+    login: str | None = None
+    # Other words by which a user may name it.
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def model(self) -> str:
+        return OUTSIDE_PREFIX + self.name
+
+
+# Left to itself opencode asks about almost nothing, and only what an agent asks about can be guarded.
+_OPENCODE_ASKS = json.dumps({"edit": "ask", "bash": "ask"})
+
+BUILT_IN = (
+    OutsideAgent(
+        "claude",
+        "Claude Code",
+        Program("claude-agent-acp", env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "0"}),
+        install="npm install -g @agentclientprotocol/claude-agent-acp",
+        login="claude /login",
+        aliases=("claude-code",),
+    ),
+    OutsideAgent(
+        "codex",
+        "Codex",
+        Program("codex-acp"),
+        install="npm install -g @agentclientprotocol/codex-acp",
+        login="codex login",
+    ),
+    OutsideAgent(
+        "gemini",
+        "Gemini CLI",
+        Program("gemini", ("--acp",)),
+        install="npm install -g @google/gemini-cli",
+        login="gemini",
+        aliases=("gemini-cli",),
+    ),
+    OutsideAgent(
+        "opencode",
+        "opencode",
+        Program("opencode", ("acp",), {"OPENCODE_PERMISSION": _OPENCODE_ASKS}),
+        install="npm install -g opencode-ai",
+        login="opencode auth login",
+    ),
+)
+
+
+def is_outside(model: str | None) -> bool:
+    return (model or "").startswith(OUTSIDE_PREFIX)
+
+
+def known(settings: Settings) -> list[OutsideAgent]:
+    """Ours, as `externalAgents` changes them, and then the user's own."""
+    agents = {fold(agent.name): agent for agent in BUILT_IN}
+    for name, fields in settings.external_agents.items():
+        if usual := agents.get(fold(name)):
+            agents[fold(name)] = replace(usual, program=read_program(fields, usual.program))
+        else:
+            agents[fold(name)] = OutsideAgent(name, name, read_program(fields), fields.text("install"))
+    return list(agents.values())
+
+
+def installed(settings: Settings) -> list[str]:
+    """The models, such as `agent/opencode`, that can be used on this machine."""
+    try:
+        agents = known(settings)
+    except ClawsError:
+        agents = list(BUILT_IN)
+    return [agent.model for agent in agents if _is_installed(agent)]
+
+
+def _is_installed(agent: OutsideAgent) -> bool:
+    try:
+        return agent.program.locate() is not None
+    except ClawsError:
+        return False
+
+
+def find(settings: Settings, model: str, workspace: Path | None = None) -> OutsideAgent:
+    """The agent that `model` names. One that is unknown or not installed is refused, with what to do about it."""
+    wanted, agents = fold(model.removeprefix(OUTSIDE_PREFIX)), known(settings)
+    named = [each for each in agents if fold(each.name) == wanted]
+    named += [each for each in agents if wanted in map(fold, each.aliases)]
+    if not named:
+        raise ClawsError(
+            f"There is no outside agent '{one_line(model, 60)}'. These are known: "
+            f"{listing(each.model for each in agents)}. Add others under externalAgents in your settings; "
+            "those in a project's settings need `claws trust`."
+        )
+    agent = named[0]
+    try:
+        found = agent.program.expanded().locate(workspace)
+    except ClawsError as error:
+        raise ClawsError(f"{agent.model} cannot start: {error}.") from error
+    if found is None:
+        advice = f"Install it with `{agent.install}`" if agent.install else "Install it, or correct externalAgents"
+        raise ClawsError(f"{agent.model} is not installed: there is no command '{agent.program.command}'. {advice}.")
+    return agent

@@ -1,0 +1,144 @@
+"""A Claude Code team as a `TeamView`. Looking changes nothing in its folders."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from claws_tui.config.names import LEAD
+from claws_tui.errors import ClawsError
+from claws_tui.shell import processes
+from claws_tui.state import files
+from claws_tui.state.agents import AgentState
+from claws_tui.state.events import Event
+from claws_tui.state.files import Json
+from claws_tui.state.inbox import Message
+from claws_tui.state.roster import TeamState
+from claws_tui.state.tasks import TaskState
+from claws_tui.team.claude_code import changes, records
+from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
+from claws_tui.team.claude_code.journal import Journal
+from claws_tui.team.claude_code.records import Letter
+from claws_tui.team.overview import AgentView, Overview
+from claws_tui.team.tasks import TaskView
+from claws_tui.text import listing, one_line
+
+_AWAITED = {"permission_request": "for permission", "plan_approval_request": "for approval of its plan"}
+
+
+def claude_code_teams() -> list[str]:
+    folder = claude_home() / "teams"
+    with contextlib.suppress(PermissionError):
+        return sorted(name for name in files.names_in(folder) if (folder / name).is_dir())
+    return []
+
+
+class ClaudeCodeTeam:
+    folder = None
+
+    def __init__(self, name: str) -> None:
+        if name not in (names := claude_code_teams()):
+            there = f"Its teams are: {listing(names)}." if names else f"It has none in {claude_home() / 'teams'}."
+            raise ClawsError(f"Claude Code has no team '{one_line(name, 70)}'. {there}")
+        self.name = name
+        self._files = ClaudeFolder(claude_home(), name)
+        self._journal = Journal(self._files)
+
+    @property
+    def path(self) -> Path:
+        return self._files.path
+
+    def watched(self) -> list[Path]:
+        return [self._files.path, self._files.tasks_path, self._journal.path]
+
+    def overview(self) -> Overview:
+        letters, tasks, config = self._letters(), self.tasks(), self._files.config()
+        ended = _why_ended(config or {}) if self.path.is_dir() else "Claude Code has removed the team"
+        counts = Counter(view.task.status for view in tasks)
+        unreadable = config is None and not ended
+        return Overview(
+            name=self.name,
+            state=TeamState.STOPPED if ended else TeamState.RUNNING,
+            reason=ended,
+            agents=tuple(_agent(member, letters, tasks, not ended) for member in self._files.members()),
+            pending=counts[TaskState.PENDING],
+            in_progress=counts[TaskState.IN_PROGRESS],
+            completed=counts[TaskState.COMPLETED],
+            usage=records.UNKNOWN_COST,
+            problems=("Its roster is missing or half-written, so members are told by their inboxes.",) * unreadable,
+        )
+
+    def _letters(self) -> list[Letter]:
+        self._journal.catch_up()
+        return self._journal.letters()
+
+    def tasks(self) -> list[TaskView]:
+        return records.task_views(self._files)
+
+    def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
+        letters = self._letters()
+        to = name and changes.find_member(self._files, name, "user", *(letter.to for letter in letters))
+        chosen: list[Message] = [letter for letter in letters if to in (None, letter.to)]
+        return chosen[-(limit or 0) :]
+
+    def events(self, limit: int = 1000, since: float = 0) -> list[Event]:
+        self._journal.catch_up()
+        return [event for event in self._journal.events() if event.at > since][-limit:]
+
+    def log(self, name: str) -> Path:
+        self._journal.catch_up()
+        return self._journal.log(changes.find_member(self._files, name) if name == LEAD else name)
+
+    def send(self, to: str, text: str) -> str:
+        names = changes.send(self._files, to, text)
+        self._journal.catch_up()
+        ended = _why_ended(self._files.config() or {})
+        return f"Sent to {listing(names)}." + (f" Nobody may read it: {ended}." if ended else "")
+
+    def add_task(
+        self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
+    ) -> str:
+        return changes.add_task(self._files, subject, description, owner, blocked_by)
+
+
+def _why_ended(config: Json) -> str | None:
+    """Only newer versions record their process, and a pid means nothing outside its own namespace."""
+    process = config.get("leadProcess")
+    if not isinstance(process, dict) or type(pid := process.get("pid")) is not int:
+        return None
+    with contextlib.suppress(OSError):
+        if "pid:[" in (space := text_at(process, "pidSpace")) and not space.endswith(os.readlink("/proc/self/ns/pid")):
+            return None
+    start, recorded = processes.start_of(pid) if pid > 0 else None, text_at(process, "procStart")
+    is_another = start and recorded.isdigit() and Path("/proc").is_dir() and start.split()[-1] != recorded
+    return "Claude Code is not running" if start is None or is_another else None
+
+
+def _agent(member: Json, letters: list[Letter], tasks: list[TaskView], running: bool) -> AgentView:
+    name = member["name"]
+    held = next((v for v in tasks if v.task.owner == name and v.task.status is TaskState.IN_PROGRESS), None)
+    last = next((letter for letter in reversed(letters) if name in (letter.sender, letter.to)), None)
+    said = last.body if last and last.sender == name else {}
+    state, reason = AgentState.WORKING if member.get("isActive", held) else AgentState.IDLE, None
+    if not running or said.get("type") == "shutdown_approved":
+        state = AgentState.STOPPED
+    elif said.get("type") in _AWAITED:
+        state, reason = AgentState.WAITING, f"{_AWAITED[said['type']]}, in Claude Code"
+    elif said.get("type") == "idle_notification" and not member.get("isActive"):
+        failed = said.get("idleReason") == "failed"
+        state, reason = (AgentState.FAILED, text_at(said, "failureReason")) if failed else (AgentState.IDLE, None)
+    return AgentView(
+        name=name,
+        state=state,
+        reason=reason,
+        action=held.details.active_form if held and state is AgentState.WORKING else None,
+        since=last.timestamp if last else records.seconds_at(member, "joinedAt"),
+        running=state is not AgentState.STOPPED,
+        current_task=held.task.id if held else None,
+        role=LEAD if name == CLAUDE_LEAD else text_at(member, "agentType"),
+        color=text_at(member, "color") or None,
+        cwd=Path(cwd) if (cwd := text_at(member, "cwd")) else None,
+        model=text_at(member, "model") or None,
+        usage=records.UNKNOWN_COST,
+    )
