@@ -8,8 +8,12 @@ from pathlib import Path
 from claws_tui.agent.session import Session
 from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
+from claws_tui.config.skills import load_skills
 from claws_tui.state import agents
 from claws_tui.team.settings import settings_for
+from claws_tui.text import one_line
+
+SKILL_DESCRIPTION_CHARACTERS = 400
 
 
 @functools.cache
@@ -37,4 +41,25 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
     }
     own = "\n\n".join(filter(None, [profile.role, session.definition.instructions]))
     sections = [template(part).format(**facts) for part in parts]
-    return "\n\n".join(filter(None, [*sections, project_instructions(team.workspace), own and f"# Your role\n\n{own}"]))
+    sections += [project_instructions(team.workspace), *_skills(session, "Read" in tool_names)]
+    return "\n\n".join(filter(None, [*sections, own and f"# Your role\n\n{own}"]))
+
+
+def _skills(session: Session, can_read: bool) -> list[str]:
+    """A list of the skills, and the whole text of those that the definition names."""
+    skills, problems = load_skills(session.team.workspace)
+    named = session.definition.skills
+    missing = [each for each in named if each not in skills]
+    for problem in (
+        *problems,
+        *(f"{session.definition.path} names the skill {m}, which is not there." for m in missing),
+    ):
+        session.log.problem(problem)
+    lines = [
+        f"- {one_line(skill.name)} ({skill.path}): {one_line(skill.description, SKILL_DESCRIPTION_CHARACTERS)}"
+        for skill in skills.values()
+        if can_read and not skill.hidden and skill.name not in named
+    ]
+    listed = "# Skills\n\nWhen one of these fits your work, Read its file first and follow it.\n\n" + "\n".join(lines)
+    whole = [f"# Skill: {each.name} ({each.path})\n\n{each.instructions}" for each in map(skills.get, named) if each]
+    return [listed, *whole] if lines else whole

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.errors import ClawsError
+from claws_tui.text import one_line
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
@@ -17,8 +18,17 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
 
 
+class MalformedError(ClawsError):
+    """The text is not valid in its format, as opposed to being past a limit."""
+
+
 def user_folder() -> Path:
     return Path.home() / ".config" / "thclaws"
+
+
+def shared_folders(workspace: Path) -> list[Path]:
+    """Where definitions and skills are kept: the two of the user, then the two of the project. Later wins."""
+    return [Path.home() / ".claude", user_folder(), workspace / ".claude", workspace / ".thclaws"]
 
 
 def read_text(path: Path) -> str:
@@ -57,8 +67,19 @@ def strip_json_comments(text: str) -> str:
 
 def parse_json(text: str, path: Path) -> Any:
     text = strip_json_comments(text)
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        for key, value in pairs:
+            # A key such as "//" is how a comment is written in plain JSON.
+            if key in data and data[key] != value and key[:1].isalnum():
+                last = text.rfind(json.dumps(key, ensure_ascii=False))
+                raise _repeated(path, text.count("\n", 0, max(last, 0)) + 1, key)
+            data[key] = value
+        return data
+
     try:
-        return _check_depth(json.loads(text), path) if text.strip() else {}
+        return _check_depth(json.loads(text, object_pairs_hook=without_repeats), path) if text.strip() else {}
     except json.JSONDecodeError as error:
         raise ClawsError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from error
     except ValueError as error:
@@ -92,12 +113,30 @@ def parse_yaml(text: str, path: Path) -> Any:
                 raise _too_deep(path)
             if aliases > MAX_YAML_ALIASES:
                 raise ClawsError(f"{path} has more than {MAX_YAML_ALIASES} YAML aliases.")
+        _check_yaml_keys(yaml.compose(text, loader), path, set())
         return yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ClawsError(f"{path}, line {line}: not valid YAML ({error.problem}).") from error
+        raise MalformedError(f"{path}, line {line}: not valid YAML ({error.problem}).") from error
     except yaml.YAMLError as error:
-        raise ClawsError(f"{path}: not valid YAML ({str(error).splitlines()[0]}).") from error
+        raise MalformedError(f"{path}: not valid YAML ({str(error).splitlines()[0]}).") from error
+
+
+def _check_yaml_keys(node: Any, path: Path, visited: set[int]) -> None:
+    if node is None or node.id == "scalar" or id(node) in visited:
+        return
+    visited.add(id(node))
+    keys = set()
+    for key, value in node.value if node.id == "mapping" else ((None, item) for item in node.value):
+        if key is not None and key.id == "scalar":
+            if key.value in keys:
+                raise _repeated(path, key.start_mark.line + 1, key.value)
+            keys.add(key.value)
+        _check_yaml_keys(value, path, visited)
+
+
+def _repeated(path: Path, line: int, key: str) -> MalformedError:
+    return MalformedError(f"{path}, line {line}: '{one_line(key, 40)}' is given twice. Keep one.")
 
 
 def _check_depth(value: Any, path: Path, depth: int = 0) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from claws_tui.config.fields import Fields
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line
 
@@ -16,7 +17,8 @@ INHERIT = "inherit"
 OUTSIDE_PREFIX = "agent/"
 
 CREDENTIALS_HELP = (
-    "No Anthropic credentials were found. Set ANTHROPIC_API_KEY and run claws again, or try `claws demo`."
+    "No Anthropic credentials were found. Set ANTHROPIC_API_KEY and run claws again, use an agent that has its own "
+    "login (such as --model agent/claude), or try `claws demo`."
 )
 _CREDENTIAL_VARIABLES = (
     "ANTHROPIC_API_KEY",
@@ -44,11 +46,22 @@ def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
     return any(map(os.environ.get, _CREDENTIAL_VARIABLES)) or any(profiles.glob("*.json"))
 
 
+def tidy_model(name: str) -> str:
+    """Names that we know have one letter case. Another server's names are left as they were written."""
+    name = name.strip()
+    is_ours = name.lower() in (*FAMILIES, INHERIT) or name.lower().startswith(("claude-", OUTSIDE_PREFIX))
+    return name.lower() if is_ours else name
+
+
+def model_at(fields: Fields, key: str) -> str | None:
+    return tidy_model(fields.text(key) or "") or None
+
+
 def check_model(name: str, provider: str = "anthropic") -> str:
     """Refuse a name that cannot be a model's. Whether the provider has that model shows at the first request."""
-    name = name.strip()
-    if name.lower() in (*FAMILIES, INHERIT):
-        return name.lower()
+    name = tidy_model(name)
+    if name in (*FAMILIES, INHERIT):
+        return name
     if not re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,255}", name, re.ASCII):
         raise ClawsError(f"'{one_line(name, 60)}' is not a model name. Use sonnet, opus, haiku or a full model id.")
     if name.startswith(("claude-", OUTSIDE_PREFIX)):

@@ -1,8 +1,10 @@
 """Agents of other makers that can be teammates, over the Agent Client Protocol. Their model is `agent/NAME`."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from claws_tui.config.fields import fold
 from claws_tui.config.models import OUTSIDE_PREFIX
@@ -21,13 +23,18 @@ class OutsideAgent:
     login: str | None = None
     # Other words by which a user may name it.
     aliases: tuple[str, ...] = ()
+    # The session mode in which it asks before it acts. Only what it asks about can be guarded.
+    asking_mode: str | None = None
+    # Its own extensions to the request that opens a session.
+    session_meta: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def model(self) -> str:
         return OUTSIDE_PREFIX + self.name
 
 
-# Left to itself opencode asks about almost nothing, and only what an agent asks about can be guarded.
+_CLAUDE_TEAM_TOOLS = ["TeamCreate", "TeamDelete", "SendMessage", "EnterWorktree", "ExitWorktree"]
+# Left to itself opencode asks about almost nothing.
 _OPENCODE_ASKS = json.dumps({"edit": "ask", "bash": "ask"})
 
 BUILT_IN = (
@@ -38,6 +45,8 @@ BUILT_IN = (
         install="npm install -g @agentclientprotocol/claude-agent-acp",
         login="claude /login",
         aliases=("claude-code",),
+        asking_mode="default",
+        session_meta={"claudeCode": {"options": {"disallowedTools": _CLAUDE_TEAM_TOOLS}}},
     ),
     OutsideAgent(
         "codex",
@@ -45,6 +54,7 @@ BUILT_IN = (
         Program("codex-acp"),
         install="npm install -g @agentclientprotocol/codex-acp",
         login="codex login",
+        asking_mode="read-only",
     ),
     OutsideAgent(
         "gemini",
@@ -53,6 +63,7 @@ BUILT_IN = (
         install="npm install -g @google/gemini-cli",
         login="gemini",
         aliases=("gemini-cli",),
+        asking_mode="default",
     ),
     OutsideAgent(
         "opencode",
@@ -75,7 +86,8 @@ def known(settings: Settings) -> list[OutsideAgent]:
         if usual := agents.get(fold(name)):
             agents[fold(name)] = replace(usual, program=read_program(fields, usual.program))
         else:
-            agents[fold(name)] = OutsideAgent(name, name, read_program(fields), fields.text("install"))
+            install, mode = fields.text("install"), fields.text("mode")
+            agents[fold(name)] = OutsideAgent(name, name, read_program(fields), install, asking_mode=mode)
     return list(agents.values())
 
 

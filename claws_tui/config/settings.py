@@ -10,7 +10,7 @@ from typing import Any
 from claws_tui.config import files
 from claws_tui.config.choices import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
 from claws_tui.config.fields import Fields, Source, fold
-from claws_tui.config.models import Price
+from claws_tui.config.models import Price, model_at
 from claws_tui.errors import ClawsError
 
 
@@ -108,7 +108,7 @@ def _price(fields: Fields, model: str) -> Price:
 
 KEYS: Mapping[str, tuple[str, Reader]] = {
     "teamEnabled": ("team_enabled", Fields.flag),
-    "model": ("model", Fields.text),
+    "model": ("model", model_at),
     "maxTokens": ("max_tokens", _whole(1)),
     "effort": ("effort", _choice(EFFORTS)),
     "provider": ("provider", _one_of("anthropic", "bedrock", "vertex")),
@@ -137,7 +137,7 @@ KEYS: Mapping[str, tuple[str, Reader]] = {
     "theme": ("theme", Fields.text),
     "notifications": ("notifications", Fields.flag),
     "keys": ("keys", _each(Fields.text)),
-    "subagents.model": ("subagents.model", Fields.text),
+    "subagents.model": ("subagents.model", model_at),
     "subagents.thinking": ("subagents.thinking", _choice(THINKING_LEVELS)),
     "subagents.runTimeoutSeconds": ("subagents.run_timeout_seconds", Fields.number),
     "subagents.maxSpawnDepth": ("subagents.max_spawn_depth", _whole(1, 5)),

@@ -6,6 +6,7 @@ from pathlib import Path
 from claws_tui.config import files
 from claws_tui.config.choices import ISOLATIONS, LEVELS, Level
 from claws_tui.config.fields import Fields, Source
+from claws_tui.config.models import model_at
 from claws_tui.config.names import check_member_name, check_name
 from claws_tui.errors import ClawsError
 
@@ -93,7 +94,7 @@ def _member(fields: Fields) -> MemberSpec:
         name=fields.required_text("role"),
         role=fields.required_text("description"),
         prompt=fields.text("initial_task"),
-        model=fields.text("model"),
+        model=model_at(fields, "model"),
         isolation=fields.choice("isolation", ISOLATIONS),
         classification_ceiling=fields.choice("classification_ceiling", LEVELS),
         plan_approval=fields.flag("plan_approval"),

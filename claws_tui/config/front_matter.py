@@ -1,0 +1,59 @@
+"""Markdown with YAML front matter, as people really write it."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from claws_tui.config import files
+from claws_tui.config.fields import Fields, Source, fold
+from claws_tui.errors import ClawsError
+
+_OPENING = re.compile(r"\s*+---[ \t]*(?=\n)")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+_KEY = re.compile(r"""^["']?([A-Za-z_][\w-]*+)["']?[ \t]*+:""", re.MULTILINE)
+_PROSE = "description"
+
+
+def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
+    """The front matter and the body. `keys` are those that the caller reads; a fault in any other is let pass."""
+    text = files.read_text(path)
+    source = Source(str(path), text)
+    if not (opening := _OPENING.match(text)):
+        return Fields({}, source), text.strip()
+    # Blank lines stand in for what comes before, so that a message gives the file's own line number.
+    above = "\n" * opening[0].count("\n")
+    if not (closing := _CLOSING.search(text, opening.end())):
+        raise ClawsError(f"{path}, line {len(above) + 1}: the front matter is never closed. End it with a line of ---.")
+    header = above + text[opening.end() : closing.start()]
+    try:
+        data = files.parse_yaml(header, path) or {}
+    except files.MalformedError:
+        if not (data := _key_by_key(header, path, set(map(fold, keys)))):
+            raise
+    return Fields(data, source, "the front matter"), text[closing.end() :].strip()
+
+
+def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
+    """Claude Code takes a description that is not valid YAML, such as one with a colon or with examples below it."""
+    starts: list[re.Match[str]] = []
+    for found in _KEY.finditer(header):
+        in_prose = starts and fold(starts[-1][1]) == _PROSE
+        in_example = in_prose and found[1].lower() in ("user", "assistant", "context", "example", "examples")
+        if not in_example:
+            starts.append(found)
+    data: dict[str, Any] = {}
+    for start, end in zip(starts, [*(each.start() for each in starts[1:]), len(header)], strict=False):
+        if fold(key := start[1]) not in keys:
+            continue
+        above, written = "\n" * header.count("\n", 0, start.start()), header[start.end() : end].strip()
+        if key in data:
+            raise ClawsError(f"{path}, line {len(above) + 1}: '{key}' is given twice. Keep one.")
+        try:
+            entry = files.parse_yaml(f"{above}{key}: {header[start.end() : end]}", path)
+            data[key] = entry[key] if len(entry) == 1 else written
+        except files.MalformedError:
+            if fold(key) != _PROSE and written != "*":
+                raise
+            data[key] = written
+    return data

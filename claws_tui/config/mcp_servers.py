@@ -1,0 +1,66 @@
+"""Which MCP servers there are: the user's, the project's, and those that an agent's definition brings."""
+
+from pathlib import Path
+
+from claws_tui.config import files
+from claws_tui.config.definitions import Definition, load_definitions
+from claws_tui.config.fields import Fields, Source
+from claws_tui.config.mcp_entries import McpServer, read_server
+from claws_tui.errors import ClawsError
+
+Servers = dict[str, McpServer]
+
+
+def user_file() -> Path:
+    return files.user_folder() / "mcp.json"
+
+
+def project_file(workspace: Path) -> Path:
+    return workspace / ".mcp.json"
+
+
+def read_servers(path: Path) -> tuple[Servers, list[str]]:
+    """The servers in a file, and what is wrong with it. A mistake in one entry costs only that server."""
+    found: Servers = {}
+    problems = []
+    if not path.exists():
+        return found, []
+    try:
+        text = files.read_text(path)
+        top = Fields(files.parse_json(text, path), Source(str(path), text))
+        entries = top.section("mcpServers" if top.raw("mcpServers") is not None else "servers")
+    except ClawsError as error:
+        return found, [str(error)]
+    for name in entries.data:
+        try:
+            if server := read_server(name, entries.section(name)):
+                found[name] = server
+        except ClawsError as error:
+            problems.append(f"The MCP server {name} is left out. {error}")
+    return found, problems
+
+
+def _is_the_projects(definition: Definition, workspace: Path) -> bool:
+    path = definition.path
+    return path is not None and any(map(path.is_relative_to, files.shared_folders(workspace)[2:]))
+
+
+def project_servers(workspace: Path) -> Servers:
+    """Every server that the repository itself names, and that must therefore be trusted before it is started."""
+    servers = read_servers(project_file(workspace))[0]
+    for definition in load_definitions(workspace)[0].values():
+        if _is_the_projects(definition, workspace):
+            servers |= {f"{server.name} (of {definition.name})": server for server in definition.own_servers}
+    return servers
+
+
+def servers_for(workspace: Path, definition: Definition) -> tuple[Servers, Servers, list[str]]:
+    """An agent's servers: those of the user, those of the project, and what is wrong with the files."""
+    (users, problems), (projects, more) = read_servers(user_file()), read_servers(project_file(workspace))
+    if (named := definition.mcp_servers) is not None:
+        missing = [name for name in named if name not in users | projects]
+        more += [f"{definition.path} names the MCP server {name}, which is not set up." for name in missing]
+        users, projects = ({name: each[name] for name in named if name in each} for each in (users, projects))
+    own = projects if _is_the_projects(definition, workspace) else users
+    own.update({server.name: server for server in definition.own_servers})
+    return users, projects, problems + more
