@@ -1,0 +1,112 @@
+"""A line of a log once its escapes have been obeyed: text that is safe to print, and the pens that it is in."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+# A number from the 256 of xterm, or red, green and blue.
+Colour = int | tuple[int, int, int]
+RED, GREEN, YELLOW, CYAN = 1, 2, 3, 6
+
+
+# Tuples, not dataclasses: these are the keys of every cache on the way to the screen, and must hash fast.
+class Pen(NamedTuple):
+    colour: Colour | None = None
+    background: Colour | None = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    strike: bool = False
+    # An alternative font. Agents write the inside of a fenced block in one, so that it is not read as Markdown.
+    code: bool = False
+
+
+PLAIN = Pen()
+Span = tuple[str, Pen]
+
+
+class Line(NamedTuple):
+    spans: tuple[Span, ...] = ()
+    text: str = ""
+    # It is a piece of a line too long to read at once, and the next piece follows with no break.
+    continues: bool = False
+
+    def between(self, start: int, end: int) -> Iterator[Span]:
+        position = 0
+        for text, pen in self.spans:
+            if position >= end:
+                return
+            if part := text[max(0, start - position) : end - position]:
+                yield part, pen
+            position += len(text)
+
+
+BLANK = Line()
+
+
+def line_of(spans: Iterable[Span]) -> Line:
+    runs = itertools.groupby((span for span in spans if span[0]), key=lambda span: span[1])
+    merged = tuple(("".join(text for text, _ in run), pen) for pen, run in runs)
+    return Line(merged, "".join(text for text, _ in merged))
+
+
+_SWITCHES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 9: "strike", 13: "code"}
+_CHANGES: dict[int, dict[str, Colour | None]] = {
+    0: PLAIN._asdict(),
+    **{code: {name: True} for code, name in _SWITCHES.items()},
+    **{code + 20: {_SWITCHES[code]: False} for code in (3, 4, 7, 9)},
+    **{base + number: {"colour": number + bright} for base, bright in ((30, 0), (90, 8)) for number in range(8)},
+    **{base + number: {"background": number + bright} for base, bright in ((40, 0), (100, 8)) for number in range(8)},
+    10: {"code": False},
+    22: {"bold": False, "dim": False},
+    39: {"colour": None},
+    49: {"background": None},
+}
+_EXTENDED = {38: "colour", 48: "background", 58: None}
+
+
+@functools.lru_cache(maxsize=1024)
+def restyled(pen: Pen, parameters: str) -> Pen:
+    """`pen` after the SGR sequence with these parameters. What it does not know, it passes over."""
+    if not re.fullmatch(r"[0-9;:]{0,200}", parameters):
+        return pen
+    fields = pen._asdict()
+    groups = iter([[int(number or 0) for number in group.split(":")] for group in parameters.split(";")])
+    for code, *rest in groups:
+        if code in _EXTENDED:
+            # With colons, a colour space may come before red, green and blue.
+            numbers = iter([rest[0], *rest[1:][-3:]]) if rest else (group[0] for group in groups)
+            if (colour := _extended_colour(numbers)) is not None and (name := _EXTENDED[code]):
+                fields[name] = colour
+        else:
+            fields |= _CHANGES.get(24 if (code, rest) == (4, [0]) else code, {})
+    return Pen(**fields)
+
+
+def _extended_colour(numbers: Iterator[int]) -> Colour | None:
+    match list(itertools.islice(numbers, {5: 1, 2: 3}.get(next(numbers, 0), 0))):
+        case [number] if number < 256:
+            return number
+        case [red, green, blue] if max(red, green, blue) < 256:
+            return red, green, blue
+    return None
+
+
+def _colour_codes(colour: Colour | None, base: int) -> list[int]:
+    if isinstance(colour, int):
+        return [base + colour] if colour < 8 else [base + 8, 5, colour]
+    return [base + 8, 2, *colour] if colour else []
+
+
+def coloured(spans: Iterable[Span]) -> str:
+    """For a terminal. The only escapes are colours written here, from pens: none is copied from the log."""
+    pieces = []
+    for text, pen in spans:
+        codes = [code for code, name in _SWITCHES.items() if getattr(pen, name) and name != "code"]
+        codes += _colour_codes(pen.colour, 30) + _colour_codes(pen.background, 40)
+        pieces.append(f"\x1b[{';'.join(map(str, codes))}m{text}\x1b[0m" if codes else text)
+    return "".join(pieces)

@@ -1,0 +1,46 @@
+"""Light Markdown for the model's words. Each line is styled by itself, since a pane can start at any."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from claws_tui.terminal.lines import GREEN, Line, Pen, Span, line_of
+
+WORDS = Pen(GREEN)
+_HEADING = re.compile(r"#{1,6} +(?=\S)")
+_BULLET = re.compile(r"^( *)[-*+] (?=\S)")
+_RULE_OR_FENCE = re.compile(r" *(?:```[^`]*|`{4,}|~~~.*|-{3,}|\*{3,})")
+# Underscores are left alone: in a programmer's prose they are nearly always part of a name.
+_INLINE = re.compile(
+    r"(?<!`)(?P<ticks>`{1,2})(?P<code>[^`]{1,500})(?P=ticks)"
+    r"|(?<![\w*/])\*\*(?P<bold>[^\s*/](?:[^*]{0,500}[^\s*])?)\*\*(?![A-Za-z0-9])"
+    r"|(?<![\w*/.])\*(?P<italic>\w(?:[^*`]{0,500}[\w.!?])?)\*(?![\w*/.]\w)"
+)
+
+
+@functools.lru_cache(maxsize=1024)
+def styled(line: Line) -> Line:
+    """The model's words are green from the first column. A command's green, or a diff's, comes after an indent."""
+    if len(line.spans) != 1 or line.spans[0][1] != WORDS:
+        return line
+    if _RULE_OR_FENCE.fullmatch(line.text):
+        spans: Iterator[Span] = iter([(line.text, Pen(dim=True))])
+    elif heading := _HEADING.match(line.text):
+        spans = _inline(line.text[heading.end() :], WORDS._replace(bold=True, underline=True))
+    else:
+        spans = _inline(_BULLET.sub(r"\1• ", line.text), WORDS)
+    return line_of(spans)._replace(continues=line.continues)
+
+
+def _inline(text: str, pen: Pen) -> Iterator[Span]:
+    position = 0
+    for found in _INLINE.finditer(text):
+        yield text[position : found.start()], pen
+        if found["code"]:
+            yield found["code"], pen._replace(code=True)
+        elif found["bold"]:
+            yield from _inline(found["bold"], pen._replace(bold=True))
+        else:
+            yield found["italic"], pen._replace(italic=True)
+        position = found.end()
+    yield text[position:], pen

@@ -1,0 +1,124 @@
+"""A log file in pages of about 4 KB, each of which can be drawn without reading the others.
+
+Where a page starts depends only on the bytes near it. So any part of a log costs the same to show, and what is shown
+never depends on how the bytes arrived.
+"""
+
+import codecs
+import functools
+import os
+import re
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.terminal import escapes
+from claws_tui.terminal.escapes import Move
+from claws_tui.terminal.lines import PLAIN, Line, Pen, Span, line_of, restyled
+
+PAGE_BYTES = 4096
+# Of a bar that redraws one line, only the last frames are drawn.
+_FRAMES = 8
+# Where to cut a line that fills a whole page, best first: before a redraw, after a word, before an escape, before
+# a character.
+_CUTS = [re.compile(cut) for cut in (rb"\n()", rb"()\r", rb" ()", rb"()\x1b", rb"()[^\x80-\xbf]", rb"()")]
+_SGR = re.compile(rb"\x1b\[([0-9;:]*)m")
+_VERTICAL = re.compile(r"\x1b(?:\[[0-9;]*[ABEFJsu]|[M78])")
+
+
+@dataclass(frozen=True)
+class Page:
+    # Row 0 is where the page before left the cursor. A progress bar may draw on those above it.
+    rows: Mapping[int, Line]
+    # The row that it leaves the cursor on.
+    advance: int
+    is_last: bool
+    # The work of drawing it, where a page of plain lines is 1.
+    cost: int = 1
+
+
+def read_bytes(path: Path, start: int, length: int) -> bytes:
+    """Nothing, for what is missing or is not a file."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return os.pread(descriptor, length, start) if stat.S_ISREG(os.fstat(descriptor).st_mode) else b""
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _cut(stretch: bytes) -> int | None:
+    """Where the page starts in its stretch of the file, or None if that cannot be known yet."""
+    cuts = _CUTS if len(stretch) == PAGE_BYTES else _CUTS[:1]
+    return next((found.start(1) for cut in cuts if (found := cut.search(stretch))), None)
+
+
+def last_page(path: Path) -> int:
+    index = size_of(path) // PAGE_BYTES
+    return index - 1 if index and _cut(read_bytes(path, index * PAGE_BYTES, PAGE_BYTES)) is None else index
+
+
+def read_page(path: Path, index: int) -> Page:
+    before = min(index, 1) * PAGE_BYTES
+    data = read_bytes(path, index * PAGE_BYTES - before, before + 2 * PAGE_BYTES)
+    start = before + (_cut(data[before : before + PAGE_BYTES]) or 0) if index else 0
+    cut = _cut(data[before + PAGE_BYTES :])
+    end = len(data) if cut is None else before + PAGE_BYTES + cut
+    # A character that is cut off by the end of the file waits for its other bytes.
+    text = codecs.utf_8_decode(data[start:end], "replace", cut is not None)[0]
+    rows, advance, cost = draw(text, _pen_after(data[:start]))
+    if cut is not None and data[end - 1 : end] != b"\n" and data[end : end + 1] != b"\r":
+        if advance in rows:
+            rows[advance] = rows[advance]._replace(continues=True)
+        advance += 1
+    return Page(rows, advance, cut is None, cost)
+
+
+def _pen_after(data: bytes) -> Pen:
+    """Our own lines carry their colour, but another program's may take it from those before."""
+    codes = _SGR.findall(data, max(0, data.rfind(b"\x1b[0m")))
+    return functools.reduce(restyled, (code.decode() for code in codes), PLAIN)
+
+
+def draw(text: str, pen: Pen = PLAIN) -> tuple[dict[int, Line], int, int]:
+    """The rows that `text` draws, the row that it ends on, and its cost."""
+    if _VERTICAL.search(text):
+        return *_emulate(escapes.read(text, pen)[0]), 1 + len(text) // 400
+    rows, records = {}, text.split("\n")
+    for row, record in enumerate(records):
+        line, pen = (_short_line if len(record) < 400 else _one_line)(record, pen)
+        if record:
+            rows[row] = line
+    return rows, len(records) - 1, 1
+
+
+def _one_line(record: str, pen: Pen) -> tuple[Line, Pen]:
+    old, *frames = re.sub("\r+", "\r", record.rstrip("\r")).rsplit("\r", _FRAMES)
+    if len(frames) == _FRAMES and any(escapes.ESCAPE.sub("", frame).strip() for frame in frames):
+        old, pen = "", _pen_after(old.encode()) if "\x1b" in old else pen
+    steps, pen = escapes.read("\r".join([old, *frames]), pen)
+    spans = [step for step in steps if not isinstance(step, Move)]
+    return line_of(spans) if len(spans) == len(steps) else _emulate(steps)[0].get(0, Line()), pen
+
+
+# The last page is drawn again each time that it grows, and most of its lines have not changed.
+_short_line = functools.lru_cache(maxsize=4096)(_one_line)
+
+
+def _emulate(steps: list[Span | Move]) -> tuple[dict[int, Line], int]:
+    # Most logs never get here, and importing pyte would delay the first frame.
+    from claws_tui.terminal.screen import LogScreen
+
+    screen = LogScreen()
+    screen.play(steps)
+    return screen.rows(), screen.row

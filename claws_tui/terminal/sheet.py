@@ -1,0 +1,126 @@
+"""The part of a log that is in memory: a run of pages, joined into numbered rows."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from claws_tui.terminal.lines import BLANK, Line
+from claws_tui.terminal.pages import Page, last_page, read_bytes, read_page
+
+# The most that one repaint or key may read, in the units of `Page.cost`.
+ALLOWANCE = 256
+_KEPT_CHARACTERS = 200_000
+_SAMPLE_BYTES = 64
+
+
+class Mark(NamedTuple):
+    """A page, and the number of its row 0."""
+
+    page: int
+    row: int
+
+
+class Sheet:
+    """Rows are numbered from wherever the sheet was opened, upwards too: finding a row's true number would mean
+    reading the whole file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._seen: tuple[int, int, bytes] = (0, 0, b"")
+        self._allowance = ALLOWANCE
+        self.was_replaced()
+        self.open_at(Mark(last_page(path), 0))
+
+    def open_at(self, mark: Mark) -> None:
+        self._rows: dict[int, tuple[Line, Mark]] = {}
+        self._first = self._last = mark
+        self._loads = 0
+        self._load_last()
+
+    @property
+    def top(self) -> int:
+        return self._first.row
+
+    @property
+    def cursor(self) -> int:
+        """The row that the next byte after the last page in memory goes to."""
+        return self._last.row + self._page.advance
+
+    @property
+    def bottom(self) -> int:
+        """One past the last row in memory."""
+        row = self.cursor
+        while row in self._rows and self._rows[row][0].text:
+            row += 1
+        return row
+
+    @property
+    def at_end(self) -> bool:
+        return self._page.is_last
+
+    def __getitem__(self, row: int) -> Line:
+        return self._rows[row][0] if row in self._rows else BLANK
+
+    def mark_near(self, row: int) -> Mark:
+        if row not in self._rows and self._rows:
+            row = min(self._rows, key=lambda other: abs(other - row))
+        return self._rows[row][1] if self._rows else self._first
+
+    def renew_allowance(self, allowance: int = ALLOWANCE) -> None:
+        self._allowance = allowance
+
+    def reach(self, row: int) -> bool:
+        """Read pages until `row` is in memory. False if the log has no such row, or the allowance runs out."""
+        while row < self.top and self._first.page > 0 and self._allowance > 0:
+            page = self._read(self._first.page - 1)
+            self._first = Mark(self._first.page - 1, self._first.row - page.advance)
+            for offset, line in page.rows.items():
+                self._rows.setdefault(self._first.row + offset, (line, self._first))
+        while row >= self.cursor and self.read_on():
+            pass
+        return self.top <= row < self.bottom
+
+    def read_on(self) -> bool:
+        if self.at_end or self._allowance <= 0:
+            return False
+        self._last = Mark(self._last.page + 1, self.cursor)
+        self._load_last()
+        return True
+
+    def reread_end(self) -> None:
+        if self.at_end:
+            self._load_last()
+
+    def pages_behind(self) -> int:
+        return last_page(self.path) - self._last.page
+
+    def was_replaced(self) -> bool:
+        """Whether, since the last call, the file has changed in any way but growing."""
+        inode, size, sample = self._seen
+        try:
+            now = self.path.stat()
+        except OSError:
+            self._seen = (0, 0, b"")
+            return size > 0
+        self._seen = (now.st_ino, now.st_size, self._sample(now.st_size))
+        return size > 0 and (now.st_ino != inode or now.st_size < size or self._sample(size) != sample)
+
+    def trim(self, row: int) -> None:
+        """Forget all but the page around `row`, if much has gathered. Rows keep their numbers."""
+        if self._loads > 16:
+            self._loads = 0
+            if sum(len(line.text) + 100 * len(line.spans) for line, _ in self._rows.values()) > _KEPT_CHARACTERS:
+                self.open_at(self.mark_near(row))
+
+    def _sample(self, size: int) -> bytes:
+        length = min(size, _SAMPLE_BYTES)
+        return read_bytes(self.path, 0, length) + read_bytes(self.path, size - length, length)
+
+    def _read(self, index: int) -> Page:
+        page = read_page(self.path, index)
+        self._allowance -= page.cost
+        self._loads += 1
+        return page
+
+    def _load_last(self) -> None:
+        self._page = self._read(self._last.page)
+        self._rows.update({self._last.row + row: (line, self._last) for row, line in self._page.rows.items()})

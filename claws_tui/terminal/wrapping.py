@@ -1,0 +1,59 @@
+"""Breaking a line at words to fit a width. Widths are Rich's, since Textual lays the result out by them."""
+
+import bisect
+import functools
+import itertools
+import re
+from typing import NamedTuple
+
+from rich.cells import split_graphemes
+
+# What a wrapped line hangs under: its indent, and the mark of a prompt, a tool call, a list item or a diff.
+_LEAD_IN = re.compile(r" *(?:(?:[❯▸✉•>+-]|\d{1,3}[.)]) )?")
+
+
+class Piece(NamedTuple):
+    """The characters of a line from `start` to `end`, shown after `indent` spaces."""
+
+    start: int
+    end: int
+    indent: int = 0
+
+
+def _edges(text: str) -> tuple[range | list[int], range | list[int]]:
+    """For each place where `text` may be cut: its index, and the cells before it."""
+    if text.isascii():
+        return range(len(text) + 1), range(len(text) + 1)
+    graphemes = split_graphemes(text)[0]
+    return [0, *(end for _, end, _ in graphemes)], [0, *itertools.accumulate(width for _, _, width in graphemes)]
+
+
+@functools.lru_cache(maxsize=1024)
+def wrap(text: str, width: int) -> tuple[Piece, ...]:
+    text = text.rstrip(" ")
+    indices, cells = _edges(text)
+    lead_in = found.end() if (found := _LEAD_IN.match(text)) else 0
+    hang = lead_in if lead_in <= width // 3 else 0
+    pieces: list[Piece] = []
+    edge = indent = 0
+    while True:
+        start = indices[edge]
+        fits = max(edge + 1, bisect.bisect_right(cells, cells[edge] + width - indent) - 1)
+        if fits >= len(indices) - 1:
+            return (*pieces, Piece(start, len(text), indent))
+        end = indices[fits]
+        space = text.rfind(" ", max(start, lead_in) + 1, end + 1)
+        # A word that would not fit the next row either may as well start on this one.
+        if space > 0 and (text[space + 1 : space + 2 + width - hang] + " ").index(" ") <= width - hang:
+            end = space
+        pieces.append(Piece(start, end, indent))
+        while text[end] == " ":
+            end += 1
+        edge, indent = bisect.bisect_right(indices, end) - 1, hang
+        edge = max(edge, bisect.bisect_right(indices, start))
+
+
+def index_at(text: str, piece: Piece, column: int) -> int:
+    """The index of the character that is shown in that column of the piece's row."""
+    indices, cells = _edges(text[piece.start : piece.end])
+    return piece.start + indices[max(0, bisect.bisect_right(cells, column - piece.indent) - 1)]

@@ -1,0 +1,82 @@
+"""Turning a log's rows into Textual's strips, in the theme's colours; and pacing repaints."""
+
+import functools
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rich.color import Color as RichColor
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.strip import Strip
+
+from claws_tui.terminal.lines import Colour, Line, Pen
+from claws_tui.terminal.wrapping import Piece
+
+# What a terminal's first eight colours are called in the stylesheet. The bright eight share them.
+ANSI_NAMES = ("muted", "red", "green", "yellow", "blue", "magenta", "cyan", "text")
+# Characters from, characters to, and how they stand out.
+Highlight = tuple[int, int, Style]
+
+
+class Painter:
+    def __init__(self, base: Style, colours: Mapping[str, RichColor | None] | None) -> None:
+        """With no `colours`, for NO_COLOR, only bold, dim and the like are kept."""
+        self.base, self._colours = base, colours
+        self._style = functools.lru_cache(maxsize=512)(self._style_of)
+
+    def strip(self, line: Line, piece: Piece, width: int, highlights: Sequence[Highlight] = ()) -> Strip:
+        segments = [Segment(" " * piece.indent, self.base)] if piece.indent else []
+        inner = {edge for start, end, _ in highlights for edge in (start, end) if piece.start < edge < piece.end}
+        edges = [piece.start, *sorted(inner), piece.end]
+        for start, end in itertools.pairwise(edges):
+            extra = next((style for first, last, style in highlights if first <= start < last), None)
+            segments += [Segment(text, self._style(pen) + extra) for text, pen in line.between(start, end)]
+        if highlights and not line.text:
+            segments.append(Segment(" ", self.base + highlights[0][2]))
+        return Strip(segments).adjust_cell_length(width, self.base).simplify()
+
+    def _colour(self, colour: Colour | None) -> RichColor | None:
+        if colour is None or self._colours is None:
+            return None
+        if isinstance(colour, tuple):
+            return RichColor.from_rgb(*colour)
+        if colour < 16:
+            return self._colours[ANSI_NAMES[colour % 8]]
+        return RichColor.from_triplet(RichColor.from_ansi(colour).get_truecolor())
+
+    def _style_of(self, pen: Pen) -> Style:
+        colour, background, dim = self._colour(pen.colour), self._colour(pen.background), pen.dim
+        if self._colours and background and not isinstance(pen.colour, tuple):
+            # The theme's colours are all made to be read on its background, so none can be read on another.
+            colour = Color.from_rich_color(background).get_contrast_text(1).rich_color
+        elif self._colours and pen.code:
+            colour = self._colours["code"]
+        elif self._colours and dim and colour is None:
+            colour, dim = self._colours["muted"], False
+        switches = {name: getattr(pen, name) or None for name in ("bold", "italic", "underline", "reverse", "strike")}
+        return self.base + Style(color=colour, bgcolor=background, dim=dim or None, **switches)
+
+
+@dataclass
+class Pace:
+    """Shares a rate of output among all the panes. One that streams alone is smooth; sixteen take turns, which keeps
+    a slow link usable and leaves gaps for the user's keys."""
+
+    bytes_a_second: float = 150_000
+    shortest_wait: float = 0.04
+    _free_at: float = 0
+
+    def book(self, size: int, last_painted: float) -> float:
+        """How long to wait before a repaint that sends about `size` bytes."""
+        now = time.monotonic()
+        turn = max(now, self._free_at)
+        self._free_at = turn + min(size / self.bytes_a_second, 0.5)
+        return max(turn, last_painted + self.shortest_wait) - now
+
+
+def size_on_the_wire(strip: Strip) -> int:
+    """Roughly: each segment sets two true colours, and each row moves the cursor and draws its borders."""
+    return strip.cell_length + 40 * len(strip) + 60

@@ -1,0 +1,206 @@
+"""The part of a pane that reads, scrolls and paints a log. `log_view.py` adds searching and selecting."""
+
+import time
+from pathlib import Path
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from claws_tui.terminal.viewport import Shown, Viewport
+from claws_tui.ui.log_view_paint import ANSI_NAMES, Highlight, Pace, Painter, size_on_the_wire
+
+WHEEL_ROWS = 3
+_PACE = Pace()
+
+
+class LogRows(Widget, can_focus=True):
+    ALLOW_SELECT = False
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"log--{name}" for name in (*ANSI_NAMES, "code", "status")}
+    DEFAULT_CSS = """
+    LogRows {
+        width: 1fr;
+        height: 1fr;
+        & > .log--text { color: $foreground; }
+        & > .log--muted { color: $foreground 62%; }
+        & > .log--red { color: $text-error; }
+        & > .log--green { color: $text-success; }
+        & > .log--yellow { color: $text-warning; }
+        & > .log--blue { color: $text-secondary; }
+        & > .log--magenta { color: $text-accent; }
+        & > .log--cyan { color: $text-primary; }
+        & > .log--code { color: $foreground; }
+        & > .log--status { color: $foreground; background: $foreground 14%; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", "scroll up", show=False, id="log.up"),
+        Binding("down", "move(1)", "scroll down", show=False, id="log.down"),
+        Binding("pageup", "page(-1)", "page up", show=False, id="log.page_up"),
+        Binding("pagedown", "page(1)", "page down", show=False, id="log.page_down"),
+        Binding("home", "start", "start of the log", show=False, id="log.start"),
+        Binding("end", "follow", "follow the log", show=False, id="log.follow"),
+    ]
+
+    class FollowingChanged(Message, namespace="log_view"):
+        def __init__(self, view: "LogRows", following: bool) -> None:
+            super().__init__()
+            self.view, self.following = view, following
+
+        @property
+        def control(self) -> "LogRows":
+            return self.view
+
+    def __init__(self, path: Path, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.path = path
+        self._opened: Viewport | None = None
+        self._painter: Painter | None = None
+        self._rows: list[Shown] = []
+        self._strips: list[Strip] = []
+        # The log or the look has changed since the strips were made.
+        self._stale = True
+        self._booked = self._was_paused = False
+        self._painted_at, self._paint_size = 0.0, 0
+
+    @property
+    def viewport(self) -> Viewport:
+        """Opened at first use, so that a pane that is never shown reads nothing."""
+        self._opened = self._opened or Viewport(self.path)
+        return self._opened
+
+    @property
+    def following(self) -> bool:
+        return self._opened is None or self._opened.following
+
+    def show(self, path: Path) -> None:
+        if path != self.path:
+            self.path, self._opened = path, None
+            self.forget_places()
+            self.repaint()
+
+    def follow(self) -> None:
+        self.forget_places()
+        self.viewport.follow()
+        self.repaint()
+
+    def log_changed(self) -> None:
+        self._stale = True
+        if not self._booked and self._is_shown():
+            self._booked = True
+            self.set_timer(max(0.001, _PACE.book(self._paint_size, self._painted_at)), self._take_turn)
+
+    def _take_turn(self) -> None:
+        self._booked, self._painted_at = False, time.monotonic()
+        self.repaint()
+
+    def _is_shown(self) -> bool:
+        return self.is_attached and self.screen.is_current and self.size.area > 0
+
+    def forget_places(self) -> None:
+        """Called when the rows are about to be numbered afresh."""
+
+    def highlights(self, shown: Shown) -> list[Highlight]:
+        return []
+
+    def status(self) -> list[str]:
+        """What the bottom row says, if anything, in parts: as many are shown as fit."""
+        return [] if self.following else ["paused", f"{self.key_for('follow')} follows"]
+
+    def key_for(self, action: str) -> str:
+        """As it is mapped now."""
+        bound = (binding for _, binding in self._bindings if binding.action == action)
+        return next((self.app.get_key_display(binding) for binding in bound), "")
+
+    def repaint(self) -> None:
+        """Only the rows that differ are sent, so a change that shows nothing costs nothing."""
+        if self._is_shown():
+            before = self._strips
+            self._compose_strips()
+            changed = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip != before[y]]
+            self._paint_size = sum(size_on_the_wire(self._strips[y]) for y in changed)
+            if changed:
+                self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+        else:
+            self._stale = True
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._was_paused == self.following:
+            self._was_paused = not self.following
+            self.post_message(self.FollowingChanged(self, self.following))
+
+    def _compose_strips(self) -> None:
+        (width, height), viewport, painter = self.size, self.viewport, self._paints()
+        if self._stale and viewport.update():
+            self.forget_places()
+        self._stale = False
+        status = self.status() if height > 1 else []
+        viewport.width, viewport.height = width, max(1, height - bool(status))
+        self._rows = viewport.rows()
+        self._strips = [painter.strip(row.line, row.piece, width, self.highlights(row)) for row in self._rows]
+        self._strips += [Strip.blank(width, painter.base)] * (viewport.height - len(self._rows))
+        if status:
+            while len(" · ".join(status)) > width - 1 and len(status) > 1:
+                status.pop()
+            style = (
+                painter.base + Style(reverse=True)
+                if self.app.no_color
+                else self.get_component_rich_style("log--status")
+            )
+            self._strips.append(Strip([Segment(" " + " · ".join(status), style)]).adjust_cell_length(width, style))
+
+    def _paints(self) -> Painter:
+        if self._painter is None:
+            colours = {name: self.get_component_rich_style(f"log--{name}").color for name in (*ANSI_NAMES, "code")}
+            self._painter = Painter(self.rich_style, None if self.app.no_color else colours)
+        return self._painter
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._painter and self._painter.base != self.rich_style:
+            self._painter = None
+        resized = len(self._strips) != self.size.height or self.viewport.width != self.size.width
+        if self.size.area and (resized or self._painter is None or (self._stale and not self._booked)):
+            self._compose_strips()
+            self._styles_cache.clear()
+            self._announce()
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self.rich_style)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._painter = None
+
+    def scroll_rows(self, rows: int) -> None:
+        self.viewport.scroll(rows)
+        self.repaint()
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.size.height - 2))
+
+    def action_start(self) -> None:
+        self.forget_places()
+        self.viewport.go_to_start()
+        self.repaint()
+
+    def action_follow(self) -> None:
+        self.follow()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.scroll_rows(-WHEEL_ROWS)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.scroll_rows(WHEEL_ROWS)

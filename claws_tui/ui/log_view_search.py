@@ -1,0 +1,31 @@
+"""The line at the foot of a pane in which a search is typed."""
+
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
+
+
+class SearchLine(Input):
+    DEFAULT_CSS = """
+    SearchLine, SearchLine:focus {
+        dock: bottom;
+        height: 1;
+        padding: 0 1;
+        border: none;
+        background: $foreground 14%;
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "cancel", id="log.cancel_search")]
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, placeholder="Search this log", compact=True)
+        self.cursor_blink = False
+
+    def action_close(self) -> None:
+        if self.has_focus:
+            self.screen.set_focus(self.parent)  # type: ignore[arg-type]
+        self.remove()
+
+    def on_blur(self) -> None:
+        self.remove()
