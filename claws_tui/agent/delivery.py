@@ -31,10 +31,7 @@ def take_mail(session: Session) -> bool:
     conversation, letters = session.conversation, []
     for message in unread(session):
         kind = protocol.kind_of(message)
-        if kind is Kind.COMPACT:
-            session.compact_requested = True
-            consume(session, message)
-        elif kind is Kind.RESUME and conversation.in_turn:
+        if kind is Kind.RESUME and conversation.in_turn:
             consume(session, message)
         elif kind not in protocol.CONTROL and not (kind is Kind.FOLLOW_UP and conversation.in_turn):
             letters.append(message)

@@ -191,7 +191,8 @@ class Life:
                     turn_end.conclude(
                         session, Ending(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(message.sender)}.")
                     )
-                if kind is Kind.ABORT_TURN:
+                session.compact_requested |= kind is Kind.COMPACT
+                if kind in (Kind.ABORT_TURN, Kind.COMPACT):
                     delivery.consume(session, message)
                 elif kind is Kind.STEER and message.id not in self._steered:
                     self._steered.add(message.id)

@@ -1,0 +1,151 @@
+"""The demo's model: what each agent says and calls, in order. Everything that follows from those calls is real."""
+
+import shlex
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+from claws_tui.demo import project
+from claws_tui.demo.server import Answer, Request, Use, use
+from claws_tui.state import queue
+from claws_tui.state.folder import TeamFolder
+
+GOAL = "Add order history to the shop: an orders API, a history page, and an end-to-end test."
+TESTS = f"{shlex.quote(sys.executable)} -B -m unittest"
+SECONDS_A_WORD = 0.07
+SECONDS_A_STEP = 1.3
+REVIEW_SECONDS = 12
+
+Step = list[str | Use]
+# A part yields None while it waits for something, and its agent then ends its turn.
+Part = Iterator[Step | None]
+
+_ROLES = {"backend": "The orders API", "frontend": "The history page", "qa": "End-to-end tests"}
+_TO_THE_USER = "Your message reached me at once. I am only a script, so I cannot act on it, but a real model would."
+
+
+def _write(path: str, content: str) -> Use:
+    return use("Write", file_path=path, content=content)
+
+
+def _edit(path: str, old: str, new: str) -> Use:
+    return use("Edit", file_path=path, old_string=old, new_string=new)
+
+
+def _commit(message: str) -> Use:
+    return use("Bash", command=f"git add -A && git commit -q -m {shlex.quote(message)}")
+
+
+class Script:
+    def __init__(self, team: TeamFolder, pace: float, interactive: bool) -> None:
+        self._team, self._pace, self._interactive = team, pace, interactive
+        self._parts = {"lead": self._lead(), "backend": self._backend(), "frontend": self._frontend(), "qa": self._qa()}
+        self._begun: set[str] = set()
+        self._backend_edited_readme = threading.Event()
+        self.finished = threading.Event()
+
+    def __call__(self, request: Request) -> Answer:
+        name = request.agent
+        typed = '<message from="user">' in request.news and GOAL not in request.news
+        if GOAL in request.news or "claimed for you" in request.news:
+            self._begun.add(name)
+        time.sleep(SECONDS_A_STEP * self._pace)
+        step = next(self._parts[name], None) if name in self._begun and name in self._parts else None
+        parts = [*([f"{_TO_THE_USER}\n\n"] if typed else []), *(step or [])]
+        return Answer(parts or [self._small_talk(name)], pace=SECONDS_A_WORD * self._pace)
+
+    def _small_talk(self, name: str) -> str:
+        board = queue.read(self._team)
+        return f"{board.completed} of 3 tasks done." if name == "lead" and board.completed < 3 else "NO_REPLY"
+
+    def _tip(self, text: str) -> str:
+        return f"\n\n{text}" if self._interactive else ""
+
+    def _lead(self) -> Part:
+        yield ["Let me see what is here.", use("Glob", pattern="**/*.py"), use("Read", file_path="shop/catalogue.py")]
+        members = [{"name": name, "role": role, "isolation": "worktree"} for name, role in _ROLES.items()]
+        shape = "An order is a dict of id, customer and total (in cents)."
+        yield [
+            "The API and the page touch different files, so two teammates can build them side by side.",
+            use("TeamCreate", name="shopflow", agents=members),
+            use("TeamTaskCreate", subject="Orders API", description=f"Write shop/orders.py. {shape}", owner="backend"),
+            use("TeamTaskCreate", subject="History page", description=f"Write shop/page.py. {shape}", owner="frontend"),
+            use(
+                "TeamTaskCreate",
+                subject="End-to-end test",
+                description="Test placing orders through to the page.",
+                owner="qa",
+                blocked_by=["1", "2"],
+            ),
+            *(use("SpawnTeammate", name=name) for name in _ROLES),
+        ]
+        yield [
+            "Three tasks; **qa** waits for the first two."
+            + self._tip("Try it: press `Esc`, then `2` to pick backend, `z` to zoom, or `m` to message it.")
+        ]
+        while queue.read(self._team).completed < 3:
+            yield None
+        yield [
+            "All three are done and checked. A dry run first."
+            + self._tip("Press `g` now to review the branches; I merge in a few seconds."),
+            use("TeamMerge", dry_run=True),
+        ]
+        time.sleep(REVIEW_SECONDS * self._pace * self._interactive)
+        yield ["No conflicts. Merging.", use("TeamMerge")]
+        yield [use("Bash", command=TESTS)]
+        yield ["The tests pass on the merged code.", use("TeamControl", action="shutdown")]
+        self.finished.set()
+        yield [
+            "**Order history is merged**: the API, the page and an end-to-end test. The teammates agreed to shut down."
+            + self._tip("That is the tour. Press `q` to leave.")
+        ]
+
+    def _backend(self) -> Part:
+        yield [
+            "I'll write the store and its test.",
+            _write("shop/orders.py", project.ORDERS),
+            _write("tests/test_orders.py", project.TEST_ORDERS),
+        ]
+        yield [_edit("README.md", "a catalogue.", "a catalogue and order history.")]
+        self._backend_edited_readme.set()
+        yield ["That should do it.", _commit("Add the orders API"), use("TeamTaskComplete", task_id="1")]
+        yield [
+            "The check failed, so the task is still open. The total ignores quantities.",
+            use("Read", file_path="shop/orders.py"),
+        ]
+        yield [_edit("shop/orders.py", project.WRONG_TOTAL, project.RIGHT_TOTAL), use("Bash", command=TESTS)]
+        summary = "Orders.place and Orders.history, with a test."
+        yield [_commit("Count quantities in totals"), use("TeamTaskComplete", task_id="1", summary=summary)]
+        yield ["The orders API is done."]
+
+    def _frontend(self) -> Part:
+        yield [use("Read", file_path="README.md")]
+        yield [
+            "One line an order, and a word for an empty history.",
+            _write("shop/page.py", project.PAGE),
+            _write("tests/test_page.py", project.TEST_PAGE),
+        ]
+        self._backend_edited_readme.wait(20)
+        yield [_edit("README.md", "a catalogue.", "a catalogue and a history page.")]
+        yield [use("Bash", command=TESTS)]
+        time.sleep(3 * SECONDS_A_STEP * self._pace)
+        yield [
+            "claws warns that my README line would conflict with backend's. I'll take mine back.",
+            _edit("README.md", "a catalogue and a history page.", "a catalogue."),
+            use("SendMessage", to="backend", text="The README is yours; I took my line out."),
+        ]
+        yield [
+            _commit("Add the history page"),
+            use("TeamTaskComplete", task_id="2", summary="render(orders), with tests."),
+        ]
+        yield ["The history page is done."]
+
+    def _qa(self) -> Part:
+        yield ["My worktree already has both branches' code.", use("Bash", command="git log --oneline -n 5")]
+        yield [_write("tests/test_flow.py", project.TEST_FLOW), use("Bash", command=TESTS)]
+        yield [
+            _commit("Test orders end to end"),
+            use("TeamTaskComplete", task_id="3", summary="The whole flow passes."),
+        ]
+        yield ["The end-to-end test passes."]

@@ -1,0 +1,114 @@
+import time
+
+import pytest
+
+from tests.harness import Answer, Refusal, use, wait_for
+
+
+def test_passing_faults_are_retried_and_nothing_of_a_broken_reply_runs(claws, model):
+    touch = use("Bash", command="touch ran")
+    model.script(
+        "lead",
+        Refusal(429, "rate_limit_error", headers={"retry-after": "0.3"}),
+        Refusal(529, "overloaded_error"),
+        Refusal(500),
+        Answer(["half", touch], fault="overloaded"),
+        Answer(["half", touch], fault="dropped"),
+        Answer(["half", touch], fault="early"),
+        "Whole.",
+    )
+    claws("send", "lead", "go")
+    claws.settle()
+
+    requests = model.of("lead")
+    assert len(requests) == 7 and all(request.body == requests[0].body for request in requests)
+    assert requests[1].at - requests[0].at >= 0.3
+    assert not (claws.workspace / "ran").exists()
+    assert [entry["content"][-1]["text"] for entry in claws.transcript("lead") if entry["type"] == "assistant"] == [
+        "Whole."
+    ]
+
+
+def test_a_rate_limit_is_shared_counted_down_and_interruptible(claws, model):
+    model.script("alice", Refusal(429, "rate_limit_error", headers={"retry-after": "600"}))
+    claws("spawn", "alice", "--prompt", "go")
+    assert claws.wait_state("alice", "waiting").until > time.time() + 500
+    claws("spawn", "bob", "--prompt", "go")
+    assert claws.wait_state("bob", "waiting").reason == "rate limited"
+    assert "rate limited; again in " in claws("status").stdout
+
+    claws("interrupt", "alice")
+    claws.wait_state("alice", "idle")
+    assert len(model.requests) == 1
+
+
+def test_a_bad_key_fails_at_once_and_resume_picks_up_the_new_one(claws, model):
+    def by_key(request):
+        return "Hello." if "good-key" in str(request.headers) else Refusal(401, "authentication_error", "invalid key")
+
+    model.always("*", by_key)
+    claws("spawn", "bob")
+    claws("spawn", "alice", "--prompt", "go")
+    assert "refused the key" in claws.wait_state("alice", "failed").reason
+    assert len(model.requests) == 1
+    assert claws.signals("lead", "idle_notification")[0]["idle_reason"] == "failed"
+    assert "claws resume" in claws.mail("user")[0].text
+
+    claws("resume", env={"ANTHROPIC_API_KEY": "good-key"})
+    claws("send", "bob", "hi")
+    claws.settle()
+    assert (claws.agent("alice").state, claws.agent("bob").state) == ("idle", "idle")
+    assert len(model.requests) == 3
+
+
+def test_faults_that_waiting_cannot_cure_name_their_cause(claws, model):
+    causes = {
+        "spend limit": Refusal(429, "rate_limit_error", "No more", code="enforced_spend_limit_reached"),
+        "no model 'claude-nope'": Refusal(404, "not_found_error", "model: claude-nope"),
+    }
+    claws("create", "shop", "--model", "claude-nope")
+    for number, (cause, refusal) in enumerate(causes.items(), 1):
+        model.script("lead", refusal)
+        claws("send", "lead", "go")
+        wait_for(lambda cause=cause: cause in (claws.agent("lead").reason or ""))
+        assert len(model.requests) == number and claws.agent("lead").state == "failed"
+
+    assert claws.json("status")["team"]["cost_usd"] == 0
+    claws("resume", "--model", "opus")
+    assert model.request("lead", 3).body["model"].startswith("claude-opus")
+
+
+@pytest.mark.parametrize("trigger", ["filling", "too long", "asked"])
+def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, trigger):
+    def summary(request):
+        assert "replaced by a summary" in request.news
+        return "I read the early secret and am half way."
+
+    nearly_full = {"input_tokens": 190_000} if trigger == "filling" else {}
+    first = [use("Bash", command="echo EARLY-OUTPUT")]
+    if trigger == "asked":
+        model.script("alice", lambda request: claws("compact", "alice") and first, summary)
+    elif trigger == "too long":
+        model.script("alice", first, Refusal(400, "invalid_request_error", "prompt is too long: 9 tokens > 8"), summary)
+    else:
+        model.script("alice", Answer(first, usage=nearly_full), summary)
+    model.script("alice", use("TeamTaskComplete", task_id="1"))
+    claws("create", "shop", "--member", "alice", "--member", "bob")
+    claws("task", "add", "Parser", "--description", "Parse the feed", "--owner", "alice")
+    claws("spawn", "alice", "--role", "Parsers")
+
+    after = model.heard("alice", "am half way")
+    assert len(after.body["messages"]) == 1 and "EARLY-OUTPUT" not in after.everything
+    assert all(fact in after.news for fact in ("Your role: Parsers", "Parse the feed", "- bob"))
+    assert "You are alice" in after.body["system"]
+    claws.settle()
+    assert "EARLY-OUTPUT" in str(claws.transcript("alice"))
+    assert claws.json("task", "list")[0]["status"] == "completed"
+
+
+def test_a_message_larger_than_the_context_is_cut_to_fit(claws, model):
+    model.server.context_window = 20_000
+    claws("send", "lead", "-", input="start " + "word " * 100_000 + "finish")
+    claws.settle()
+    assert claws.agent("lead").state == "idle"
+    assert "start" in model.of("lead")[-1].news and "finish" in model.of("lead")[-1].news

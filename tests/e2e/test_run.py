@@ -1,0 +1,111 @@
+import json
+import signal
+import threading
+
+import pytest
+
+from claws_tui.config.team_files import read_team_file
+from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
+
+
+def worker(path):
+    return [use("Write", file_path=path, content=path), use("Bash", command="git add -A && git commit -qm work")]
+
+
+def test_a_team_ships_a_change(claws, model):
+    both_working = threading.Barrier(2, timeout=60)
+
+    def in_parallel(path, task_id):
+        return lambda request: [both_working.wait(), [*worker(path), use("TeamTaskComplete", task_id=task_id)]][1]
+
+    members = [{"name": name, "isolation": "worktree"} for name in ("alice", "bob")]
+    plan = [
+        use("TeamCreate", name="shop", agents=members),
+        use("TeamTaskCreate", subject="API", description="api.py", owner="alice"),
+        use("TeamTaskCreate", subject="Page", description="page.py", owner="bob"),
+        use("SpawnTeammate", name="alice"),
+        use("SpawnTeammate", name="bob"),
+        use("SendMessage", to="user", text="Which colour?"),
+    ]
+    model.script("lead", plan)
+    model.script("alice", in_parallel("api.py", "1"))
+    model.script("bob", in_parallel("page.py", "2"))
+
+    def lead(request):
+        if "These branches are not merged" in request.news:
+            return [use("TeamMerge"), use("TeamControl", action="shutdown")]
+        return "Shipped." if "bob: approved" in "".join(request.results) else "Waiting."
+
+    model.always("lead", lead)
+    done = claws("run", "Add order history", "--json")
+
+    report = json.loads(done.stdout)
+    assert (report["ok"], report["status"], report["answer"], report["unmerged"]) == (True, "completed", "Shipped.", [])
+    assert report["cost_usd"] > 0 and [task["status"] for task in report["tasks"]] == ["completed"] * 2
+    assert "alice claimed task #1" in done.stderr and "lead to you: Which colour?" in done.stderr
+    assert "Nobody is there to answer" in model.of("lead")[1].results[-1]
+    assert git(claws.workspace, "ls-files").split() == ["README.md", "api.py", "page.py"]
+    assert git(claws.workspace, "status", "--short") == "" and not processes_under(claws.workspace)
+
+    model.script("lead", "A fresh start.")
+    assert "A fresh start." in claws("run", "Something else").stdout
+    assert "order history" not in model.of("lead")[-1].everything
+
+
+def test_a_team_file_hands_out_work_and_open_tasks_fail_the_run(claws, model):
+    (claws.workspace / "team.yaml").write_text(
+        "name: shop\ntask: Ship it\nmembers:\n"
+        "  - {role: boss, description: Decides things, is_lead: true, model: opus}\n"
+        "  - {role: alice, description: Builds, initial_task: Build the cart}\n"
+        "  - {role: bob, description: Waits}\n"
+        "  - {role: carol, description: Stalls}\n"
+        "tasks:\n  - {subject: Never done, owner: carol}\n"
+    )
+    model.script("alice", use("SendMessage", to="boss", text="Cart built"))
+    done = claws("run", "--file", "team.yaml", status=1)
+
+    lead = model.of("lead")[0]
+    assert "Ship it" in lead.news and "Decides things" in lead.body["system"] and "opus" in lead.body["model"]
+    assert "Build the cart" in model.of("alice")[0].news and not model.of("bob")
+    model.heard("lead", "Cart built")
+    assert sum("These tasks are open" in request.news for request in model.of("lead")) == 1
+    assert "1 task left open: #1" in done.stderr and claws.json("status")["team"]["status"] == "stopped"
+
+
+@pytest.mark.parametrize("how", ["SIGTERM", "timeout", "budget", "failure"])
+def test_a_run_that_is_cut_short_exits_1_and_leaves_nothing(claws, model, how):
+    spend = {"output_tokens": 1_000_000} if how == "budget" else {}
+    command = Answer([use("Bash", command="echo $$ > running; sleep 600")], usage=spend)
+    model.script("lead", Refusal(401, "authentication_error", "no") if how == "failure" else command)
+    run = claws.start("run", "go", "--budget", "1", *(["--timeout", "1"] if how == "timeout" else []))
+    running = claws.workspace / "running"
+    if how == "SIGTERM":
+        wait_for(running.exists)
+        assert "Another `claws run`" in claws("run", "too", status=1).stderr
+        run.send_signal(signal.SIGTERM)
+
+    cause = {"SIGTERM": "interrupted", "timeout": "timeout", "budget": "budget", "failure": "refused the key"}[how]
+    assert cause in run.communicate()[1] and run.returncode == 1
+    assert claws.json("status")["team"]["status"] == ("timed_out" if how == "timeout" else "stopped")
+    assert not processes_under(claws.workspace) and not (running.exists() and is_running(running.read_text()))
+
+
+def test_the_demo_builds_checks_and_merges_for_real(claws, tmp_path):
+    folder = tmp_path / "tour"
+    said = claws("demo", "--headless", "--dir", folder, env={"ANTHROPIC_API_KEY": ""}).stdout
+
+    assert "the model is a script" in said and "The team is completed" in said
+    assert {"shop/orders.py", "shop/page.py", "tests/test_flow.py"} <= set(git(folder, "ls-files").split())
+    logs = {
+        name: (folder / f".thclaws/state/team/agents/{name}/output.log").read_text()
+        for name in ("backend", "frontend", "lead")
+    }
+    assert "775 != 1225" in logs["backend"] and "README.md" in logs["frontend"].partition("✉ claws")[2]
+    assert "Ran 5 tests" in logs["lead"] and not processes_under(folder)
+    assert "not an empty folder" in claws("demo", "--headless", "--dir", folder, status=1).stderr
+
+
+def test_the_examples_are_valid_team_files():
+    teams = {path.stem: read_team_file(path) for path in (ROOT / "examples").glob("*.toml")}
+    assert {name: len(team.members) for name, team in teams.items()} == {"feature": 3, "review": 3, "debug": 3}
+    assert teams["feature"].tasks[2].after == (0, 1)

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from claws_tui.state import damage, events, inbox, queue
+from claws_tui.state.roster import roster_file
+from claws_tui.team import claiming, mail, tasks
+from claws_tui.team.overview import overview
+
+
+def tear(path, keep):
+    data = path.read_bytes()
+    path.write_bytes(torn := data[: data.index(keep) + len(keep)])
+    return torn
+
+
+def test_a_torn_inbox_keeps_its_whole_messages_and_is_reported(team, claws):
+    for text in ("first", "second", "third"):
+        mail.send(team, "user", "alice", text)
+    torn = tear(team.path / "inboxes/alice.json", b'"thi')
+
+    assert "inboxes/alice.json damaged" in claws("send", "alice", "fourth").stderr
+    assert [message.text for message in inbox.unread(team, "alice")] == ["first", "second", "fourth"]
+    assert [path.read_bytes() for path in damage.damaged_files(team)] == [torn]
+    assert events.recent(team)[-1].kind == "state.damaged"
+
+
+def test_a_torn_task_and_roster_keep_what_is_whole(team):
+    tasks.create(team, "user", "Keep this subject", "and lose this")
+    tear(team.path / "tasks/1.json", b"and lo")
+    tear(team.path / "config.json", b'"bob"')
+
+    assert claiming.claim(team, "alice", "1").subject == "Keep this subject"
+    assert (roster_file(team).get().name, roster_file(team).get().names) == ("shop", ["alice"])
+    assert not [path for path in damage.damaged_files(team) if path.suffix == ".json"]
+
+
+@pytest.mark.parametrize(
+    "junk", [b"", b"\xff\xfe\x00", b"null", b"[1]", b'{"id": [], "members": 3, "state": 7}', b"[" * 5000]
+)
+def test_no_damaged_file_stops_anything(team, junk):
+    tasks.create(team, "user", "One", owner="alice")
+    mail.send(team, "user", "alice", "hello")
+    for path in team.path.rglob("*.json"):
+        if path.name != "config.json":
+            path.write_bytes(junk)
+
+    assert tasks.create(team, "user", "Two").id == "2"
+    assert claiming.claim(team, "bob", "2").owner == "bob"
+    mail.send(team, "user", "alice", "again")
+    assert inbox.unread(team, "alice")[-1].text == "again"
+    assert overview(team).in_progress == 1
+
+
+@pytest.mark.parametrize("content", ["", "junk", "1", None])
+def test_ids_are_not_reused_whatever_becomes_of_the_counter(team, content):
+    for _ in range(3):
+        last = tasks.create(team, "user", "s")
+    tasks.delete(team, "user", last.id)
+    counter = team.path / "tasks/_hwm"
+    counter.unlink() if content is None else counter.write_text(content)
+    assert tasks.create(team, "user", "s").id == "4" == counter.read_text()
+
+
+def test_tasks_that_another_program_writes_are_seen(team):
+    tasks.create(team, "user", "Ours")
+    record = {"id": "2", "subject": "Theirs", "description": "", "status": "pending", "blocked_by": ["1"], "x": 1}
+    (team.path / "tasks/2.json").write_text(json.dumps(record))
+    assert queue.read(team).pending == 2
+
+    first = team.path / "tasks/1.json"
+    first.write_text(first.read_text().replace("pending", "completed"))
+    queue.forget_if_edited(team)
+    assert list(queue.read(team).ready) == ["2"]
+    claiming.claim(team, "alice", "2")
+    assert json.loads((team.path / "tasks/2.json").read_text())["x"] == 1

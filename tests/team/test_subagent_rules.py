@@ -1,0 +1,105 @@
+"""The rules of spawning and control. The team is paused, so that the runs stay live without calling a model."""
+
+import json
+
+import pytest
+
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, files, runs, transcript
+from claws_tui.team import pausing
+from claws_tui.team.settings import store_options
+from claws_tui.team.subagents import control, history, spawning
+from claws_tui.team.subagents.spawning import Request
+from claws_tui.tools import catalog
+
+TOOLS = ("Read", "Grep", "Bash", "SendMessage", "SubagentSpawn")
+
+
+@pytest.fixture
+def held(team):
+    pausing.pause(team, "user")
+    agents.activity_file(team, "alice").update(tools=TOOLS)
+    return team
+
+
+def define(team, name, front_matter):
+    (folder := team.workspace / ".thclaws/agents").mkdir(exist_ok=True)
+    (folder / f"{name}.md").write_text(f"---\n{front_matter}\n---\nInstructions.")
+
+
+def refusal(team, actor, **request):
+    with pytest.raises(ClawsError) as caught:
+        spawning.spawn(team, actor, Request("job", **request))
+    return str(caught.value)
+
+
+def test_each_limit_refuses(held):
+    define(held, "scout", "description: Looks")
+    store_options(held, {"subagents": {"maxChildrenPerAgent": 2}})
+    for name in ("Caps", "9lives", "last", "all", "a" * 65, ""):
+        assert "not a valid task_name" in refusal(held, "alice", task_name=name)
+    assert "allowAgents" in refusal(held, "alice", agent="scout")
+    child = spawning.spawn(held, "alice", Request("job", task_name="scan"))
+    assert "already has the task_name" in refusal(held, "alice", task_name="scan")
+    assert "maxSpawnDepth" in refusal(held, child.name)
+    spawning.spawn(held, "alice", Request("job"))
+    assert "maxChildrenPerAgent" in refusal(held, "alice")
+
+    store_options(held, {"subagents": {"requireAgentId": True, "allowAgents": ["*"]}})
+    assert "requireAgentId" in refusal(held, "bob")
+    assert spawning.spawn(held, "bob", Request("job", agent="scout")).key.startswith("agent:scout:subagent:")
+
+
+def test_choices_come_from_the_call_the_definition_the_settings_then_the_parent(held):
+    def chosen(**request):
+        run = spawning.spawn(held, "alice", Request("job", **request))
+        profile = agents.profile_file(held, run.name).get()
+        return profile.model, profile.thinking, run.timeout_seconds
+
+    define(held, "scout", "model: haiku\nsubagents:\n  thinking: low\n  runTimeoutSeconds: 20")
+    agents.profile_file(held, "alice").update(model="claude-opus-4-5", thinking="max")
+    assert chosen() == ("claude-opus-4-5", "max", 0)
+    store_options(
+        held, {"subagents": {"model": "opus", "thinking": "high", "runTimeoutSeconds": 30, "allowAgents": ["scout"]}}
+    )
+    assert chosen() == ("opus", "high", 30)
+    assert chosen(agent="scout") == ("haiku", "low", 20)
+    assert chosen(agent="scout", model="sonnet", thinking="off", timeout_seconds=0) == ("sonnet", "off", 0)
+
+
+def test_a_child_has_no_tool_that_its_parent_lacks_and_deny_wins(held):
+    store_options(held, {"subagents": {"tools": {"allow": ["Read", "Grep", "Write", "SendMessage"], "deny": ["Grep"]}}})
+    run = spawning.spawn(held, "alice", Request("job"))
+    store_options(held, {"subagents": {"maxSpawnDepth": 5}})
+    assert [tool.name for tool in catalog.tools_for(held, run.name, catalog.definition_of(held, run.name))] == ["Read"]
+
+
+def test_targets(held):
+    first, second = (spawning.spawn(held, "alice", Request("job", task_name=name)) for name in ("scan_a", "scan_b"))
+    other = spawning.spawn(held, "user", Request("job"))
+    for target in ("2", second.id, second.key, "scan_b", "last", second.key[:-5]):
+        assert [run.id for run in control.find_runs(held, "alice", target)] == [second.id]
+    assert [run.id for run in control.find_runs(held, "alice", "all")] == [first.id, second.id]
+    with pytest.raises(ClawsError, match=r"more than one.*scan_a.*scan_b"):
+        control.find_runs(held, "alice", "scan")
+    with pytest.raises(ClawsError, match="matches no sub-agent"):
+        control.kill(held, "alice", other.id)
+    control.kill(held, "alice", "all")
+    assert [run.id for run in runs.listed_runs(held) if run.live] == [other.id]
+
+
+def test_history_is_bounded_and_clean(team):
+    words = (
+        "<thinking>hidden</thinking>Found it<|im_end|> <tool_call>{}</tool_call> sk-ant-api03-abcdefghijklmnopqrst "
+        "password=hunter2222 Bearer abcdefghijklmnop https://me:s3cretpass@example.com"
+    )
+    content = [{"type": "thinking", "thinking": "private"}, {"type": "text", "text": words}]
+    lines = [transcript.line("assistant", content=[{"type": "text", "text": "x " * 5000}])] * 300
+    lines += [transcript.line("tool_result", content="tool output"), transcript.line("assistant", content=content)]
+    files.append_lines(team.agent("sub.1") / "transcript.jsonl", b"".join(lines))
+
+    assert history.history(team, "sub.1", 1) == (
+        "assistant: Found it  [redacted] password=[redacted] Bearer [redacted] https://me:[redacted]@example.com"
+    )
+    assert len(everything := history.history(team, "sub.1", 10_000)) < 41_000 and "tool output" not in everything
+    assert "tool output" in json.dumps(history.history(team, "sub.1", 2, include_tools=True))

@@ -1,0 +1,113 @@
+"""Real agents, with the timers stepped by hand on a clock of the test's own."""
+
+import threading
+import time
+
+import pytest
+
+from claws_tui.runtime.timers import Timers
+from claws_tui.state import runs
+from claws_tui.team.settings import timeouts
+from tests.harness import Answer, processes_under, use, wait_for
+
+# So long that the supervisor's own timers, on the real clock, never matter.
+LIMIT = 100_000
+
+
+class Clock:
+    def __init__(self, team):
+        self.now = 0
+        self._timers = Timers(team, lambda: self.now, lambda: time.time() + self.now)
+        self._team = team
+        self.advance(0)
+
+    def advance(self, seconds):
+        self.now += seconds
+        self._timers.tick()
+
+
+def test_with_the_timers_off_an_idle_team_calls_no_model(claws, model):
+    claws("create", "shop")
+    claws("spawn", "alice")
+    assert timeouts(claws.team) == (0, 0)
+    clock = Clock(claws.team)
+    for _ in range(10):
+        clock.advance(LIMIT)
+    beat = claws.team.agent("alice") / "status.json"
+    before = beat.read_text()
+    wait_for(lambda: beat.read_text() != before, "a heartbeat")
+
+    claws.settle()
+    assert not model.requests and claws.agent("alice").state == "idle"
+
+
+def test_an_idle_member_is_nudged_once_then_stopped_and_wakes_with_its_memory(claws, model):
+    claws.settings(idleTimeoutSeconds=LIMIT)
+    claws("create", "shop", "--member", "absent", "--member", "waiter")
+    claws("task", "add", "First", "--owner", "absent")
+    claws("task", "add", "Second", "--owner", "waiter", "--blocked-by", "1")
+    for name in ("alice", "waiter"):
+        claws("spawn", name)
+    claws("send", "alice", "remember the plums")
+    claws.settle()
+    asked_of_lead, clock = len(model.of("lead")), Clock(claws.team)
+
+    claws("pause")
+    clock.advance(0)
+    clock.advance(LIMIT * 5)
+    claws("resume")
+    claws.wait_state("alice", "idle")
+    clock.advance(0)
+    clock.advance(LIMIT * 0.9)
+    assert len(claws.mail("alice")) == 1
+
+    clock.advance(LIMIT * 0.2)
+    model.heard("alice", "You have been idle")
+    claws.settle()
+    clock.advance(LIMIT * 0.5)
+    assert claws.agent("alice").running
+    clock.advance(LIMIT * 0.5)
+    claws.wait_state("alice", "stopped")
+    assert "alice was stopped after idling" in claws.signals("lead", "note")[0]["text"]
+    claws.settle()
+    assert (len(model.of("alice")), len(model.of("lead"))) == (2, asked_of_lead)
+    assert claws.agent("waiter").running and not model.of("waiter")
+
+    claws("task", "add", "Wake up", "--owner", "alice")
+    assert "remember the plums" in model.heard("alice", "Wake up").everything
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_at_its_lifetime_the_lead_has_a_minute_and_the_team_times_out(claws, model, answers):
+    claws.settings(maxLifetimeSeconds=LIMIT)
+    model.script("lead", Answer(["My final answer."], hold=None if answers else threading.Event()))
+    claws("create", "shop")
+    claws("spawn", "alice")
+    clock = Clock(claws.team)
+
+    clock.advance(LIMIT)
+    model.heard("lead", "60 s to give your final answer")
+    if answers:
+        wait_for(lambda: claws.agent("lead").state in ("idle", "stopped"))
+        clock.advance(0)
+    else:
+        clock.advance(30)
+        assert claws.json("status")["team"]["status"] == "running"
+        clock.advance(30)
+    assert claws.json("status")["team"]["status"] == "timed_out"
+    wait_for(lambda: not processes_under(claws.workspace))
+
+
+def test_the_user_is_told_of_the_finish_and_runs_are_archived_in_time(claws, model):
+    model.script("alice", [use("SubagentSpawn", task="look"), use("TeamTaskComplete", task_id="1")])
+    claws("create", "shop")
+    claws("spawn", "alice")
+    claws("task", "add", "Only")
+    wait_for(lambda: any("Every teammate has finished, with 1 task completed" in m.text for m in claws.mail("user")))
+    claws("stop")
+
+    (run,), clock = runs.listed_runs(claws.team), Clock(claws.team)
+    clock.advance(55 * 60)
+    assert runs.listed_runs(claws.team)
+    clock.advance(5 * 60)
+    assert not runs.listed_runs(claws.team) and list(claws.team.agent(run.name).glob("transcript.jsonl.deleted.*"))
