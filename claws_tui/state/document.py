@@ -71,11 +71,11 @@ class Document(Generic[R]):
             except (ValueError, RecursionError):
                 saved = dict(self.fallback)
             for key, value in self.upgrade(damage.salvage_fields(data.decode("utf-8", "replace"))).items():
+                if isinstance(value, list):
+                    value = [item for item in value if self._fits(saved | {key: [item]})]
                 if self._fits(saved | {key: value}):
                     saved[key] = value
-                elif isinstance(value, list):
-                    saved[key] = [item for item in value if self._fits(saved | {key: [item]})]
-            record = records.decode(self.kind, saved, lenient=True)
+            record = records.decode(self.kind, saved)
             damage.set_aside(self.team, self.path, data, files.dump(records.encode(record)))
             return record
 

@@ -40,7 +40,7 @@ class TeamFolder:
     def check_format(self) -> None:
         try:
             version = json.loads((self.path / "format.json").read_bytes())["version"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise ClawsError(

@@ -92,7 +92,7 @@ def _indexed(team: TeamFolder) -> Queue | None:
         raw = json.loads((team.path / "queue.json").read_bytes())
         if raw["stamp"] == _stamp(team):
             return Queue(team, dict(raw["ready"]), dict(raw["claimed"]), int(raw["pending"]), int(raw["completed"]))
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         pass
     return None
 

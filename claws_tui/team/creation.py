@@ -16,7 +16,7 @@ from claws_tui.text import count, listing
 
 _WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECASE)
 # What belongs to one team and not to the next. `_hwm` and the tasks' lock files stay, so ids are never reused.
-_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json")
+_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json", "git")
 _SESSION_FILES = ("team.json", "usage.json", "mail.jsonl", "events.jsonl", "receipts", "subagents", "listed-runs")
 
 

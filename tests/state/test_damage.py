@@ -36,7 +36,15 @@ def test_a_torn_task_and_roster_keep_what_is_whole(team):
 
 
 @pytest.mark.parametrize(
-    "junk", [b"", b"\xff\xfe\x00", b"null", b"[1]", b'{"id": [], "members": 3, "state": 7}', b"[" * 5000]
+    "junk",
+    [
+        b"",
+        b"\xff\xfe\x00",
+        b"null",
+        b"[1]",
+        b'{"id": [], "members": 3, "state": 7}',
+        pytest.param(b"[" * 5000, id="deep"),
+    ],
 )
 def test_no_damaged_file_stops_anything(team, junk):
     tasks.create(team, "user", "One", owner="alice")
