@@ -33,7 +33,7 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def _digest(messages: list[Json], characters: int) -> str:
+def digest(messages: list[Json], characters: int) -> str:
     """The conversation as plain text that fits, for when it is too long to be sent as it is."""
     lines = []
     for message in messages:
@@ -52,7 +52,7 @@ async def _summarise(asker: Asker, request: Request, messages: list[Json], windo
     attempt = replace(request, messages=[*messages, {"role": "user", "content": [ask]}]) if fits else None
     for _ in range(6):
         if attempt is None:
-            content = [_text(_digest(messages, max(room, SMALLEST_DIGEST))), ask]
+            content = [_text(digest(messages, max(room, SMALLEST_DIGEST))), ask]
             attempt = replace(
                 request, system="You are a coding agent.", tools=(), messages=[{"role": "user", "content": content}]
             )
@@ -67,7 +67,7 @@ async def _summarise(asker: Asker, request: Request, messages: list[Json], windo
             if fault.remedy in (Remedy.NONE, Remedy.OTHER_MODEL):
                 raise
         attempt = None
-    return _digest(messages, SMALLEST_DIGEST)
+    return digest(messages, SMALLEST_DIGEST)
 
 
 async def compact(session: Session, asker: Asker, request: Request, window: int, *, fits: bool) -> None:
