@@ -1,0 +1,76 @@
+"""Whom a line is for: `@name text`, `send to name: text`, `@all`, or else whoever the box is addressed to."""
+
+import re
+from dataclasses import dataclass
+
+from claws_tui.config.names import SUBAGENT_PREFIX, USER, Role, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.state import runs
+from claws_tui.team import mail
+from claws_tui.team.subagents import control
+from claws_tui.team.view import TeamView
+from claws_tui.text import listing, one_line
+
+# `@src/app.py` and `@setup.py` are not names, so a line may start with one.
+_NAME = rf"(\*|(?:{re.escape(SUBAGENT_PREFIX)})?[A-Za-z0-9_][A-Za-z0-9_-]*)"
+_MENTION = re.compile(rf"\s*@{_NAME}[:,]?(?:[ \t]*\n|\s+|$)")
+_SEND_TO = re.compile(rf"\s*send to @?{_NAME}:(?:[ \t]*\n|\s*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Addressed:
+    # As they were typed; empty if the line names nobody.
+    names: tuple[str, ...]
+    text: str
+
+
+def parse(line: str) -> Addressed:
+    if found := _SEND_TO.match(line):
+        return Addressed((found[1],), line[found.end() :])
+    names = []
+    while found := _MENTION.match(line):
+        names.append(found[1])
+        line = line[found.end() :]
+    return Addressed(tuple(names), line)
+
+
+def is_subagent(name: str) -> bool:
+    return role_of(name) is Role.SUBAGENT
+
+
+def handles(view: TeamView) -> dict[str, str]:
+    """What may follow an @, and the agent that each means. A member's name wins over any other meaning."""
+    team = view.overview()
+    helpers = {agent.run.task_name or agent.name: agent.name for agent in team.subagents if agent.run}
+    members = {agent.name: agent.name for agent in team.agents}
+    return members | {
+        handle: name for handle, name in (helpers | {"all": mail.EVERYONE}).items() if handle not in members
+    }
+
+
+def resolve(view: TeamView, typed: str) -> str:
+    known = handles(view)
+    if name := known.get(typed) or {handle.lower(): name for handle, name in known.items()}.get(typed.lower()):
+        return name
+    if typed in known.values():
+        return typed
+    if view.folder:
+        try:
+            return mail.find_agent(view.folder, typed)
+        except ClawsError:
+            if runs.listed_runs(view.folder) and (is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)):
+                return control.find_run(view.folder, USER, typed).name
+    raise ClawsError(f"There is nobody called '{one_line(typed, 70)}'. The names are: {listing(known, 70)}.")
+
+
+def title_of(view: TeamView, name: str) -> str:
+    """What to call a recipient on screen."""
+    if view.folder and is_subagent(name):
+        return one_line(runs.run_file(view.folder, name).get().title, 30)
+    return "all" if name == mail.EVERYONE else one_line(name, 64)
+
+
+def send(view: TeamView, name: str, text: str) -> str:
+    if view.folder and is_subagent(name):
+        return control.send(view.folder, USER, name, text)
+    return view.send(name, text)

@@ -1,0 +1,181 @@
+"""The table of /commands, and those that concern one agent or the team."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from claws_tui.config.choices import MODES, choose
+from claws_tui.config.names import USER
+from claws_tui.console import addressing, subagent_commands
+from claws_tui.console.asked import Asked, Command
+from claws_tui.console.outcome import Outcome
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, runs
+from claws_tui.team import approvals, mail, pausing, permissions, steering, stopping, tmux
+from claws_tui.team.settings import model_for
+from claws_tui.team.subagents import control
+from claws_tui.text import count, listing, money, one_line
+
+# `/etc/hosts` is not a command, so a message may start with it.
+_COMMAND = re.compile(r"\s*/([A-Za-z?][\w-]*)(?:\s+(.*))?", re.DOTALL)
+ADDRESSING_HELP = (
+    ("@name text", "Send to someone else; so does `send to name: text`"),
+    ("@all text", "Send to everyone"),
+    ("@name", "Address the next messages to them"),
+    ("@name /command", "Run a command on them"),
+    ("//text", "Send a message that starts with /"),
+)
+
+
+def parse(text: str) -> tuple[Command, str] | None:
+    """The command in `text` and what follows it, or None if it is a message."""
+    found = _COMMAND.fullmatch(text)
+    return (find(found[1]), (found[2] or "").strip()) if found else None
+
+
+def find(word: str) -> Command:
+    word = {"exit": "quit", "?": "help", "new": "clear"}.get(word.lower(), word.lower())
+    if word not in COMMANDS:
+        guess = "".join(f" Did you mean /{near}?" for near in difflib.get_close_matches(word, COMMANDS, 1))
+        raise ClawsError(f"There is no command /{one_line(word, 30)}.{guess} /help lists them; // sends a plain /.")
+    return COMMANDS[word]
+
+
+def table(rows: Iterable[tuple[str, ...]]) -> str:
+    listed = list(rows)
+    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in listed)
+
+
+def help_text() -> str:
+    return table([*ADDRESSING_HELP, *((command.usage, command.help) for command in COMMANDS.values())])
+
+
+def _help(asked: Asked) -> Outcome:
+    if not asked.argument:
+        return Outcome(action="help")
+    command = find(asked.argument.removeprefix("/"))
+    return Outcome(f"{command.help}.\n{command.details}".strip(), command.usage)
+
+
+def _team(asked: Asked) -> Outcome:
+    if asked.view.folder and asked.argument != "list" and tmux.has_view_elsewhere(asked.view.folder):
+        return Outcome(action="tmux")
+    team = asked.view.overview()
+    rows = [
+        (one_line(a.name), a.state, f"#{a.current_task}" if a.current_task else "", money(a.usage.cost_usd), one_line(a.role, 40))
+        for a in team.agents
+    ]  # fmt: skip
+    return Outcome(table(rows), one_line(f"{team.name} · {team.state} · {team.spending}"))
+
+
+def _model(asked: Asked) -> str:
+    if asked.argument:
+        return steering.set_model(asked.team, asked.agent, asked.argument)
+    return f"{asked.title} uses {model_for(asked.team, asked.agent)}. /model NAME switches it."
+
+
+def _tools(asked: Asked) -> Outcome:
+    tools = agents.activity_file(asked.team, asked.agent).get().tools
+    if not tools:
+        return Outcome(f"{asked.title} has not listed its tools yet. It does when it starts.")
+    return Outcome(", ".join(tools), f"{asked.title} has {count(len(tools), 'tool')}")
+
+
+def _mode(asked: Asked) -> str:
+    if asked.argument:
+        permissions.set_mode(asked.team, USER, asked.agent, choose("permission mode", asked.argument, MODES))
+    return f"{asked.title} is in the permission mode {permissions.mode_of(asked.team, asked.agent)}."
+
+
+def _stop(asked: Asked) -> str:
+    team = asked.team
+    name = addressing.resolve(asked.view, asked.argument.removeprefix("@")) if asked.argument else asked.recipient
+    if addressing.is_subagent(name):
+        return control.kill(team, USER, name)
+    names = [agent.name for agent in asked.view.overview().agents] if name == mail.EVERYONE else [name]
+    live = [run for run in runs.listed_runs(team) if run.live]
+    # The turn ends first, or it could start another sub-agent behind our back.
+    running = [each for each in names if agents.is_alive(team, each) or agents.is_foreign(team, each)]
+    for each in running:
+        stopping.interrupt(team, USER, each)
+    if name == mail.EVERYONE:
+        control.kill_all(team, USER)
+    else:
+        control.kill_children(team, name)
+    killed = [run.title for run in live if runs.run_file(team, run.name).get().killed]
+    if not (running or killed):
+        raise ClawsError(
+            f"There is nothing to stop: {listing(names)} {'is' if len(names) == 1 else 'are'} not running."
+        )
+    return " ".join(f"{verb} {listing(who)}." for verb, who in (("Interrupted", running), ("Killed", killed)) if who)
+
+
+def _steer(asked: Asked) -> str:
+    if not asked.argument:
+        raise ClawsError("Say what to do instead: /steer TEXT.")
+    if addressing.is_subagent(asked.agent):
+        return control.send(asked.team, USER, asked.agent, asked.argument, steer=True)
+    return steering.steer(asked.team, asked.agent, asked.argument)
+
+
+def _pause(asked: Asked) -> str:
+    paused = pausing.pause(asked.team, USER)
+    return f"{'Paused the team' if paused else 'The team is paused already'}. /resume lets it go on."
+
+
+def _resume(asked: Asked) -> Outcome:
+    if asked.argument and not re.fullmatch(r"\$?[0-9]*\.?[0-9]+", asked.argument):
+        raise ClawsError(f"'{one_line(asked.argument, 30)}' is not a budget. Give dollars: /resume 20.")
+    options = {"budgetUsd": float(asked.argument.removeprefix("$"))} if asked.argument else {}
+    started, errors = pausing.resume(asked.team, USER, options)
+    done = "Resumed the team." + (f" Started {listing(started)} again." if started else "")
+    return Outcome("\n".join([done, *errors]), is_error=bool(errors))
+
+
+def _request(asked: Asked) -> approvals.Approval:
+    waiting = approvals.pending(asked.team)
+    mine = [each for each in waiting if asked.agent in (each.agent, runs.root_of(asked.team, each.agent))]
+    if not mine:
+        raise ClawsError(f"{asked.title} is not waiting for your approval.")
+    return mine[0]
+
+
+def _approve(asked: Asked) -> str:
+    if asked.argument not in ("", "always"):
+        raise ClawsError("Use /approve, or /approve always.")
+    approvals.approve(asked.team, USER, (request := _request(asked)).id, always=bool(asked.argument))
+    return f"Approved: {one_line(request.summary)}"
+
+
+def _deny(asked: Asked) -> str:
+    approvals.deny(asked.team, USER, (request := _request(asked)).id, asked.argument or None)
+    return f"Refused: {one_line(request.summary)}"
+
+
+def _open(asked: Asked) -> Outcome:
+    name = subagent_commands.find_agent(asked) if asked.argument else asked.agent
+    return Outcome(action="open_agent", argument=name)
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command("team", "[list]", "Show the roster, or attach to the tmux view if there is one", _team),
+        Command("model", "[MODEL]", "Show or switch the recipient's model", _model),
+        Command("mode", "[MODE]", "Show or set its permission mode: plan, ask, acceptEdits or auto", _mode),
+        Command("tools", "", "List its tools", _tools),
+        Command("clear", "", "Start it on a new conversation", lambda a: steering.clear(a.team, a.agent)),
+        Command("compact", "", "Have it summarise its conversation", lambda a: steering.compact(a.team, a.agent)),
+        Command("steer", "TEXT", "Cut short what it is doing, and tell it this", _steer),
+        Command("stop", "[NAME|all]", "End its turn and kill its sub-agents", _stop),
+        Command("approve", "[always]", "Allow what it is asking to do", _approve),
+        Command("deny", "[REASON]", "Refuse what it is asking to do", _deny),
+        Command("pause", "", "Hold the whole team", _pause),
+        Command("resume", "[USD]", "Let the team go on, with a new budget if you give one", _resume),
+        *subagent_commands.COMMANDS,
+        Command("open", "[NAME]", "Show an agent's or a sub-agent's log", _open),
+        Command("help", "[COMMAND]", "List the commands, or explain one", _help),
+        Command("quit", "", "Leave", lambda asked: Outcome(action="leave")),
+    )
+}

@@ -1,0 +1,87 @@
+"""Completing @names, /commands with their arguments, and paths."""
+
+import itertools
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.choices import Mode
+from claws_tui.config.models import FAMILIES
+from claws_tui.console import addressing
+from claws_tui.console.commands import COMMANDS
+from claws_tui.console.subagent_commands import ACTIONS
+from claws_tui.state.agents import working_folder
+from claws_tui.team.mail import EVERYONE
+from claws_tui.team.view import TeamView
+
+_MOST_FILES = 5000
+
+
+@dataclass(frozen=True)
+class Choice:
+    # It takes the place of the word before the cursor. It ends in a space unless there is more to type.
+    text: str
+    help: str = ""
+
+
+def word_before(text: str) -> str:
+    return re.split(r"[\s`\"'(]", text[-1000:])[-1]
+
+
+def complete(view: TeamView, recipient: str, before: str) -> list[Choice]:
+    """What the last word of `before`, the text up to the cursor, may become."""
+    word = word_before(before)
+    earlier = addressing.parse(before[: len(before) - len(word)]).text.split()
+    if word.startswith("/") and not earlier:
+        choices = [Choice(f"/{name} ", command.help) for name, command in COMMANDS.items()]
+    elif word.startswith("@"):
+        choices = [Choice(f"@{handle} ") for handle in addressing.handles(view)]
+    else:
+        choices = [Choice(f"{each} ") for each in _arguments(view, earlier)]
+    matching = [choice for choice in choices if choice.text.lower().startswith(word.lower())]
+    return matching or (_paths(view, recipient, word) if word else [])
+
+
+def _arguments(view: TeamView, earlier: list[str]) -> list[str]:
+    match earlier:
+        case ["/help"]:
+            return list(COMMANDS)
+        case ["/model"]:
+            return list(FAMILIES)
+        case ["/mode"]:
+            return [mode.value for mode in Mode]
+        case ["/session"]:
+            return ["idle", "max-age"]
+        case ["/subagents"]:
+            return list(ACTIONS)
+        case ["/subagents", "info" | "log" | "send" | "steer" | "kill"] | ["/focus"]:
+            return [
+                *(handle for handle, name in addressing.handles(view).items() if addressing.is_subagent(name)),
+                "last",
+            ]
+        case ["/stop" | "/open"]:
+            return list(addressing.handles(view))
+        case ["send", "to"]:
+            return [f"{handle}:" for handle in addressing.handles(view)]
+    return []
+
+
+def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
+    """From the folder that the recipient works in, since that is where it will look."""
+    base = Path()
+    if view.folder:
+        base = view.folder.workspace if recipient == EVERYONE else working_folder(view.folder, recipient)
+    typed = word.removeprefix("@")
+    start = typed.rpartition("/")[2]
+    folder = typed[: len(typed) - len(start)]
+    try:
+        with os.scandir(base / os.path.expanduser(folder)) as entries:
+            names = [
+                entry.name + ("/" if entry.is_dir() else " ")
+                for entry in itertools.islice(entries, _MOST_FILES)
+                if entry.name.startswith(start) and entry.name.isprintable() and (start or entry.name[0] != ".")
+            ]
+    except (OSError, ValueError):
+        return []
+    return [Choice(word[: len(word) - len(start)] + name) for name in sorted(names)]

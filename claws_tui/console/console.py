@@ -1,0 +1,85 @@
+"""Doing what the user types, for the workstation's message box and `claws attach` alike."""
+
+import time
+from dataclasses import replace
+
+from claws_tui.config.names import LEAD
+from claws_tui.console import addressing
+from claws_tui.console.binding import Binding
+from claws_tui.console.outcome import Outcome
+from claws_tui.errors import ClawsError, explain
+from claws_tui.team.view import TeamView
+from claws_tui.text import plain
+
+
+class Console:
+    def __init__(self, view: TeamView, chosen: str = LEAD) -> None:
+        self.view = view
+        # Who gets the messages when nothing is focused.
+        self.chosen = chosen
+        self.binding: Binding | None = None
+        # While set, mail is refused with these words.
+        self.refusal: str | None = None
+
+    @property
+    def recipient(self) -> str:
+        return binding.name if (binding := self.binding) else self.chosen
+
+    @property
+    def label(self) -> str:
+        title = addressing.title_of(self.view, self.recipient)
+        return f"to {title} (focused)" if self.binding else f"to {title}"
+
+    def lapse(self) -> str | None:
+        """End a binding whose time is up, and return the words for that."""
+        if not (binding := self.binding) or time.time() < binding.lapses_at:
+            return None
+        self.binding = None
+        return f"The focus on {binding.title} has lapsed. Messages go {self.label} again."
+
+    def submit(self, line: str, chosen: str | None = None) -> Outcome:
+        """It blocks, and never raises. `chosen` is whom the line was typed to, if that may have changed since."""
+        try:
+            outcome = self._run(line, chosen or self.chosen)
+        except Exception as error:
+            outcome = Outcome(explain(error), is_error=True)
+        return replace(outcome, text=plain(outcome.text), title=plain(outcome.title))
+
+    def _run(self, line: str, chosen: str) -> Outcome:
+        # The commands import most of the team's operations, which the first frame does not need.
+        from claws_tui.console import commands
+        from claws_tui.console.asked import Asked
+
+        addressed = addressing.parse(line)
+        if (lapsed := self.lapse()) and not addressed.names:
+            raise ClawsError(f"Not sent. {lapsed}")
+        names = list(dict.fromkeys(addressing.resolve(self.view, name) for name in addressed.names))
+        if len(names) == 1 and not addressed.text.strip():
+            self.binding = None
+            return Outcome(recipient=names[0])
+        names = ["*"] if "*" in names else names or [self.binding.name if self.binding else chosen]
+        if self.binding and self.binding.name in names:
+            self.binding = replace(self.binding, last_used=time.time())
+        if not (called := commands.parse(addressed.text)):
+            return self._send(names, addressed.text)
+        command, argument = called
+        if len(names) > 1:
+            raise ClawsError(f"/{command.name} is for one agent at a time.")
+        if argument and not command.arguments:
+            raise ClawsError(
+                f"/{command.name} takes nothing after it. To run it on someone else: @name /{command.name}."
+            )
+        result = command.run(Asked(self, names[0], argument))
+        return Outcome(result) if isinstance(result, str) else result
+
+    def _send(self, names: list[str], text: str) -> Outcome:
+        if self.refusal:
+            raise ClawsError(self.refusal)
+        text = text[1:] if text.startswith("//") and text[2:3].isalpha() else text
+        receipts: list[str] = []
+        for name in names:
+            try:
+                receipts.append(addressing.send(self.view, name, text))
+            except ClawsError as error:
+                raise ClawsError(" ".join([*receipts, str(error)])) from error
+        return Outcome(" ".join(receipts))

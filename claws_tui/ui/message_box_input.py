@@ -1,0 +1,137 @@
+"""The text area of the message box: its keys, its history and its completions."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import TextArea
+
+from claws_tui.text import plain
+
+if TYPE_CHECKING:
+    from claws_tui.console.completion import Choice
+
+
+class MessageInput(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", "send", id="message.send"),
+        # A plain xterm has only the first. The others work where the terminal tells them from Enter.
+        Binding("ctrl+j,shift+enter,alt+enter", "new_line", "new line", key_display="^j", id="message.new_line"),
+        Binding("tab", "complete(1)", "complete", id="message.complete"),
+        Binding("shift+tab", "complete(-1)", "previous completion", show=False, id="message.complete_back"),
+        Binding("up", "older", "earlier message", show=False, id="message.older"),
+        Binding("down", "newer", "later message", show=False, id="message.newer"),
+        Binding("escape", "leave", "back to the panes", id="message.leave"),
+    ]
+
+    class Submitted(Message):
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
+
+    class Escaped(Message):
+        pass
+
+    class Offered(Message):
+        """The completions to show, and which of them is in the text."""
+
+        def __init__(self, choices: "list[Choice]", chosen: int | None) -> None:
+            super().__init__()
+            self.choices, self.chosen = choices, chosen
+
+    def __init__(self, complete: "Callable[[str], list[Choice]]", recall: Callable[[str, int], str | None]) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False)
+        self.cursor_blink = self.match_cursor_bracket = False
+        self._complete, self._recall = complete, recall
+        self._choices: list[Choice] = []
+        self._chosen: int | None = None
+        # The text before the cursor when the choices were offered. They hold only while it is the same.
+        self._offered_for: str | None = None
+
+    def replace_all(self, text: str) -> None:
+        self.load_text(plain(text))
+        self.move_cursor(self.document.end)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """Ctrl+C is the app's unless there is a selection to copy, and so is Tab in an empty box."""
+        return bool({"copy": self.selected_text, "complete": self.text}.get(action, True))
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "enter":
+            # The text area would type a new line before any binding saw the key.
+            event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+    def action_send(self) -> None:
+        if self._before_cursor().endswith("\\"):
+            self.action_delete_left()
+            self.action_new_line()
+        elif (text := self.text).strip():
+            # Here and not in the handler, which keys that are typed ahead could overtake.
+            self.replace_all("")
+            self.post_message(self.Submitted(text))
+
+    def action_new_line(self) -> None:
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+    def action_leave(self) -> None:
+        self.post_message(self.Escaped())
+
+    def action_older(self) -> None:
+        if not (self.navigator.is_first_wrapped_line(self.cursor_location) and self._step(-1)):
+            self.action_cursor_up()
+
+    def action_newer(self) -> None:
+        if not (self.navigator.is_last_wrapped_line(self.cursor_location) and self._step(1)):
+            self.action_cursor_down()
+
+    def _step(self, direction: int) -> bool:
+        if (text := self._recall(self.text, direction)) is not None:
+            self.replace_all(text)
+        return text is not None
+
+    def _before_cursor(self) -> str:
+        return self.get_text_range((0, 0), self.cursor_location)
+
+    def action_complete(self, direction: int) -> None:
+        """First as far as all the choices agree, then each of them in turn."""
+        from claws_tui.console.completion import word_before
+
+        before = self._before_cursor()
+        if self._chosen is not None and before == self._offered_for:
+            word, choices = self._choices[self._chosen].text, self._choices
+            chosen: int | None = (self._chosen + direction) % len(choices)
+        elif choices := self._complete(before):
+            word, chosen = word_before(before), None
+        else:
+            return
+        shared = os.path.commonprefix([choice.text for choice in choices])
+        if chosen is None and len(shared) <= len(word):
+            chosen = 0 if direction > 0 else len(choices) - 1
+        row, column = self.cursor_location
+        text = shared if chosen is None else choices[chosen].text
+        self.replace(text, (row, column - len(word)), (row, column), maintain_selection_offset=False)
+        self._offer(choices if len(choices) > 1 else [], chosen)
+
+    def on_text_area_selection_changed(self, event: TextArea.SelectionChanged) -> None:
+        """Names and commands are offered as they are typed; paths only on Tab."""
+        event.stop()
+        if (before := self._before_cursor()) != self._offered_for:
+            word = before[-100:].rpartition(" ")[2]
+            unasked = word.startswith("@") or (word.startswith("/") and word == before)
+            self._offer(self._complete(before) if unasked and self.has_focus else [], None)
+
+    def on_blur(self) -> None:
+        self._offer([], None)
+
+    def _offer(self, choices: "list[Choice]", chosen: int | None) -> None:
+        if choices or self._choices:
+            self.post_message(self.Offered(choices, chosen))
+        self._choices, self._chosen = choices, chosen if choices else None
+        self._offered_for = self._before_cursor()
