@@ -1,0 +1,36 @@
+"""Deciding when to call the user, and how to ask the terminal for a notification."""
+
+import os
+from collections.abc import Sequence
+
+from claws_tui.state.agents import AgentState
+from claws_tui.state.events import Event
+from claws_tui.text import one_line
+from claws_tui.ui.describe import title_of
+from claws_tui.ui.picture import Picture
+
+
+def calls(before: Picture, after: Picture, events: Sequence[Event]) -> list[str]:
+    """What is new in `after` that is worth a bell."""
+    found = []
+    for agent in filter(after.needs_user, after.agents.values()):
+        earlier, request = before.agents.get(agent.name), after.approval_of(agent.name)
+        asked_before = before.approval_of(agent.name)
+        another = request and asked_before and request.id != asked_before.id
+        if earlier is None or not before.needs_user(earlier) or another:
+            what = "has failed" if agent.state is AgentState.FAILED else "needs you"
+            found.append(f"{title_of(after, agent.name)} {what}")
+    for event in events:
+        if event.kind == "team.finished":
+            found.append(event.text.removeprefix("found that "))
+        elif event.kind == "team.paused" and event.actor != "user":
+            found.append(event.text)
+    return found
+
+
+def notification(team: str, text: str) -> str:
+    """The escape sequence for a desktop notification. A terminal that has none ignores it."""
+    body = one_line(f"{team}: {text}", 200).replace(";", ",")
+    has_777 = "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("rxvt", "foot"))
+    sequence = f"\x1b]777;notify;claws;{body}\x07" if has_777 else f"\x1b]9;claws, {body}\x07"
+    return f"\x1bPtmux;\x1b{sequence}\x1b\\" if "TMUX" in os.environ else sequence

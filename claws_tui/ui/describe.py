@@ -1,0 +1,129 @@
+"""Agents, tasks and mail in a few styled words. State is told by glyph and word as well as by colour."""
+
+import time
+
+from textual.content import Content
+
+from claws_tui.config.models import OUTSIDE_PREFIX
+from claws_tui.config.names import RUNTIME, USER, shown_name
+from claws_tui.state import protocol
+from claws_tui.state.agents import AgentState
+from claws_tui.state.inbox import Message
+from claws_tui.state.runs import Outcome
+from claws_tui.state.tasks import TaskState
+from claws_tui.team.overview import AgentView
+from claws_tui.team.tasks import TaskView
+from claws_tui.text import duration, listing, money
+from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, agent_colour, joined, words
+from claws_tui.ui.picture import Picture
+
+NEEDS_YOU = "◆"
+STATES = {
+    AgentState.WORKING: ("●", "working", GOOD),
+    AgentState.IDLE: ("○", "idle", MUTED),
+    AgentState.SPAWNING: ("◌", "starting", MUTED),
+    AgentState.WAITING: ("◔", "waiting", WARN),
+    AgentState.PAUSED: ("‖", "paused", WARN),
+    AgentState.STOPPED: ("■", "stopped", MUTED),
+    AgentState.FAILED: ("✗", "failed", BAD),
+}
+_OUTCOMES = {
+    Outcome.SUCCESS: ("✓", "done", GOOD),
+    Outcome.ERROR: ("✗", "error", BAD),
+    Outcome.TIMEOUT: ("✗", "timed out", BAD),
+    Outcome.UNKNOWN: ("■", "ended", MUTED),
+}
+
+
+def state_of(picture: Picture, agent: AgentView) -> tuple[str, str, str]:
+    """Its glyph, its word and their style."""
+    if agent.run and agent.run.outcome:
+        return ("■", "killed", MUTED) if agent.run.killed else _OUTCOMES[agent.run.outcome]
+    if agent.lost:
+        return "✗", "gone", BAD
+    if agent.state is not AgentState.FAILED and picture.needs_user(agent):
+        return NEEDS_YOU, "needs you", f"bold {WARN}"
+    if agent.run and not agent.running and agent.run.started_at is None:
+        return "◌", "queued", MUTED
+    return STATES[agent.state]
+
+
+def title_of(picture: Picture, name: str) -> str:
+    agent = picture.agents.get(name)
+    return "you" if name == USER else agent.run.title if agent and agent.run else shown_name(name)
+
+
+def name_of(picture: Picture, name: str, bold: bool = False) -> Content:
+    agent = picture.agents.get(name)
+    colour = agent_colour(name, agent.color if agent else None)
+    style = MUTED if name == RUNTIME else "$foreground" if name in (USER, picture.lead) else colour
+    return words(title_of(picture, name), f"bold {style}" if bold else style, 70)
+
+
+def is_ticking(picture: Picture, agent: AgentView) -> bool:
+    """Whether its title shows a time that runs. One that waits for the user does not: that screen is idle."""
+    counting_down = agent.until is not None and agent.until > time.time()
+    return counting_down or (picture.own and agent.state is AgentState.WORKING and agent.since > 0)
+
+
+def age_of(picture: Picture, agent: AgentView) -> str:
+    return duration(time.time() - agent.since) if is_ticking(picture, agent) and not agent.until else ""
+
+
+def context_used(agent: AgentView) -> Content:
+    if not (agent.context_window and agent.context_tokens):
+        return Content()
+    share = agent.context_tokens / agent.context_window
+    return words(f"{max(share, 0.01):.0%}", WARN if share >= 0.8 else MUTED)
+
+
+def cost_of(agent: AgentView) -> Content:
+    cost = agent.usage.cost_usd
+    return Content() if cost == 0 else words("$?" if cost is None else money(cost), MUTED)
+
+
+def task_glyph(view: TaskView) -> Content:
+    if view.task.status is TaskState.COMPLETED:
+        return words("✓", GOOD)
+    if view.task.status is TaskState.IN_PROGRESS:
+        return words("●", GOOD)
+    return words("⊘", WARN) if view.waiting_on or view.awaits_merge else words("○", MUTED)
+
+
+def task_state(picture: Picture, view: TaskView) -> Content:
+    details = view.details
+    if view.task.status is TaskState.COMPLETED:
+        checked = words("checked", GOOD) if details.checked else words("unchecked", MUTED)
+        merged = {True: words("merged", GOOD), False: words("not merged", WARN), None: None}[details.merged]
+        return joined(checked, merged, gap=", ") if picture.own else words("done", GOOD)
+    if view.task.status is TaskState.IN_PROGRESS:
+        return words("in progress", GOOD)
+    if view.waiting_on:
+        return words(f"waits on {listing(view.waiting_on, 4)}", WARN)
+    return words("waits for a merge", WARN) if view.awaits_merge else words("ready", MUTED)
+
+
+def route(picture: Picture, message: Message) -> Content:
+    return joined(name_of(picture, message.sender), name_of(picture, message.to), gap=" → ")
+
+
+def receipt(message: Message) -> Content:
+    return words("read", MUTED) if message.read else words("queued", WARN)
+
+
+def gist(message: Message) -> Content:
+    return words(message.summary or protocol.in_words(message), MUTED if protocol.parse(message) else "")
+
+
+def clock(at: float, seconds: bool = False) -> str:
+    """The time of day, with the date if that is not today's."""
+    try:
+        then = time.localtime(at)
+    except (OverflowError, OSError, ValueError):
+        return "?"
+    day = "" if then[:3] == time.localtime(time.time())[:3] else "%b %d "
+    return time.strftime(day + ("%H:%M:%S" if seconds else "%H:%M"), then)
+
+
+def is_outside(agent: AgentView) -> bool:
+    return (agent.model or "").startswith(OUTSIDE_PREFIX)

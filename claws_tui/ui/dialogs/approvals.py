@@ -1,0 +1,89 @@
+"""The queue of requests that wait for the user, one at a time and in full."""
+
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+
+from claws_tui.config.names import USER
+from claws_tui.state.events import Event
+from claws_tui.team import approvals
+from claws_tui.team.approvals import Approval
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.app import Workstation
+from claws_tui.ui.base import station
+from claws_tui.ui.describe import name_of, title_of
+from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.dialogs.form import Field, Form, Values
+from claws_tui.ui.look import MUTED, joined, request_text, words
+
+
+def allow(app: Workstation, approval: Approval, always: bool) -> None:
+    team = app.team
+    app.perform(lambda: approvals.approve(team, USER, approval.id, always), lambda _: app.feed.poke())
+
+
+def refuse(app: Workstation, approval: Approval) -> None:
+    team, asker = app.team, title_of(app.picture, approval.agent)
+
+    def deny(values: Values) -> None:
+        approvals.deny(team, USER, approval.id, values["reason"].strip() or None)
+
+    reason = Field("reason", "Reason", "", "optional; it is told this")
+    app.push_screen(Form(f"Refuse {asker}", [reason], deny, "refuse", words(approval.summary, limit=200).plain))
+
+
+class Approvals(Report[None]):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("approval")
+
+    def __init__(self, first: Approval) -> None:
+        super().__init__("Approvals", Content(" "))
+        self.add_class("-wide")
+        self.current = first
+
+    def on_mount(self) -> None:
+        self._show()
+
+    async def team_changed(self, events: list[Event]) -> None:
+        queue = station(self).picture.approvals
+        if queue:
+            self.current = next((each for each in queue if each.id == self.current.id), queue[0])
+            self._show()
+        elif self.is_active:
+            self.close()
+
+    async def on_screen_resume(self) -> None:
+        await self.team_changed([])
+
+    def _show(self) -> None:
+        picture, approval = station(self).picture, self.current
+        ids = [each.id for each in picture.approvals] or [approval.id]
+        place = ids.index(approval.id) + 1 if approval.id in ids else 1
+        self.frame.border_title = words(f"Approval {place} of {len(ids)}")
+        asks = joined(name_of(picture, approval.agent, bold=True), words(f"asks to use {approval.tool}", MUTED))
+        head = joined(asks, words(approval.summary, "bold"), gap="\n")
+        self.text.show(joined(head, request_text(approval.detail, approval.is_diff), gap="\n\n"))
+        self.keys.look_again()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("next", "previous") or len(station(self).picture.approvals) > 1
+
+    def action_next(self, by: int = 1) -> None:
+        queue = station(self).picture.approvals
+        place = next((at for at, each in enumerate(queue) if each.id == self.current.id), 0)
+        self.current = queue[(place + by) % len(queue)]
+        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self._show()
+
+    def action_previous(self) -> None:
+        self.action_next(-1)
+
+    def action_approve(self) -> None:
+        allow(station(self), self.current, always=False)
+
+    def action_always(self) -> None:
+        allow(station(self), self.current, always=True)
+
+    def action_refuse(self) -> None:
+        refuse(station(self), self.current)

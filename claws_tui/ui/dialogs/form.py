@@ -1,0 +1,131 @@
+"""A dialog of fields. If what it is for is refused, it stays open with the reason and all that was typed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Input, TextArea
+
+from claws_tui.text import plain
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.base import Words, line_input, station
+from claws_tui.ui.dialogs.dialog import Dialog, Option
+from claws_tui.ui.look import ACCENT, BAD, MUTED, joined, prose, words
+
+Values = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    value: str = ""
+    placeholder: str = ""
+    long: bool = False
+    options: Sequence[Option] = ()
+
+
+class Picker(Widget, can_focus=True):
+    """One of a few options, on one line."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("picker")
+
+    def __init__(self, options: Sequence[Option], value: str) -> None:
+        super().__init__()
+        self._options = options
+        self._index = next((at for at, option in enumerate(options) if option.value == value), 0)
+
+    @property
+    def value(self) -> str:
+        return str(self._options[self._index].value)
+
+    def render(self) -> Content:
+        option, arrows = self._options[self._index], ACCENT if self.has_focus else MUTED
+        return joined(words("‹", arrows), words(option.label), words("›", arrows), words(option.about, MUTED))
+
+    def action_next(self, by: int = 1) -> None:
+        self._index = (self._index + by) % len(self._options)
+        self.refresh()
+
+    def action_previous(self) -> None:
+        self.action_next(-1)
+
+    def on_click(self) -> None:
+        self.action_next()
+
+
+class LongText(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("form.newline")
+
+    def action_newline(self) -> None:
+        self.insert("\n")
+
+    @property
+    def value(self) -> str:
+        return self.text
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class Form(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("form.submit", "form.next")
+    AUTO_FOCUS = ".field"
+
+    def __init__(
+        self, title: str, fields: Sequence[Field], submit: Callable[[Values], object], verb: str, about: str = ""
+    ) -> None:
+        """`submit` runs in a thread. What it returns is told to the user."""
+        super().__init__(title, {"form.submit": verb, "dialog.close": "cancel"})
+        self._fields, self._submit, self._about = fields, submit, about
+        self.inputs: dict[str, Input | LongText | Picker] = {}
+        self.status = Words(classes="status")
+        self._busy = False
+
+    def body(self) -> ComposeResult:
+        yield Words(prose(self._about), classes="about")
+        with VerticalScroll(classes="scrolling", can_focus=False):
+            for field in self._fields:
+                self.inputs[field.name] = _input_for(field).add_class("field")
+                yield Horizontal(Words(words(field.label), classes="label"), self.inputs[field.name], classes="row")
+        yield self.status
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next" or len(self._fields) > 1
+
+    def action_next(self) -> None:
+        self.focus_next()
+
+    def action_submit(self) -> None:
+        if not self._busy:
+            self._busy, values = True, {name: field.value for name, field in self.inputs.items()}
+            self.status.show(words("Working…", MUTED))
+            station(self).perform(lambda: self._submit(values), self._done, self._refused)
+
+    def _done(self, outcome: object) -> None:
+        app = station(self)
+        self.close()
+        app.changed(outcome)
+
+    def _refused(self, reason: str) -> None:
+        self._busy = False
+        if self.is_open:
+            self.status.show(prose(reason, BAD))
+        else:
+            station(self).complain(reason)
+
+
+def _input_for(field: Field) -> Input | LongText | Picker:
+    if field.options:
+        return Picker(field.options, field.value)
+    if not field.long:
+        return line_input(plain(field.value), field.placeholder)
+    area = LongText(plain(field.value), compact=True, highlight_cursor_line=False, placeholder=field.placeholder)
+    area.cursor_blink = False
+    return area

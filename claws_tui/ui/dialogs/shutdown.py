@@ -1,0 +1,150 @@
+"""Leaving, and shutting agents down with each one's answer in view."""
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.content import Content
+
+from claws_tui.config.names import USER
+from claws_tui.state.agents import AgentState
+from claws_tui.team import stopping
+from claws_tui.team.stopping import Answer, Reply
+from claws_tui.text import count
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.base import station
+from claws_tui.ui.describe import name_of
+from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, words
+from claws_tui.ui.picture import Picture
+
+_REPLIES = {
+    Reply.APPROVED: ("✓", GOOD),
+    Reply.DECLINED: ("✗", WARN),
+    Reply.SILENT: ("…", WARN),
+    Reply.FORCED: ("■", BAD),
+    Reply.NOT_RUNNING: ("■", MUTED),
+    Reply.KEPT: ("○", MUTED),
+}
+
+
+class Leave(Report[bool]):
+    """Answers whether to shut the team down first."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("leave")
+
+    def __init__(self, picture: Picture) -> None:
+        running = [agent for agent in picture.agents.values() if agent.running or agent.state is AgentState.SPAWNING]
+        working = sum(agent.state is AgentState.WORKING for agent in running)
+        state = f"{count(len(running), 'agent')} {'is' if len(running) == 1 else 'are'} running, {working} working."
+        about = "A team that is left running goes on without you, and `claws` picks it up again."
+        super().__init__("Leave", joined(words(state), words(about, MUTED), gap="\n"), {"dialog.close": "stay"})
+
+    def action_detach(self) -> None:
+        self.close(False)
+
+    def action_shut_down(self) -> None:
+        self.close(True)
+
+
+class Shutdown(Report[None]):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("shutdown")
+
+    def __init__(self, names: Sequence[str] = (), *, leave: bool = False, force: bool = False) -> None:
+        """With no names, the whole team. With `leave`, the app ends once all have stopped."""
+        super().__init__(f"Shut down {', '.join(names) or 'the team'}", words("Asking…"))
+        self._names, self._leave, self._force = names, leave, force
+        self.answers: dict[str, Answer] = {}
+        # What is under way, in words; None between rounds.
+        self.doing: str | None = None
+        self._cancel = threading.Event()
+        self._waiting = self._force_next = False
+        self._error = ""
+
+    def on_mount(self) -> None:
+        self._ask("Stopping…" if self._force else "Asking…", force=self._force)
+
+    def on_unmount(self) -> None:
+        self._cancel.set()
+
+    def _ask(self, doing: str, patience: float = 0, force: bool = False) -> None:
+        app = station(self)
+        team, cancel = app.team, threading.Event()
+        self.doing, self._cancel, self._waiting, self._error = doing, cancel, bool(patience), ""
+
+        def hear(answer: Answer) -> None:
+            app.call_later(self._hear, answer)
+
+        app.perform(
+            lambda: stopping.shut_down(
+                team, USER, self._names, patience=patience, force=force, on_answer=hear, cancel=cancel
+            ),
+            self._round_over,
+            self._failed,
+        )
+        self._show()
+
+    def _hear(self, answer: Answer) -> None:
+        earlier = self.answers.get(answer.name)
+        # A later round finds those that agreed gone, which is less than we know already.
+        if not (earlier and earlier.stopped and answer.reply is Reply.NOT_RUNNING):
+            self.answers[answer.name] = answer
+        self._show()
+
+    @property
+    def _all_stopped(self) -> bool:
+        return not self._error and all(answer.stopped for answer in self.answers.values())
+
+    def _round_over(self, _answers: list[Answer]) -> None:
+        self.doing = None
+        station(self).feed.poke()
+        if self._all_stopped and self._leave and self.is_open:
+            self.app.exit("The team is shut down.")
+        elif self._force_next and not self._all_stopped:
+            self._force_next = False
+            self.action_force()
+        else:
+            self._show()
+
+    def _failed(self, error: str) -> None:
+        self.doing, self._error = None, error
+        self._show()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        stuck = self.doing is None and not self._all_stopped
+        return {"wait": stuck, "force": stuck or (self.doing is not None and self._waiting)}.get(action, True)
+
+    def action_wait(self) -> None:
+        self._ask("Waiting for them to finish. Each is asked again when it comes to rest.", math.inf)
+
+    def action_force(self) -> None:
+        if self.doing is None:
+            self._ask("Stopping them, and saving their work…", force=True)
+        else:
+            self._force_next = True
+            self._cancel.set()
+
+    def _show(self) -> None:
+        if not self.is_open:
+            return
+        picture = station(self).picture
+        members = [agent.name for agent in picture.overview.agents]
+        names = self._names or [*members[1:], *members[:1]]
+        width = min(24, max(map(len, names), default=0)) + 1
+        lines = [joined(fitted(name_of(picture, name), width), self._answer_of(name)) for name in names]
+        if self._error or self.doing:
+            verdict = prose(self._error, BAD) if self._error else words(self.doing or "", MUTED)
+        elif self._all_stopped:
+            verdict = words("Stopped. Tasks, mail and branches are kept for a resume.", GOOD)
+        else:
+            verdict = words("Those that declined keep running. Forcing saves their uncommitted work.", WARN)
+        self.text.show(joined(verdict, joined(*lines, gap="\n"), gap="\n\n"))
+        self.keys.look_again()
+
+    def _answer_of(self, name: str) -> Content:
+        if (answer := self.answers.get(name)) is None:
+            return words("…" if self.doing else "■ not running", MUTED)
+        glyph, style = _REPLIES[answer.reply]
+        return joined(words(f"{glyph} {answer.reply}", style), words(answer.reason or "", MUTED), gap=": ")

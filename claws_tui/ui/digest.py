@@ -1,0 +1,69 @@
+"""What happened while the user was away."""
+
+import contextlib
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from claws_tui.state.document import Document
+from claws_tui.state.events import Event
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.view import TeamView
+from claws_tui.text import count, duration, listing, money
+from claws_tui.ui.describe import title_of
+from claws_tui.ui.picture import Picture
+
+_COUNTED = {
+    "task.completed": ("task", "completed"),
+    "task.created": ("task", "added"),
+    "agent.spawned": ("teammate", "spawned"),
+    "subagent.finished": ("sub-agent", "finished"),
+    "state.damaged": ("damaged file", "set aside"),
+}
+_NAMED = {"agent.failed": "failed", "agent.crashed": "crashed"}
+_TEAM = {
+    "team.finished": "the team came to rest",
+    "team.paused": "the team was paused",
+    "team.resumed": "the team was resumed",
+    "team.stopped": "the team was shut down",
+}
+
+
+@dataclass(frozen=True)
+class Seen:
+    """When a workstation last showed the team, and what it had cost by then."""
+
+    at: float = 0
+    spent_usd: float = 0
+
+
+def seen_now(picture: Picture) -> Seen:
+    return Seen(time.time(), picture.overview.usage.priced_usd)
+
+
+def seen_file(team: TeamFolder) -> Document[Seen]:
+    return Document(team, team.path / "seen.json", Seen, durable=False)
+
+
+def remember(team: TeamFolder | None, picture: Picture) -> None:
+    # Looking at a workspace that has no team must leave nothing behind in it.
+    if team and (team.path / "format.json").exists():
+        with contextlib.suppress(OSError):
+            seen_file(team).write(seen_now(picture))
+
+
+def digest(view: TeamView, picture: Picture, seen: Seen) -> str | None:
+    events = view.events(100_000, seen.at)
+    kinds = Counter(event.kind for event in events)
+    parts = [f"{names} {verb}" for kind, verb in _NAMED.items() if (names := _actors(picture, events, kind))]
+    parts += [f"{count(kinds[kind], noun)} {verb}" for kind, (noun, verb) in _COUNTED.items() if kinds[kind]]
+    if merges := sum(number for kind, number in kinds.items() if kind.endswith(".merged")):
+        parts.append(count(merges, "merge"))
+    if (spent := picture.overview.usage.priced_usd - seen.spent_usd) >= 0.005:
+        parts.append(f"{money(spent)} spent")
+    parts += [_TEAM[event.kind] for event in events if event.kind in _TEAM][-1:]
+    return f"While you were away ({duration(time.time() - seen.at)}): {', '.join(parts)}." if parts else None
+
+
+def _actors(picture: Picture, events: list[Event], kind: str) -> str:
+    return listing(dict.fromkeys(title_of(picture, event.actor) for event in events if event.kind == kind), 3)

@@ -1,0 +1,292 @@
+"""The main screen: header, panels, panes, message box and footer, and moving the focus among them."""
+
+import inspect
+import time
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.timer import Timer
+from textual.widget import Widget
+
+from claws_tui.config.models import CREDENTIALS_HELP
+from claws_tui.state.events import Event
+from claws_tui.team.approvals import Approval
+from claws_tui.team.overview import AgentView
+from claws_tui.ui import describe
+from claws_tui.ui.actions import BY_ID, MAIN_SCOPES, Situation, bindings
+from claws_tui.ui.base import LiveScreen, Words, station
+from claws_tui.ui.grid import Grid
+from claws_tui.ui.header import Header
+from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.message_box import MessageBox
+from claws_tui.ui.notices import notices
+from claws_tui.ui.pane import Pane
+from claws_tui.ui.panels import Panels
+from claws_tui.ui.rows import Rows
+
+# Two digits typed within this time are one pane's number.
+NUMBER_SECONDS = 0.8
+# Below this width, the panels would leave no room for a pane.
+PANELS_FROM = 70
+
+
+class MainScreen(LiveScreen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *bindings(*MAIN_SCOPES),
+        *(Binding(digit, f"number('{digit}')", show=False) for digit in "0123456789"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="_default")
+        self.header, self.notices, self.panels, self.grid = Header(), Words(id="notices"), Panels(), Grid()
+        self.keys = KeyBar()
+        # The sub-agents that the user has opened as panes.
+        self._opened: list[str] = []
+        self._panels_wanted: bool | None = None
+        self._digits = ("", 0.0)
+        self._ticker: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        self.box = MessageBox(station(self).view, id="box")
+        yield from (self.header, self.notices, Horizontal(self.panels, self.grid, id="body"), self.box, self.keys)
+
+    async def on_mount(self) -> None:
+        self._address_the_lead()
+        await self.team_changed([])
+
+    def _address_the_lead(self) -> None:
+        if lead := station(self).picture.lead:
+            self.box.recipient = lead
+        self.box.focus_input()
+
+    async def start_over(self) -> None:
+        """The app has turned to another team."""
+        self._opened, self.grid.zoomed, self.box.view = [], False, station(self).view
+        self._address_the_lead()
+        await self.grid.clear()
+        await self.team_changed([])
+
+    async def team_changed(self, events: list[Event]) -> None:
+        picture = station(self).picture
+        self._opened = [name for name in self._opened if name in picture.agents]
+        self.box.refusal = None if picture.has_credentials else CREDENTIALS_HELP
+        await self.grid.show([*(agent.name for agent in picture.overview.agents), *self._opened])
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Each part paints only if what it shows has changed."""
+        app = station(self)
+        self.header.look_again()
+        self.notices.show(notices(app.picture, app.problems, app.digest, app.hint))
+        self.panels.look_again()
+        self.keys.look_again()
+        self._tick()
+
+    def _tick(self) -> None:
+        """There is a timer only while a title shows a time that runs."""
+        picture = station(self).picture
+        for pane in self.grid.panes.values():
+            if pane.is_mounted:
+                pane.look_again()
+        ticking = any(describe.is_ticking(picture, agent) for agent in picture.agents.values())
+        if ticking and self._ticker is None:
+            self._ticker = self.set_interval(1, self._tick)
+        elif not ticking and self._ticker is not None:
+            self._ticker.stop()
+            self._ticker = None
+
+    def on_resize(self) -> None:
+        self._place_panels()
+        self.call_after_refresh(self.keys.look_again)
+
+    def _place_panels(self) -> None:
+        wanted = self.app.size.width >= PANELS_FROM if self._panels_wanted is None else self._panels_wanted
+        self.panels.display = wanted and not self.grid.zoomed
+
+    # The focus
+
+    @property
+    def typing(self) -> bool:
+        return self.focused is None or self.box in self.focused.ancestors_with_self
+
+    @property
+    def agent(self) -> AgentView | None:
+        """Whom the keys act on."""
+        name = self.box.recipient if self.typing else self.grid.current
+        if self.focused is self.panels.team and (row := self.panels.team.current):
+            name = row.agent.name
+        return station(self).picture.agents.get(name)
+
+    @property
+    def request(self) -> Approval | None:
+        return station(self).picture.approval_of(self.agent.name if self.agent else None)
+
+    @property
+    def situation(self) -> Situation:
+        return Situation(station(self).picture, self.agent, self.typing, self.grid.paged)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        for pane in (node for node in event.widget.ancestors if isinstance(node, Pane)):
+            if event.widget is self.focused:
+                self.grid.current = pane.agent
+                self.panels.team.select((pane.agent, None))
+        self.look_again()
+
+    async def open_agent(self, name: str) -> None:
+        agent = station(self).picture.agents.get(name)
+        if agent and agent.run and name not in self._opened:
+            self._opened.append(name)
+            await self.team_changed([])
+        await self.grid.go_to(name)
+
+    def write_to(self, name: str) -> None:
+        self.box.recipient = name
+        self.box.focus_input()
+
+    async def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+        from claws_tui.ui import flows
+
+        if chosen.rows is self.panels.tasks:
+            flows.board(station(self), chosen.item.task.id)
+        elif chosen.rows is self.panels.inbox:
+            flows.inbox(station(self), chosen.item)
+        elif chosen.item.warning:
+            flows.details(station(self))
+        else:
+            await self.open_agent(chosen.item.agent.name)
+
+    def on_rows_moved(self) -> None:
+        self.keys.look_again()
+
+    # The message box
+
+    async def on_message_box_left(self) -> None:
+        await self.grid.go_to(self.grid.current)
+
+    async def on_message_box_recipient_changed(self, change: MessageBox.RecipientChanged) -> None:
+        if self.typing and change.name in self.grid.names:
+            self.grid.current = change.name
+            await self.grid.settle()
+
+    def on_message_box_feedback(self, feedback: MessageBox.Feedback) -> None:
+        station(self).feed.poke()
+        station(self).tell(feedback.text, feedback.title or "", feedback.is_error)
+
+    async def on_message_box_action_requested(self, request: MessageBox.ActionRequested) -> None:
+        if request.action == "open_agent":
+            await self.open_agent(request.argument or "")
+        else:
+            await self.action_do({"help": "app.help", "tmux": "view.tmux", "leave": "app.leave"}[request.action])
+
+    # Actions
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "do" or bool(BY_ID[str(parameters[0])].when(self.situation))
+
+    async def action_do(self, action_id: str) -> None:
+        """What moves the focus is a method here; all the rest is a function in `flows`."""
+        name = BY_ID[action_id].name
+        if method := getattr(self, f"_do_{name}", None):
+            outcome = method()
+        else:
+            from claws_tui.ui import flows
+
+            outcome = getattr(flows, name)(station(self))
+        if inspect.iscoroutine(outcome):
+            await outcome
+
+    async def action_number(self, digit: str) -> None:
+        before, at = self._digits
+        number = before + digit if time.monotonic() - at < NUMBER_SECONDS else digit
+        if not 1 <= int(number) <= len(self.grid.names):
+            number = digit
+        self._digits = (number, time.monotonic())
+        if 1 <= int(number) <= len(self.grid.names):
+            await self.grid.go_to(self.grid.names[int(number) - 1])
+
+    def _do_message(self) -> None:
+        if agent := self.agent:
+            self.write_to(agent.name)
+
+    async def _do_cancel(self) -> None:
+        if selected := self.get_selected_text():
+            self.app.copy_to_clipboard(selected)
+            self.clear_selection()
+        elif not (self.typing and self.box.clear_draft()):
+            if self.check_action("do", ("agent.interrupt",)):
+                await self.action_do("agent.interrupt")
+            else:
+                self.notify(f"Nothing to interrupt. To go: {station(self).hint('app.leave', 'leave').plain}.")
+
+    async def _do_attention(self) -> None:
+        picture = station(self).picture
+        names = list(picture.agents)
+        start = names.index(self.grid.current) + self.grid.has_focus_within if self.grid.current in names else 0
+        for name in names[start:] + names[:start]:
+            if picture.needs_user(picture.agents[name]):
+                return await self.open_agent(name)
+        return None
+
+    async def _do_zoom(self) -> None:
+        self.grid.zoomed = not self.grid.zoomed
+        await self.open_agent(self.agent.name if self.agent else self.grid.current)
+        self._place_panels()
+
+    async def _do_back(self) -> None:
+        if self.grid.zoomed:
+            await self._do_zoom()
+        elif self.panels.has_focus_within:
+            await self.grid.go_to(self.grid.current)
+        else:
+            self.app.clear_notifications()
+            station(self).show_digest(None)
+
+    async def _do_close(self) -> None:
+        self._opened = [name for name in self._opened if not self.agent or name != self.agent.name]
+        await self.team_changed([])
+
+    async def _do_panels(self) -> None:
+        self._panels_wanted, self.grid.zoomed = not self.panels.display, False
+        await self.grid.settle(focus=self.panels.has_focus_within)
+        self._place_panels()
+
+    async def _do_left(self) -> None:
+        await self.grid.step(-1 if self.grid.has_focus_within else 0)
+
+    async def _do_right(self) -> None:
+        await self.grid.step(1 if self.grid.has_focus_within else 0)
+
+    async def _do_up(self) -> None:
+        await self.grid.step_vertically(-1)
+
+    async def _do_down(self) -> None:
+        await self.grid.step_vertically(1)
+
+    async def _do_next_page(self) -> None:
+        await self.grid.turn_page(1)
+
+    async def _do_previous_page(self) -> None:
+        await self.grid.turn_page(-1)
+
+    async def _do_next(self) -> None:
+        await self._tab(1)
+
+    async def _do_previous(self) -> None:
+        await self._tab(-1)
+
+    async def _tab(self, by: int) -> None:
+        """Through the panes of every page, then the panels, then the message box."""
+        panels = self.panels.children if self.panels.display else ()
+        stops: list[str | Widget] = [*self.grid.names, *panels, self.box]
+        here = self.box if self.typing else self.focused if self.focused in panels else self.grid.current
+        there = stops[(stops.index(here) + by) % len(stops)] if here in stops else self.box
+        if isinstance(there, str):
+            await self.grid.go_to(there)
+        elif there is self.box:
+            self.box.focus_input()
+        else:
+            there.focus()

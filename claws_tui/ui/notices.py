@@ -1,0 +1,80 @@
+"""The lines under the header, and what an empty pane says. Each tells what to do next."""
+
+from collections.abc import Callable, Sequence
+
+from textual.content import Content
+
+from claws_tui.state.agents import AgentState
+from claws_tui.state.roster import TeamState
+from claws_tui.team.overview import AgentView
+from claws_tui.text import count
+from claws_tui.ui.actions import can_resume
+from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, words
+from claws_tui.ui.picture import Picture
+
+Hint = Callable[[str, str], Content]
+"""From an action's id and a few words, those words after the action's key."""
+
+MOST_PROBLEMS = 3
+
+
+def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint: Hint) -> Content:
+    overview, lines = picture.overview, []
+
+    def say(glyph: str, style: str, text: str, offer: Content | None = None) -> None:
+        lines.append(joined(words(f"{glyph} {text}", style), offer, gap="  "))
+
+    resume = hint("team.resume", "resume") if can_resume(picture) else None
+    if overview.demo:
+        say("▶", ACCENT, "Demo: the model is a script. The processes, tools and git are real.")
+    if not picture.has_credentials and picture.agents[picture.lead].since:
+        say("△", WARN, "No credentials: set ANTHROPIC_API_KEY and run claws again.", hint("app.demo", "demo"))
+    if overview.state is TeamState.PAUSED:
+        reason = (overview.reason or "").removeprefix("paused ")
+        say("‖", WARN, f"Paused{' ' if reason == 'by hand' else ': '}{reason}.", resume)
+    elif overview.state is TeamState.STOPPED and resume and not any(agent.lost for agent in overview.agents):
+        say("■", MUTED, "The team is stopped. Its tasks and mail are kept.", resume)
+    if picture.untrusted:
+        waiting = count(len(picture.untrusted), "setting")
+        say("△", WARN, f"Off until you trust this repository: {waiting}.", hint("team.trust", "review"))
+    if picture.teams_undecided and picture.has_credentials:
+        say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
+    everything = [*overview.problems, *problems]
+    for problem in everything[:MOST_PROBLEMS]:
+        say("✗", BAD, problem, resume if "claws resume" in problem else None)
+    if more := len(everything[MOST_PROBLEMS:]):
+        say("✗", BAD, f"And {count(more, 'more problem')}.")
+    if digest:
+        say("↺", ACCENT, digest, hint("view.timeline", "timeline"))
+    return Content("\n").join(lines)
+
+
+def empty_pane(picture: Picture, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
+    """What a pane says while its log is empty."""
+    if not picture.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
+        return words("Nothing here yet.", MUTED)
+    if agent.name != picture.lead:
+        return _paragraphs([words("Not started.", MUTED)], [hint("team.spawn", "spawn it")])
+    demo = hint("app.demo", "watch the demo; it needs no key")
+    if not picture.has_credentials:
+        return _paragraphs(
+            [words("No Anthropic credentials were found", f"bold {WARN}")],
+            ["Add them in your shell, then run claws again:", words("export ANTHROPIC_API_KEY=...", "bold")],
+            [
+                demo,
+                hint("team.outside_lead", f"lead with {' or '.join(outside)}, on its own login") if outside else None,
+            ],
+        )
+    return _paragraphs(
+        [words("What should the team build?", "bold")],
+        [words("Type a goal below and press Enter. The lead splits the work, and each teammate gets a pane.", MUTED)],
+        [
+            hint("app.help", "every key"),
+            hint("app.palette", "every command"),
+            None if picture.overview.exists else demo,
+        ],
+    )
+
+
+def _paragraphs(*paragraphs: list[Content | str | None]) -> Content:
+    return joined(*(joined(*lines, gap="\n") for lines in paragraphs), gap="\n\n")

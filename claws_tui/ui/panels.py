@@ -1,0 +1,146 @@
+"""The Team, Tasks and Inbox panels beside the panes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widget import Widget
+
+from claws_tui.state.agents import AgentState
+from claws_tui.state.inbox import Message
+from claws_tui.state.tasks import TaskState
+from claws_tui.team.overview import AgentView
+from claws_tui.team.tasks import TaskView
+from claws_tui.text import listing
+from claws_tui.ui import describe
+from claws_tui.ui.base import station
+from claws_tui.ui.look import ACCENT, MUTED, WARN, fitted, joined, spread, words
+from claws_tui.ui.picture import Picture
+from claws_tui.ui.rows import Rows
+
+_URGENCY = {TaskState.IN_PROGRESS: 0, TaskState.PENDING: 1, TaskState.COMPLETED: 2}
+# From this width, the Team panel has room for both a state and a task.
+_WIDE = 36
+
+
+@dataclass(frozen=True)
+class TeamRow:
+    agent: AgentView
+    # The lines of the tree to the left of a sub-agent.
+    branches: str = ""
+    # Set in a row that holds a warning about the agent above it.
+    warning: str | None = None
+
+
+def team_rows(picture: Picture) -> list[TeamRow]:
+    children: dict[str, list[AgentView]] = {}
+    for helper in picture.overview.subagents:
+        parent = helper.run.parent if helper.run else ""
+        children.setdefault(parent if parent in picture.agents else "", []).append(helper)
+
+    def below(parent: str, stem: str) -> Iterator[TeamRow]:
+        for child in children.get(parent, []):
+            last = child is children[parent][-1]
+            yield TeamRow(child, stem + ("└" if last else "├"))
+            yield from below(child.name, stem + (" " if last else "│"))
+
+    rows = []
+    for agent in picture.overview.agents:
+        rows += [TeamRow(agent), *(TeamRow(agent, warning=each) for each in agent.warnings), *below(agent.name, "")]
+    # Those that the user started have no parent in the list.
+    for orphan in children.get("", []):
+        rows += [TeamRow(orphan, "↳"), *below(orphan.name, " ")]
+    return rows
+
+
+class Panels(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.team: Rows[TeamRow] = Rows(
+            self._team_line, lambda row: (row.agent.name, row.warning), id="team", classes="framed -one-click"
+        )
+        self.tasks: Rows[TaskView] = Rows(
+            self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
+        )
+        self.inbox: Rows[Message] = Rows(
+            self._mail_line, lambda each: (each.to, each.id), empty="No mail yet", id="inbox", classes="framed"
+        )
+        self.team.border_title, self.tasks.border_title, self.inbox.border_title = "Team", "Tasks", "Inbox"
+        self._tasks: Mapping[str, TaskView] | None = None
+        self._reserved: dict[str | None, TaskView] = {}
+        self._name_width = 4
+
+    def compose(self) -> ComposeResult:
+        yield from (self.team, self.tasks, self.inbox)
+
+    def on_resize(self) -> None:
+        self._share_height()
+
+    def look_again(self) -> None:
+        picture, ordered = station(self).picture, self.tasks.items
+        if picture.tasks is not self._tasks:
+            self._tasks = picture.tasks
+            ordered = sorted(picture.tasks.values(), key=lambda view: _URGENCY[view.task.status])
+            self._reserved = {view.task.owner: view for view in reversed(ordered) if view.waiting_on}
+        rows = team_rows(picture)
+        self._name_width = max(
+            (len(row.branches + describe.title_of(picture, row.agent.name)) for row in rows), default=4
+        )
+        self.team.show(rows)
+        self.tasks.show(ordered, keep_top=True)
+        self.inbox.show(picture.mail[::-1], keep_top=True)
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The team and the tasks take what they need, within reason, and the inbox has the rest."""
+        height, wanted = self.size.height, max(1, len(self.tasks.items)) + 2
+        team = max(3, min(len(self.team.items) + 2, max(height // 2, height - wanted - 6)))
+        for panel, lines in ((self.team, team), (self.tasks, max(3, min(wanted, (height - team) * 2 // 3)))):
+            if panel.styles.height is None or panel.styles.height.cells != lines:
+                panel.styles.height = lines
+
+    def _team_line(self, row: TeamRow, width: int) -> Content:
+        app, agent = station(self), row.agent
+        picture = app.picture
+        if row.warning:
+            return Content.assemble("  ", words(f"△ {row.warning}", WARN))
+        glyph, word, style = describe.state_of(picture, agent)
+        state = words(word, style)
+        if agent.current_task and agent.state is AgentState.WORKING and not picture.needs_user(agent):
+            state = words(f"#{agent.current_task}")
+        elif word == "idle" and (reserved := self._reserved.get(agent.name)):
+            state = words(f"after {listing(reserved.waiting_on, 3)}", MUTED)
+        elif agent.current_task and width >= _WIDE:
+            state = joined(state, words(f"#{agent.current_task}"))
+        ahead = words(f"↑{commits}" if (commits := app.ahead.get(agent.name)) else "", ACCENT)
+        taint = words(agent.taint[:4] if picture.overview.classified and agent.taint.rank else "", WARN)
+        name = Content.assemble((row.branches, MUTED), (glyph, style), " ", describe.name_of(picture, agent.name))
+        left = joined(fitted(name, min(self._name_width + 2, width // 2 - 1)), state, ahead, taint)
+        cost, context = describe.cost_of(agent), describe.context_used(agent)
+        # What it is doing matters more than its figures, which the details show too.
+        for right in (joined(context, cost), cost):
+            if left.cell_length + right.cell_length < width:
+                return spread(left, right, width)
+        return left
+
+    def _task_line(self, view: TaskView, width: int) -> Content:
+        picture, task = station(self).picture, view.task
+        done = task.status is TaskState.COMPLETED
+        if view.waiting_on:
+            right = words(f"← {listing(view.waiting_on, 3)}", WARN)
+        elif view.awaits_merge:
+            right = words("← merge", WARN)
+        elif done:
+            right = words({True: "merged", False: "to merge", None: ""}[view.details.merged], MUTED)
+        else:
+            right = (
+                describe.name_of(picture, task.owner).truncate(width // 3, ellipsis=True) if task.owner else Content()
+            )
+        left = joined(describe.task_glyph(view), words(task.id, MUTED), words(task.subject, MUTED * done))
+        return spread(left, right, width)
+
+    def _mail_line(self, message: Message, width: int) -> Content:
+        route = describe.route(station(self).picture, message)
+        left = joined(route, describe.gist(message) if width - route.cell_length > 14 else None)
+        return spread(left, describe.receipt(message), width)

@@ -1,0 +1,177 @@
+"""All that the workstation shows of a team, and reading again only the part that a change affects."""
+
+import contextlib
+import functools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from claws_tui.config import settings
+from claws_tui.config.models import has_credentials
+from claws_tui.config.names import USER
+from claws_tui.config.settings import Settings
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, tasks
+from claws_tui.state.agents import AgentState
+from claws_tui.state.events import Event
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message
+from claws_tui.team import approvals, launching, trust
+from claws_tui.team.approvals import Approval
+from claws_tui.team.overview import AgentView, Overview
+from claws_tui.team.settings import model_for, settings_for, teams_enabled
+from claws_tui.team.tasks import TaskView, view_of
+from claws_tui.team.view import TeamView
+
+RECENT_MAIL = 100
+_TASK_FOLDERS = ("tasks", "task-details", "task-usage")
+
+
+@dataclass(frozen=True)
+class Picture:
+    overview: Overview
+    # False for a team that another program runs, which can only be watched, messaged and given tasks.
+    own: bool
+    settings: Settings = field(default_factory=Settings)
+    tasks: Mapping[str, TaskView] = field(default_factory=dict)
+    mail: tuple[Message, ...] = ()
+    approvals: tuple[Approval, ...] = ()
+    untrusted: tuple[str, ...] = ()
+    branch: str | None = None
+    has_credentials: bool = True
+    # Nobody has said yet whether the lead may start a team.
+    teams_undecided: bool = False
+    # False in the first picture, which leaves out tasks and mail so that the screen need not wait for them.
+    whole: bool = False
+
+    @functools.cached_property
+    def agents(self) -> dict[str, AgentView]:
+        return {agent.name: agent for agent in (*self.overview.agents, *self.overview.subagents)}
+
+    @property
+    def lead(self) -> str:
+        return self.overview.agents[0].name if self.overview.agents else ""
+
+    @property
+    def anyone_running(self) -> bool:
+        return any(agent.running or agent.state is AgentState.SPAWNING for agent in self.agents.values())
+
+    def approval_of(self, name: str | None) -> Approval | None:
+        return next((approval for approval in self.approvals if approval.agent == name), None)
+
+    def needs_user(self, agent: AgentView) -> bool:
+        return agent.needs_user or agent.state is AgentState.FAILED or self.approval_of(agent.name) is not None
+
+
+class Reader:
+    def __init__(self, view: TeamView) -> None:
+        self.view, self._team = view, view.folder
+        self._follower = events.Follower(self._team) if self._team else None
+        self.picture = self._with_overview(Picture(view.overview(), own=self._team is not None), again=False)
+
+    def read_all(self) -> None:
+        self.picture = replace(
+            self._with_overview(self.picture),
+            tasks={each.task.id: each for each in self.view.tasks()},
+            mail=tuple(self.view.mail(limit=RECENT_MAIL)),
+            whole=True,
+        )
+
+    def read(self, paths: Collection[Path]) -> None:
+        """Take in changes to these paths. With none, only what no file tells of: who is alive, and the settings."""
+        if self._team is None:
+            return self.read_all()
+        places = [path.relative_to(self._team.path).parts for path in paths if path.is_relative_to(self._team.path)]
+        # Files may be written in a new folder before the watcher has got to it.
+        if any(len(place) == 1 and place[0] in _TASK_FOLDERS for place in places):
+            return self.read_all()
+        picture = self._with_overview(self.picture)
+        if task_ids := {place[1].removesuffix(".json") for place in places if place[0] in _TASK_FOLDERS}:
+            picture = replace(picture, tasks=_with_tasks(self._team, picture.tasks, task_ids))
+        if any(place[0] in ("inboxes", "mail.jsonl") for place in places):
+            picture = replace(picture, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
+        self.picture = picture
+        return None
+
+    def matters(self, path: Path) -> bool:
+        """Whether a change to `path` can change the picture. A heartbeat cannot, nor can a transcript."""
+        if self._team is None:
+            return True
+        if path.name == "status.json":
+            agent = self.picture.agents.get(path.parent.name)
+            return agent is None or agent.pid is None
+        quiet = path.name in ("clock.json", "seen.json", "transcript.jsonl")
+        return not quiet and path.suffix not in (".tmp", ".lock", ".log")
+
+    def new_events(self) -> list[Event]:
+        return self._follower.new() if self._follower else []
+
+    def pulse(self) -> object:
+        """What can change with no write to the state folder: a process can die, and a person can edit or commit."""
+        if (team := self._team) is None:
+            return _version(settings.user_file()), self.view.overview()
+        running = [agent.name for agent in self.picture.agents.values() if agent.running]
+        dead = [name for name in running if not (agents.is_alive(team, name) or agents.is_foreign(team, name))]
+        git = _git_folder(team.workspace)
+        edited = (settings.user_file(), settings.project_file(team.workspace), team.workspace / ".mcp.json")
+        return dead, launching.has_supervisor(team), [_version(path) for path in (*edited, git / "logs" / "HEAD")]
+
+    def _with_overview(self, picture: Picture, again: bool = True) -> Picture:
+        picture = replace(picture, overview=self.view.overview()) if again else picture
+        team = self._team
+        # The overview reports a mistake in the settings. Until it is mended, the last good ones hold.
+        with contextlib.suppress(ClawsError):
+            chosen = settings_for(team) if team else settings.combine(settings.read_layer(settings.user_file()))
+            picture = replace(picture, settings=chosen)
+            if team:
+                lead = picture.agents[picture.lead]
+                signed_in = lead.running or has_credentials(chosen.provider, model_for(team, lead.name))
+                picture = replace(
+                    picture,
+                    has_credentials=signed_in or picture.overview.demo,
+                    teams_undecided=chosen.team_enabled is None and not teams_enabled(team),
+                    untrusted=tuple(trust.untrusted(team)),
+                )
+        if team is None:
+            return picture
+        return replace(picture, approvals=tuple(approvals.pending(team)), branch=_branch(team.workspace))
+
+
+def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:
+    after = dict(before)
+    dependents = {each for task_id in changed if task_id in before for each in before[task_id].task.blocks}
+    for task_id in sorted(filter(tasks.is_id, changed | dependents), key=int):
+        if task := tasks.task_file(team, task_id).read():
+            after[task_id] = view_of(team, task)
+        else:
+            after.pop(task_id, None)
+    return after
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size
+
+
+def _git_folder(workspace: Path) -> Path:
+    """In a linked worktree, `.git` is a file that names the folder."""
+    try:
+        return workspace / (workspace / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+    except OSError:
+        return workspace / ".git"
+
+
+def _branch(workspace: Path) -> str | None:
+    """Read from HEAD itself, since loading GitPython would slow the start."""
+    try:
+        head = (_git_folder(workspace) / "HEAD").read_text(errors="replace").strip()
+    except (OSError, ValueError):
+        return None
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
+
+
+def unread_by_user(picture: Picture) -> list[Message]:
+    return [message for message in picture.mail if message.to == USER and not message.read]

@@ -1,0 +1,141 @@
+"""The one list widget. It draws only the rows in view, so its cost does not grow with the list."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import BindingType
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.look import MUTED, fitted
+
+T = TypeVar("T")
+
+
+class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
+    """With the class `-picking`, the cursor shows even while another widget has the focus."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("list")
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
+
+    @dataclass
+    class Moved(Message):
+        rows: "Rows[Any]"
+
+    @dataclass
+    class Chosen(Message):
+        rows: "Rows[Any]"
+        item: Any
+
+    def __init__(
+        self,
+        draw: Callable[[T, int], Content],
+        key: Callable[[T], Hashable] = lambda item: item,
+        *,
+        empty: str = "",
+        id: str | None = None,
+        classes: str | None = None,
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self._draw, self._key, self.empty = draw, key, empty
+        self.items: Sequence[T] = ()
+        self.cursor = 0
+        self._painted: dict[int, Content] = {}
+
+    @property
+    def current(self) -> T | None:
+        return self.items[self.cursor] if self.items else None
+
+    def show(self, items: Sequence[T], *, keep_top: bool = False) -> None:
+        """The cursor stays on its item; with `keep_top`, one that is on the first row stays there."""
+        before, was_empty = self.current, not self.items
+        self.items, self.cursor = items, max(0, min(self.cursor, len(items) - 1))
+        if before is not None and not (keep_top and self.cursor == 0):
+            was = self.cursor
+            self.cursor = self._index_of(self._key(before))
+            if self.scroll_y and self.cursor != was:
+                self.call_after_refresh(self._reveal)
+        self.virtual_size = Size(0, len(items))
+        top, width = int(self.scroll_y), self.scrollable_content_region.width
+        in_view = range(top, top + self.size.height)
+        if was_empty != (not items) or any(
+            not self._line(index, width).is_same(self._painted.get(index, Content())) for index in in_view
+        ):
+            self.refresh()
+        if self.current != before:
+            self.post_message(self.Moved(self))
+
+    def select(self, key: Hashable) -> None:
+        self.move_to(self._index_of(key))
+
+    def _index_of(self, key: Hashable) -> int:
+        if self.items and self._key(self.items[self.cursor]) == key:
+            return self.cursor
+        return next((index for index, item in enumerate(self.items) if self._key(item) == key), self.cursor)
+
+    def move_to(self, index: int) -> None:
+        index = max(0, min(index, len(self.items) - 1))
+        if index != self.cursor:
+            self.cursor = index
+            self.refresh()
+            self.post_message(self.Moved(self))
+        self._reveal()
+
+    def _reveal(self) -> None:
+        if self.size.height:
+            self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
+
+    def _line(self, index: int, width: int) -> Content:
+        if index < len(self.items):
+            return fitted(self._draw(self.items[index], width), width)
+        return fitted(Content.styled(self.empty, MUTED), width) if index == 0 else Content()
+
+    def render_line(self, y: int) -> Strip:
+        index, width = int(self.scroll_y) + y, self.scrollable_content_region.width
+        if y == 0:
+            self._painted = {at: line for at, line in self._painted.items() if 0 <= at - index < self.size.height}
+        line = self._painted[index] = self._line(index, width)
+        marked = index == self.cursor and self.items and (self.has_focus or self.has_class("-picking"))
+        style = self.get_visual_style("rows--cursor") if marked else self.visual_style
+        strips = Visual.to_strips(self, fitted(line, width), width, 1, style, apply_selection=False)
+        return strips[0] if strips else Strip.blank(width, self.rich_style)
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            index = int(self.scroll_y) + offset.y
+            if index < len(self.items):
+                self.move_to(index)
+                if event.chain > 1 or self.has_class("-one-click"):
+                    self.action_choose()
+
+    def action_up(self) -> None:
+        self.move_to(self.cursor - 1)
+
+    def action_down(self) -> None:
+        self.move_to(self.cursor + 1)
+
+    def action_page_up(self) -> None:
+        self.move_to(self.cursor - self.size.height)
+
+    def action_page_down(self) -> None:
+        self.move_to(self.cursor + self.size.height)
+
+    def action_first(self) -> None:
+        self.move_to(0)
+
+    def action_last(self) -> None:
+        self.move_to(len(self.items))
+
+    def action_choose(self) -> None:
+        if self.items:
+            self.post_message(self.Chosen(self, self.current))

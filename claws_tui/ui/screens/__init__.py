@@ -1,0 +1,1 @@
+"""The full screens besides the main one. Each is imported when it is first opened."""

@@ -1,0 +1,156 @@
+"""The task board: every task, what it waits on and what waits on it."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+
+from claws_tui.config.names import USER
+from claws_tui.state.tasks import TaskState
+from claws_tui.team import tasks
+from claws_tui.team.tasks import TaskView
+from claws_tui.text import listing, money
+from claws_tui.ui import describe
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.base import Words, station
+from claws_tui.ui.dialogs import team_forms
+from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
+from claws_tui.ui.look import MUTED, WARN, bar, facts, fitted, joined, prose, stylesheet, words
+from claws_tui.ui.rows import Rows
+from claws_tui.ui.screens.page import Page
+
+MOST_RELATIVES = 20
+
+
+class Board(Page):
+    CSS_PATH = stylesheet("board")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("board")
+    AUTO_FOCUS = "Rows"
+
+    def __init__(self, task_id: str | None = None) -> None:
+        super().__init__()
+        self.rows: Rows[TaskView] = Rows(self._line, lambda view: view.task.id, id="board", classes="framed -picking")
+        self.detail = Words()
+        self._first, self._hide_completed, self._id_width = task_id, False, 1
+
+    def body(self) -> ComposeResult:
+        yield self.rows
+        yield VerticalScroll(self.detail, id="task", classes="framed")
+
+    def on_mount(self) -> None:
+        self.rows.empty = "No tasks here. The lead adds them as it plans, and so can you."
+        self.look_again()
+        self.rows.select(self._first)
+
+    def look_again(self) -> None:
+        every = sorted(station(self).picture.tasks.values(), key=lambda view: (len(view.task.id), view.task.id))
+        open_ones = [view for view in every if view.task.status is not TaskState.COMPLETED]
+        done, self._id_width = len(every) - len(open_ones), len(every[-1].task.id) if every else 1
+        progress = joined(words(f"{done} of {len(every)} done", MUTED), bar(done, len(every), 16)) if every else None
+        self.rows.border_title = joined("Task board", progress, gap="  ")
+        self.rows.show(open_ones if self._hide_completed else every)
+        self.on_rows_moved()
+
+    def _line(self, view: TaskView, width: int) -> Content:
+        picture, task = station(self).picture, view.task
+        links = joined(
+            words(f"← {listing(task.blocked_by, 3)}" if task.blocked_by else "", WARN if view.waiting_on else MUTED),
+            words(f"→ {listing(task.blocks, 3)}" if task.blocks else "", MUTED),
+        )
+        wide = width >= 100
+        right = [
+            fitted(describe.name_of(picture, task.owner) if task.owner else words("–", MUTED), 14 if wide else 9),
+            fitted(describe.task_state(picture, view), 24 if wide else 21),
+            fitted(links, 20 if wide else 10),
+            *([fitted(words(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7)] if wide else []),
+        ]
+        number = Content.styled(task.id.rjust(self._id_width), MUTED)
+        left = joined(describe.task_glyph(view), number, words(task.subject))
+        return joined(fitted(left, min(70, width - sum(each.cell_length + 1 for each in right))), *right)
+
+    def on_rows_moved(self) -> None:
+        view, frame = self.rows.current, self.query_one("#task")
+        frame.display = view is not None
+        if view:
+            frame.border_title = words(f"#{view.task.id} {view.task.subject}")
+            self.detail.show(self._about(view))
+        self.keys.look_again()
+
+    def _about(self, view: TaskView) -> Content:
+        picture, task, details = station(self).picture, view.task, view.details
+        reserved = "reserved for" if task.status is TaskState.PENDING else None
+        owner = joined(reserved, describe.name_of(picture, task.owner)) if task.owner else None
+        about = facts(
+            ("State", joined(describe.task_state(picture, view), owner, gap=" · ")),
+            *(("Waits on" * (not at), line) for at, line in enumerate(self._relatives(task.blocked_by))),
+            *(("Holds up" * (not at), line) for at, line in enumerate(self._relatives(task.blocks))),
+            ("Result", details.summary),
+            ("Commit", details.commit[:10] if details.commit else None),
+            ("Note", details.note),
+            ("Cost", money(view.usage.cost_usd) if view.usage.requests else None),
+            ("Level", details.level if details.level.rank else None),
+        )
+        return joined(about, prose(task.description[:20_000]), gap="\n\n")
+
+    def _relatives(self, ids: tuple[str, ...]) -> list[Content]:
+        picture = station(self).picture
+        views = [picture.tasks[each] for each in ids[:MOST_RELATIVES] if each in picture.tasks]
+        return [joined(describe.task_glyph(v), words(f"#{v.task.id} {v.task.subject}")) for v in views]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        task = view.task if (view := self.rows.current) and station(self).picture.own else None
+        unfinished = task is not None and task.status is not TaskState.COMPLETED
+        needs = {"edit": task, "delete": task, "reassign": unfinished, "release": unfinished and task and task.owner}
+        return bool(needs.get(action, True))
+
+    def on_rows_chosen(self) -> None:
+        if self.check_action("edit", ()):
+            self.action_edit()
+
+    def action_add(self) -> None:
+        self.app.push_screen(team_forms.new_task_form(station(self).view, station(self).picture))
+
+    def action_edit(self) -> None:
+        if view := self.rows.current:
+            self.app.push_screen(team_forms.edit_task_form(station(self).team, station(self).picture, view))
+
+    def action_reassign(self) -> None:
+        if view := self.rows.current:
+            task, owners = view.task, team_forms.owners(station(self).picture)
+
+            def chosen(option: Option | None) -> None:
+                if option:
+                    self._give(task.id, option.value)
+
+            self.app.push_screen(Choice(f"Give task #{task.id} to", owners, task.owner or ""), chosen)
+
+    def action_release(self) -> None:
+        if view := self.rows.current:
+            self._give(view.task.id, "")
+
+    def _give(self, task_id: str, owner: str) -> None:
+        team = station(self).team
+
+        def give() -> str:
+            tasks.update(team, USER, task_id, owner=owner, release=not owner)
+            return f"Gave task #{task_id} to {owner}." if owner else f"Task #{task_id} is back in the queue."
+
+        station(self).change(give)
+
+    def action_delete(self) -> None:
+        if view := self.rows.current:
+            app, task = station(self), view.task
+            team = app.team
+
+            def answered(yes: bool | None) -> None:
+                if yes:
+                    app.change(lambda: f"Deleted task #{tasks.delete(team, USER, task.id).id}.")
+
+            app.push_screen(Confirm(f"Delete task #{task.id}?", words(task.subject), "delete"), answered)
+
+    def action_completed(self) -> None:
+        self._hide_completed = not self._hide_completed
+        self.keys.labels["board.completed"] = "show done" if self._hide_completed else "hide done"
+        self.look_again()

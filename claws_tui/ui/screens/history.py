@@ -1,0 +1,198 @@
+"""The inbox and the timeline: long lists, newest first, with a filter and the chosen entry in full."""
+
+from collections.abc import Hashable, Iterable
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Input
+
+from claws_tui.state import protocol
+from claws_tui.state.events import Event
+from claws_tui.state.inbox import Message
+from claws_tui.text import head_and_tail
+from claws_tui.ui import describe
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.base import Words, line_input, station
+from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, stylesheet, words
+from claws_tui.ui.rows import Rows
+from claws_tui.ui.screens.page import Page
+
+T = TypeVar("T")
+
+MOST_EVENTS = 50_000
+_TONES = {
+    BAD: ("failed", "crashed", "damaged", "conflict"),
+    WARN: ("paused", "warning", "refused", "denied", "declined", "interrupted", "asked", "overlap"),
+    GOOD: ("completed", "merged", "finished"),
+}
+
+
+class History(Page, Generic[T]):
+    CSS_PATH = stylesheet("history")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("history.filter")
+    AUTO_FOCUS = "Rows"
+    HEADING: ClassVar[str]
+
+    def __init__(self, first: T | None = None) -> None:
+        super().__init__()
+        self.rows: Rows[T] = Rows(self.line, self.key, empty="Reading…", id="entries", classes="framed -picking")
+        self.filter = line_input(placeholder="words, from:NAME or to:NAME", id="filter")
+        self.detail = Words()
+        self._entries: dict[Hashable, T] = {}
+        self._first = first
+
+    def read(self) -> Iterable[T]:
+        """Everything, oldest first. This runs in a thread."""
+        raise NotImplementedError
+
+    def key(self, entry: T) -> Hashable:
+        return entry
+
+    def line(self, entry: T, width: int) -> Content:
+        raise NotImplementedError
+
+    def in_full(self, entry: T) -> tuple[Content, str]:
+        """A heading and the text."""
+        raise NotImplementedError
+
+    def searchable(self, entry: T) -> str | None:
+        """The words by which the filter finds it. None hides it."""
+        raise NotImplementedError
+
+    def body(self) -> ComposeResult:
+        yield self.rows
+        yield VerticalScroll(self.detail, id="entry", classes="framed")
+        yield self.filter
+
+    def on_mount(self) -> None:
+        self.filter.display = False
+        self.rows.border_title = self.HEADING
+        station(self).perform(self.read, self._loaded)
+
+    def _loaded(self, entries: Iterable[T]) -> None:
+        if self.is_open:
+            self._entries = {self.key(entry): entry for entry in entries} | self._entries
+            self.sift()
+            if self._first:
+                self.rows.select(self.key(self._first))
+
+    def take_in(self, entries: Iterable[T]) -> None:
+        if new := {self.key(entry): entry for entry in entries if self._entries.get(self.key(entry)) != entry}:
+            self._entries |= new
+            self.sift()
+
+    def sift(self) -> None:
+        wanted, found = self.filter.value.lower().split(), list(self._entries.values())[::-1]
+        if wanted or self.has_class("-hiding"):
+            found = [e for e in found if (text := self.searchable(e)) and all(word in text.lower() for word in wanted)]
+        share = f"{len(found)} of {len(self._entries)}" if len(found) != len(self._entries) else str(len(found))
+        self.rows.border_title = joined(self.HEADING, words(share, MUTED), gap="  ")
+        self.rows.empty = "Nothing matches." if self._entries else "Nothing yet."
+        self.rows.show(found, keep_top=True)
+        self.on_rows_moved()
+
+    def on_rows_moved(self) -> None:
+        entry, frame = self.rows.current, self.query_one("#entry")
+        frame.display = entry is not None
+        if entry is not None:
+            frame.border_title, text = self.in_full(entry)
+            self.detail.show(prose(head_and_tail(text, 50_000)))
+        self.keys.look_again()
+
+    def on_rows_chosen(self) -> None:
+        self.query_one("#entry").focus()
+
+    def action_filter(self) -> None:
+        self.filter.display = True
+        self.set_focus(self.filter)
+
+    def on_input_changed(self, change: Input.Changed) -> None:
+        self.sift()
+
+    def on_input_submitted(self) -> None:
+        self.filter.display = bool(self.filter.value)
+        self.rows.focus()
+
+    def action_close(self) -> None:
+        if self.filter.display:
+            self.filter.value = ""
+            self.on_input_submitted()
+        else:
+            self.close()
+
+
+class Inbox(History[Message]):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("history.protocol", "history.reply")
+    HEADING = "Inbox"
+
+    def read(self) -> list[Message]:
+        return station(self).view.mail()
+
+    def look_again(self) -> None:
+        self.take_in(station(self).picture.mail)
+
+    def key(self, entry: Message) -> Hashable:
+        return entry.to, entry.id
+
+    def line(self, entry: Message, width: int) -> Content:
+        route = fitted(describe.route(station(self).picture, entry), min(28, width // 4 + 1))
+        left = joined(words(describe.clock(entry.timestamp), MUTED), route, describe.gist(entry))
+        return spread(left, describe.receipt(entry), width)
+
+    def in_full(self, entry: Message) -> tuple[Content, str]:
+        receipt = "queued, not read yet" if not entry.read else "read" if entry.to == "user" else "read by the model"
+        when = words(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
+        return joined(describe.route(station(self).picture, entry), when, gap=" · "), protocol.in_words(entry)
+
+    def searchable(self, entry: Message) -> str | None:
+        if self.has_class("-hiding") and protocol.parse(entry):
+            return None
+        sender, to = (describe.title_of(station(self).picture, name) for name in (entry.sender, entry.to))
+        names = f"from:{entry.sender} from:{sender} to:{entry.to} to:{to}"
+        return f"{names} {describe.receipt(entry).plain} {entry.summary or ''} {protocol.in_words(entry)}"
+
+    def _correspondent(self) -> str | None:
+        agents, entry = station(self).picture.agents, self.rows.current
+        return next((name for name in (entry.sender, entry.to) if name in agents), None) if entry else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "reply" or self._correspondent() is not None
+
+    def action_protocol(self) -> None:
+        self.toggle_class("-hiding")
+        self.keys.labels["history.protocol"] = "show protocol" if self.has_class("-hiding") else "hide protocol"
+        self.sift()
+
+    def action_reply(self) -> None:
+        if name := self._correspondent():
+            self.close()
+            station(self).main.write_to(name)
+
+
+class Timeline(History[Event]):
+    HEADING = "Timeline"
+
+    def read(self) -> list[Event]:
+        return station(self).view.events(MOST_EVENTS)
+
+    async def team_changed(self, events: list[Event]) -> None:
+        await super().team_changed(events)
+        if station(self).picture.own:
+            self.take_in(events)
+        else:
+            station(self).perform(self.read, self._loaded)
+
+    def line(self, entry: Event, width: int) -> Content:
+        tone = next((tone for tone, endings in _TONES.items() if entry.kind.endswith(endings)), "")
+        actor = fitted(describe.name_of(station(self).picture, entry.actor), 12)
+        return joined(words(describe.clock(entry.at, seconds=True), MUTED), actor, words(entry.text, tone))
+
+    def in_full(self, entry: Event) -> tuple[Content, str]:
+        return words(entry.kind, MUTED), f"{describe.title_of(station(self).picture, entry.actor)} {entry.text}"
+
+    def searchable(self, entry: Event) -> str:
+        actor = describe.title_of(station(self).picture, entry.actor)
+        return f"from:{entry.actor} from:{actor} {entry.kind} {entry.text}"

@@ -1,0 +1,148 @@
+"""The settings that people change most. Each is saved at once, and takes effect with no restart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+
+from claws_tui.config import settings
+from claws_tui.config.choices import EFFORTS, Mode
+from claws_tui.errors import ClawsError
+from claws_tui.state.roster import info_file
+from claws_tui.team.settings import check_options, save_setting
+from claws_tui.ui.actions import bindings
+from claws_tui.ui.app import Workstation
+from claws_tui.ui.base import Words, station
+from claws_tui.ui.dialogs.dialog import Choice, Option
+from claws_tui.ui.dialogs.form import Field, Form, Values
+from claws_tui.ui.look import ACCENT, MUTED, fitted, joined, stylesheet, words
+from claws_tui.ui.rows import Rows
+from claws_tui.ui.screens.page import Page
+
+SWITCH = (True, False)
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    about: str
+    # With none, the value is typed.
+    choices: Sequence[object] = ()
+    number: bool = False
+
+    @property
+    def field(self) -> str:
+        return settings.KEYS[self.key][0]
+
+
+SETTINGS = (
+    Setting("teamEnabled", "The lead may start a team", SWITCH),
+    Setting("model", "sonnet, opus, haiku, an id, agent/NAME"),
+    Setting("effort", "How hard the model thinks", list(EFFORTS)),
+    Setting("permissions.defaultMode", "What agents may do without asking", [mode.value for mode in Mode]),
+    Setting("bash.sandbox", "Confine commands to the workspace", ("workspace", "off")),
+    Setting("budgetUsd", "Pause the team at this many dollars", number=True),
+    Setting("verify", "Command that finished work must pass"),
+    Setting("autoMerge", "Merge each task as it completes", SWITCH),
+    Setting("maxTeammates", "The most teammates in a team", number=True),
+    Setting("idleTimeoutSeconds", "Nudge, then stop, idle teammates", number=True),
+    Setting("teammateMode", "tmux also opens a pane for each", ("background", "tmux")),
+    Setting("notifications", "Bell and desktop notification", SWITCH),
+    Setting("theme", "Colours", ("dark", "light")),
+)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def save(app: Workstation, key: str, value: object, path: Path | None = None) -> str | None:
+    """By default to the user's own file. Returns a warning if something that wins over that file sets it too."""
+    path, field, team = path or settings.user_file(), settings.KEYS[key][0], app.view.folder
+    if team and key in ("model", "budgetUsd") and value is not None:
+        check_options(team, {key: value})
+    if key == "permissions.defaultMode" and _is_bare_mode(path):
+        key = "permissions"
+    save_setting(path, key, value)
+    project = settings.project_file(app.workspace)
+    if team and field in settings.flag_layer(info_file(team).get().options):
+        return f"Saved, but this team keeps the {key} that it was started with."
+    if team and path != project and field in settings.read_layer(project):
+        return f"Saved, but .thclaws/settings.json sets {key} too, and it wins."
+    return None
+
+
+def _is_bare_mode(path: Path) -> bool:
+    """Whether the file has no rules under `permissions`, so that the short form can be kept."""
+    return not {"allow", "deny"} & set(settings.read_layer(path))
+
+
+class SettingsScreen(Page):
+    CSS_PATH = stylesheet("settings")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("settings")
+
+    def __init__(self) -> None:
+        super().__init__({"list.choose": "change"})
+        self.rows: Rows[Setting] = Rows(self._line, lambda each: each.key, id="settings", classes="framed -picking")
+        self.where = Words(id="where")
+        self._to_project = False
+
+    def body(self) -> ComposeResult:
+        self.rows.border_title = "Settings"
+        yield from (self.rows, self.where)
+
+    def on_mount(self) -> None:
+        self.look_again()
+
+    def look_again(self) -> None:
+        self.rows.show(SETTINGS)
+        file = ".thclaws/settings.json, for this project" if self._to_project else "your own file, for every project"
+        rest = "The files take more keys than these: hooks, rules, prices, keys and others."
+        self.where.show(joined(joined("Changes go to", words(file, "bold")), words(rest, MUTED), gap="\n"))
+
+    def _value(self, setting: Setting) -> object:
+        return self.app.theme if setting.key == "theme" else getattr(station(self).picture.settings, setting.field)
+
+    def _line(self, setting: Setting, width: int) -> Content:
+        value = self._value(setting)
+        shown = fitted(words(_shown(value), MUTED if value is None else ACCENT), max(12, width // 6))
+        return joined(fitted(words(setting.key), 24), shown, words(setting.about, MUTED))
+
+    def action_file(self) -> None:
+        self._to_project = not self._to_project
+        self.look_again()
+
+    def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+        app, setting, now = station(self), chosen.item, self._value(chosen.item)
+        path = settings.project_file(app.workspace) if self._to_project else None
+
+        def picked(option: Option | None) -> None:
+            if option:
+                app.change(lambda: save(app, setting.key, option.value, path))
+
+        def typed(values: Values) -> str | None:
+            text = values["value"].strip()
+            return save(app, setting.key, _number(text) if setting.number and text else text or None, path)
+
+        if len(setting.choices) == 2:
+            picked(Option(setting.choices[now == setting.choices[0]], ""))
+        elif setting.choices:
+            options = [*(Option(each, each) for each in setting.choices), Option(None, "not set", "the default")]
+            app.push_screen(Choice(setting.key, options, now), picked)
+        else:
+            field = Field("value", "Value", "" if now is None else _shown(now), "empty for the default")
+            app.push_screen(Form(setting.key, [field], typed, "save", setting.about))
+
+
+def _number(text: str) -> float:
+    try:
+        number = float(text.removeprefix("$"))
+        return int(number) if number == int(number) else number
+    except (ValueError, OverflowError) as error:
+        raise ClawsError("That is not a number. Write one such as 10, or nothing for the default.") from error
