@@ -1,11 +1,20 @@
 """Running git. GitPython loads on first use: importing it is slow, and fails where git is missing."""
 
-from collections.abc import Mapping
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from claws_tui.errors import ClawsError
+from claws_tui.repo import layout
 from claws_tui.text import one_line
+
+# Git runs unconfined here, so it starts no hook that an agent could have written. Nor does it follow a setting that
+# would have it reach into submodules, or repack in the background.
+_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "maintenance.auto=false")
+_OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 
 
 @dataclass(frozen=True)
@@ -22,27 +31,54 @@ def load() -> None:
         raise ClawsError("git was not found. Install it, and make sure that it is on PATH.") from error
 
 
-def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> Output:
+def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> Output:
     load()
     from git import Git
 
     # GitPython would fall back on this process's own folder.
     if not folder.is_dir():
         raise ClawsError(f"The folder {folder} no longer exists.")
-    code, out, err = Git(folder).execute(
-        ["git", *arguments],
-        with_extended_output=True,
-        with_exceptions=False,
-        env={"GIT_OPTIONAL_LOCKS": "0", **(env or {})},
-    )
-    return Output(code, out, err)
+    with _as_file(stdin) as source:
+        result = Git(folder).execute(
+            ["git", *_OPTIONS, *arguments],
+            istream=source,
+            with_extended_output=True,
+            with_exceptions=False,
+            env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+            # Ctrl-C reaches only us, so git is not stopped halfway through a checkout.
+            start_new_session=True,
+        )
+    return Output(*cast(tuple[int, str, str], result))
 
 
-def run(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-    output = attempt(folder, *arguments, env=env)
+@contextlib.contextmanager
+def _as_file(text: str | None) -> Iterator[BinaryIO | None]:
+    if text is None:
+        yield None
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        file.write(os.fsencode(text))
+        file.seek(0)
+        yield file
+
+
+def run(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> str:
+    output = attempt(folder, *arguments, env=env, stdin=stdin)
     if output.code:
-        raise ClawsError(f"git {arguments[0]} failed: {one_line(output.err or output.out, 400)}")
+        verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
+        raise ClawsError(f"git {verb} failed: {one_line(output.err or output.out, 400)}")
     return output.out
+
+
+def split(output: str) -> list[str]:
+    """The entries of what git printed under -z."""
+    return [entry for entry in output.split("\0") if entry]
+
+
+def joined(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
 
 
 def identity(folder: Path) -> dict[str, str]:
@@ -58,8 +94,32 @@ def resolve(folder: Path, revision: str) -> str | None:
     return None if output.code else output.out
 
 
+def contains(folder: Path, tip: str, commit: str) -> bool:
+    return tip == commit or attempt(folder, "merge-base", "--is-ancestor", commit, tip).code == 0
+
+
+def subjects(folder: Path, tip: str, without: str) -> list[str]:
+    """A short id and the subject of each commit that `tip` has and `without` lacks, oldest first."""
+    lines = run(folder, "rev-list", "--reverse", "--no-commit-header", "--format=%h %s", tip, f"^{without}", "--")
+    return [one_line(line, 200) for line in lines.split("\n") if line]
+
+
+def has_commit_hooks(folder: Path) -> bool:
+    # The last value is our own, from the command line.
+    chosen = split(attempt(folder, "config", "-z", "--type=path", "--get-all", "core.hooksPath").out)[:-1]
+    hooks = folder / chosen[-1] if chosen else layout.common_dir(folder) / "hooks"
+    names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+    return any(os.access(hooks / name, os.X_OK) for name in names)
+
+
 def current_branch(folder: Path) -> str | None:
-    return attempt(folder, "symbolic-ref", "--quiet", "--short", "HEAD").out or None
+    return attempt(folder, "symbolic-ref", "--quiet", "HEAD").out.removeprefix("refs/heads/") or None
+
+
+def tip(folder: Path, branch: str | None = None) -> str | None:
+    """The commit of `branch`, or of HEAD. Read from git's files where their format allows, which is far quicker."""
+    ref = f"refs/heads/{branch}" if branch else "HEAD"
+    return layout.read_ref(folder, ref) if layout.has_plain_refs(folder) else resolve(folder, ref)
 
 
 def changed_paths(folder: Path, *paths: str) -> list[str]:

@@ -1,27 +1,33 @@
-"""Making and reusing a teammate's worktree."""
+"""Making, reusing and removing worktrees, and knowing which of them claws made."""
 
+import os
+import shutil
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git
+from claws_tui.repo import git, layout, locks
 from claws_tui.state.folder import WORKTREES
+
+# Git's own lock on a worktree, which it holds here until the files are all there.
+_UNFINISHED = "claws is making this worktree"
 
 
 def ensure_repository(workspace: Path) -> bool:
     """See that there is a commit to branch from. True if one had to be made."""
-    if not (workspace / ".git").exists():
+    if not layout.is_checkout(workspace):
         git.run(workspace, "init", "--quiet")
-    if git.resolve(workspace, "HEAD"):
-        return False
-    # Built from the empty tree, so that whatever the user has staged stays staged and out of it.
-    tree = git.run(workspace, "hash-object", "-w", "-t", "tree", "/dev/null")
-    commit = git.run(workspace, "commit-tree", tree, "-m", "Start the repository", env=git.identity(workspace))
-    git.run(workspace, "update-ref", "HEAD", commit)
+    with locks.checkout(workspace):
+        if git.resolve(workspace, "HEAD"):
+            return False
+        # Built from the empty tree, so that whatever the user has staged stays staged and out of it.
+        tree = git.run(workspace, "hash-object", "-w", "-t", "tree", "/dev/null")
+        commit = git.run(workspace, "commit-tree", tree, "-m", "Start the repository", env=git.identity(workspace))
+        git.run(workspace, "update-ref", "HEAD", commit)
     return True
 
 
 def _hide_worktrees(workspace: Path) -> None:
-    exclude = workspace / git.run(workspace, "rev-parse", "--git-path", "info/exclude")
+    exclude = layout.common_dir(workspace) / "info" / "exclude"
     rule = f"/{WORKTREES}/".encode()
     if not exclude.exists() or rule not in exclude.read_bytes().splitlines():
         exclude.parent.mkdir(exist_ok=True)
@@ -29,16 +35,126 @@ def _hide_worktrees(workspace: Path) -> None:
             file.write(b"\n" + rule + b"\n")
 
 
-def ensure_worktree(workspace: Path, path: Path, branch: str) -> bool:
-    """Have `branch` checked out at `path`. True if the branch is new, and so starts at the workspace's HEAD."""
-    _hide_worktrees(workspace)
-    if (path / ".git").is_file():
-        return False
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise ClawsError(f"{path} exists and is not a worktree. Move it away, or choose another name.")
-    if git.resolve(workspace, f"refs/heads/{branch}"):
-        git.attempt(workspace, "worktree", "remove", str(path))
-        git.run(workspace, "worktree", "add", "--quiet", str(path), branch)
-        return False
-    git.run(workspace, "worktree", "add", "--quiet", "-b", branch, str(path), "HEAD")
-    return True
+def made_branches(workspace: Path) -> list[str]:
+    """The mark is in the branch's own section of the config, so git drops it along with the branch."""
+    keys = git.attempt(workspace, "config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.madebyclaws$").out
+    return [key.removeprefix("branch.").rpartition(".")[0] for key in keys.splitlines()]
+
+
+def is_made(path: Path) -> bool:
+    return (path / ".git").is_file() and (layout.git_dir(path) / "claws-made").exists()
+
+
+def is_whole(path: Path) -> bool:
+    """Whether `path` is a worktree whose first checkout was finished."""
+    return (path / ".git").is_file() and layout.is_checkout(path) and not _is_unfinished(path)
+
+
+def _is_unfinished(path: Path) -> bool:
+    return layout.read(layout.git_dir(path) / "locked") == _UNFINISHED
+
+
+def checkouts(workspace: Path) -> dict[Path, str | None]:
+    """Every checkout on git's record, with its branch."""
+    found: dict[Path, str | None] = {}
+    for entry in git.split(git.run(workspace, "worktree", "list", "--porcelain", "-z")):
+        key, _, value = entry.partition(" ")
+        if key == "worktree":
+            found[Path(value)] = None
+        elif key == "branch":
+            found[next(reversed(found))] = value.removeprefix("refs/heads/")
+    return found
+
+
+def checkout_of(workspace: Path, branch: str) -> Path | None:
+    if git.current_branch(workspace) == branch:
+        return workspace
+    live = {path: name for path, name in checkouts(workspace).items() if layout.is_checkout(path)}
+    return next((path for path, name in live.items() if branch == (name or layout.rebasing(path))), None)
+
+
+def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "HEAD", adopt: bool = False) -> bool:
+    """Have `branch` checked out at `path`. True if the branch is new, and so begins at `start`.
+
+    A branch or worktree that claws did not make is refused, unless the caller knows it for this teammate's (`adopt`).
+    """
+    with locks.repository(workspace):
+        _hide_worktrees(workspace)
+        _reconnect(workspace, path)
+        if is_whole(path):
+            if not (adopt or is_made(path)):
+                raise ClawsError(f"{path} is a worktree that claws did not make. Remove it, or choose another name.")
+            return False
+        is_new = git.tip(workspace, branch) is None
+        if not (is_new or adopt or branch in made_branches(workspace)):
+            raise ClawsError(
+                f"The branch {branch} exists, and claws did not make it. Rename it, or choose another name."
+            )
+        _make_room(workspace, path)
+        if is_new:
+            _create_branch(workspace, branch, start)
+        _add(workspace, path, branch)
+        return is_new
+
+
+def _create_branch(workspace: Path, branch: str, start: str) -> None:
+    if git.tip(workspace, parent := branch.partition("/")[0]):
+        raise ClawsError(f"Git cannot make {branch} while there is a branch called {parent}. Rename that branch.")
+    git.run(workspace, "config", "--local", f"branch.{branch}.madeByClaws", "true")
+    git.run(workspace, "branch", "--no-track", branch, start)
+
+
+def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
+    with locks.repository(workspace):
+        _hide_worktrees(workspace)
+        _reconnect(workspace, path)
+        if not (is_whole(path) and is_made(path)):
+            _make_room(workspace, path)
+            _add(workspace, path, "--detach", commit)
+
+
+def _reconnect(workspace: Path, path: Path) -> None:
+    """Git links a worktree by absolute paths, which moving or copying the workspace leaves pointing at the old one."""
+    common = layout.common_dir(workspace).resolve()
+    if (path / ".git").is_file() and not layout.git_dir(path).is_relative_to(common):
+        record = common / "worktrees" / layout.git_dir(path).name
+        if layout.read(record / "gitdir").endswith(f"/{WORKTREES}/{path.name}/.git"):
+            (record / "gitdir").write_bytes(os.fsencode(path / ".git") + b"\n")
+            (path / ".git").write_bytes(b"gitdir: " + os.fsencode(record) + b"\n")
+
+
+def _make_room(workspace: Path, path: Path) -> None:
+    if (path / ".git").is_file() and _is_unfinished(path):
+        shutil.rmtree(path)
+    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
+        raise ClawsError(f"{path} exists and is not a worktree of claws'. Move it away, or choose another name.")
+    if path.is_dir():
+        path.rmdir()
+    _forget(workspace, path)
+
+
+def _forget(workspace: Path, path: Path) -> None:
+    """Drop git's record of a worktree whose folder is gone. `git worktree prune` would drop the user's too."""
+    for record in (layout.common_dir(workspace) / "worktrees").glob("*"):
+        if (record / layout.read(record / "gitdir")).resolve() == path.resolve() / ".git":
+            shutil.rmtree(record)
+
+
+def _add(workspace: Path, path: Path, *what: str) -> None:
+    git.run(workspace, "worktree", "add", "--quiet", "--lock", "--reason", _UNFINISHED, str(path), *what)
+    (layout.git_dir(path) / "claws-made").touch()
+    (layout.git_dir(path) / "locked").unlink()
+
+
+def remove(workspace: Path, path: Path, branch: str, tip: str) -> None:
+    """Remove the worktree, and its branch if that is still at `tip`. The caller has saved what they hold."""
+    # It goes in one step, so that a kill cannot leave a worktree that looks as if its teammate had deleted files.
+    doomed = path.with_name(f".removed.{path.name}")
+    with locks.repository(workspace):
+        shutil.rmtree(doomed, ignore_errors=True)
+        if path.exists():
+            path.rename(doomed)
+        _forget(workspace, path)
+        git.run(workspace, "update-ref", "-d", f"refs/heads/{branch}", tip)
+        git.attempt(workspace, "config", "--local", "--remove-section", f"branch.{branch}")
+    shutil.rmtree(doomed, ignore_errors=True)

@@ -1,0 +1,125 @@
+"""Moving a branch, and with it the checkout that has it, without touching anybody's uncommitted changes."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout, locks, trees, worktrees
+from claws_tui.state import files
+from claws_tui.text import listing
+
+
+class Overlap(ClawsError):
+    def __init__(self, folder: Path, paths: list[str]) -> None:
+        super().__init__(
+            f"It would overwrite uncommitted changes in {folder} to: {listing(paths)}. "
+            "Commit or stash those, then try again."
+        )
+        self.paths = tuple(paths)
+
+
+class Moved(ClawsError):
+    """The branch is no longer where the caller saw it."""
+
+
+@contextlib.contextmanager
+def changing(folder: Path) -> Iterator[None]:
+    """Hold the checkout's lock, having taken back a move that was killed halfway."""
+    with locks.checkout(folder):
+        _take_back(folder)
+        yield
+
+
+def check(folder: Path, old: str, new: str) -> None:
+    """Refuse, unless the checkout can go from `old` to `new` with its uncommitted changes left as they are."""
+    if operation := layout.operation(folder):
+        raise ClawsError(f"A {operation} is in progress in {folder}. Finish or abort it, then try again.")
+    changes = trees.differences(folder, old, new)
+    folders = {str(parent) for path, kind in changes.items() if kind != "D" for parent in Path(path).parents}
+    added = {path for path, kind in changes.items() if kind == "A"}
+    paths = {
+        path
+        for path in git.changed_paths(folder)
+        if path in changes or path in folders or not added.isdisjoint(map(str, Path(path).parents))
+    }
+    paths.update(*trees.in_the_way(folder, changes).values())
+    # A move changes only which commit a submodule should be at, never what is in its folder.
+    if overlap := sorted(
+        path for path in paths if not (changes.get(path) == "M" and (folder / path / ".git").exists())
+    ):
+        raise Overlap(folder, overlap)
+
+
+def advance(workspace: Path, branch: str, old: str, new: str, why: str) -> None:
+    """Move `branch` from `old` to `new`, whether or not it is checked out somewhere."""
+    if folder := worktrees.checkout_of(workspace, branch):
+        return advance_checkout(folder, branch, old, new, why)
+    with locks.repository(workspace):
+        if git.tip(workspace, branch) != old:
+            raise Moved(f"{branch} moved meanwhile. Try again.")
+        git.run(workspace, "update-ref", "-m", f"claws: {why}", f"refs/heads/{branch}", new, old)
+    return None
+
+
+def advance_checkout(folder: Path, branch: str, old: str, new: str, why: str) -> None:
+    with changing(folder):
+        if not layout.operation(folder) and (git.current_branch(folder), git.tip(folder)) != (branch, old):
+            raise Moved(f"{branch} moved meanwhile. Try again.")
+        check(folder, old, new)
+        git.attempt(folder, "update-index", "-q", "--refresh")
+        git.run(folder, "read-tree", "-m", "-u", "--dry-run", old, new)
+        files.write_atomic(_journal(folder), f"{old} {new}".encode())
+        try:
+            git.run(folder, "read-tree", "-m", "-u", old, new)
+            git.run(folder, "update-ref", "-m", f"claws: {why}", f"refs/heads/{branch}", new, old)
+        finally:
+            _take_back(folder)
+
+
+def begin_merge(folder: Path, commit: str, message: str) -> list[str]:
+    """Start a merge that is known to conflict, and leave it for someone to resolve. Returns the files."""
+    with changing(folder):
+        head = git.tip(folder) or "HEAD"
+        check(folder, head, trees.merge(folder, head, commit).tree)
+        if staged := git.split(git.run(folder, "diff-index", "--cached", "--name-only", "-z", head, "--")):
+            raise ClawsError(f"The changes staged in {folder} would become part of the merge: {listing(staged)}.")
+        options = ("--no-ff", "--no-commit", "--no-autostash", "--no-rerere-autoupdate", "-m", message)
+        output = git.attempt(folder, "merge", *options, commit, env=git.identity(folder))
+        if layout.operation(folder) != "merge":
+            raise ClawsError(f"git merge failed: {output.err or output.out}")
+        return unresolved(folder)
+
+
+def unresolved(folder: Path) -> list[str]:
+    return list(dict.fromkeys(entry.partition("\t")[2] for entry in git.split(git.run(folder, "ls-files", "-u", "-z"))))
+
+
+def _journal(folder: Path) -> Path:
+    return layout.git_dir(folder) / "claws-move"
+
+
+def _take_back(folder: Path) -> None:
+    """If the files moved and the branch did not, put back those that hold nothing but what the move wrote."""
+    old, _, new = layout.read(_journal(folder)).partition(" ")
+    if layout.is_commit_id(new) and git.tip(folder) == old:
+        paths = trees.differences(folder, old, new)
+        now = trees.with_paths(folder, old, paths)
+        not_ours = trees.differences(folder, new, now)
+        back = {
+            path: kind
+            for path, kind in trees.differences(folder, now, old).items()
+            if path not in not_ours or not os.path.lexists(folder / path) or os.lstat(folder / path).st_size == 0
+        }
+        blocked = trees.in_the_way(folder, back)
+        trees.write_out(folder, old, {path: kind for path, kind in back.items() if path not in blocked})
+        unstage(folder, list(paths))
+    _journal(folder).unlink(missing_ok=True)
+
+
+def unstage(folder: Path, paths: list[str]) -> None:
+    """Make the index agree with HEAD on `paths`."""
+    if paths:
+        arguments = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.run(folder, "--literal-pathspecs", *arguments, stdin=git.joined(paths))

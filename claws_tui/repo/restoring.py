@@ -1,0 +1,162 @@
+"""Bringing back what a record saved, on top of whatever has been done since."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
+from claws_tui.repo.saves import Move, Saved, Snapshot
+from claws_tui.text import count, listing
+
+
+@dataclass(frozen=True)
+class Unmerged:
+    move: Move
+    # If it had to be reverted, a commit that makes its changes again. Git counts the old ones as merged for ever.
+    again: str | None = None
+
+
+def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
+    """Take the record's merges out of their target: all of them, or none."""
+    into = saved.into or ""
+    if not saved.moves or (start := git.tip(workspace, into)) is None:
+        return []
+    tip, done = start, []
+    for move in reversed(saved.moves):
+        after = move.after or _resolution(workspace, move, tip)
+        if after is None or not git.contains(workspace, tip, after):
+            continue
+        if tip == after and not git.run(workspace, "for-each-ref", "--count=1", "--contains", after, "refs/remotes"):
+            tip = move.before
+            done.append(Unmerged(move))
+            continue
+        opposite = trees.hold(workspace, f"{move.before}^{{tree}}", [after], "The merge, reversed")
+        reverted = trees.merge(workspace, tip, opposite)
+        if reverted.conflicts:
+            raise ClawsError(
+                f"Later work on {into} changed what the merge of {move.branch} brought: {listing(reverted.conflicts)}. "
+                f"Nothing was undone. To revert it by hand, run `git revert -m 1 {after[:12]}`."
+            )
+        if trees.differences(workspace, tip, reverted.tree):
+            message = f"Revert the merge of {move.branch}\n\nThis reverts commit {after}."
+            later, tip = tip, trees.commit(workspace, reverted.tree, [tip], message)
+            again = trees.commit(workspace, f"{later}^{{tree}}", [tip], f"Reapply the work of {move.branch}")
+            done.append(Unmerged(move, again))
+    if tip != start:
+        moving.advance(workspace, into, start, tip, f"undo the {saved.what}")
+    return done
+
+
+def _resolution(workspace: Path, move: Move, tip: str) -> str | None:
+    """The commit with which someone concluded a merge that was left in conflict."""
+    for line in git.run(workspace, "rev-list", "--merges", "--parents", tip, f"^{move.before}", "--").splitlines():
+        if line.split()[1:] == [move.before, move.merged]:
+            return line.split()[0]
+    return None
+
+
+def left_in_conflict(workspace: Path, saved: Saved) -> Path | None:
+    """The checkout in which this record's merge is still being resolved."""
+    kept = [move.merged for move in saved.moves if move.after is None]
+    folder = worktrees.checkout_of(workspace, saved.into) if kept and saved.into else None
+    return folder if folder and layout.read(layout.git_dir(folder) / "MERGE_HEAD") in kept else None
+
+
+def abort_merge(workspace: Path, folder: Path, saved: Saved) -> str:
+    """Returns the ref that holds the resolution as far as it had got."""
+    ref, snapshot = f"refs/claws/resolving/{saved.id}", saves.snapshot(workspace, "the resolution", folder)
+    with locks.repository(workspace):
+        git.run(workspace, "update-ref", ref, snapshot.files)
+    with moving.changing(folder):
+        head, theirs = snapshot.head, layout.read(layout.git_dir(folder) / "MERGE_HEAD")
+        # Only the merge's own files go back: `git merge --abort` would also drop whatever else has been staged.
+        paths = {*trees.differences(folder, head, trees.merge(folder, head, theirs).tree), *moving.unresolved(folder)}
+        back = {path: kind for path, kind in trees.differences(folder, snapshot.files, head).items() if path in paths}
+        blocked = trees.in_the_way(folder, back)
+        trees.write_out(folder, head, {path: kind for path, kind in back.items() if path not in blocked})
+        moving.unstage(folder, sorted(paths))
+        git.run(folder, "merge", "--quit")
+    return ref
+
+
+def offer_again(workspace: Path, branch: str, again: str) -> bool:
+    """Put the commit that reapplies a reverted merge on its branch, so that the branch can be merged once more."""
+    if (tip := git.tip(workspace, branch)) is None:
+        return False
+    new = again
+    if not git.contains(workspace, again, tip):
+        merged = trees.merge(workspace, tip, again)
+        if merged.conflicts:
+            return False
+        new = trees.commit(workspace, merged.tree, [tip, again], f"Carry on {branch} after its merge was reverted")
+    try:
+        moving.advance(workspace, branch, tip, new, "reapply reverted work")
+    except ClawsError:
+        return False
+    return True
+
+
+def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
+    """Bring back one teammate's worktree, commits and files. Says what that took."""
+    folder, notes = workspace / snapshot.folder, []
+    if snapshot.branch:
+        fresh = not worktrees.is_whole(folder)
+        worktrees.ensure_worktree(workspace, folder, snapshot.branch, start=snapshot.tip or snapshot.head, adopt=True)
+        if fresh:
+            notes.append(f"its worktree is back, on {snapshot.branch}")
+            if snapshot.on != snapshot.branch:
+                _return_to(folder, snapshot)
+            furnishing.fill_submodules(workspace, folder)
+        notes += _rescue(workspace, folder, snapshot)
+    with moving.changing(folder):
+        written, changed = _restore_files(folder, snapshot)
+    saves.take_from_attic(attic := saves.attic(workspace, saved, snapshot.name), folder)
+    if written:
+        notes.append(f"{count(written, 'uncommitted file')} restored")
+    if changed:
+        notes.append(
+            f"left as they are, having changed since: {listing(changed)} "
+            f"(`git show {snapshot.files[:12]}:PATH` prints a saved one)"
+        )
+    if attic.exists():
+        notes.append(f"ignored files whose places are taken stay in {attic}")
+    return f"{snapshot.name}: {'; '.join(notes) or 'its work is all still there'}."
+
+
+def _return_to(folder: Path, snapshot: Snapshot) -> None:
+    on = snapshot.on if snapshot.on and git.tip(folder, snapshot.on) == snapshot.head else None
+    if on is None or git.attempt(folder, "switch", "--quiet", on).code:
+        git.run(folder, "switch", "--quiet", "--detach", snapshot.head)
+
+
+def _rescue(workspace: Path, folder: Path, snapshot: Snapshot) -> list[str]:
+    """Give a branch to saved commits that are on none any more."""
+    notes = []
+    for commit in dict.fromkeys(filter(None, (snapshot.head, snapshot.tip))):
+        if git.run(folder, "rev-list", "-1", commit, "--not", "HEAD", "--branches", "--"):
+            branch = f"saved/{snapshot.name}-{commit[:8]}"
+            with locks.repository(workspace):
+                git.run(workspace, "branch", branch, commit)
+            notes.append(f"its commits that were on no branch are on {branch}")
+    return notes
+
+
+def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[int, list[str]]:
+    """A file comes back only if it is as the saved HEAD had it; anything else there is later work."""
+    head = snapshot.head
+    wanted = trees.differences(folder, head, snapshot.files)
+    now = trees.with_paths(folder, head, wanted)
+    differing, touched = trees.differences(folder, now, snapshot.files), trees.differences(folder, head, now)
+    changes = {path: kind for path, kind in differing.items() if path not in touched}
+    blocked = trees.in_the_way(folder, changes)
+    changes = {path: kind for path, kind in changes.items() if path not in blocked}
+    trees.write_out(folder, snapshot.files, changes)
+    index = trees.staged(folder) if snapshot.staged and git.tip(folder) == head else None
+    if snapshot.staged and index and not trees.differences(folder, head, index):
+        git.run(folder, "read-tree", snapshot.staged)
+        git.attempt(folder, "update-index", "-q", "--refresh")
+    return len(changes), sorted(differing.keys() - changes.keys())
+
+
+def mark_undone(workspace: Path, saved: Saved) -> None:
+    saves.store(workspace, replace(saved, undone=True))

@@ -1,0 +1,186 @@
+"""The record of an action that can be undone: a commit whose message describes it and whose parents hold the work."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claws_tui.repo import git, layout, locks, trees
+from claws_tui.state import records
+from claws_tui.state.files import Json
+from claws_tui.text import listing
+
+_REFS = "refs/claws/saved/"
+# Ignored folders that a build or an install makes again, and that are most of a worktree's size.
+_REBUILT = ("node_modules", "__pycache__")
+_REBUILT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+@dataclass(frozen=True)
+class Move:
+    """The target went from `before` to `after`, by merging the commit `merged` of the teammate `name`."""
+
+    name: str
+    branch: str
+    merged: str
+    before: str
+    # None for a conflict that was left to be resolved by hand.
+    after: str | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str
+    # Relative to the workspace.
+    folder: str
+    head: str
+    # A commit with the files as they were on disk, and one with the index.
+    files: str
+    staged: str | None = None
+    # The teammate's branch and its commit. None in the shared tree.
+    branch: str | None = None
+    tip: str | None = None
+    # The branch that was checked out; None if HEAD was detached.
+    on: str | None = None
+    dirty: bool = False
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    at: float
+    action: str
+    actor: str
+    # Linked worktrees and named teams share one repository's refs, so each record says whose it is.
+    scope: str
+    into: str | None = None
+    moves: tuple[Move, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
+    undone: bool = False
+
+    @property
+    def ref(self) -> str:
+        return _REFS + self.id
+
+    @property
+    def what(self) -> str:
+        names = listing(dict.fromkeys(each.name for each in self.snapshots))
+        if not self.moves:
+            return f"{self.action}, with the work of {names}"
+        merged = f"merge of {listing(move.branch for move in self.moves)} into {self.into}"
+        return f"{merged}, and cleanup of {names}" if names else merged
+
+    def __str__(self) -> str:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.at))
+        return f"{when}  {self.what}" + (" (undone)" if self.undone else "")
+
+    def to_json(self) -> Json:
+        return {**records.encode(self), "ref": self.ref, "description": self.what}
+
+
+def scope_of(workspace: Path, key: str | None) -> str:
+    own = layout.git_dir(workspace)
+    return f"{'' if own == layout.common_dir(workspace) else own.name}:{key or ''}"
+
+
+def begin(workspace: Path, key: str | None, actor: str, action: str) -> Saved:
+    """A record that is not stored yet."""
+    seconds, fraction = divmod(time.time_ns(), 10**9)
+    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{fraction // 1000:06}-{action.replace(' ', '-')}"
+    return Saved(name, seconds + fraction / 1e9, action, actor, scope_of(workspace, key))
+
+
+def store(workspace: Path, saved: Saved) -> Saved:
+    """Write the record, or drop it if it has nothing in it. Its tree has a folder for each teammate's files."""
+    parents = [commit for move in saved.moves for commit in (move.before, move.merged, move.after)]
+    parents += [commit for each in saved.snapshots for commit in (each.files, each.staged, each.tip)]
+    with locks.repository(workspace):
+        if not parents:
+            git.run(workspace, "update-ref", "-d", saved.ref)
+            return saved
+        folders = {each.name + ("" if each.branch else ".shared"): each.files for each in saved.snapshots}
+        entries = (
+            f"040000 tree {git.run(workspace, 'rev-parse', commit + '^{tree}')}\t{name}"
+            for name, commit in folders.items()
+        )
+        tree = git.run(workspace, "mktree", "-z", stdin=git.joined(entries))
+        message = f"claws: {saved.what}\n\n{json.dumps(records.encode(saved))}\n"
+        git.run(workspace, "update-ref", saved.ref, trees.hold(workspace, tree, list(filter(None, parents)), message))
+    return saved
+
+
+def load(workspace: Path, key: str | None) -> list[Saved]:
+    """Newest first."""
+    found = []
+    for line in git.run(workspace, "for-each-ref", "--sort=-refname", "--format=%(body)", _REFS).split("\n"):
+        try:
+            found.append(records.decode(Saved, json.loads(line)))
+        except ValueError:
+            continue
+    scope = scope_of(workspace, key)
+    return [saved for saved in found if saved.scope == scope]
+
+
+def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None) -> Snapshot:
+    """Everything in a checkout that git can hold. Nothing in the checkout changes."""
+    head = git.run(folder, "rev-parse", "HEAD")
+    index, tree = trees.staged(folder), trees.on_disk(folder)
+    merging = layout.read(layout.git_dir(folder) / "MERGE_HEAD").split()
+    return Snapshot(
+        name,
+        str(folder.relative_to(workspace)) if folder.is_relative_to(workspace) else str(folder),
+        head,
+        files=trees.hold(folder, tree, [head, *merging], f"The files of {name}"),
+        staged=index and trees.hold(folder, index, [head], f"What {name} had staged"),
+        branch=branch,
+        tip=git.tip(workspace, branch) if branch else None,
+        on=git.current_branch(folder),
+        dirty={index, tree} != {git.run(folder, "rev-parse", "HEAD^{tree}")},
+    )
+
+
+def snapshot_paths(workspace: Path, name: str, head: str, paths: Collection[str]) -> Snapshot:
+    files = trees.hold(workspace, trees.with_paths(workspace, head, paths), [head], f"The files of {name}")
+    return Snapshot(name, ".", head, files, dirty=bool(trees.differences(workspace, head, files)))
+
+
+def adding(saved: Saved, snapshot: Snapshot) -> Saved:
+    return replace(saved, snapshots=(*saved.snapshots, snapshot))
+
+
+def attic(workspace: Path, saved: Saved, name: str) -> Path:
+    """Where a removed worktree's ignored files are. They may be secrets, so they stay out of git's objects."""
+    return locks.own_dir(workspace) / "kept" / saved.id / name
+
+
+def unsaved(folder: Path, snapshot: Snapshot) -> list[str]:
+    """What is in the checkout and not in its snapshot: ignored files, nested repositories, whatever git cannot read."""
+    with trees.spare_index() as env:
+        git.run(folder, "read-tree", snapshot.files, env=env)
+        listed = git.split(git.run(folder, "ls-files", "-z", "--others", "--directory", env=env))
+        entries = git.split(git.run(folder, "ls-files", "-z", "--stage", env=env))
+    nested = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+    return [path.rstrip("/") for path in listed] + [path for path in nested if (folder / path / ".git").is_dir()]
+
+
+def put_in_attic(folder: Path, paths: Collection[str], place: Path) -> None:
+    for path in paths:
+        source = folder / path
+        if source.name not in _REBUILT and not any(os.path.exists(source / mark) for mark in _REBUILT_MARKS):
+            (place / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source, place / path)
+
+
+def take_from_attic(place: Path, folder: Path) -> None:
+    """Move back whatever has nothing in its way."""
+    for source in list(place.iterdir()) if place.is_dir() else ():
+        target = folder / source.name
+        if not os.path.lexists(target):
+            shutil.move(source, target)
+        elif target.is_dir() and not target.is_symlink() and not source.is_symlink():
+            take_from_attic(source, target)
+    if place.is_dir() and not any(place.iterdir()):
+        place.rmdir()

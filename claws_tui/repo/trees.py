@@ -1,0 +1,133 @@
+"""Making commits and merges in git's object store, where no checkout or index is touched."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout
+from claws_tui.text import one_line
+
+# Commits that only hold files for us are nobody's work.
+OURS = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "claws"), ("EMAIL", "claws@localhost"))
+}
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+def merge(folder: Path, ours: str, theirs: str) -> Merged:
+    output = git.attempt(folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    if output.code == 129:
+        raise ClawsError("Merging needs git 2.38 or newer. Upgrade git.")
+    tree, *conflicts = git.split(output.out) or [""]
+    if output.code not in (0, 1) or not layout.is_commit_id(tree):
+        raise ClawsError(f"git could not try the merge: {one_line(output.err, 400)}")
+    # A clash of renamed folders is a conflict in no one file.
+    return Merged(tree, tuple(dict.fromkeys(conflicts)) or (("(a renamed folder)",) if output.code else ()))
+
+
+def hold(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
+    """A commit for our own use, which joins no branch."""
+    links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+    return git.run(folder, "commit-tree", "--no-gpg-sign", tree, *links, env=OURS, stdin=message)
+
+
+def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
+    """A commit for a branch: in the user's name, and signed if theirs are and the key is at hand."""
+    arguments = [tree, *(word for parent in parents for word in ("-p", parent))]
+    env = git.identity(folder)
+    if git.attempt(folder, "config", "--type=bool", "commit.gpgSign").out == "true":
+        signed = git.attempt(folder, "commit-tree", "-S", *arguments, env=env, stdin=message + "\n")
+        if signed.code == 0:
+            return signed.out
+    return git.run(folder, "commit-tree", *arguments, env=env, stdin=message + "\n")
+
+
+def differences(folder: Path, before: str, after: str) -> dict[str, str]:
+    """Each path that differs, with A if it was added, D if it was deleted, and another letter otherwise."""
+    fields = git.split(git.run(folder, "diff-tree", "-r", "-z", "--name-status", "--no-renames", before, after, "--"))
+    return dict(zip(fields[1::2], fields[::2], strict=True))
+
+
+@contextlib.contextmanager
+def spare_index(copy_of: Path | None = None, inside: Path | None = None) -> Iterator[dict[str, str]]:
+    """The variable that points git at an index to throw away: an empty one, or a copy of a checkout's."""
+    with tempfile.TemporaryDirectory(prefix="claws-index-", dir=inside) as place:
+        if copy_of:
+            # Git tells from the index's own time which of its entries it cannot trust.
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(layout.git_dir(copy_of) / "index", f"{place}/index")
+        yield {"GIT_INDEX_FILE": f"{place}/index"}
+
+
+def staged(folder: Path) -> str | None:
+    """The tree in the checkout's index. None while that holds conflicts."""
+    with spare_index(folder) as env:
+        return git.attempt(folder, "write-tree", env=env).out or None
+
+
+def on_disk(folder: Path) -> str:
+    """The tree of the checkout's files as they are, untracked ones included."""
+    with spare_index(folder) as env:
+        git.attempt(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
+        # Status 1 is for what git cannot hold, such as a nested repository; `unsaved` finds those.
+        added = git.attempt(folder, "add", "--all", "--ignore-errors", env=env)
+        if added.code > 1:
+            raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
+        return git.run(folder, "write-tree", env=env)
+
+
+def stage(folder: Path, base: str | None, paths: Collection[str], env: dict[str, str]) -> None:
+    """Fill the index that `env` names with `base`, but with `paths` as they are on disk."""
+    git.run(folder, "read-tree", base or "--empty", env=env)
+    present = [path for path in paths if os.path.islink(folder / path) or os.path.isfile(folder / path)]
+    gone = set(paths).difference(present)
+    git.run(folder, "update-index", "--force-remove", "-z", "--stdin", env=env, stdin=git.joined(gone))
+    git.run(folder, "update-index", "--add", "--replace", "-z", "--stdin", env=env, stdin=git.joined(present))
+
+
+def with_paths(folder: Path, base: str | None, paths: Collection[str]) -> str:
+    with spare_index() as env:
+        stage(folder, base, paths, env)
+        return git.run(folder, "write-tree", env=env)
+
+
+def write_out(folder: Path, tree: str, changes: dict[str, str]) -> None:
+    """Make these `differences` on disk, from `tree`. The caller has seen that nothing of value is in the way."""
+    for path in (folder / path for path, kind in changes.items() if kind == "D"):
+        with contextlib.suppress(OSError):
+            path.unlink()
+            os.removedirs(path.parent)
+    with spare_index() as env:
+        git.run(folder, "read-tree", tree, env=env)
+        wanted = git.joined(path for path, kind in changes.items() if kind != "D")
+        git.run(folder, "checkout-index", "--force", "-z", "--stdin", env=env, stdin=wanted)
+
+
+def in_the_way(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
+    """For each added path, the files that writing it would destroy. Git itself would overwrite an ignored one."""
+    found = {}
+    for path in (path for path, kind in changes.items() if kind == "A"):
+        parents = [str(parent) for parent in reversed(Path(path).parents[:-1])]
+        if blocking := next((each for each in [*parents, path] if not _is_folder(folder / each)), None):
+            there = [blocking] if os.path.lexists(folder / blocking) else []
+        else:
+            there = [str(each.relative_to(folder)) for each in (folder / path).rglob("*") if not _is_folder(each)]
+        if doomed := [each for each in there if changes.get(each) != "D"]:
+            found[path] = doomed
+    return found
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
