@@ -1,16 +1,20 @@
 """Completing a task."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
-from claws_tui.state import doorbell, events, queue, tasks
+from claws_tui.repo import git, layout
+from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.tasks import Task, TaskState
-from claws_tui.team import mail
+from claws_tui.team import checking, committing, handover, mail, merging, overlaps, shared_edits, unmerged, workplace
+from claws_tui.team.checking import Check
 from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.settings import settings_for
 from claws_tui.team.tasks import announce, find_task, hashes
-from claws_tui.text import one_line
+from claws_tui.text import listing, one_line
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,11 @@ def complete(
     team: TeamFolder, actor: str, task_id: str, summary: str | None = None, watch: Watch = UNWATCHED
 ) -> Completion:
     actor = mail.find_agent(team, actor, USER)
-    check_may_complete(team, actor, find_task(team, task_id))
+    check_may_complete(team, actor, task := find_task(team, task_id))
+    # A task that nobody has claimed has no work of its own; the user is only ticking it off.
+    author = task.owner if task.status is TaskState.IN_PROGRESS else None
+    notes = _deliver(team, actor, author, task, summary, watch) if author else []
+    unmerged.pass_on(team, task)
     with queue.changing(team) as board:
         task = find_task(team, task_id)
         check_may_complete(team, actor, task)
@@ -48,4 +56,97 @@ def complete(
     if task.owner and task.owner != actor:
         doorbell.ring(doorbell.agent_bell(team, task.owner))
     events.record(team, actor, "task.completed", f"completed task #{task.id}: {one_line(task.subject)}")
-    return Completion(task)
+    for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
+        handover.tell_lead(team, waiter)
+    return Completion(task, tuple(notes))
+
+
+def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str | None, watch: Watch) -> list[str]:
+    """Check, commit and perhaps merge the work, all before the task shows as completed. Safe to repeat."""
+    details, settings = tasks.details_file(team, task.id), settings_for(team)
+    in_worktree = agents.profile_file(team, name).get().worktree
+    if in_worktree:
+        workplace.restore(team, name)
+        committing.check_worktree(team, name)
+    folder = team.worktree(name) if in_worktree else team.workspace
+    dirty = set(git.changed_paths(folder)) if in_worktree else set()
+    written = shared_edits.written_by(team, name)
+    has_work = bool(dirty or written or (in_worktree and _has_commits(team, name, task)))
+    check = _check(team, actor, name, task, folder, watch) if has_work or _can_write(team, name) else None
+    check_may_complete(team, actor, find_task(team, task.id))
+
+    notes: list[str] = []
+    message = committing.message_for(task, name, summary)
+    if written:
+        commit, notes = committing.commit_shared(team, name, written, message, watch)
+        if commit and not details.get().commit:
+            details.update(commit=commit, merged=True)
+        shared_edits.forget(team, written)
+    if in_worktree and (dirty or layout.operation(folder)):
+        # What the check itself left behind, such as a cache or a report, is not the teammate's work.
+        litter = set(git.changed_paths(folder)) - dirty if check else set()
+        committing.commit_worktree(team, name, message, litter, watch)
+    head = git.tip(folder) if in_worktree else None
+    if check:
+        details.update(checked=True)
+        checking.check_file(team, name).update(commit=head)
+        notes.insert(0, "The check passed.")
+    if head and has_work and _has_commits(team, name, task):
+        unmerged.add(team, task.id, head)
+        unmerged.notice_merges(team)
+        notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")
+        if settings.auto_merge and not details.get().merged:
+            notes.append(_auto_merge(team, actor, name, head, watch))
+        handover.marks_file(team, name).update(completed=head)
+    elif not (details.get().commit or written) and layout.is_checkout(team.workspace):
+        notes.append("It made no changes.")
+    if written:
+        overlaps.refresh(team)
+    return notes
+
+
+def _can_write(team: TeamFolder, name: str) -> bool:
+    """A reviewer that changed nothing is not held to a check that it has no means to fix."""
+    tools = agents.activity_file(team, name).get().tools
+    return not tools or not {"Write", "Edit"}.isdisjoint(tools)
+
+
+def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, watch: Watch) -> Check | None:
+    if not settings_for(team).verify:
+        return None
+    own = [path for path, entry in shared_edits.written_by(team, name).items() if not entry.mixed]
+    check = checking.verify(team, name, name, folder, f"task #{task.id}", None, watch)
+    if own:
+        shared_edits.restamp(team, own)
+    if check and not check.ok:
+        advice = "Fix it, then complete the task again."
+        if actor == USER:
+            mail.notify(team, name, f"{check} The task stays open. {advice}\n\n{check.output}")
+            advice = f"{name} has the output. To close the task regardless, release it and then complete it."
+        raise ClawsError(f"{check} The task stays open. {advice}\n\n{check.output}")
+    return check
+
+
+def _has_commits(team: TeamFolder, name: str, task: Task) -> bool:
+    """Whether the teammate has committed since it started the task, or has commits that no other task accounts for."""
+    folder, marks = team.worktree(name), handover.marks_file(team, name).get()
+    head, target = git.tip(folder), git.tip(team.workspace)
+    if head == tasks.details_file(team, task.id).get().commit or (marks.task == task.id and marks.started != head):
+        return True
+    known = [commit for commit in (target, marks.completed, *unmerged.blockers_of(team, task).values()) if commit]
+    if head in known:
+        return False
+    return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
+
+
+def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> str:
+    try:
+        result = merging.merge_commit(team, actor, name, commit, watch)
+    except ClawsError as error:
+        result = merging.BranchResult(name, team.branch(name), merging.Outcome.REFUSED, notes=(str(error),))
+    if watch.cancel and watch.cancel.is_set() and not result.ok:
+        raise ClawsError("The merge was interrupted, so the task stays open. Its work is committed.")
+    if result.ok:
+        return "It is merged."
+    why = f"conflict in {listing(result.conflicts)}" if result.conflicts else result.outcome
+    return " ".join([f"It is not merged ({why}), and needs a merge by the lead once that is put right.", *result.notes])

@@ -1,18 +1,57 @@
-"""What follows from an agent's having changed files."""
+"""What follows from an agent's having changed files. None of it may fail the tool that changed them."""
 
+import contextlib
+import re
 from pathlib import Path
 
-from claws_tui.state.folder import TeamFolder
+from claws_tui.config.names import LEAD, USER
+from claws_tui.errors import ClawsError
+from claws_tui.repo import layout
+from claws_tui.state import agents, queue
+from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.state.runs import root_of
+from claws_tui.team import overlaps, shared_edits, unmerged
+from claws_tui.team.overlaps import warnings
+
+__all__ = ["after_tool", "before_tool", "warnings"]
 
 
-def before_tool(team: TeamFolder, name: str, path: Path | None) -> None:
-    """`name` is about to write `path`, or, with None, to run a command."""
+def _author(team: TeamFolder, name: str) -> str | None:
+    """Whose task the edit is part of. A lead with no task is an ordinary coding agent, and nothing commits for it."""
+    root = root_of(team, name)
+    if root == USER or not layout.is_checkout(team.workspace) or (root == LEAD and not queue.read(team).held_by(LEAD)):
+        return None
+    return root
 
 
-def after_tool(team: TeamFolder, name: str, path: Path | None) -> None:
-    """`name` has written `path`, or, with None, run a command."""
+def _reaches_out(team: TeamFolder, command: str) -> bool:
+    """Whether a command that runs in a worktree names the shared tree."""
+    named = rf"{re.escape(str(team.workspace))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
+    return re.search(named, command) is not None
 
 
-def warnings(team: TeamFolder) -> dict[str, list[str]]:
-    """For each teammate whose changes overlap another's, a line about each overlap. Reads files, never git."""
-    return {}
+def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
+    """`name` is about to write `path`, or, with None, to run `command`."""
+    with contextlib.suppress(ClawsError, OSError):
+        if (author := _author(team, name)) is None:
+            return
+        if path and (shared := shared_edits.relative(team, path)):
+            shared_edits.before_write(team, author, shared)
+        elif not path and (not agents.profile_file(team, author).get().worktree or _reaches_out(team, command)):
+            shared_edits.before_command(team)
+
+
+def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
+    """`name` has written `path`, or, with None, run `command`."""
+    with contextlib.suppress(ClawsError, OSError):
+        if path is None:
+            unmerged.notice_merges(team)
+        if (author := _author(team, name)) is None:
+            return
+        if path and (shared := shared_edits.relative(team, path)):
+            shared_edits.after_write(team, shared)
+        elif not path:
+            in_worktree = agents.profile_file(team, author).get().worktree
+            shared_edits.after_command(team, author, command if in_worktree else None)
+        if author != LEAD:
+            overlaps.update(team, author)

@@ -1,14 +1,114 @@
 """Getting a task's claimant the code that the task depends on."""
 
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.names import LEAD
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout
+from claws_tui.state import agents, tasks
+from claws_tui.state.agents import Wanted
+from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.tasks import Task
+from claws_tui.state.roster import roster_file
+from claws_tui.state.tasks import Task, TaskState
+from claws_tui.team import mail, unmerged
+from claws_tui.team.unmerged import head_moved, notice_merges
+from claws_tui.text import listing
+
+__all__ = ["awaits_merge", "head_moved", "marks_file", "notice_merges", "obstacle", "prepare"]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Points on a teammate's branch, which tell one task's commits from another's."""
+
+    task: str | None = None
+    # Its HEAD when it started that task, and when it last completed one.
+    started: str | None = None
+    completed: str | None = None
+
+
+def marks_file(team: TeamFolder, name: str) -> Document[Marks]:
+    return Document(team, team.agent(name) / "marks.json", Marks, durable=False)
+
+
+def _has_worktree(team: TeamFolder, name: str) -> bool:
+    if (profile := agents.profile_file(team, name).get()).cwd is not None:
+        return profile.worktree
+    member = roster_file(team).get().member(name)
+    return bool(member and member.isolation)
+
+
+def _unmerged_blockers(team: TeamFolder, task: Task) -> tuple[str, ...]:
+    ids = unmerged.blockers_of(team, task)
+    return tuple(each for each in ids if tasks.task_file(team, each).get().status is TaskState.COMPLETED)
+
+
+def awaits_merge(team: TeamFolder, task: Task) -> tuple[str, ...]:
+    """The blockers that must be merged before anybody can start this task. Reads files, never git."""
+    if task.status is not TaskState.PENDING or not (ids := _unmerged_blockers(team, task)):
+        return ()
+    if task.owner:
+        return () if _has_worktree(team, task.owner) else ids
+    running = (n for n in roster_file(team).get().names if agents.wish_file(team, n).get().wanted is Wanted.RUNNING)
+    return () if any(_has_worktree(team, name) for name in running) else ids
 
 
 def obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
     """Why `name` cannot start this ready task yet. It is asked under the queue's lock, so it must be quick."""
-    return None
+    if not (ids := _unmerged_blockers(team, task)) or _has_worktree(team, name):
+        return None
+    if name != LEAD:
+        tell_lead(team, task)
+    return (
+        f"Task #{task.id} needs the code of {listing(f'#{each}' for each in ids)}, which is not merged yet, "
+        f"and {name} works in the shared tree. It can be claimed after the merge."
+    )
+
+
+def tell_lead(team: TeamFolder, task: Task) -> None:
+    """Tell the lead, once, if the task waits for a merge."""
+    if (team.path / "git" / "told" / task.id).exists() or not (ids := awaits_merge(team, task)):
+        return
+    authors = dict.fromkeys(filter(None, (tasks.task_file(team, each).get().owner for each in ids)))
+    text = (
+        f"Task #{task.id} waits for {listing(f'#{each}' for each in ids)} to be merged, since "
+        f"{task.owner or 'whoever takes it'} works in the shared tree. Review the work of {listing(authors)} and merge "
+        "it into the branch that is checked out (TeamMerge); the task then starts by itself."
+    )
+    with contextlib.suppress(OSError):
+        mail.notify(team, LEAD, text, once=f"awaits-merge:{task.id}")
+        (unmerged.state_folder(team, "told") / task.id).touch()
 
 
 def prepare(team: TeamFolder, name: str, task: Task) -> str | None:
     """Bring the claimant's worktree up to date, and say what it must know of that. Safe to repeat."""
-    return None
+    folder = team.worktree(name)
+    if not agents.profile_file(team, name).get().worktree or not layout.is_checkout(folder):
+        return None
+    try:
+        note = _bring_in(team, name, folder, task)
+    except ClawsError as error:
+        note = f"Your worktree could not be brought up to date. {error}"
+    if marks_file(team, name).get().task != task.id:
+        marks_file(team, name).update(task=task.id, started=git.tip(folder))
+    return note
+
+
+def _bring_in(team: TeamFolder, name: str, folder: Path, task: Task) -> str | None:
+    head, target = git.tip(folder), git.tip(team.workspace)
+    sources = {commit: f"task #{task_id}" for task_id, commit in unmerged.blockers_of(team, task).items()}
+    if head is None or (not sources and target in (head, None) and not layout.operation(folder)):
+        return None
+    if target:
+        named = layout.read(layout.git_dir(team.workspace) / "HEAD").removeprefix("ref: refs/heads/")
+        sources = {target: named[:12] if layout.is_commit_id(named) else named} | sources
+    absent = unmerged.lacking(team, head, sources)
+    sources = {commit: label for commit, label in sources.items() if commit in absent}
+    if not sources and not layout.operation(folder):
+        return None
+    from claws_tui.team.catching_up import catch_up
+
+    return catch_up(team, name, sources)

@@ -1,34 +1,27 @@
-"""Merging teammates' branches."""
+"""Merging teammates' branches: each is tried and checked away from the target, which moves only then."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from claws_tui.config.names import USER, is_name, require_director
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout, locks, moving, saves, trees, worktrees
+from claws_tui.repo.saves import Move, Saved
+from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import roster_file
+from claws_tui.team import checking, mail, overlaps, unmerged
+from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.merge_report import BranchResult, MergeReport, Outcome
+from claws_tui.team.settings import settings_for
+from claws_tui.text import count, listing, one_line
 
+__all__ = ["BranchResult", "MergeReport", "Outcome", "branch_owners", "commits_ahead", "merge", "merge_commit"]
 
-@dataclass(frozen=True)
-class BranchResult:
-    name: str
-    branch: str
-    # False if anything kept its commits from the target.
-    ok: bool
-    commits: tuple[str, ...] = ()
-    conflicts: tuple[str, ...] = ()
-    uncommitted: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class MergeReport:
-    """`str()` of it is the report in words."""
-
-    into: str
-    dry_run: bool
-    branches: tuple[BranchResult, ...]
-
-    @property
-    def ok(self) -> bool:
-        return all(branch.ok for branch in self.branches)
+# How often a merge is tried afresh when somebody commits to the target while its check runs.
+ATTEMPTS = 3
 
 
 def merge(
@@ -42,14 +35,219 @@ def merge(
     keep_conflicts: bool = False,
     watch: Watch = UNWATCHED,
 ) -> MergeReport:
-    raise NotImplementedError
+    require_director(actor, "merge")
+    names = _chosen(team, only)
+    if not names and not layout.is_checkout(team.workspace):
+        return MergeReport(into or "HEAD", dry_run, ())
+    target = target_of(team, into)
+    tips = {name: tip for name in names if team.branch(name) != target and (tip := _tip_of(team, name))}
+    with contextlib.nullcontext() if dry_run else locks.merging(team.workspace, watch.cancel):
+        run = _Run(team, actor, target, dry_run, watch, saves.begin(team.workspace, team.key, actor, "merge"))
+        results = [run.merge(name, tip, send_back=not keep_conflicts) for name, tip in tips.items()]
+        if keep_conflicts and not dry_run:
+            # Git holds one merge in progress at a time, so it is begun only after the others have gone in.
+            results = [run.keep(each, tips[each.name]) if each.conflicts else each for each in results]
+        results = [_with_leftovers(team, result) for result in results]
+        if cleanup and not dry_run:
+            for position, result in enumerate(results):
+                run.saved, results[position] = clean_up(team, actor, target, run.saved, result, watch)
+    if not dry_run:
+        overlaps.refresh(team)
+    return MergeReport(
+        target, dry_run, tuple(results), run.saved.ref if run.saved.moves or run.saved.snapshots else None
+    )
+
+
+def merge_commit(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> BranchResult:
+    """Merge one commit of a teammate's into the branch that is checked out, for `autoMerge`."""
+    with locks.merging(team.workspace, watch.cancel):
+        saved = saves.begin(team.workspace, team.key, actor, "merge")
+        result = _Run(team, actor, target_of(team), False, watch, saved).merge(name, commit)
+    overlaps.refresh(team)
+    return result
+
+
+def target_of(team: TeamFolder, into: str | None = None) -> str:
+    branch = into or git.current_branch(team.workspace)
+    if branch is None:
+        raise ClawsError(
+            "The workspace is on no branch (detached HEAD). Switch to one, or name the target with `into`."
+        )
+    known = git.run(team.workspace, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+    if into and branch not in known:
+        raise ClawsError(
+            f"There is no branch '{one_line(branch, 70)}' to merge into. The branches are: {listing(known)}."
+        )
+    return branch
+
+
+def _tip_of(team: TeamFolder, name: str) -> str | None:
+    return git.tip(team.workspace, team.branch(name)) if layout.is_checkout(team.workspace) else None
+
+
+def _made_names(team: TeamFolder) -> list[str]:
+    made = worktrees.made_branches(team.workspace) if layout.is_checkout(team.workspace) else []
+    return [name for branch in made if is_name(name := branch.removeprefix(team.branch(""))) and _tip_of(team, name)]
+
+
+def branch_owners(team: TeamFolder) -> list[str]:
+    """The teammates that have a branch. Once a team is deleted, those whose branches it left."""
+    names = roster_file(team).get().names
+    return [name for name in names if _tip_of(team, name)] if names else _made_names(team)
+
+
+def _chosen(team: TeamFolder, only: Sequence[str]) -> list[str]:
+    owners, members = branch_owners(team), roster_file(team).get().names
+    names = list(dict.fromkeys(name.removeprefix(team.branch("")) for name in only))
+    for name in names:
+        if name not in owners and name not in _made_names(team):
+            why = f"{name} has no branch" if name in members else f"There is no teammate '{one_line(name, 70)}'"
+            raise ClawsError(f"{why}. Those with a branch are: {listing(owners, 70) or 'none'}.")
+    return names or owners
+
+
+@dataclass
+class _Run:
+    """One call's merges, which are undone together."""
+
+    team: TeamFolder
+    actor: str
+    into: str
+    dry_run: bool
+    watch: Watch
+    saved: Saved
+    # In a dry run, where the target would be by now.
+    imagined: str | None = None
+
+    def merge(self, name: str, tip: str, *, send_back: bool = True) -> BranchResult:
+        result = BranchResult(name, self.team.branch(name), Outcome.REFUSED)
+        for attempts_left in reversed(range(ATTEMPTS)):
+            try:
+                old = self.imagined or git.tip(self.team.workspace, self.into)
+                if old is None:
+                    raise ClawsError(f"{self.into} has no commit to merge into.")
+                result = replace(result, commits=tuple(git.subjects(self.team.workspace, tip, old)))
+                return self._attempt(result, old, tip, send_back)
+            except moving.Overlap as error:
+                return replace(result, overlaps=error.paths, notes=(str(error),))
+            except ClawsError as error:
+                if not (isinstance(error, moving.Moved) and attempts_left):
+                    return replace(result, notes=(str(error),))
+        return result
+
+    def _attempt(self, result: BranchResult, old: str, tip: str, send_back: bool) -> BranchResult:
+        team, workspace, name = self.team, self.team.workspace, result.name
+        if not result.commits:
+            if not self.dry_run:
+                unmerged.settle(team, self.into)
+            return replace(result, outcome=Outcome.NOTHING)
+        if self.watch.cancel and self.watch.cancel.is_set():
+            raise ClawsError("The merge was interrupted.")
+        merged = trees.merge(workspace, old, tip)
+        if merged.conflicts:
+            result = replace(result, outcome=Outcome.CONFLICT, conflicts=merged.conflicts)
+            return self._send_back(result, old, tip) if send_back and not self.dry_run else result
+        new = trees.commit(workspace, merged.tree, [old, tip], self._message(result))
+        if folder := worktrees.checkout_of(workspace, self.into):
+            with moving.changing(folder):
+                moving.check(folder, old, new)
+        if self.dry_run:
+            self.imagined = new
+            return replace(result, outcome=Outcome.WOULD_MERGE)
+        if settings_for(team).verify:
+            team.prepare()
+            trial = checking.trial_checkout(team, self.actor, new, self.watch)
+            check = checking.verify(team, self.actor, name, trial, f"the merge into {self.into}", tip, self.watch)
+            result = replace(result, checked=check.ok if check else None)
+            if check and not check.ok:
+                failed = replace(result, outcome=Outcome.CHECK_FAILED, output=check.output, notes=(str(check),))
+                return self._send_back(failed, old, tip)
+        before = self._record(Move(name, result.branch, tip, old, new))
+        try:
+            moving.advance(workspace, self.into, old, new, f"merge {result.branch}")
+        except ClawsError:
+            self.saved = saves.store(workspace, before)
+            raise
+        unmerged.settle(team, self.into, whole=name if tip == _tip_of(team, name) else None)
+        what = f"merged {result.branch} into {self.into} ({count(len(result.commits), 'commit')})"
+        events.record(team, self.actor, "branch.merged", what)
+        return replace(result, outcome=Outcome.MERGED)
+
+    def _record(self, move: Move) -> Saved:
+        """Stored before the target moves. Returns the record as it was."""
+        before = self.saved
+        self.saved = saves.store(self.team.workspace, replace(before, into=self.into, moves=(*before.moves, move)))
+        return before
+
+    def _message(self, result: BranchResult) -> str:
+        subjects = [f"* {commit.partition(' ')[2]}" for commit in result.commits[:50]]
+        return "\n".join([f"Merge {result.branch} into {self.into}", "", *subjects])
+
+    def _send_back(self, result: BranchResult, old: str, tip: str) -> BranchResult:
+        team, name = self.team, result.name
+        if name not in roster_file(team).get().names:
+            return result
+        if result.conflicts:
+            events.record(team, name, "branch.conflicted", f"conflicts with {self.into} in {listing(result.conflicts)}")
+            problem, fix = f"it conflicts in: {listing(result.conflicts, 100)}.", "resolve the conflicts"
+        else:
+            problem, fix = "the check fails on the merged result.", "fix what fails"
+        text = (
+            f"Your branch {result.branch} was not merged into {self.into}: {problem} In your worktree, run "
+            f"`git merge {self.into}`, {fix}, commit, and tell the {USER if self.actor == USER else 'lead'}."
+        )
+        details = [*result.notes, result.output] if result.output else []
+        mail.notify(team, name, "\n\n".join([text, *details]), once=f"unmerged:{result.outcome}:{old}:{tip}")
+        asleep = "" if agents.is_alive(team, name) else ", who is not running and reads it at its next start"
+        return replace(result, notes=(*result.notes, f"{self.into} is untouched. It went back to {name}{asleep}."))
+
+    def keep(self, result: BranchResult, tip: str) -> BranchResult:
+        """Leave a conflicted merge in progress in the target's checkout."""
+        workspace = self.team.workspace
+        old = git.tip(workspace, self.into) or ""
+        before = self._record(Move(result.name, result.branch, tip, old))
+        try:
+            if (folder := worktrees.checkout_of(workspace, self.into)) is None:
+                raise ClawsError(f"{self.into} is not checked out.")
+            conflicts = moving.begin_merge(folder, tip, self._message(result))
+        except ClawsError as error:
+            self.saved = saves.store(workspace, before)
+            return self._send_back(replace(result, notes=(f"It could not be left in progress. {error}",)), old, tip)
+        note = (
+            f"The merge is in progress in {folder}. Resolve those files, `git add` them, run the checks, "
+            "then `git commit --no-edit`."
+        )
+        return replace(result, conflicts=tuple(conflicts) or result.conflicts, notes=(note,))
+
+
+def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
+    """Add what is in the teammate's worktree and not on its branch."""
+    folder = team.worktree(result.name)
+    if not worktrees.is_whole(folder):
+        return result
+    result = replace(result, uncommitted=tuple(git.changed_paths(folder)))
+    if git.current_branch(folder) != result.branch and (astray := git.subjects(folder, "HEAD", result.branch)):
+        note = f"Its worktree has left the branch, and has {count(len(astray), 'commit')} that the branch lacks."
+        return replace(result, notes=(*result.notes, note))
+    return result
 
 
 def commits_ahead(team: TeamFolder) -> dict[str, int]:
-    """For each teammate with a branch, how many of its commits the target lacks. This runs git."""
-    from claws_tui.repo import git
-    from claws_tui.state.roster import roster_file
+    """For each teammate with a branch, how many of its commits the target lacks. This may run git."""
+    tips = {name: tip for name in roster_file(team).get().names if (tip := _tip_of(team, name))}
+    if not tips or (head := git.tip(team.workspace)) is None:
+        return {}
+    unmerged.notice_merges(team)
+    others = set(tips.values()) - {head}
+    lines = git.attempt(team.workspace, "rev-list", "--parents", *others, f"^{head}", "--").out if others else ""
+    parents = {line.split()[0]: line.split()[1:] for line in lines.splitlines()}
+    return {name: _count_from(tip, parents) for name, tip in tips.items()}
 
-    names = [name for name in roster_file(team).get().names if team.worktree(name).exists()]
-    counts = {name: git.attempt(team.workspace, "rev-list", "--count", f"HEAD..{team.branch(name)}") for name in names}
-    return {name: int(output.out) for name, output in counts.items() if output.code == 0}
+
+def _count_from(tip: str, parents: dict[str, list[str]]) -> int:
+    seen, edge = set[str](), [tip]
+    while edge:
+        if (commit := edge.pop()) in parents and commit not in seen:
+            seen.add(commit)
+            edge += parents[commit]
+    return len(seen)

@@ -2,8 +2,96 @@
 
 from collections.abc import Sequence
 
+from claws_tui.config.names import require_director
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout, locks, restoring, saves, worktrees
+from claws_tui.repo.restoring import Unmerged
+from claws_tui.repo.saves import Saved
+from claws_tui.state import events, tasks
 from claws_tui.state.folder import TeamFolder
+from claws_tui.team import overlaps, shared_edits, unmerged
+from claws_tui.text import listing, one_line
+
+__all__ = ["Saved", "last", "save_work", "saved", "undo"]
 
 
 def save_work(team: TeamFolder, actor: str, names: Sequence[str], action: str) -> None:
     """Keep these teammates' uncommitted work under a ref, before or after `action` ("forced stop", "delete")."""
+    workspace = team.workspace
+    if not layout.is_checkout(workspace):
+        return
+    record = saves.begin(workspace, team.key, actor, action)
+    for name in names:
+        found = []
+        try:
+            if worktrees.is_whole(team.worktree(name)):
+                found.append(saves.snapshot(workspace, name, team.worktree(name), team.branch(name)))
+            if (written := shared_edits.written_by(team, name)) and (head := git.tip(workspace)):
+                found.append(saves.snapshot_paths(workspace, name, head, written))
+        except ClawsError as error:
+            # Neither action removes a file, so a worktree that git cannot read must not keep the team from stopping.
+            events.record(team, actor, "work.unsaved", f"could not save {name}'s work, which stays in place: {error}")
+        for snapshot in found:
+            if snapshot.dirty or (snapshot.branch and snapshot.head != snapshot.tip):
+                record = saves.adding(record, snapshot)
+    if record.snapshots:
+        saves.store(workspace, record)
+        names = [snapshot.name for snapshot in record.snapshots]
+        events.record(team, actor, "work.saved", f"saved the uncommitted work of {listing(names)} in {record.ref}")
+
+
+def saved(team: TeamFolder) -> list[Saved]:
+    """All that has been saved for this team, undone or not, newest first."""
+    return saves.load(team.workspace, team.key) if layout.is_checkout(team.workspace) else []
+
+
+def last(team: TeamFolder) -> Saved | None:
+    """What `undo` would restore."""
+    return next((record for record in saved(team) if not record.undone), None)
+
+
+def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
+    """Take back the last action, or the one whose id is `which`. Work done since then stays."""
+    require_director(actor, "undo")
+    _find(team, which)
+    workspace = team.workspace
+    with locks.merging(workspace):
+        record, lines = _find(team, which), []
+        if folder := restoring.left_in_conflict(workspace, record):
+            ref = restoring.abort_merge(workspace, folder, record)
+            lines.append(f"The merge in progress is abandoned. What had been resolved is saved in {ref}.")
+        taken_out = restoring.unmerge(workspace, record)
+        lines += [restoring.restore(workspace, record, snapshot) for snapshot in record.snapshots]
+        lines += [_reopen(team, record, each) for each in taken_out]
+        restoring.mark_undone(workspace, record)
+    overlaps.refresh(team)
+    if team.path.is_dir():
+        events.record(team, actor, "work.restored", f"undid the {record.what}")
+    return "\n".join([f"Undid the {record.what}.", *(lines or [f"{record.into} no longer had it; nothing changed."])])
+
+
+def _find(team: TeamFolder, which: str | None) -> Saved:
+    if which is None:
+        if record := last(team):
+            return record
+        raise ClawsError("There is nothing to undo.")
+    record = next((each for each in saved(team) if which in (each.id, each.ref)), None)
+    if record is None or record.undone:
+        why = "is undone already" if record else "is not the id of anything saved"
+        raise ClawsError(f"'{one_line(which, 70)}' {why}. `claws undo --list` shows them.")
+    return record
+
+
+def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
+    """Show the merge's tasks as unmerged again, and let their branch be merged once more."""
+    move, again = taken_out.move, taken_out.again
+    brought = unmerged.lacking(team, move.before, [move.merged])
+    for task_id in tasks.task_ids(team):
+        if (commit := tasks.details_file(team, task_id).get().commit) in brought:
+            unmerged.add(team, task_id, again or str(commit))
+    if again is None:
+        return f"{record.into} is rewound to before {move.branch}, whose commits stay on that branch."
+    reverted = f"{record.into} has later or pushed commits, so the merge of {move.branch} is reverted by a new commit."
+    if restoring.offer_again(team.workspace, move.branch, again):
+        return f"{reverted} The branch can be merged again."
+    return f"{reverted} To have that work again, revert the revert."

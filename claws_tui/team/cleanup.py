@@ -1,0 +1,90 @@
+"""Removing a merged teammate's worktree and branch, once all that they hold is saved."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import furnishing, git, saves, worktrees
+from claws_tui.repo.saves import Saved, Snapshot
+from claws_tui.state import agents, events, files, queue
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import roster_file
+from claws_tui.team import launching, stopping
+from claws_tui.team.commands import Watch
+from claws_tui.team.merge_report import BranchResult
+from claws_tui.text import listing
+
+
+def clean_up(
+    team: TeamFolder, actor: str, into: str, saved: Saved, result: BranchResult, watch: Watch
+) -> tuple[Saved, BranchResult]:
+    """Returns the record and the result, with what was done added to each."""
+    name, workspace, folder = result.name, team.workspace, team.worktree(result.name)
+    try:
+        _check_removable(team, name, into)
+        _stop(team, actor, name, watch)
+        team.prepare()
+        # A spawn takes this lock too, so the teammate cannot start while its worktree goes.
+        with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
+            if _is_running(team, name):
+                raise ClawsError(f"{name} is running.")
+            tip = _check_removable(team, name, into)
+            snapshot = Snapshot(
+                name, str(folder.relative_to(workspace)), tip, tip, None, result.branch, tip, result.branch
+            )
+            if folder.exists():
+                snapshot = saves.snapshot(workspace, name, folder, result.branch)
+            action = saved.action if saved.moves else "cleanup"
+            saved = saves.store(workspace, saves.adding(replace(saved, action=action), snapshot))
+            if folder.exists():
+                saves.put_in_attic(folder, saves.unsaved(folder, snapshot), saves.attic(workspace, saved, name))
+            worktrees.remove(workspace, folder, result.branch, tip)
+    except ClawsError as error:
+        return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {error}"))
+    events.record(team, actor, "branch.removed", f"removed {result.branch} and its worktree")
+    note = "Its worktree and branch are removed."
+    if snapshot.dirty or snapshot.head != tip:
+        note += f" What was not merged is saved in {saved.ref}."
+    return saved, replace(result, removed=True, notes=(*result.notes, note))
+
+
+def _is_running(team: TeamFolder, name: str) -> bool:
+    starting = launching.has_supervisor(team) and launching.is_wanted(team, name)
+    return starting or agents.is_alive(team, name) or agents.is_foreign(team, name)
+
+
+def _stop(team: TeamFolder, actor: str, name: str, watch: Watch) -> None:
+    if name in roster_file(team).get().names and (_is_running(team, name) or launching.is_wanted(team, name)):
+        (answer,) = stopping.shut_down(team, actor, [name], cancel=watch.cancel)
+        if not answer.stopped:
+            raise ClawsError(f"it was asked to stop, and is still running ({answer.reason or answer.reply}).")
+
+
+def _check_removable(team: TeamFolder, name: str, into: str) -> str:
+    """Returns the branch's commit."""
+    workspace, folder, branch = team.workspace, team.worktree(name), team.branch(name)
+    tip = git.tip(workspace, branch)
+    if tip is None or not git.contains(workspace, f"refs/heads/{into}", tip):
+        raise ClawsError(f"{branch} has commits that {into} lacks.")
+    if branch not in worktrees.made_branches(workspace) or (folder.exists() and not worktrees.is_made(folder)):
+        raise ClawsError("claws did not make them.")
+    if (elsewhere := worktrees.checkout_of(workspace, branch)) and elsewhere.resolve() != folder.resolve():
+        raise ClawsError(f"{branch} is checked out in {elsewhere}.")
+    if inner := [str(path) for path in worktrees.checkouts(workspace) if folder.resolve() in path.parents]:
+        raise ClawsError(f"other worktrees are inside it: {listing(inner)}.")
+    if held := queue.read(team).held_by(name):
+        raise ClawsError(f"{name} still holds task #{held}.")
+    if changed := _changed_submodules(workspace, folder):
+        raise ClawsError(f"these submodules hold work that exists nowhere else: {listing(changed)}.")
+    return tip
+
+
+def _changed_submodules(source: Path, folder: Path) -> list[str]:
+    found = []
+    for path in furnishing.submodules(folder).values():
+        if (folder / path / ".git").exists():
+            found += [path] if furnishing.has_own_work(source / path, folder / path) else []
+            found += [f"{path}/{inner}" for inner in _changed_submodules(source / path, folder / path)]
+        elif files.names_in(folder / path):
+            found.append(path)
+    return found

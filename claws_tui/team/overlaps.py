@@ -1,0 +1,175 @@
+"""The early warning: which teammates are changing the same files, and whether those changes would conflict."""
+
+import contextlib
+import hashlib
+import os
+from dataclasses import dataclass, field, replace
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout
+from claws_tui.state import agents, events
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import roster_file
+from claws_tui.team import mail, shared_edits
+from claws_tui.team.unmerged import state_folder
+from claws_tui.text import listing
+
+# A trial merge costs a few git calls, so one edit to a file that everyone has changed is tried against only so many.
+MAX_COMPARED = 8
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The files that a teammate has changed and the target lacks, committed or not."""
+
+    # Differs whenever those files, its HEAD or the target do.
+    stamp: str = ""
+    paths: tuple[str, ...] = ()
+    head: str = ""
+    shared: bool = False
+    dirty: bool = False
+    # A commit with its files as they are, once one has been needed.
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Overlap:
+    names: tuple[str, ...]
+    paths: tuple[str, ...]
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    # By the two names, in order, with a space between.
+    pairs: dict[str, Overlap] = field(default_factory=dict)
+    # For each pair that has been told, whether that was of a conflict.
+    told: dict[str, bool] = field(default_factory=dict)
+
+
+def _file(team: TeamFolder) -> Document[Overlaps]:
+    return Document(team, team.path / "git" / "overlaps.json", Overlaps, durable=False)
+
+
+def _footprint_file(team: TeamFolder, name: str) -> Document[Footprint]:
+    return Document(team, team.agent(name) / "footprint.json", Footprint, durable=False)
+
+
+def warnings(team: TeamFolder) -> dict[str, list[str]]:
+    """For each teammate whose changes overlap another's, a line about each overlap. Reads files, never git."""
+    found: dict[str, list[str]] = {}
+    for overlap in sorted(_file(team).get().pairs.values(), key=lambda each: not each.conflicts):
+        for name, other in zip(overlap.names, reversed(overlap.names), strict=True):
+            line = f"conflicts with {other} in" if overlap.conflicts else f"overlaps with {other} in"
+            found.setdefault(name, []).append(f"{line} {listing(overlap.conflicts or overlap.paths, 3)}")
+    return found
+
+
+def update(team: TeamFolder, name: str) -> None:
+    """Compare what `name` has changed with what the others have. If its files are as they were, that is all."""
+    roster = roster_file(team).get()
+    if len(roster.names) < 2 or (target := git.tip(team.workspace)) is None:
+        return
+    was = _footprint_file(team, name).get()
+    if (mine := _measure(team, name, target)).stamp == was.stamp:
+        return
+    paths = set(mine.paths)
+    others = [other for other in roster.names if other != name] if paths else []
+    shared = {other: paths.intersection(_footprint_file(team, other).get().paths) for other in others}
+    nearest = sorted(filter(shared.get, shared), key=lambda other: -len(shared[other]))
+    found = [_compare(team, name, other, target) for other in nearest[:MAX_COMPARED]]
+    found += [Overlap(tuple(sorted((name, other))), tuple(sorted(shared[other]))) for other in nearest[MAX_COMPARED:]]
+    _record(team, name, [overlap for overlap in found if overlap.paths], roster.created_at)
+
+
+def refresh(team: TeamFolder) -> None:
+    """The target has moved, which may have ended some overlaps."""
+    for name in warnings(team):
+        with contextlib.suppress(ClawsError, OSError):
+            update(team, name)
+
+
+def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> Footprint:
+    file, folder = _footprint_file(team, name), team.worktree(name)
+    was = file.get()
+    shared = not agents.profile_file(team, name).get().worktree
+    if shared:
+        folder, written = team.workspace, shared_edits.written_by(team, name)
+        head, changed = target, [path for path in git.changed_paths(folder) if path in written] if written else []
+    elif layout.is_checkout(folder):
+        head, changed = git.tip(folder) or target, git.changed_paths(folder)
+    else:
+        head, changed = target, []
+    facts = [head, target, *(f"{path} {shared_edits.stamp_of(folder / path)}" for path in changed)]
+    stamp = hashlib.sha1(os.fsencode("\0".join(facts))).hexdigest()
+    if stamp == was.stamp:
+        return was
+    committed = _changed_since_parting(team, target, head) if head != target else []
+    now = Footprint(stamp, tuple(sorted({*changed, *committed})), head, shared, bool(changed))
+    return file.write(now) if keep else now
+
+
+def _changed_since_parting(team: TeamFolder, other: str, commit: str) -> list[str]:
+    arguments = ("diff", "--name-only", "--no-renames", "--no-relative", "-z", f"{other}...{commit}", "--")
+    return git.split(git.attempt(team.workspace, *arguments).out)
+
+
+def _as_commit(team: TeamFolder, name: str, footprint: Footprint) -> str:
+    from claws_tui.repo import trees
+
+    if footprint.commit or not footprint.dirty:
+        return footprint.commit or footprint.head
+    if footprint.shared:
+        tree = trees.with_paths(team.workspace, footprint.head, footprint.paths)
+    else:
+        tree = trees.on_disk(team.worktree(name))
+    commit = trees.hold(team.workspace, tree, [footprint.head], f"The files of {name}")
+    if _footprint_file(team, name).get() == footprint:
+        _footprint_file(team, name).write(replace(footprint, commit=commit))
+    return commit
+
+
+def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
+    from claws_tui.repo import trees
+
+    # The other's footprint is not stored: it would then take its own next look for one that found nothing new.
+    mine, theirs = _footprint_file(team, name).get(), _measure(team, other, target, keep=False)
+    names, paths = tuple(sorted((name, other))), set(mine.paths) & set(theirs.paths)
+    if not paths or (mine.shared and theirs.shared):
+        return Overlap(names, tuple(sorted(paths)))
+    one, two = _as_commit(team, name, mine), _as_commit(team, other, theirs)
+    # Commits that one was handed from the other are no overlap, so each is measured from where the two parted.
+    paths &= set(_changed_since_parting(team, one, two)) & set(_changed_since_parting(team, two, one))
+    return Overlap(names, tuple(sorted(paths)), trees.merge(team.workspace, one, two).conflicts if paths else ())
+
+
+def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> None:
+    file, fresh = _file(team), {" ".join(overlap.names): overlap for overlap in found}
+    if not fresh and not any(name in overlap.names for overlap in file.get().pairs.values()):
+        return
+    state_folder(team)
+    with file.lock():
+        was = file.get()
+        # A pair hears once of an overlap, and once more if that becomes a conflict.
+        news = {
+            key: bool(each.conflicts) for key, each in fresh.items() if was.told.get(key, -1) < bool(each.conflicts)
+        }
+        for key, is_conflict in news.items():
+            _tell(team, fresh[key], f"overlap:{team_id}:{key}:{is_conflict}")
+        others = {key: overlap for key, overlap in was.pairs.items() if name not in overlap.names}
+        file.write(Overlaps(others | fresh, was.told | news))
+
+
+def _tell(team: TeamFolder, overlap: Overlap, once: str) -> None:
+    first, second = overlap.names
+    if overlap.conflicts:
+        events.record(team, first, "work.conflicts", f"would conflict with {second} in {listing(overlap.conflicts, 5)}")
+        advice = f"The changes would conflict in: {listing(overlap.conflicts)}. Agree between you who changes what."
+    else:
+        events.record(
+            team, first, "work.overlaps", f"is changing the same files as {second}: {listing(overlap.paths, 5)}"
+        )
+        advice = "No conflict has been found so far. Keep to your own part; no reply is needed."
+    for name, other in ((first, second), (second, first)):
+        mail.notify(team, name, f"You and {other} are both changing: {listing(overlap.paths)}. {advice}", once=once)

@@ -1,0 +1,138 @@
+"""Which files of the shared tree an agent wrote, and which of those hold somebody else's changes too."""
+
+import contextlib
+import hashlib
+import os
+import stat
+import threading
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from claws_tui.repo import git
+from claws_tui.state.document import Document
+from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.team.unmerged import state_folder
+
+MAX_HASHED_BYTES = 1 << 20
+_NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
+# What was uncommitted when each command under way began, by thread.
+_before = threading.local()
+
+
+@dataclass(frozen=True)
+class Written:
+    by: tuple[str, ...] = ()
+    # The file as the last agent left it; None while one is writing it.
+    stamp: str | None = None
+    # Somebody who is not an agent has changed it too.
+    mixed: bool = False
+    # The workspace's HEAD when it was first written.
+    base: str | None = None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    paths: dict[str, Written] = field(default_factory=dict)
+
+
+def _file(team: TeamFolder) -> Document[Ledger]:
+    return Document(team, team.path / "git" / "shared-edits.json", Ledger, durable=False)
+
+
+@contextlib.contextmanager
+def _changing(team: TeamFolder) -> Iterator[dict[str, Written]]:
+    state_folder(team)
+    with _file(team).lock():
+        paths = _file(team).get().paths
+        yield paths
+        _file(team).write(Ledger(paths))
+
+
+def stamp_of(path: Path) -> str:
+    """Differs if the file does. A small one is hashed, since a commit hook may rewrite it just as it was."""
+    try:
+        status = path.lstat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_HASHED_BYTES:
+            return f"{status.st_mode} {hashlib.sha1(path.read_bytes()).hexdigest()}"
+        return f"{status.st_mode} {status.st_size} {status.st_mtime_ns}"
+    except OSError:
+        return "gone"
+
+
+def relative(team: TeamFolder, path: Path) -> str | None:
+    """`path` within the shared tree, or None if it is not part of that."""
+    path = Path(os.path.realpath(path))
+    if not path.is_relative_to(team.workspace) or path.is_relative_to(team.path):
+        return None
+    inside = path.relative_to(team.workspace)
+    return None if any(map(inside.is_relative_to, _NOT_SHARED)) else str(inside)
+
+
+def _adding(team: TeamFolder, entry: Written | None, name: str, was: str | None, now: str | None) -> Written:
+    """`was` is the file's stamp before this write, or None if it had no uncommitted changes."""
+    if entry is None or (was is None and entry.stamp is not None):
+        return Written((name,), now, was is not None, git.tip(team.workspace))
+    mixed = entry.mixed or entry.stamp not in (was, now, None)
+    return replace(entry, by=tuple(dict.fromkeys([*entry.by, name])), stamp=now, mixed=mixed)
+
+
+def before_write(team: TeamFolder, name: str, path: str) -> None:
+    was = stamp_of(team.workspace / path) if git.changed_paths(team.workspace, path) else None
+    with _changing(team) as paths:
+        paths[path] = _adding(team, paths.get(path), name, was, None)
+
+
+def after_write(team: TeamFolder, path: str) -> None:
+    with _changing(team) as paths:
+        if path in paths:
+            paths[path] = replace(paths[path], stamp=stamp_of(team.workspace / path))
+
+
+def _uncommitted(team: TeamFolder) -> dict[str, str]:
+    changed = (path for path in git.changed_paths(team.workspace) if not path.endswith("/"))
+    return {path: stamp_of(team.workspace / path) for path in changed}
+
+
+def before_command(team: TeamFolder) -> None:
+    _before.stamps = None
+    _before.stamps = _uncommitted(team)
+
+
+def after_command(team: TeamFolder, name: str, naming: str | None = None) -> None:
+    """Count what changed during the command as the agent's; with `naming`, only the files named in that text."""
+    before, _before.stamps = getattr(_before, "stamps", None), None
+    if before is None:
+        return
+    changed = {path: stamp for path, stamp in _uncommitted(team).items() if before.get(path) != stamp}
+    changed = {path: stamp for path, stamp in changed.items() if naming is None or os.path.basename(path) in naming}
+    if not changed:
+        return
+    with _changing(team) as paths:
+        for path, stamp in changed.items():
+            # Another agent may have written it while this command ran.
+            if (entry := paths.get(path)) is None or entry.stamp != stamp:
+                paths[path] = _adding(team, entry, name, before.get(path), stamp)
+
+
+def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
+    """What `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
+    return {
+        path: entry if entry.stamp in (None, stamp_of(team.workspace / path)) else replace(entry, mixed=True)
+        for path, entry in _file(team).get().paths.items()
+        if name in entry.by
+    }
+
+
+def restamp(team: TeamFolder, done: Collection[str]) -> None:
+    """Take these files as they are now for an agent's: a check or a hook, run for it, has been over them."""
+    with _changing(team) as paths:
+        paths.update(
+            {path: replace(paths[path], stamp=stamp_of(team.workspace / path)) for path in done if path in paths}
+        )
+
+
+def forget(team: TeamFolder, done: Collection[str]) -> None:
+    with _changing(team) as paths:
+        for path in done:
+            paths.pop(path, None)
