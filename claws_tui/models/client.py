@@ -12,6 +12,7 @@ import anthropic
 
 from claws_tui.config.models import listed_context_window
 from claws_tui.models.faults import Fault, Remedy, classify
+from claws_tui.models.providers import Sdk
 from claws_tui.models.reply import Reply
 from claws_tui.state.document import Document
 from claws_tui.state.files import Json
@@ -28,6 +29,10 @@ _FEATURES = {
     "cache_control": re.compile(r"cache_control|caching"),
     "thinking": re.compile(r"thinking|adaptive"),
 }
+# A server that objects to something in the request without saying to what.
+_VAGUE = re.compile(
+    r"(unknown|unrecognized|unsupported|unexpected|extra|additional) (request )?(field|param|input|prop|arg|key)"
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Request:
 
 
 class ModelClient:
-    def __init__(self, team: TeamFolder, sdk: anthropic.AsyncAnthropic) -> None:
+    def __init__(self, team: TeamFolder, sdk: Sdk) -> None:
         self._team, self._sdk = team, sdk
         self._limits: dict[str, Limits] = {}
 
@@ -78,6 +83,10 @@ class ModelClient:
 
     async def _look_up(self, model: str) -> None:
         guess = Limits(listed_context_window(model) or DEFAULT_CONTEXT_WINDOW, checked_at=time.time())
+        if not isinstance(self._sdk, anthropic.AsyncAnthropic):
+            # The clouds have no list of models, so what theirs lack is learnt from what they refuse.
+            self._remember(model, guess)
+            return
         try:
             info = (await self._sdk.models.retrieve(model, timeout=LOOKUP_SECONDS)).to_dict(mode="json")
             self._remember(model, _limits_from(info, guess))
@@ -143,6 +152,10 @@ def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, An
     said = str(error).lower()
     for feature, words in _FEATURES.items():
         if feature in body and words.search(said):
+            if feature == "thinking" and limits.thinking == "adaptive" and "adaptive" in said:
+                return replace(limits, thinking="enabled")
             return replace(limits, lacks=(*limits.lacks, feature))
+    if _VAGUE.search(said) and (optional := [feature for feature in _FEATURES if feature in body]):
+        return replace(limits, lacks=(*limits.lacks, optional[0]))
     lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < body["max_tokens"]]
     return replace(limits, max_tokens=max(lower)) if "max_tokens" in said and lower else None
