@@ -3,11 +3,12 @@
 from claws_tui.agent import compaction, delivery, prompt, tool_calls
 from claws_tui.agent.asking import Asker
 from claws_tui.agent.session import Ending, Session
-from claws_tui.config.models import resolve_alias
+from claws_tui.agent.switch import OtherDriverError
 from claws_tui.config.names import Role
+from claws_tui.config.outside_agents import is_outside
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault, Remedy
-from claws_tui.models.providers import make_client
+from claws_tui.models.providers import make_client, model_id
 from claws_tui.state import agents, records, runs
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.team.settings import model_for, settings_for, usable_model
@@ -30,13 +31,15 @@ class ModelLoop:
         self._session = session
         is_child = session.role is Role.SUBAGENT
         header = runs.run_file(session.team, session.name).get().path if is_child else session.name
-        sdk = make_client(settings_for(session.team).provider, header, session.definition.api_key_env)
+        self._provider = settings_for(session.team).provider
+        sdk = make_client(self._provider, header, session.definition.api_key_env)
         self._client = ModelClient(session.team, sdk)
         self._asker = Asker(session, self._client)
 
     def _tools(self) -> dict[str, Tool]:
         session = self._session
-        return {tool.name: tool for tool in catalog.tools_for(session.team, session.name, session.definition)}
+        tools = catalog.tools_for(session.team, session.name, session.definition)
+        return {tool.name: tool for tool in tools}
 
     def tool_names(self) -> list[str]:
         return list(self._tools())
@@ -86,7 +89,9 @@ class ModelLoop:
 
     def _model(self) -> str:
         team, name = self._session.team, self._session.name
-        return resolve_alias(usable_model(settings_for(team), model_for(team, name)))
+        if is_outside(model := model_for(team, name)):
+            raise OtherDriverError
+        return model_id(self._provider, usable_model(settings_for(team), model))
 
     def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> Request:
         session, conversation = self._session, self._session.conversation

@@ -10,7 +10,8 @@ import filelock
 
 from claws_tui.agent.life import Life
 from claws_tui.agent.log import Log
-from claws_tui.agent.session import Driver, Session
+from claws_tui.agent.session import Session
+from claws_tui.agent.switch import Switch
 from claws_tui.config import settings
 from claws_tui.config.names import Role, role_of
 from claws_tui.errors import ClawsError, explain
@@ -77,19 +78,13 @@ def _check_out(team: TeamFolder, name: str) -> None:
         ending.clean_up_after(team, name)
 
 
-def _driver(session: Session) -> Driver:
-    from claws_tui.agent.loop import ModelLoop
-
-    return ModelLoop(session)
-
-
 async def _live(team: TeamFolder, name: str, log: Log, by_hand: bool) -> int:
     with contextlib.closing(Doorbell(doorbell.agent_bell(team, name))) as bell:
         try:
             settings_for(team)
             settings.ride_out_mistakes()
             session = Session(team, name, log)
-            life = Life(session, _driver(session), bell)
+            life = Life(session, Switch(session), bell)
         except ClawsError as error:
             log.problem(explain(error))
             if by_hand:

@@ -1,0 +1,123 @@
+"""An outside agent as a driver: each turn is a prompt over the Agent Client Protocol."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from claws_tui.agent import compaction, delivery, prompt, tool_calls
+from claws_tui.agent.outside import mcp_calls
+from claws_tui.agent.session import Ending, Session
+from claws_tui.agent.switch import OtherDriverError
+from claws_tui.config import outside_agents
+from claws_tui.state import agents, transcript
+from claws_tui.state.protocol import TurnEnd
+from claws_tui.team import workplace
+from claws_tui.team.settings import model_for, settings_for
+from claws_tui.tools import catalog, envelope
+
+if TYPE_CHECKING:
+    from claws_tui.agent.outside.link import Link
+
+MAX_EXPLANATIONS = 3
+HISTORY_CHARACTERS = 60_000
+_ENDINGS = {
+    "refusal": Ending(TurnEnd.FAILED, "The agent declined to go on (stop reason: refusal). Reword the request."),
+    "max_tokens": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of tokens."),
+    "max_turn_requests": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of requests in one turn."),
+    "cancelled": Ending(TurnEnd.BLOCKED, "The agent cancelled its own turn."),
+}
+_GO_ON = "Your turn was cut short. Go on from where you stopped; first check whatever you were in the middle of."
+
+
+class OutsideDriver:
+    """The agent's process starts with its first turn, so that a teammate that only waits takes no memory."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._link: Link | None = None
+        self._opened_for: object = None
+        session.presence.note(model=model_for(session.team, session.name))
+
+    def tool_names(self) -> list[str]:
+        """Its own tools stand in for our file and shell tools, and are refused where it would not have ours."""
+        session = self._session
+        return [tool.name for tool in catalog.tools_for(session.team, session.name, session.definition)]
+
+    async def close(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            await link.close()
+
+    async def take_turn(self) -> Ending:
+        session, conversation = self._session, self._session.conversation
+        tool_calls.close_open_calls(session)
+        mcp_calls.collect(session)
+        if conversation.stop_reason == "end_turn":
+            # Its process ended between the reply and the end of the turn.
+            return Ending(TurnEnd.AVAILABLE)
+        explanations = 0
+        while True:
+            await session.hold_while_paused()
+            link = await self._connect()
+            stop_reason = await link.prompt(self._prompt(link))
+            if stop_reason is None:
+                continue
+            if conversation.turn.loop:
+                return Ending(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
+            if not (refusals := link.take_refusals()):
+                return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
+            # The protocol's "no" carries no reason, and some agents end their turn at it.
+            explanations += 1
+            goes_on = explanations <= MAX_EXPLANATIONS
+            session.tell("\n".join(["These calls of yours were refused:", *refusals]), wakes=goes_on)
+            if not goes_on:
+                return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {refusals[-1][2:]}")
+
+    async def compact(self) -> None:
+        session = self._session
+        session.compact_requested = False
+        await session.hold_while_paused()
+        if not await (await self._connect()).run_command("compact"):
+            session.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
+
+    async def _connect(self) -> "Link":
+        session, team, name = self._session, self._session.team, self._session.name
+        if not outside_agents.is_outside(model := model_for(team, name)):
+            raise OtherDriverError
+        agent, tools = outside_agents.find(settings_for(team), model, team.workspace), self.tool_names()
+        if lost := await asyncio.to_thread(workplace.restore, team, name):
+            session.tell(lost)
+        wanted = (agent, tools, agents.working_folder(team, name))
+        if self._link:
+            await self._link.settle()
+            is_current = self._link.session_id == session.conversation.driver_state.get("session")
+            if self._link.is_open and is_current and wanted == self._opened_for and not lost:
+                return self._link
+        await self.close()
+        session.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
+        # The library takes a second to load, in which protocol mail must still be answered.
+        await asyncio.to_thread(importlib.import_module, "claws_tui.agent.outside.link")
+        from claws_tui.agent.outside.link import Link
+
+        self._link, self._opened_for = Link(session, agent), wanted
+        try:
+            await self._link.open()
+        except BaseException:
+            await self.close()
+            raise
+        return self._link
+
+    def _prompt(self, link: "Link") -> str:
+        """What it has not been told yet. A new session first gets its instructions, and what went before."""
+        session = self._session
+        delivery.take_mail(session)
+        delivery.tell_of_changes(session)
+        earlier = list(session.conversation.messages)
+        news = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
+        parts = []
+        if link.is_new:
+            parts += [prompt.system_prompt(session, self.tool_names()), prompt.template("outside")]
+        if link.is_new and earlier:
+            history = compaction.digest(earlier, HISTORY_CHARACTERS)
+            parts.append(envelope.notice(f"Your conversation so far, for background:\n{history}"))
+        return "\n\n".join([*parts, news or envelope.notice(_GO_ON)])

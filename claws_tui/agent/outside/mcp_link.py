@@ -1,0 +1,198 @@
+"""One connection to an MCP server, and its tools as ours."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import functools
+import hashlib
+import json
+import logging
+import re
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from typing import IO, Any, TextIO, cast
+
+import httpx2
+import mcp
+import psutil
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from claws_tui.agent.session import Session
+from claws_tui.config.mcp_entries import McpServer
+from claws_tui.config.programs import Program, expand
+from claws_tui.config.tool_names import MCP_PREFIX
+from claws_tui.errors import ClawsError, explain
+from claws_tui.shell import processes
+from claws_tui.state import agents
+from claws_tui.team import commands
+from claws_tui.text import duration, head_and_tail, one_line
+from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+
+START_SECONDS = 60
+MAX_TOOLS = 500
+MAX_RESULT_CHARACTERS = 100_000
+MAX_DESCRIPTION_CHARACTERS = 2000
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_MARK = "CLAWS_MCP_SERVER"
+
+# Without a handler, the library's tracebacks would land in the pane.
+for _logger in ("mcp", "client"):
+    logging.getLogger(_logger).addHandler(logging.NullHandler())
+
+
+class McpLink:
+    def __init__(self, session: Session, server: McpServer, report: Callable[[str], None]) -> None:
+        self._session, self.server, self._report = session, server, report
+        self._loop = asyncio.get_running_loop()
+        # Kept while the server is down: a changed list would cost the prompt cache, and a call starts it again.
+        self.tools: list[Tool] = []
+        self._client: mcp.Client | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._decided: asyncio.Future[None] = self._loop.create_future()
+        self._problem = ""
+
+    @property
+    def is_starting(self) -> bool:
+        return not self._decided.done()
+
+    def start(self) -> "asyncio.Future[None]":
+        """Connect, unless that is done or under way. The future is set once it has worked or failed."""
+        if self._task is None or self._task.done():
+            self._decided = self._loop.create_future()
+            self._task = asyncio.create_task(self._hold(self._decided))
+        return self._decided
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task], timeout=0.5)
+
+    async def _hold(self, decided: "asyncio.Future[None]") -> None:
+        with tempfile.TemporaryFile() as errors:
+            try:
+                async with asyncio.timeout(START_SECONDS) as deadline, mcp.Client(self._transport(errors)) as client:
+                    self.tools, self._client = await self._list(client), client
+                    deadline.reschedule(None)
+                    self._session.log.detail(f"The MCP server {self.server.name} is ready.")
+                    decided.set_result(None)
+                    await self._loop.create_future()
+            except Exception as error:
+                self._problem = f"The MCP server {self.server.name} is not available: {_cause(error, errors)}"
+                self._report(self._problem)
+            finally:
+                self._client = None
+                if not decided.done():
+                    decided.set_result(None)
+
+    @contextlib.asynccontextmanager
+    async def _transport(self, errors: IO[bytes]) -> AsyncIterator[Any]:
+        server = self.server
+        if server.program:
+            async with stdio_client(self._parameters(server.program), cast(TextIO, errors)) as streams:
+                self._put_on_record()
+                yield streams
+            return
+        url, headers = expand(server.url), {name: expand(value) for name, value in server.headers.items()}
+        if server.transport == "sse":
+            async with sse_client(url, headers) as streams:
+                yield streams
+            return
+        http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
+        async with http, streamable_http_client(url, http_client=http) as streams:
+            yield streams
+
+    def _parameters(self, written: Program) -> mcp.StdioServerParameters:
+        team, name, program = self._session.team, self._session.name, written.expanded()
+        if (command := program.locate(team.workspace)) is None:
+            raise ClawsError(f"there is no command '{program.command}'")
+        env = {**commands.environment_of(team, name), **program.env, _MARK: self.server.name}
+        folder = agents.working_folder(team, name)
+        return mcp.StdioServerParameters(command=command, args=list(program.args), env=env, cwd=folder)
+
+    def _put_on_record(self) -> None:
+        """So that it ends even if this agent is killed. The library does not tell the pid, hence the mark."""
+        registry = self._session.team.agent(self._session.name) / "commands"
+        for process in psutil.Process().children():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get(_MARK) == self.server.name:
+                    processes.record(registry / str(process.pid), process.pid)
+
+    async def _list(self, client: mcp.Client) -> list[Tool]:
+        page = await client.list_tools()
+        listed = list(page.tools)
+        while page.next_cursor and page.tools and len(listed) < MAX_TOOLS:
+            page = await client.list_tools(cursor=page.next_cursor)
+            listed += page.tools
+        return [
+            Tool(
+                _tool_name(self.server.name, each.name),
+                (each.description or each.name)[:MAX_DESCRIPTION_CHARACTERS],
+                {**each.input_schema, "type": "object"},
+                functools.partial(self._run, each.name),
+                Access.EXTERNAL,
+                headline=tuple(each.input_schema.get("required") or ())[:2],
+            )
+            for each in listed[:MAX_TOOLS]
+        ]
+
+    def _run(self, name: str, call: Call, arguments: Input) -> Result:
+        future = asyncio.run_coroutine_threadsafe(self._call(name, dict(arguments)), self._loop)
+        while not concurrent.futures.wait([future], timeout=0.05).done:
+            if call.cancel.is_set():
+                future.cancel()
+                raise ClawsError("The call was interrupted. It may have partly happened.")
+        return future.result()
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
+        server = self.server
+        try:
+            async with asyncio.timeout(server.call_seconds):
+                await asyncio.shield(self.start())
+                if self._client is None:
+                    raise ClawsError(f"{self._problem} Go on without it.")
+                return _result(await self._client.call_tool(name, arguments))
+        except TimeoutError:
+            waited = duration(server.call_seconds)
+            raise ClawsError(f"The MCP server {server.name} did not answer in {waited}. Go on without it.") from None
+        except mcp.ConnectionClosedError as error:
+            if self._task:
+                self._task.cancel()
+                await asyncio.wait([self._task])
+            raise ClawsError(
+                f"The MCP server {server.name} closed the connection; the call may have partly happened. "
+                "The next call connects again."
+            ) from error
+
+
+def _tool_name(server: str, tool: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{MCP_PREFIX}{server}__{tool}")
+    return name if len(name) <= 64 else f"{name[:55]}_{hashlib.sha1(name.encode()).hexdigest()[:8]}"
+
+
+def _cause(error: BaseException, errors: IO[bytes]) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    errors.seek(max(0, errors.seek(0, 2) - 2000))
+    last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    what = f"it did not answer in {duration(START_SECONDS)}" if isinstance(error, TimeoutError) else explain(error)
+    # A key may have been filled into the address that the library quotes.
+    what = re.sub(r"(https?://)(?:[^\s/@]*@)?([^\s/?'\"]*)[^\s'\"]*", r"\1\2", what)
+    return one_line(f"{what.rstrip('.')}." + (f" Its last words: {last}" if last else ""), 400)
+
+
+def _result(result: Any) -> Result:
+    texts, images = [], []
+    for block in result.content:
+        if block.type == "image" and block.mime_type in _IMAGE_TYPES:
+            source = {"type": "base64", "media_type": block.mime_type, "data": block.data}
+            images.append({"type": "image", "source": source})
+        else:
+            inner = getattr(block, "resource", block)
+            text = getattr(inner, "text", None)
+            texts.append(f"[{block.type} {getattr(inner, 'uri', '')}]" if text is None else text)
+    if not texts and result.structured_content is not None:
+        texts.append(json.dumps(result.structured_content))
+    text = head_and_tail("\n".join(texts), MAX_RESULT_CHARACTERS)
+    return Result(text if text.strip() else "(no text)", bool(result.is_error), tuple(images))

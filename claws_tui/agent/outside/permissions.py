@@ -1,0 +1,91 @@
+"""Answering an outside agent's requests for permission at the gate that our own agents pass."""
+
+import asyncio
+import os
+import threading
+from pathlib import Path
+
+from claws_tui.agent.outside.actions import Action
+from claws_tui.agent.session import Session
+from claws_tui.agent.tool_calls import AgentHost
+from claws_tui.errors import ClawsError, explain
+from claws_tui.state import agents
+from claws_tui.team import edits
+from claws_tui.text import one_line
+from claws_tui.tools import catalog, gate
+from claws_tui.tools.tool import Access, Call, Tool
+
+_KINDS_OF_ACCESS = {"execute": Access.COMMAND} | dict.fromkeys(("edit", "delete", "move"), Access.EDIT)
+
+
+def announce(session: Session, action: Action, folder: Path) -> None:
+    """Note what is about to be written, so that work in the shared tree can be told from the user's own."""
+    for path in action.written(folder):
+        if path not in action.announced:
+            action.announced.add(path)
+            edits.before_tool(session.team, session.name, path, action.command or "")
+
+
+class Permissions:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._refusals: list[str] = []
+        self._open: set[asyncio.Task[bool]] = set()
+        self._one_at_a_time = asyncio.Lock()
+
+    def take_refusals(self) -> list[str]:
+        refusals, self._refusals = self._refusals, []
+        return refusals
+
+    def withdraw(self) -> None:
+        self._refusals = []
+        for task in self._open:
+            task.cancel()
+
+    async def decide(self, action: Action) -> bool | None:
+        """None if the turn was cut short before there was an answer."""
+        task = asyncio.create_task(self._decide(action))
+        self._open.add(task)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+            self._open.discard(task)
+        return None if task.cancelled() else task.result()
+
+    async def _decide(self, action: Action) -> bool:
+        session = self._session
+        folder = agents.working_folder(session.team, session.name)
+        async with self._one_at_a_time:
+            await session.hold_while_paused()
+            session.working(action.headline(folder))
+            try:
+                await session.in_thread(lambda cancel: self._check(action, folder, cancel))
+            except Exception as error:
+                action.refused = True
+                session.log.problem("  " + one_line(explain(error), 400))
+                self._refusals.append(f"- {action.headline(folder)}: {explain(error)}")
+                return False
+        return True
+
+    def _check(self, action: Action, folder: Path, cancel: threading.Event) -> None:
+        session = self._session
+        tools = {tool.name: tool for tool in catalog.tools_for(session.team, session.name, session.definition)}
+        # A team tool passes the gate in `claws mcp`.
+        if action.team_tool in tools or action.kind == "think":
+            return
+        if not (calls := action.as_ours(folder)):
+            needed = _KINDS_OF_ACCESS.get(action.kind)
+            if needed and not any(tool.access is needed for tool in tools.values()):
+                raise ClawsError("Your role's tools do not include that.")
+            foreign = Tool(action.tool_name(folder), action.title, {}, lambda call, arguments: "", Access.EXTERNAL)
+            if needed or foreign in catalog.tools_for(session.team, session.name, session.definition, [foreign]):
+                tools[foreign.name] = foreign
+            calls = [(foreign.name, action.input or {"title": action.title})]
+        for name, arguments in calls:
+            if name not in tools:
+                raise ClawsError(f"Your role's tools do not include {name}.")
+            call_id = f"outside_{os.urandom(8).hex()}"
+            host = AgentHost(session, call_id, action.headline(folder))
+            gate.authorise(tools[name], Call(session.team, session.name, call_id, host, cancel), arguments)
+        announce(session, action, folder)

@@ -1,0 +1,32 @@
+"""A small MCP server: on standard input and output, or with a port number, over HTTP on loopback."""
+
+import os
+import sys
+
+import anyio
+from mcp.server import MCPServer
+
+server = MCPServer("notes")
+
+
+@server.tool()
+def look_up(word: str) -> str:
+    """Look a word up."""
+    return f"{word} {os.environ.get('GREETING')} key={os.environ.get('ANTHROPIC_API_KEY')} pid={os.getpid()}"
+
+
+@server.tool()
+async def dawdle() -> str:
+    await anyio.sleep(600)
+    return "late"
+
+
+@server.tool()
+def crash() -> str:
+    os._exit(1)
+
+
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    server.run()

@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from claws_tui.config.team_files import MemberSpec
+from claws_tui.team import approvals, mail, spawning, trust
+from tests.harness import is_running, use, wait_for
+
+SERVER = str(Path(__file__).parent / "notes_server.py")
+
+
+@pytest.fixture
+def web():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    process = subprocess.Popen(
+        [sys.executable, SERVER, str(port)], stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    )
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(is_listening)
+        yield f"http://127.0.0.1:{port}/mcp"
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, web, monkeypatch):
+    monkeypatch.setenv("WORD", "hello")
+    servers = {
+        "notes": {"command": sys.executable, "args": [SERVER], "env": {"GREETING": "${WORD}"}},
+        "web": {"type": "http", "url": web, "timeout": 3000},
+        "dead": {"command": "sh", "args": ["-c", "echo no licence >&2"]},
+        "mute": {"command": "sleep", "args": ["600"]},
+        "claws": {"command": "claws", "args": ["mcp"]},
+        "broken": {"args": []},
+    }
+    (claws.workspace / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    claws.settings(permissions={"allow": ["mcp__notes", "mcp__web__dawdle"]})
+    team = claws.team
+    spawning.spawn(team, "user", MemberSpec("ann", prompt="hi"))
+    assert not [name for name in model.request("ann", 1).tools if name.startswith("mcp__")]
+    assert "not started until `claws trust`" in claws.log("ann")
+    claws.wait_state("ann", "idle")
+
+    trust.trust(team, "user")
+    mail.send(team, "user", "ann", "again")
+    model.request("ann", 2)
+    for words in ("notes is ready", "web is ready", "no licence", "mute is slow", "broken is left out"):
+        wait_for(lambda words=words: words in claws.log("ann"), words)
+    claws.wait_state("ann", "idle")
+
+    look_up = use("mcp__notes__look_up", word="plum")
+    model.script("ann", [look_up, use("mcp__web__look_up", word="pear"), use("mcp__web__dawdle")])
+    model.script("ann", [use("mcp__notes__crash"), look_up])
+    mail.send(team, "user", "ann", "use them")
+    (asked,) = wait_for(lambda: approvals.pending(team))
+    assert asked.tool == "mcp__web__look_up"
+    approvals.approve(team, "user", asked.id)
+
+    local, remote, slow = model.request("ann", 4).results
+    assert local.startswith("plum hello key=None") and remote.startswith("pear") and "did not answer in 3s" in slow
+    crashed, restarted = model.request("ann", 5).results
+    assert "closed the connection" in crashed and restarted.startswith("plum hello")
+    assert not any(name.startswith("mcp__claws") for name in model.request("ann", 5).tools)
+    assert "Traceback" not in claws.log("ann")
+
+    recorded = [int(path.name) for path in (team.agent("ann") / "commands").iterdir() if path.name.isdigit()]
+    assert int(restarted.rpartition("=")[2]) in recorded
+    os.kill(claws.wait_state("ann", "idle").pid, signal.SIGKILL)
+    wait_for(lambda: not any(map(is_running, recorded)), "the servers ending with their agent")
