@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 
@@ -18,7 +19,7 @@ KEPT_BYTES = 30_000
 MAX_OUTPUT_BYTES = 1024**3
 _GLANCE_SECONDS = 0.05
 # The command starts only once its group is on record, so a crash cannot leave one that nobody knows of.
-_GATE = 'read -r _ || exit 125; exec "$@" </dev/null'
+_GATE = 'read -r _ || exit 125; exec <"$1"; [ -z "$2" ] || exec 2>"$2"; shift 2; exec "$@"'
 
 
 class Ending(StrEnum):
@@ -38,6 +39,8 @@ class Command:
     # Where the whole output goes if it is too long to return, or if the command runs in the background.
     output_file: Path
     timeout: float | None = None
+    # The highest classification that it can read, and so that its output may hold.
+    level: Level = Level.PUBLIC
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Finished:
     code: int
     # Standard output and error together; if that is long, its head and tail and where the whole is.
     output: str
+    level: Level = Level.PUBLIC
 
     @property
     def ok(self) -> bool:
@@ -91,14 +95,15 @@ class _Capture:
 class Job:
     """A started command. Call `wait` to follow it, or `detach` to leave it running."""
 
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, input_file: Path | None = None, error_file: Path | None = None) -> None:
+        """With `error_file`, standard error goes there and not among the output."""
         if not command.cwd.is_dir():
             raise ClawsError(f"The working folder {command.cwd} no longer exists.")
         self._command = command
         self._capture = _Capture(command.output_file)
         self._open = True
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _GATE, "sh", *command.argv],
+            ["/bin/sh", "-c", _GATE, "sh", input_file or os.devnull, error_file or "", *command.argv],
             cwd=command.cwd,
             env=command.env,
             stdin=subprocess.PIPE,
@@ -128,7 +133,7 @@ class Job:
         for _ in range(16):
             if not self._read(0, on_output):
                 break
-        finished = Finished(ending, code if code >= 0 else 128 - code, self._capture.text())
+        finished = Finished(ending, code if code >= 0 else 128 - code, self._capture.text(), self._command.level)
         if self._open:
             threading.Thread(target=self._finish, daemon=True).start()
         else:

@@ -1,0 +1,119 @@
+"""The classification level of a path: by the settings' globs, and by who wrote it."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from claws_tui.config.choices import Level
+from claws_tui.policy import paths
+from claws_tui.state.folder import WORKTREES
+from claws_tui.state.taint import Marks, Writer
+
+GIT = ".git"
+# A folder with more new files than this, and no old one, is marked whole.
+MANY_FILES = 50
+# What in git's folder holds content or words. The index is rewritten by commands that only look.
+_GIT_CONTENT = ("objects", "refs", "logs", "packed-refs", "COMMIT_EDITMSG")
+
+
+@functools.lru_cache(maxsize=256)
+def glob_matcher(*globs: str) -> Callable[[str], object]:
+    """Globs as .gitignore has them, for a path from the top of a checkout. A folder's path ends in a slash."""
+    from pathspec import PathSpec
+
+    patterns = PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", glob) for glob in globs]).patterns
+    sources = [each.regex.pattern for each in patterns if each.include and each.regex]
+    return re.compile("|".join(f"(?:{re.sub(r'[(][?]P<[a-z_]+>', '(?:', each)})" for each in sources) or "(?!)").search
+
+
+class Levels:
+    def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks) -> None:
+        self._workspace, self._marks = workspace, marks
+        inside = {os.path.expanduser(glob).removeprefix(str(workspace)): level for glob, level in globs.items()}
+        self._matchers = [
+            (level, glob_matcher(*chosen))
+            for level in reversed(Level)
+            if (chosen := [glob for glob, given in inside.items() if given is level])
+        ]
+
+    def of_name(self, name: str) -> Level:
+        """`name` is a path from the top of a checkout. Where several rules cover it, the highest wins."""
+        level = next((level for level, matches in self._matchers if matches(name)), Level.PUBLIC)
+        name = name.rstrip("/")
+        while name and self._marks.paths:
+            if (mark := self._marks.paths.get(name)) and mark.rank > level.rank:
+                level = mark
+            name = name.rpartition("/")[0]
+        return level
+
+    def of(self, path: Path) -> Level:
+        if (found := paths.split(self._workspace, path)) is None:
+            return Level.PUBLIC
+        top, name = found
+        levels = [self.of_name(name + "/" * path.is_dir())]
+        levels += [
+            writer.level
+            for writer in self._marks.writers.values()
+            if top in reach_of(self._workspace, writer) and path.is_file() and path.stat().st_ctime >= writer.since
+        ]
+        return max(levels, key=lambda level: level.rank)
+
+    def above(self, level: Level) -> dict[Path, Level]:
+        """Every file of every checkout that is above `level`. A folder stands for its files where all of them are."""
+        return dict(each for top in checkouts(self._workspace) for each in self._above(level, top, ""))
+
+    def _above(self, level: Level, folder: Path, prefix: str) -> Iterator[tuple[Path, Level]]:
+        for entry in _entries(folder, prefix):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            own = self.of_name(name := prefix + entry.name + "/" * is_folder)
+            if is_above := own.rank > level.rank:
+                yield Path(entry.path), own
+            level_below = own if is_above else level
+            if is_folder and level_below is not Level.RESTRICTED:
+                yield from self._above(level_below, Path(entry.path), name)
+
+
+def _entries(folder: Path, prefix: str) -> list[os.DirEntry[str]]:
+    skipped = () if prefix else (GIT, WORKTREES, paths.STATE)
+    try:
+        with os.scandir(folder) as entries:
+            return [entry for entry in entries if entry.name not in skipped and not entry.is_symlink()]
+    except OSError:
+        return []
+
+
+def checkouts(workspace: Path) -> list[Path]:
+    return [workspace, *(Path(entry.path) for entry in _entries(workspace / WORKTREES, "/") if entry.is_dir())]
+
+
+def reach_of(workspace: Path, writer: Writer) -> list[Path]:
+    return [workspace, *([workspace / writer.worktree] if writer.worktree else [])]
+
+
+def changed_since(folder: Path, since: float, prefix: str = "") -> tuple[list[str], int, bool]:
+    """The names of what was written under `folder`, how many files that is, and whether it is all of them."""
+    names, files, whole = [], 0, True
+    for entry in _entries(folder, prefix):
+        name = prefix + entry.name
+        if entry.is_dir():
+            inner, number, is_new = changed_since(Path(entry.path), since, f"{name}/")
+            names += [name] if is_new and number > MANY_FILES else inner
+        else:
+            number = is_new = _is_new(entry.path, since)
+            names += [name] * is_new
+        files, whole = files + number, whole and is_new
+    return names, files, whole
+
+
+def _is_new(path: str | Path, since: float) -> bool:
+    try:
+        return os.stat(path).st_ctime >= since
+    except OSError:
+        return False
+
+
+def git_changed_since(git_folder: Path, since: float) -> bool:
+    parts = [git_folder / name for name in _GIT_CONTENT]
+    return any(changed_since(part, since, "/")[0] if part.is_dir() else _is_new(part, since) for part in parts)

@@ -1,0 +1,130 @@
+"""Hooks as the settings describe them, and what a hook's answer means."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from claws_tui.config.fields import Fields, fold
+from claws_tui.config.tool_names import same_tool
+from claws_tui.errors import ClawsError
+
+DEFAULT_TIMEOUT_SECONDS = 60
+MAX_ANSWER_BYTES = 100_000
+_TARGET_KEYS = {"command": "command", "http": "url", "prompt": "prompt"}
+
+
+class Event(StrEnum):
+    PRE_TOOL_USE = "PreToolUse"
+    POST_TOOL_USE = "PostToolUse"
+    TASK_CREATED = "TaskCreated"
+    TASK_COMPLETED = "TaskCompleted"
+    TEAMMATE_IDLE = "TeammateIdle"
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: Event
+    # command, http or prompt.
+    kind: str
+    # The command, the URL or the prompt.
+    target: str
+    # The settings file that it is in.
+    source: str
+    matcher: str = ".*"
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+    headers: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
+
+    def matches(self, tool: str) -> bool:
+        if any(same_tool(name.strip(), tool) for name in re.split("[|,]", self.matcher)):
+            return True
+        return re.fullmatch(self.matcher, tool) is not None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # Why the hook blocks, if it does.
+    block: str | None = None
+    # "allow" or "ask", from a PreToolUse hook.
+    permission: str | None = None
+    # Something more for the model to know.
+    context: str | None = None
+
+
+_EVENTS = {fold(event): event for event in Event}
+
+
+def parse(sections: Iterable[Fields]) -> list[Hook]:
+    """Events that only other programs have are passed over, since the files are shared."""
+    return [
+        hook
+        for section in sections
+        for key, value in section.data.items()
+        if value and (event := _EVENTS.get(fold(key)))
+        for hook in _hooks(event, Fields({key: [value] if isinstance(value, Mapping) else value}, section.source), key)
+    ]
+
+
+def _hooks(event: Event, entry: Fields, key: str) -> Iterator[Hook]:
+    if isinstance(command := entry.raw(key), str):
+        yield Hook(event, "command", command, entry.source.name)
+        return
+    for group in entry.sections(key):
+        matcher = group.text("matcher") or "*"
+        try:
+            re.compile(matcher := ".*" if matcher == "*" else matcher)
+        except re.error as error:
+            raise group.error("matcher", f"is not a regular expression ({error})") from error
+        for handler in group.sections("hooks") if "hooks" in group.data else [group]:
+            kind = handler.choice("type", {kind: kind for kind in _TARGET_KEYS}) or "command"
+            target = handler.required_text(_TARGET_KEYS[kind])
+            if kind == "http" and not target.lower().startswith(("http://", "https://")):
+                raise handler.error("url", "must start with http:// or https://")
+            timeout = handler.number("timeout") or DEFAULT_TIMEOUT_SECONDS
+            yield Hook(
+                event, kind, target, entry.source.name, matcher, timeout, _headers(handler), handler.text("model")
+            )
+
+
+def _headers(handler: Fields) -> dict[str, str]:
+    """A header may use only the variables that its hook lists."""
+    allowed = handler.words("allowedEnvVars") or ()
+
+    def value_of(found: re.Match[str]) -> str:
+        return os.environ.get(name, "") if (name := found[1] or found[2]) in allowed else ""
+
+    written = handler.section("headers").data
+    return {name: re.sub(r"\$(?:(\w+)|\{(\w+)\})", value_of, str(value)) for name, value in written.items()}
+
+
+def verdict_in(answer: str) -> Verdict:
+    """From a command's output, a response's body or a model's reply. Anything but a JSON object means go on."""
+    try:
+        data = json.loads(answer)
+    except (ValueError, RecursionError):
+        return Verdict()
+    if not isinstance(data, dict):
+        return Verdict()
+    specific = data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {}
+    decision = specific.get("permissionDecision") or data.get("decision")
+    if decision in ("deny", "block") or data.get("ok") is False:
+        return Verdict(
+            block=str(specific.get("permissionDecisionReason") or data.get("reason") or "It gave no reason.")
+        )
+    context = specific.get("additionalContext")
+    return Verdict(None, decision if decision in ("allow", "ask") else None, str(context) if context else None)
+
+
+def post(hook: Hook, payload: bytes) -> str:
+    import http.client
+    import urllib.request
+
+    try:
+        request = urllib.request.Request(hook.target, payload, {"Content-Type": "application/json", **hook.headers})
+        with urllib.request.urlopen(request, timeout=hook.timeout) as response:
+            return bytes(response.read(MAX_ANSWER_BYTES)).decode("utf-8", "replace")
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise ClawsError(f"failed: {error}") from error

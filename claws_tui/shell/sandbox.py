@@ -1,0 +1,114 @@
+"""Having the system confine a command: with bubblewrap where it works, else with Landlock."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+BUBBLEWRAP, LANDLOCK, OFF, NONE = "bubblewrap", "landlock", "off", "none"
+# Set to `landlock` or `none` to pass over the better kinds.
+CHOICE_VARIABLE = "CLAWS_SANDBOX"
+
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
+_ACCELERATORS = ("dri", "kfd", "kvm", "nvidia")
+
+
+class Sight(Enum):
+    WRITABLE = auto()
+    READ_ONLY = auto()
+    HIDDEN = auto()
+
+
+@dataclass(frozen=True)
+class Mount:
+    """How a path and all below it look to a command. A deeper mount wins. Landlock knows only the writable ones."""
+
+    path: Path
+    sight: Sight
+    # A file to show in its place.
+    stand_in: Path | None = None
+
+
+def available() -> str:
+    """The best that this machine has: bubblewrap, landlock or none."""
+    return _probe(os.environ.get(CHOICE_VARIABLE, BUBBLEWRAP))
+
+
+def in_use(setting: str) -> str:
+    return OFF if setting == OFF else available()
+
+
+@functools.cache
+def _probe(best: str) -> str:
+    if best not in (LANDLOCK, NONE) and _bubblewrap_works():
+        return BUBBLEWRAP
+    from claws_tui.shell import landlock
+
+    return LANDLOCK if best != NONE and landlock.version() >= landlock.LEAST_VERSION else NONE
+
+
+def _bubblewrap_works(*, own_processes: bool = False) -> bool:
+    """It is often installed where it cannot run: in a container, or where user namespaces are restricted."""
+    try:
+        argv = _bubblewrap(["/bin/sh", "-c", ":"], [], Path("/"), own_processes)
+        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+@functools.cache
+def _can_isolate_processes() -> bool:
+    return _bubblewrap_works(own_processes=True)
+
+
+def can_hide(kind: str) -> bool:
+    return kind == BUBBLEWRAP and _can_isolate_processes()
+
+
+def wrap(kind: str, argv: Sequence[str], mounts: Sequence[Mount], cwd: Path) -> list[str]:
+    """`argv`, changed to run confined. Whatever `mounts` does not name is read-only."""
+    if kind == BUBBLEWRAP:
+        # What is hidden could still be reached through another process's /proc entry.
+        return _bubblewrap(argv, mounts, cwd, any(mount.sight is Sight.HIDDEN for mount in mounts))
+    if kind == LANDLOCK:
+        writable = [str(mount.path) for mount in mounts if mount.sight is Sight.WRITABLE]
+        devices = [*(f"/dev/{name}" for name in _DEVICES), *_accelerators()]
+        script = str(Path(__file__).with_name("landlock.py"))
+        return [sys.executable, "-I", "-S", script, *writable, *devices, "--", *argv]
+    return list(argv)
+
+
+@functools.cache
+def _accelerators() -> list[str]:
+    return [f"/dev/{name}" for name in os.listdir("/dev") if name.startswith(_ACCELERATORS)]
+
+
+def _bubblewrap(argv: Sequence[str], mounts: Sequence[Mount], cwd: Path, own_processes: bool) -> list[str]:
+    # No --die-with-parent: the parent is the thread of one tool call, which a background job outlives.
+    options = [shutil.which("bwrap") or "bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
+    for device in _accelerators():
+        options += ["--dev-bind-try", device, device]
+    if own_processes:
+        options += ["--unshare-pid", "--proc", "/proc"]
+    if os.geteuid() == 0:
+        # Root would otherwise keep the right to undo these mounts. It keeps its usual way with files.
+        options += ["--cap-drop", "ALL"]
+        for capability in ("DAC_OVERRIDE", "FOWNER", "CHOWN"):
+            options += ["--cap-add", f"CAP_{capability}"]
+    emptied = []
+    for mount in sorted(mounts, key=lambda mount: len(mount.path.parts)):
+        path = str(mount.path)
+        if mount.sight is not Sight.HIDDEN:
+            bind = "--bind-try" if mount.sight is Sight.WRITABLE else "--ro-bind-try"
+            options += [bind, str(mount.stand_in or path), path]
+        elif mount.path.is_dir():
+            options += ["--tmpfs", path]
+            emptied += ["--remount-ro", path]
+        elif mount.path.exists():
+            options += ["--ro-bind", "/dev/null", path]
+    return [*options, *emptied, "--chdir", str(cwd), "--", *argv]

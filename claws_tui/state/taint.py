@@ -1,0 +1,50 @@
+"""What classification keeps on disk: each agent's taint, and the files that took a level from their writer."""
+
+from dataclasses import dataclass, field
+
+from claws_tui.config.choices import Level
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """The text that was taken out of a protocol message, kept for when its recipient escalates."""
+
+    id: str
+    level: Level
+    text: str
+
+
+@dataclass(frozen=True)
+class Taint:
+    level: Level = Level.PUBLIC
+    withheld: tuple[Withheld, ...] = ()
+
+
+@dataclass(frozen=True)
+class Writer:
+    """A tainted agent that has commands running. Whatever changes within its reach has its level."""
+
+    level: Level
+    since: float
+    # Its worktree, if it has one, relative to the workspace.
+    worktree: str | None = None
+
+
+@dataclass(frozen=True)
+class Marks:
+    # By path from the top of a checkout, so that a mark follows its file through a merge.
+    paths: dict[str, Level] = field(default_factory=dict)
+    # By the folder in which the agent's commands are recorded.
+    writers: dict[str, Writer] = field(default_factory=dict)
+
+
+def taint_file(team: TeamFolder, name: str) -> Document[Taint]:
+    # A level that is lost from a damaged file must not come back as PUBLIC.
+    return Document(team, team.agent(name) / "taint.json", Taint, {"level": Level.RESTRICTED.value})
+
+
+def marks_file(team: TeamFolder) -> Document[Marks]:
+    """One for the workspace: the files outlast the team that wrote them."""
+    return Document(team, team.workspace / ".thclaws" / "state" / "classified.json", Marks)
