@@ -3,17 +3,23 @@
 import os
 import shutil
 import threading
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from claws_tui.config.choices import Level
 from claws_tui.config.definitions import load_definitions
 from claws_tui.config.names import USER
-from claws_tui.shell import environment, processes
+from claws_tui.errors import ClawsError
+from claws_tui.shell import environment, processes, sandbox
 from claws_tui.shell.runner import Command, Finished, Job
+from claws_tui.shell.sandbox import Mount, Sight
+from claws_tui.state.agents import Wanted, wish_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.state.runs import root_of
+from claws_tui.state.runs import root_of, run_file
+from claws_tui.team import classification, classified_files, confinement
+from claws_tui.team.classified_files import Exposure
 from claws_tui.team.settings import settings_for
 
 FIRST_PORT = 4100
@@ -31,7 +37,22 @@ class Watch:
 UNWATCHED = Watch()
 
 
-def _folder(team: TeamFolder, name: str) -> Path:
+@dataclass(frozen=True)
+class Terms:
+    """How one command's confinement differs from the usual."""
+
+    confined: bool = True
+    # Only its temp folder is writable.
+    read_only: bool = False
+    also_writable: Sequence[Path] = ()
+    # The agent chose the command and reads all of its output, so its taint rises to whatever the command can see.
+    taints: bool = False
+
+
+USUAL = Terms()
+
+
+def folder_of(team: TeamFolder, name: str) -> Path:
     folder = team.path / "user" if name == USER else team.agent(name)
     folder.mkdir(0o700, exist_ok=True)
     return folder
@@ -48,6 +69,62 @@ def environment_of(team: TeamFolder, name: str) -> dict[str, str]:
     return env | environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
 
 
+def is_confined(team: TeamFolder) -> bool:
+    return sandbox.in_use(settings_for(team).sandbox) in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK)
+
+
+def unconfined(
+    team: TeamFolder, name: str, argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float | None
+) -> Command:
+    folder = folder_of(team, name)
+    return Command(argv, cwd, env, folder / "commands", folder / "output" / f"{os.urandom(4).hex()}.log", timeout)
+
+
+def prepare(
+    team: TeamFolder,
+    name: str,
+    command: str,
+    cwd: Path,
+    timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
+    terms: Terms = USUAL,
+) -> Command:
+    """`command` as `name` would run it. Call `settle` once it has ended."""
+    settings, temp = settings_for(team), confinement.make_temp_folder(team, name)
+    variables = environment_of(team, name) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp)) | dict(env or {})
+    plain = unconfined(team, name, [shutil.which("bash") or "/bin/sh", "-c", command], cwd, variables, timeout)
+    if not terms.confined:
+        return plain
+    if run_file(team, name).get().require_sandbox and not is_confined(team):
+        raise ClawsError("You were started on condition that your commands are confined, and now they cannot be.")
+    kind, exposure = sandbox.in_use(settings.sandbox), Exposure()
+    mounts = [Mount(temp, Sight.WRITABLE)]
+    if settings.classified_paths:
+        exposure = _expose(team, name, sandbox.can_hide(kind), terms)
+        classified_files.start_writing(team, plain.registry, exposure.level, cwd)
+    if kind in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK) and not terms.read_only:
+        shared = confinement.shared_places(team, settings) if exposure.level is Level.PUBLIC else []
+        mounts += [Mount(path, Sight.WRITABLE) for path in (*shared, *terms.also_writable)]
+        mounts += confinement.workspace_mounts(team, cwd)
+    if exposure.level is not Level.PUBLIC:
+        variables |= confinement.private_caches(temp)
+    if settings.classified_paths and sandbox.can_hide(kind):
+        mounts += confinement.hiding_mounts(team, folder_of(team, name), exposure.hidden)
+    return replace(plain, argv=sandbox.wrap(kind, plain.argv, mounts, cwd), env=variables, level=exposure.level)
+
+
+def _expose(team: TeamFolder, name: str, can_hide: bool, terms: Terms) -> Exposure:
+    exposure = classified_files.exposure_of(team, name, can_hide)
+    if terms.taints:
+        classification.raise_taint(team, name, exposure.level, f"Since {exposure.cause}, running a command")
+    return exposure
+
+
+def settle(team: TeamFolder, name: str) -> None:
+    """What the agent's commands have written takes their level."""
+    classified_files.finish_writing(team, (team.path / "user" if name == USER else team.agent(name)) / "commands")
+
+
 def start(
     team: TeamFolder,
     name: str,
@@ -56,13 +133,14 @@ def start(
     *,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
+    terms: Terms = USUAL,
 ) -> tuple[Job, Path]:
     """Start `command` as `name` would run it. Also returns the file that its whole output would go to."""
-    folder = _folder(team, name)
-    output_file = folder / "output" / f"{os.urandom(4).hex()}.log"
-    argv = [shutil.which("bash") or "/bin/sh", "-c", command]
-    variables = environment_of(team, name) | dict(env or {})
-    return Job(Command(argv, cwd, variables, folder / "commands", output_file, timeout)), output_file
+    prepared = prepare(team, name, command, cwd, timeout, env, terms)
+    if not classification.may_see(team, name, prepared.level):
+        # An agent can read its own `output/`.
+        prepared = replace(prepared, output_file=folder_of(team, USER) / "output" / prepared.output_file.name)
+    return Job(prepared), prepared.output_file
 
 
 def run(
@@ -75,10 +153,16 @@ def run(
     env: Mapping[str, str] | None = None,
     watch: Watch = UNWATCHED,
 ) -> Finished:
+    """For a check or a set-up. If it could see more than `name` may, only its verdict comes back."""
     job, _ = start(team, name, command, cwd, timeout=timeout, env=env)
-    return job.wait(watch.cancel, watch.on_output)
+    finished = job.wait(watch.cancel, watch.on_output)
+    settle(team, name)
+    return replace(finished, output=classification.for_reader(team, name, finished.level, finished.output))
 
 
 def end_all(team: TeamFolder, name: str) -> None:
     """End every command that `name` started, those in the background too."""
     processes.end_recorded_groups(team.agent(name) / "commands")
+    settle(team, name)
+    if wish_file(team, name).get().wanted is Wanted.STOPPED:
+        shutil.rmtree(confinement.temp_folder(team, name), ignore_errors=True)

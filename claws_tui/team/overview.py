@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from claws_tui.config.choices import Level
+from claws_tui.config.choices import Level, Mode
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
+from claws_tui.shell import sandbox
 from claws_tui.state import agents, queue, usage
 from claws_tui.state.agents import Activity, AgentState, Wanted
 from claws_tui.state.files import Json
@@ -14,9 +15,9 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import Member, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
 from claws_tui.state.usage import Usage
-from claws_tui.team import edits, launching
+from claws_tui.team import classification, edits, launching, permissions, trust
 from claws_tui.team.settings import settings_for
-from claws_tui.text import duration, money, one_line
+from claws_tui.text import count, duration, money, one_line
 
 LOW_DISK_BYTES = 1024 * 1024
 _FOREIGN_STATES = {"alive": AgentState.IDLE, "active": AgentState.WORKING} | {each.value: each for each in AgentState}
@@ -43,6 +44,7 @@ class AgentView:
     branch: str | None = None
     model: str | None = None
     taint: Level = Level.PUBLIC
+    permission_mode: Mode = Mode.ACCEPT_EDITS
     usage: Usage = field(default_factory=Usage)
     context_tokens: int = 0
     context_window: int = 0
@@ -57,6 +59,7 @@ class AgentView:
             "name": self.name,
             "status": self.state,
             **{name: getattr(self, name) for name in shown},
+            "permission_mode": self.permission_mode,
             "cwd": self.cwd and str(self.cwd),
             **self.usage.to_json(),
             "context_tokens": self.context_tokens,
@@ -88,6 +91,9 @@ class Overview:
     usage: Usage = field(default_factory=Usage)
     budget_usd: float | None = None
     demo: bool = False
+    # What confines commands: bubblewrap, landlock, off (by the settings) or none (the system has neither).
+    sandbox: str = sandbox.BUBBLEWRAP
+    classified: bool = False
     # What is wrong with the set-up, each with what to do about it.
     problems: tuple[str, ...] = ()
 
@@ -102,7 +108,7 @@ class Overview:
     def to_json(self) -> Json:
         team = {"name": self.name, "status": self.state, "reason": self.reason, "taint": self.taint}
         return {
-            "team": team | self.usage.to_json() | {"budget_usd": self.budget_usd},
+            "team": team | self.usage.to_json() | {"budget_usd": self.budget_usd, "sandbox": self.sandbox},
             "agents": [agent.to_json() for agent in self.agents],
             "subagents": [agent.to_json() for agent in self.subagents],
             "tasks": {"pending": self.pending, "in_progress": self.in_progress, "completed": self.completed},
@@ -124,10 +130,13 @@ def overview(team: TeamFolder) -> Overview:
         state, reason = TeamState.PAUSED, info.paused
     elif info.state.ended:
         state, reason = info.state, info.reason
-    budget, problems = None, []
+    budget, problems, confinement, classified = None, [], sandbox.available(), False
     try:
         settings = settings_for(team)
         budget, problems = settings.budget_usd, list(settings.warnings)
+        confinement, classified = sandbox.in_use(settings.sandbox), bool(settings.classified_paths)
+        if waiting := trust.untrusted(team):
+            problems.append(f"Not in effect until `claws trust`: {count(len(waiting), 'setting')} of this repository.")
     except ClawsError as error:
         problems.append(str(error))
     if any(agent.lost for agent in members):
@@ -147,6 +156,8 @@ def overview(team: TeamFolder) -> Overview:
         usage=usage.totals_file(team).get(),
         budget_usd=budget,
         demo=info.demo,
+        sandbox=confinement,
+        classified=classified,
         problems=tuple(problems),
     )
 
@@ -189,6 +200,8 @@ def agent_view(
         cwd=team.workspace / (profile.cwd or (member.cwd if member else None) or ""),
         branch=team.branch(name) if member and (profile.worktree or member.isolation) else None,
         model=last.model or profile.model,
+        taint=classification.taint_of(team, name),
+        permission_mode=_mode(team, name),
         usage=usage.agent_usage_file(team, name).get(),
         context_tokens=last.context_tokens,
         context_window=last.context_window,
@@ -196,6 +209,14 @@ def agent_view(
         warnings=tuple(warnings or ()),
         run=run,
     )
+
+
+def _mode(team: TeamFolder, name: str) -> Mode:
+    try:
+        return permissions.mode_of(team, name)
+    except ClawsError:
+        # The settings have a mistake, which is listed among the problems.
+        return Mode.ACCEPT_EDITS
 
 
 def _without_process(team: TeamFolder, name: str, last: Activity, supervised: bool) -> Activity:

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import settings
-from claws_tui.config.models import INHERIT, check_model, cost_of
+from claws_tui.config.models import INHERIT, OUTSIDE_PREFIX, check_model, cost_of
 from claws_tui.config.settings import Settings
 from claws_tui.config.settings_editor import with_setting
 from claws_tui.errors import ClawsError
+from claws_tui.policy import trust
 from claws_tui.state import files
 from claws_tui.state.agents import profile_file
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.roster import info_file, roster_file
+from claws_tui.state.roster import TeamInfo, info_file, roster_file
 
 Options = Mapping[str, Any]
 """Flags, under the keys of a settings file; `acceptAll` stands for --accept-all."""
@@ -22,12 +23,21 @@ MAX_LIFETIME_SECONDS = 3600
 
 
 def settings_for(team: TeamFolder, options: Options | None = None) -> Settings:
-    """With `options`, what the settings would be once those were stored."""
-    return settings.combine(
-        settings.read_layer(settings.user_file()),
-        settings.read_layer(settings.project_file(team.workspace)),
-        settings.flag_layer(info_file(team).get().options | dict(options or {})),
-    )
+    """Less what the user has yet to trust. With `options`, what the settings would be once those were stored."""
+    info, own = info_file(team).get(), settings.read_layer(settings.user_file())
+    project = settings.read_layer(settings.project_file(team.workspace))
+    if project and not _accepts_all(info, options or {}):
+        project = trust.trusted_part(team.workspace, project, own)
+    return settings.combine(own, project, settings.flag_layer(info.options | dict(options or {})))
+
+
+def accepts_all(team: TeamFolder, options: Options | None = None) -> bool:
+    """Whether --accept-all holds, which also trusts the repository."""
+    return _accepts_all(info_file(team).get(), options or {})
+
+
+def _accepts_all(info: TeamInfo, options: Options) -> bool:
+    return bool(options.get("acceptAll", info.accept_all and "permissions" not in options))
 
 
 def model_for(team: TeamFolder, name: str) -> str:
@@ -46,6 +56,10 @@ def check_options(team: TeamFolder, options: Options) -> Settings:
 def usable_model(chosen: Settings, model: str) -> str:
     """`model`, if it is a model's name and a budget, where there is one, can be held to."""
     model = check_model(model, chosen.provider)
+    if model.startswith(OUTSIDE_PREFIX):
+        from claws_tui.config import outside_agents
+
+        return outside_agents.find(chosen, model).model
     if chosen.budget_usd is not None and model != INHERIT and cost_of(model, chosen.prices) is None:
         raise ClawsError(
             f"The price of {model} is not known, so a budget cannot be kept. Add to your settings: "
@@ -60,9 +74,8 @@ def store_options(team: TeamFolder, options: Options) -> None:
     team.prepare()
     file = info_file(team)
     with file.lock():
-        info, flags = file.get(), dict(options)
-        accept_all = flags.pop("acceptAll", info.accept_all and "permissions" not in flags)
-        file.update(options=info.options | flags, accept_all=bool(accept_all))
+        info, flags = file.get(), {key: value for key, value in options.items() if key != "acceptAll"}
+        file.update(options=info.options | flags, accept_all=_accepts_all(info, options))
 
 
 def save_setting(path: Path, key: str, value: object) -> None:

@@ -28,6 +28,8 @@ class Access(Enum):
     # Mail, tasks and the rest of teamwork. These are off with teams, and no `tools` list removes them.
     TEAM = auto()
     SUBAGENTS = auto()
+    # It changes only the standing of the caller, which has it with teams on or off, whatever its `tools` list.
+    SELF = auto()
     # A tool of an MCP server.
     EXTERNAL = auto()
 
@@ -99,6 +101,8 @@ class Tool:
     roles: frozenset[Role] = AGENTS
     # The inputs that say, in one line of the log, what a call is about.
     headline: tuple[str, ...] = ()
+    # Whether this agent of this team has any use for it.
+    offered: Callable[[TeamFolder, str], bool] = field(default=lambda team, name: True)
 
     def definition(self) -> Json:
         return {"name": self.name, "description": self.description, "input_schema": self.schema}

@@ -1,0 +1,146 @@
+"""The one queue of requests for permission. Each is a file, so it outlasts the workstation and its asker."""
+
+import hashlib
+import os
+import time
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.policy import trust
+from claws_tui.state import agents, doorbell, events, files, records, runs
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import info_file
+from claws_tui.team import launching
+from claws_tui.text import listing, one_line
+
+
+@dataclass(frozen=True)
+class Approval:
+    id: str
+    agent: str
+    tool: str
+    # One line, such as "Run: git push".
+    summary: str
+    # The whole command, diff or input.
+    detail: str
+    is_diff: bool = False
+    created_at: float = 0
+    # What "always" covers. Two requests with one scope are the same request.
+    scope: str = ""
+    # None while it waits.
+    allowed: bool | None = None
+    reason: str | None = None
+
+    def to_json(self) -> files.Json:
+        return {key: value for key, value in records.encode(self).items() if key not in ("allowed", "reason")}
+
+
+def id_for(agent: str, call_id: str, what: str) -> str:
+    """The same after a restart, and different for a call that asks for anything else."""
+    return hashlib.sha256(f"{agent}\0{call_id}\0{what}".encode(errors="replace")).hexdigest()[:8]
+
+
+def _file(team: TeamFolder, agent: str, approval_id: str) -> Document[Approval]:
+    fallback = {"id": approval_id, "agent": agent, "tool": "", "summary": "(lost from a damaged file)", "detail": ""}
+    return Document(team, team.agent(agent) / "approvals" / f"{approval_id}.json", Approval, fallback)
+
+
+def _ids(team: TeamFolder, agent: str) -> list[str]:
+    return [name[:-5] for name in files.names_in(team.agent(agent) / "approvals") if name.endswith(".json")]
+
+
+def _can_come_back(team: TeamFolder, agent: str) -> bool:
+    if role_of(agent) is Role.SUBAGENT:
+        return runs.run_file(team, agent).get().live
+    return not info_file(team).get().state.ended or agents.is_alive(team, agent)
+
+
+def pending(team: TeamFolder) -> list[Approval]:
+    """Oldest first."""
+    stored = (_file(team, agent, each).read() for agent in launching.everyone(team) for each in _ids(team, agent))
+    waiting = (each for each in stored if each and each.allowed is None and _can_come_back(team, each.agent))
+    return sorted(waiting, key=lambda each: each.created_at)
+
+
+def request(team: TeamFolder, wanted: Approval) -> None:
+    """Queue `wanted`, unless it is there from before a restart."""
+    team.agent(wanted.agent).mkdir(0o700, exist_ok=True)
+    if (file := _file(team, wanted.agent, wanted.id)).read() is None:
+        file.write(replace(wanted, created_at=time.time()))
+        events.record(team, wanted.agent, "approval.requested", f"asks for permission. {wanted.summary}")
+
+
+def answer_to(team: TeamFolder, wanted: Approval) -> Approval | None:
+    stored = _file(team, wanted.agent, wanted.id).read()
+    return stored if stored and stored.allowed is not None else None
+
+
+def withdraw(team: TeamFolder, agent: str, approval_id: str | None = None) -> None:
+    """Take back one request of an agent's, or all of them."""
+    for each in [approval_id] if approval_id else _ids(team, agent):
+        with _lock(team):
+            _file(team, agent, each).path.unlink(missing_ok=True)
+
+
+def _lock(team: TeamFolder) -> AbstractContextManager[None]:
+    return files.locked(team.path / "approvals.lock")
+
+
+def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False) -> str:
+    found = _find(team, actor, approval_id)
+    with _lock(team):
+        found = _find(team, actor, found.id)
+        if always:
+            if not _marker(team).exists():
+                files.write_atomic(_marker(team), os.urandom(8).hex().encode())
+            path = _always_file(team)
+            trust.save_consent(path, [*trust.consented(path), found.scope])
+        settled = [each for each in pending(team) if each == found or (always and each.scope == found.scope)]
+        for each in settled:
+            _answer(team, each, True)
+    how = "for this team from now on" if always else "once"
+    names = listing(dict.fromkeys(each.agent for each in settled))
+    events.record(team, actor, "approval.given", f"allowed {names}, {how}. {found.summary}")
+    return f"Allowed {names}, {how}. {found.summary}"
+
+
+def deny(team: TeamFolder, actor: str, approval_id: str, reason: str | None = None) -> str:
+    found = _find(team, actor, approval_id)
+    with _lock(team):
+        _answer(team, _find(team, actor, found.id), False, (reason or "").strip() or None)
+    events.record(team, actor, "approval.denied", f"refused {found.agent}. {found.summary}")
+    return f"Refused {found.agent}. {found.summary}"
+
+
+def _answer(team: TeamFolder, approval: Approval, allowed: bool, reason: str | None = None) -> None:
+    _file(team, approval.agent, approval.id).write(replace(approval, allowed=allowed, reason=reason))
+    doorbell.ring(doorbell.agent_bell(team, approval.agent))
+
+
+def _find(team: TeamFolder, actor: str, written: str) -> Approval:
+    if actor != USER:
+        raise ClawsError("Only the user may answer a request for permission.")
+    waiting = pending(team)
+    found = [each for each in waiting if written.strip() and each.id.startswith(written.strip())]
+    if len(found) == 1:
+        return found[0]
+    problem = "fits more than one request" if found else "is not a waiting request; it may have been answered"
+    others = f"Waiting: {listing(each.id for each in found or waiting)}." if waiting else "Nothing is waiting."
+    raise ClawsError(f"'{one_line(written, 40)}' {problem}. {others}")
+
+
+def is_always_allowed(team: TeamFolder, scope: str) -> bool:
+    return _marker(team).exists() and scope in trust.consented(_always_file(team))
+
+
+def _marker(team: TeamFolder) -> Path:
+    """Names this team's answers. It is put away with the lead's files, so the next team starts with none."""
+    return team.agent(LEAD) / "consent.id"
+
+
+def _always_file(team: TeamFolder) -> Path:
+    return trust.consent_file(team.workspace, f"always-{hashlib.sha256(_marker(team).read_bytes()).hexdigest()[:16]}")

@@ -1,0 +1,127 @@
+"""Each agent's taint and ceiling, and keeping what agents say from flowing down."""
+
+from dataclasses import replace
+
+from claws_tui.config.choices import Level
+from claws_tui.config.names import RUNTIME, USER, Role, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.state import events, protocol, runs
+from claws_tui.state.agents import profile_file
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import info_file
+from claws_tui.state.taint import Taint, Withheld, taint_file
+from claws_tui.team.settings import settings_for
+
+MAX_WITHHELD = 50
+_PLAIN_FIELDS = (
+    "idle_reason", "completed_task_id", "completed_status", "news", "task_id", "request_id", "approved", "run_id",
+    "status",
+)  # fmt: skip
+_TEXT_FIELD = {
+    Kind.IDLE: "summary",
+    Kind.PLAN_REQUEST: "plan",
+    Kind.PLAN_RESPONSE: "feedback",
+    Kind.TASK_ASSIGNMENT: "subject",
+    Kind.SHUTDOWN_REJECTED: "reason",
+}
+
+
+def highest(*levels: Level) -> Level:
+    return max(levels, key=lambda level: level.rank, default=Level.PUBLIC)
+
+
+def is_on(team: TeamFolder) -> bool:
+    return bool(settings_for(team).classified_paths)
+
+
+def taint_of(team: TeamFolder, name: str) -> Level:
+    """The user and the runtime may see everything, and what they say is PUBLIC."""
+    stored = None if name in (USER, RUNTIME) else taint_file(team, name).read()
+    return stored.level if stored else Level.PUBLIC
+
+
+def team_ceiling(team: TeamFolder, own: Level | None) -> Level:
+    return min(settings_for(team).classification_ceiling, own or Level.RESTRICTED, key=lambda level: level.rank)
+
+
+def ceiling_of(team: TeamFolder, name: str) -> Level:
+    own = (profile_file(team, each).get().classification_ceiling for each in {name, runs.root_of(team, name)})
+    limits = [team_ceiling(team, info_file(team).get().classification_ceiling), *filter(None, own)]
+    return min(limits, key=lambda level: level.rank)
+
+
+def may_see(team: TeamFolder, reader: str, level: Level) -> bool:
+    if level is Level.PUBLIC or reader in (USER, RUNTIME):
+        return True
+    return level.rank <= taint_of(team, reader).rank or not is_on(team)
+
+
+def check_ceiling(team: TeamFolder, name: str, level: Level, what: str) -> None:
+    if not may_see(team, name, level) and level.rank > (ceiling := ceiling_of(team, name)).rank:
+        raise ClawsError(
+            f"{what} is {level}, above the ceiling of {name}, which is {ceiling}. "
+            "Do without it, or leave that work to an agent with a higher ceiling."
+        )
+
+
+def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
+    """`name` is about to be shown `what`. Refused above its ceiling. True if its taint rose."""
+    if may_see(team, name, level):
+        return False
+    check_ceiling(team, name, level, what)
+    with (file := taint_file(team, name)).lock():
+        before = file.read() or Taint()
+        file.write(replace(before, level=highest(before.level, level)))
+    events.record(team, name, "agent.tainted", f"is now {level}")
+    return True
+
+
+def way_up(team: TeamFolder, reader: str, level: Level) -> str:
+    can = level.rank <= ceiling_of(team, reader).rank
+    return f"call Escalate with {level} if you need it" if can else "it is above your ceiling"
+
+
+def for_reader(team: TeamFolder, reader: str, level: Level, text: str) -> str:
+    """`text`, or a placeholder if its level is above the reader's taint."""
+    return text if not text or may_see(team, reader, level) else f"[withheld: {level}; {way_up(team, reader, level)}]"
+
+
+def said_by(team: TeamFolder, speaker: str, reader: str, text: str) -> str:
+    """Anything that `speaker` had a hand in, as `reader` may have it."""
+    return for_reader(team, reader, taint_of(team, speaker), text)
+
+
+def cleared(team: TeamFolder, message: Message) -> Message:
+    """`message` as its recipient may have it. A protocol message always passes, if need be without its free text."""
+    if may_see(team, message.to, level := taint_of(team, message.sender)):
+        return message
+    if role_of(message.to) is Role.SUBAGENT and runs.run_file(team, message.to).get().parent == message.sender:
+        raise_taint(team, message.to, level, "The message")
+        return message
+    placeholder = for_reader(team, message.to, level, message.text)
+    if (signal := protocol.parse(message)) is None:
+        return replace(message, text=placeholder, summary=None)
+    kept = {key: value for key, value in signal.fields.items() if key in _PLAIN_FIELDS}
+    if set(signal.fields) - {*kept, "type", "from"}:
+        kept[_TEXT_FIELD.get(signal.kind, "text")] = placeholder
+        _keep_for_later(team, message.to, Withheld(message.id, level, protocol.in_words(message)))
+    return replace(message, text=protocol.encode(signal.kind, message.sender, **kept), summary=None)
+
+
+def _keep_for_later(team: TeamFolder, name: str, text: Withheld) -> None:
+    with (file := taint_file(team, name)).lock():
+        before = file.read() or Taint()
+        others = (each for each in before.withheld if each.id != text.id)
+        file.write(replace(before, withheld=(*others, text)[-MAX_WITHHELD:]))
+
+
+def escalate(team: TeamFolder, actor: str, level: Level) -> list[str]:
+    """Raise the actor's own taint. Returns the withheld texts that it may now read."""
+    raise_taint(team, actor, level, "That level")
+    with (file := taint_file(team, actor)).lock():
+        now = file.read() or Taint()
+        due = [each for each in now.withheld if each.level.rank <= now.level.rank]
+        file.write(replace(now, withheld=tuple(each for each in now.withheld if each not in due)))
+    return [each.text for each in due]

@@ -1,0 +1,110 @@
+"""Keeping files from flowing down: what an agent writes takes its level, and its commands see nothing above it."""
+
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from claws_tui.config.choices import Level
+from claws_tui.policy import levels, paths
+from claws_tui.policy.levels import Levels
+from claws_tui.repo import history
+from claws_tui.state import files
+from claws_tui.state.folder import TeamFolder, teams_in
+from claws_tui.state.taint import Marks, Writer, marks_file
+from claws_tui.team import classification, launching
+from claws_tui.team.classification import highest
+from claws_tui.team.settings import settings_for
+
+# Each hidden path is a mount, and bubblewrap takes only so many.
+MAX_HIDDEN = 500
+# File times come from a clock that lags the exact one by up to a tick.
+_TICK_SECONDS = 0.011
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a command of one agent's could read."""
+
+    level: Level = Level.PUBLIC
+    # Why that is above the agent's taint, if it is.
+    cause: str = ""
+    hidden: list[Path] = field(default_factory=list)
+
+
+def levels_in(team: TeamFolder) -> Levels:
+    return Levels(team.workspace, settings_for(team).classified_paths, marks_file(team).get())
+
+
+def level_of(team: TeamFolder, path: Path) -> Level:
+    return levels_in(team).of(paths.real(path)) if classification.is_on(team) else Level.PUBLIC
+
+
+def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
+    return replace(marks, paths=marks.paths | {name: highest(level, marks.paths.get(name, level)) for name in names})
+
+
+def mark(team: TeamFolder, name: str, path: Path) -> None:
+    """Call before `name` writes `path`."""
+    level, found = classification.taint_of(team, name), paths.split(team.workspace, path)
+    if level is not Level.PUBLIC and found:
+        with (file := marks_file(team)).lock():
+            file.write(_with_marks(file.get(), [found[1]], level))
+
+
+def start_writing(team: TeamFolder, registry: Path, level: Level, cwd: Path) -> None:
+    """Call before a command that can see `level` starts. It is on record first, so a crash loses no mark."""
+    if level is Level.PUBLIC:
+        return
+    top = (paths.split(team.workspace, cwd) or [team.workspace])[0]
+    worktree = None if top == team.workspace else str(Path(top).relative_to(team.workspace))
+    with (file := marks_file(team)).lock():
+        marks = _caught_up(team, file.get())
+        earlier = marks.writers.get(str(registry))
+        # Whatever was written just now, by anyone, must be older than the command.
+        time.sleep(_TICK_SECONDS)
+        writer = Writer(highest(level, earlier.level if earlier else level), time.time() - _TICK_SECONDS, worktree)
+        file.write(
+            replace(
+                marks,
+                writers=marks.writers | {str(registry): replace(writer, since=earlier.since) if earlier else writer},
+            )
+        )
+
+
+def finish_writing(team: TeamFolder, registry: Path) -> None:
+    """Call after a command. The agent stays on record as a writer while any other of its commands runs."""
+    file = marks_file(team)
+    if str(registry) in file.get().writers:
+        with file.lock():
+            is_done = not files.names_in(registry)
+            marks = _caught_up(team, file.get())
+            file.write(
+                replace(marks, writers={k: w for k, w in marks.writers.items() if k != str(registry) or not is_done})
+            )
+
+
+def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
+    """With marks on all that the running commands have written so far."""
+    for writer in marks.writers.values():
+        for top in levels.reach_of(team.workspace, writer):
+            marks = _with_marks(marks, levels.changed_since(top, writer.since)[0], writer.level)
+        if any(levels.git_changed_since(folder, writer.since) for folder in history.folders(team.workspace)):
+            marks = _with_marks(marks, [levels.GIT], writer.level)
+    return marks
+
+
+def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
+    marks = _caught_up(team, marks_file(team).get())
+    known = Levels(team.workspace, settings_for(team).classified_paths, marks)
+    taint = classification.taint_of(team, name)
+    committed = history.paths_ever_committed(team.workspace) if history.folders(team.workspace) else frozenset()
+    level = highest(taint, *{known.of_name(each) for each in (levels.GIT, *committed)})
+    above = known.above(level)
+    hidden = [path for path in above if not any(parent in above for parent in path.parents)]
+    if can_hide and len(hidden) <= MAX_HIDDEN:
+        return Exposure(level, "git's history holds classified content", hidden)
+    # The teams' own files are open to the command too.
+    taints = [
+        classification.taint_of(each, agent) for each in teams_in(team.workspace) for agent in launching.everyone(each)
+    ]
+    return Exposure(highest(level, *above.values(), *taints), "classified files cannot be hidden from commands here")

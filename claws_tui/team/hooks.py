@@ -1,0 +1,203 @@
+"""Running the hooks of an event. One that fails or hangs is reported to the user, and blocks nothing."""
+
+import contextlib
+import json
+import os
+import re
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from claws_tui.config import settings
+from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
+from claws_tui.shell import hooks
+from claws_tui.shell.hooks import Event, Hook, Verdict
+from claws_tui.shell.runner import Ending, Job
+from claws_tui.state import agents, events, files, tasks
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import roster_file
+from claws_tui.state.tasks import Task
+from claws_tui.team import classification, commands, launching, mail
+from claws_tui.team.settings import settings_for
+from claws_tui.team.waiting import wait_until
+from claws_tui.text import head_and_tail, one_line
+
+MAX_BLOCKS = 5
+MAX_FEEDBACK_CHARACTERS = 10_000
+MAX_VARIABLE_CHARACTERS = 8000
+BLOCKING_STATUS = 2
+
+
+class Interrupted(ClawsError):
+    """The turn was interrupted while a hook ran, so what it guards must not go ahead."""
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """How many times hooks have sent an agent back, for the latest claim or turn under each event."""
+
+    occasions: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+def fire(
+    team: TeamFolder, name: str, event: Event, facts: Mapping[str, Any], cancel: threading.Event | None = None
+) -> Verdict:
+    """Run the event's hooks in order, up to the first that blocks."""
+    chosen = [
+        hook
+        for hook in hooks.parse(settings_for(team).hooks)
+        if hook.event is event and ("tool_name" not in facts or hook.matches(facts["tool_name"]))
+    ]
+    if not chosen:
+        return Verdict()
+    team.prepare()
+    cwd = folder if (folder := agents.working_folder(team, name)).is_dir() else team.workspace
+    payload = {"hook_event_name": event, "team_name": roster_file(team).get().name, "teammate_name": name}
+    verdicts = []
+    for hook in chosen:
+        try:
+            verdicts.append(_run(team, name, hook, {**payload, "cwd": str(cwd), **facts}, cwd, cancel))
+        except ClawsError as error:
+            if cancel is not None and cancel.is_set():
+                raise Interrupted(f"Interrupted while a {event} hook was running.") from error
+            _report(team, name, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}")
+            continue
+        if (reason := verdicts[-1].block) is not None:
+            events.record(team, name, "hook.blocked", f"was blocked by a {event} hook: {one_line(reason, 200)}")
+            return Verdict(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
+    permissions = {verdict.permission for verdict in verdicts}
+    context = "\n".join(verdict.context for verdict in verdicts if verdict.context)
+    return Verdict(None, next((each for each in ("ask", "allow") if each in permissions), None), context or None)
+
+
+def _report(team: TeamFolder, name: str, problem: str) -> None:
+    """The timeline gets every one; the user's inbox, each problem once an hour."""
+    events.record(team, name, "hook.failed", f"met a faulty hook. {problem}")
+    with contextlib.suppress(OSError):
+        mail.notify(team, USER, problem, once=f"hook:{int(time.time() // 3600)}:{problem[:120]}")
+
+
+def _run(
+    team: TeamFolder, name: str, hook: Hook, payload: files.Json, cwd: Path, cancel: threading.Event | None
+) -> Verdict:
+    if hook.kind == "http":
+        return hooks.verdict_in(_post(hook, files.dump(payload), cancel))
+    stem = commands.folder_of(team, name) / f"hook-{os.urandom(4).hex()}"
+    given, errors = stem.with_suffix(".in"), stem.with_suffix(".err")
+    try:
+        if hook.kind == "prompt":
+            question = {"prompt": hook.target, "model": hook.model, "input": payload}
+            files.write_atomic(given, files.dump(question), durable=False)
+            # Only an agent's process may load a model's client, and `claws task complete` is not one.
+            argv = launching.python_command("claws_tui.agent.hook_prompt", str(team.workspace), str(team.path), name)
+            command = commands.unconfined(team, name, argv, team.workspace, os.environ, hook.timeout)
+        else:
+            files.write_atomic(given, files.dump(payload), durable=False)
+            # The user's own hooks are theirs to answer for. A repository's may run code that an agent has edited.
+            terms = commands.Terms(confined=hook.source != str(settings.user_file()))
+            command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
+        finished = Job(command, given, errors).wait(cancel)
+        commands.settle(team, name)
+        with errors.open("rb") as file:
+            said = file.read(hooks.MAX_ANSWER_BYTES).decode("utf-8", "replace").strip()
+    finally:
+        given.unlink(missing_ok=True)
+        errors.unlink(missing_ok=True)
+    if finished.ending is Ending.TIMED_OUT:
+        raise _cut_off(hook)
+    if finished.ending is Ending.EXITED and finished.code == BLOCKING_STATUS:
+        reason = said or finished.output.strip() or "It gave no reason."
+        return Verdict(block=classification.for_reader(team, name, command.level, reason))
+    if not finished.ok:
+        raise ClawsError(f"failed with {finished.verdict}, and was passed over. {said}".strip())
+    verdict = hooks.verdict_in(finished.output)
+    block, context = (
+        text and classification.for_reader(team, name, command.level, text) for text in (verdict.block, verdict.context)
+    )
+    return Verdict(block, verdict.permission, context)
+
+
+def _cut_off(hook: Hook) -> ClawsError:
+    return ClawsError(f"timed out after {hook.timeout:g} s, and was cut off. Mend it, or raise its timeout.")
+
+
+def _variables(team: TeamFolder, payload: files.Json) -> dict[str, str]:
+    """What hooks that were written for Claude Code or thClaws look for."""
+    event = re.sub(r"(?<!^)(?=[A-Z])", "_", payload["hook_event_name"]).lower()
+    variables = {"CLAUDE_PROJECT_DIR": str(team.workspace), "THCLAWS_HOOK_EVENT": event}
+    if "tool_name" in payload:
+        variables["THCLAWS_TOOL_NAME"] = payload["tool_name"]
+        variables["THCLAWS_TOOL_INPUT"] = json.dumps(payload["tool_input"])[:MAX_VARIABLE_CHARACTERS]
+    return variables
+
+
+def _post(hook: Hook, payload: bytes, cancel: threading.Event | None) -> str:
+    """In a thread, since a socket's timeout does not end an answer that trickles in."""
+    outcome: list[str | ClawsError] = []
+
+    def work() -> None:
+        try:
+            outcome.append(hooks.post(hook, payload))
+        except ClawsError as error:
+            outcome.append(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    if not wait_until(lambda: outcome, hook.timeout, cancel):
+        raise _cut_off(hook)
+    if isinstance(outcome[0], ClawsError):
+        raise outcome[0]
+    return outcome[0]
+
+
+def _about(task: Task) -> dict[str, str]:
+    return {"task_id": task.id, "task_subject": task.subject, "task_description": task.description}
+
+
+def task_created(team: TeamFolder, name: str, task: Task) -> None:
+    if reason := fire(team, name, Event.TASK_CREATED, _about(task)).block:
+        raise ClawsError(f"A TaskCreated hook refused the task, so it was not added: {reason}")
+
+
+def has_hooks(team: TeamFolder, event: Event) -> bool:
+    return any(hook.event is event for hook in hooks.parse(settings_for(team).hooks))
+
+
+def objection_to_task(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None) -> tuple[str, bool]:
+    """Why a hook will not have the task completed, or "", and whether it has said so too often to go on."""
+    reason = fire(team, name, Event.TASK_COMPLETED, _about(task), cancel).block or ""
+    claim = f"task #{task.id} (claim {tasks.details_file(team, task.id).get().claims})"
+    return reason, bool(reason) and _is_one_too_many(team, name, Event.TASK_COMPLETED, claim, reason)
+
+
+def task_completed(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None = None) -> None:
+    """Raises ClawsError if a hook keeps the task open."""
+    reason, too_often = objection_to_task(team, name, task, cancel)
+    if reason:
+        advice = f"\nIt has blocked {MAX_BLOCKS} times or more, and the user is told. End your turn." * too_often
+        raise ClawsError(f"A TaskCompleted hook keeps task #{task.id} open: {reason}{advice}")
+
+
+def objection_to_idling(team: TeamFolder, name: str, turn: str, cancel: threading.Event) -> str | None:
+    """Why a hook wants the teammate to keep working. A hook that is never content is overruled."""
+    reason = fire(team, name, Event.TEAMMATE_IDLE, {}, cancel).block
+    return None if not reason or _is_one_too_many(team, name, Event.TEAMMATE_IDLE, turn, reason) else reason
+
+
+def _is_one_too_many(team: TeamFolder, name: str, event: Event, occasion: str, reason: str) -> bool:
+    if name == USER:
+        return False
+    with (file := Document(team, team.agent(name) / "hook-blocks.json", Blocks, durable=False)).lock():
+        before = file.get()
+        times = 1 + before.counts.get(event, 0) * (before.occasions.get(event) == occasion)
+        file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))
+    if times == MAX_BLOCKS:
+        problem = f"A {event} hook blocked {name} {MAX_BLOCKS} times in a row, and is cut off."
+        events.record(team, name, "hook.failed", f"met a faulty hook. {problem}")
+        mail.notify(team, USER, f"{problem} It last said: {one_line(reason, 300)}")
+    return times >= MAX_BLOCKS

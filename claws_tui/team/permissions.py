@@ -1,0 +1,60 @@
+"""Each agent's permission mode."""
+
+from claws_tui.config.choices import MODES, Mode, choose
+from claws_tui.config.definitions import Definition, find_definition
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.policy import trust
+from claws_tui.state import events, runs
+from claws_tui.state.agents import profile_file
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team import launching, mail
+from claws_tui.team.settings import accepts_all, settings_for
+
+
+def mode_of(team: TeamFolder, name: str) -> Mode:
+    """Its own, else the team's. A sub-agent's is never wider than its parent's is now."""
+    own = profile_file(team, name).get().permission_mode
+    if role_of(name) is not Role.SUBAGENT:
+        return own or settings_for(team).permission_mode
+    limit = _parents_mode(team, name)
+    return own if own and trust.is_wider(limit, own) else limit
+
+
+def _parents_mode(team: TeamFolder, name: str) -> Mode:
+    parent = runs.run_file(team, name).get().parent
+    return mode_of(team, LEAD if parent == USER else parent)
+
+
+def defined_mode(team: TeamFolder, definition: Definition) -> Mode | None:
+    """The mode that a definition asks for, if it may have it."""
+    if (mode := definition.permission_mode) is None:
+        return None
+    if accepts_all(team):
+        # Nothing may ask, but an agent that is meant only to read stays so.
+        return mode if mode is Mode.PLAN else None
+    usual = settings_for(team).permission_mode
+    waiting = trust.without_trust(team.workspace, trust.in_definition(team.workspace, definition, usual))
+    return None if waiting else mode
+
+
+def inherit_mode(team: TeamFolder, name: str) -> None:
+    """At a spawn. A teammate that ran before keeps the mode that it had."""
+    if profile_file(team, name).get().permission_mode is None:
+        defined = defined_mode(team, find_definition(team.workspace, name))
+        profile_file(team, name).update(permission_mode=defined or profile_file(team, LEAD).get().permission_mode)
+
+
+def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
+    """It holds from the agent's next call, and settles a request that it is waiting on."""
+    if actor != USER:
+        raise ClawsError("Only the user may change a permission mode. Ask them with SendMessage.")
+    chosen = choose("permission mode", mode, MODES)
+    name = name if name in launching.everyone(team) else mail.find_agent(team, name)
+    if role_of(name) is Role.SUBAGENT and trust.is_wider(chosen, limit := _parents_mode(team, name)):
+        raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
+    team.prepare()
+    profile_file(team, name).update(permission_mode=chosen)
+    events.record(team, actor, "agent.mode", f"put {name} in {chosen} mode")
+    launching.ring_everyone(team)
+    return f"{name} is in {chosen} mode."

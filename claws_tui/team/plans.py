@@ -1,0 +1,78 @@
+"""Plan approval: a teammate under it can only read until the lead has approved its plan for the task in hand."""
+
+import os
+from dataclasses import dataclass
+
+from claws_tui.config.names import LEAD
+from claws_tui.errors import ClawsError
+from claws_tui.state import events, queue, runs
+from claws_tui.state.agents import profile_file
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import roster_file
+from claws_tui.team import mail
+from claws_tui.text import listing
+
+ADVICE = "You can only read until the lead approves your plan. Look around, call SubmitPlan, and end your turn."
+
+
+@dataclass(frozen=True)
+class Plan:
+    request_id: str = ""
+    # The task that the teammate held when it submitted this.
+    task_id: str | None = None
+    # None until the lead has reviewed it.
+    approved: bool | None = None
+
+
+def _file(team: TeamFolder, name: str) -> Document[Plan]:
+    return Document(team, team.agent(name) / "plan.json", Plan)
+
+
+def is_required(team: TeamFolder, name: str) -> bool:
+    return profile_file(team, name).get().plan_approval
+
+
+def must_plan(team: TeamFolder, name: str) -> bool:
+    """Whether `name`, or the teammate that it works for, can only read. Between tasks its last approval stands."""
+    if not is_required(team, member := runs.root_of(team, name)):
+        return False
+    plan = _file(team, member).get()
+    return not plan.approved or queue.read(team).held_by(member) not in (None, plan.task_id)
+
+
+def is_in_review(team: TeamFolder, name: str) -> bool:
+    return (plan := _file(team, name).read()) is not None and plan.approved is None
+
+
+def in_review(team: TeamFolder) -> list[str]:
+    return [name for name in roster_file(team).get().names if is_in_review(team, name)]
+
+
+def submit(team: TeamFolder, actor: str, text: str) -> None:
+    """A second plan replaces one that is still waiting."""
+    mail.check_text(text, "plan")
+    if not is_required(team, actor):
+        raise ClawsError("Your plans need no approval. Go on with the work.")
+    plan = Plan(os.urandom(4).hex(), queue.read(team).held_by(actor))
+    with _file(team, actor).lock():
+        _file(team, actor).write(plan)
+        mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
+    events.record(team, actor, "plan.submitted", "submitted a plan" + (f" for #{plan.task_id}" if plan.task_id else ""))
+
+
+def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str | None = None) -> None:
+    if actor != LEAD:
+        raise ClawsError("Only the lead reviews plans. Tell it what you think with a message.")
+    name = mail.find_agent(team, name)
+    if not approve and not (feedback or "").strip():
+        raise ClawsError(f"A rejection needs feedback, so that {name} knows what to change.")
+    with (file := _file(team, name)).lock():
+        if not is_in_review(team, name):
+            others = listing(in_review(team))
+            raise ClawsError(f"{name} has no plan waiting for review." + (f" These have: {others}." if others else ""))
+        request_id = file.update(approved=approve).request_id
+        mail.signal(team, actor, name, Kind.PLAN_RESPONSE, request_id=request_id, approved=approve, feedback=feedback)
+    verdict = "approved" if approve else "rejected"
+    events.record(team, actor, f"plan.{verdict}", f"{verdict} the plan of {name}")

@@ -1,0 +1,48 @@
+"""Trusting the commands and allow rules that come from a repository's own files."""
+
+from claws_tui.config import settings
+from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
+from claws_tui.policy import trust as policy
+from claws_tui.state import events
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team import launching
+from claws_tui.team.settings import Options, accepts_all, settings_for
+from claws_tui.text import count
+
+
+def _needing_trust(team: TeamFolder, options: Options | None = None) -> list[str]:
+    own = settings.read_layer(settings.user_file()).get("permission_mode", settings.Settings.permission_mode)
+    usual = settings_for(team, options).permission_mode
+    return policy.in_repository(team.workspace, own if policy.is_wider(usual, own) else usual)
+
+
+def untrusted(team: TeamFolder, options: Options | None = None) -> list[str]:
+    """A line for each thing that has no effect until the user trusts it."""
+    return [] if accepts_all(team, options) else policy.without_trust(team.workspace, _needing_trust(team, options))
+
+
+def is_trusted(team: TeamFolder) -> bool:
+    return not untrusted(team)
+
+
+def trust(team: TeamFolder, actor: str) -> list[str]:
+    """Trust the repository's files as they are now. Returns what that newly covers."""
+    _require_user(actor)
+    lines = _needing_trust(team)
+    new = policy.without_trust(team.workspace, lines)
+    policy.remember(team.workspace, lines)
+    if new and team.path.is_dir():
+        events.record(team, actor, "trust.given", f"trusted {count(len(new), 'setting')} of this repository")
+        launching.ring_everyone(team)
+    return new
+
+
+def revoke(team: TeamFolder, actor: str) -> None:
+    _require_user(actor)
+    policy.remember(team.workspace, [])
+
+
+def _require_user(actor: str) -> None:
+    if actor != USER:
+        raise ClawsError("Only the user may decide whether a repository is trusted. Ask them with SendMessage.")

@@ -1,0 +1,41 @@
+"""SubmitPlan and ReviewPlan."""
+
+from claws_tui.config.names import LEAD, Role
+from claws_tui.team import launching, plans
+from claws_tui.tools.schema import flag, inputs, text
+from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Input, Result, Tool
+
+
+def submit(call: Call, arguments: Input) -> Result:
+    plans.submit(call.team, call.actor, arguments["plan"])
+    away = "" if launching.is_wanted(call.team, LEAD) else " The lead is not running; the plan is kept until it starts."
+    return Result(f"Sent to the lead.{away} End your turn: its answer wakes you.", facts={"sent": {LEAD: "its plan"}})
+
+
+def review(call: Call, arguments: Input) -> str:
+    name, approve = arguments["name"], arguments["approve"]
+    plans.review(call.team, call.actor, name, approve, arguments.get("feedback"))
+    return f"Approved. {name} starts work." if approve else f"Rejected. {name} plans again."
+
+
+TOOLS = (
+    Tool(
+        "SubmitPlan",
+        "Send the lead your plan. Until it is approved you can only read, and each task needs its own.",
+        inputs("plan", plan=text("What you will change, in which files, and how you will check it")),
+        submit,
+        Access.TEAM,
+        frozenset({Role.TEAMMATE}),
+        headline=("plan",),
+        offered=plans.is_required,
+    ),
+    Tool(
+        "ReviewPlan",
+        "Approve or reject the plan that a teammate has submitted. It waits until you do.",
+        inputs("name", "approve", name=text(), approve=flag(), feedback=text("What to change; a rejection needs it")),
+        review,
+        Access.TEAM,
+        LEAD_ONLY,
+        headline=("name", "feedback"),
+    ),
+)
