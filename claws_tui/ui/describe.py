@@ -82,12 +82,12 @@ def cost_of(agent: AgentView) -> Content:
     return Content() if cost == 0 else words("$?" if cost is None else money(cost), MUTED)
 
 
-def task_glyph(view: TaskView) -> Content:
+def task_glyph(picture: Picture, view: TaskView) -> Content:
     if view.task.status is TaskState.COMPLETED:
         return words("✓", GOOD)
     if view.task.status is TaskState.IN_PROGRESS:
         return words("●", GOOD)
-    return words("⊘", WARN) if view.waiting_on or view.awaits_merge else words("○", MUTED)
+    return words("⊘", WARN) if view.waiting_on or view.task.id in picture.awaiting_merge else words("○", MUTED)
 
 
 def task_state(picture: Picture, view: TaskView) -> Content:
@@ -100,7 +100,7 @@ def task_state(picture: Picture, view: TaskView) -> Content:
         return words("in progress", GOOD)
     if view.waiting_on:
         return words(f"waits on {listing(view.waiting_on, 4)}", WARN)
-    return words("waits for a merge", WARN) if view.awaits_merge else words("ready", MUTED)
+    return words("waits for a merge", WARN) if view.task.id in picture.awaiting_merge else words("ready", MUTED)
 
 
 def route(picture: Picture, message: Message) -> Content:

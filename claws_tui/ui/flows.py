@@ -239,7 +239,7 @@ def _teams(app: Workstation) -> list[Option]:
 
 
 def review(app: Workstation) -> None:
-    from claws_tui.ui.review.screen import ReviewScreen
+    from claws_tui.ui.review import ReviewScreen
 
     agent = app.main.agent
     app.push_screen(ReviewScreen(app.team, agent.name if agent and agent.branch else None), lambda _: app.feed.poke())

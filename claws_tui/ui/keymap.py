@@ -1,5 +1,6 @@
 """Checking the `keys` setting."""
 
+import importlib
 import re
 from collections.abc import Mapping
 
@@ -20,9 +21,7 @@ def widget_bindings(review: bool) -> dict[str, list[Binding]]:
 
     places = {"In a pane's log": log_view.__name__, "In the message box": message_box.__name__}
     if review:
-        from claws_tui.ui.review import screen
-
-        places["Review screen"] = screen.__name__.rpartition(".")[0]
+        places["Review screen"] = importlib.import_module("claws_tui.ui.review").__name__
     kinds: list[type[DOMNode]] = [DOMNode]
     for kind in kinds:
         kinds += kind.__subclasses__()

@@ -39,7 +39,8 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
         say("△", WARN, f"Off until you trust this repository: {waiting}.", hint("team.trust", "review"))
     if picture.teams_undecided and picture.has_credentials:
         say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
-    everything = [*overview.problems, *problems]
+    # Trust has its own line above, with the key in place of the command.
+    everything = [*(each for each in overview.problems if "`claws trust`" not in each), *problems]
     for problem in everything[:MOST_PROBLEMS]:
         say("✗", BAD, problem, resume if "claws resume" in problem else None)
     if more := len(everything[MOST_PROBLEMS:]):

@@ -129,7 +129,7 @@ class Panels(Widget):
         done = task.status is TaskState.COMPLETED
         if view.waiting_on:
             right = words(f"← {listing(view.waiting_on, 3)}", WARN)
-        elif view.awaits_merge:
+        elif task.id in picture.awaiting_merge:
             right = words("← merge", WARN)
         elif done:
             right = words({True: "merged", False: "to merge", None: ""}[view.details.merged], MUTED)
@@ -137,7 +137,7 @@ class Panels(Widget):
             right = (
                 describe.name_of(picture, task.owner).truncate(width // 3, ellipsis=True) if task.owner else Content()
             )
-        left = joined(describe.task_glyph(view), words(task.id, MUTED), words(task.subject, MUTED * done))
+        left = joined(describe.task_glyph(picture, view), words(task.id, MUTED), words(task.subject, MUTED * done))
         return spread(left, right, width)
 
     def _mail_line(self, message: Message, width: int) -> Content:

@@ -16,6 +16,7 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
+from claws_tui.state.tasks import TaskState
 from claws_tui.team import approvals, launching, trust
 from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView, Overview
@@ -34,6 +35,8 @@ class Picture:
     own: bool
     settings: Settings = field(default_factory=Settings)
     tasks: Mapping[str, TaskView] = field(default_factory=dict)
+    # Tasks that nobody can start until their blockers' work is merged.
+    awaiting_merge: frozenset[str] = frozenset()
     mail: tuple[Message, ...] = ()
     approvals: tuple[Approval, ...] = ()
     untrusted: tuple[str, ...] = ()
@@ -76,6 +79,7 @@ class Reader:
             mail=tuple(self.view.mail(limit=RECENT_MAIL)),
             whole=True,
         )
+        self._note_merges_awaited()
 
     def read(self, paths: Collection[Path]) -> None:
         """Take in changes to these paths. With none, only what no file tells of: who is alive, and the settings."""
@@ -91,7 +95,19 @@ class Reader:
         if any(place[0] in ("inboxes", "mail.jsonl") for place in places):
             picture = replace(picture, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
         self.picture = picture
-        return None
+        return self._note_merges_awaited()
+
+    def _note_merges_awaited(self) -> None:
+        """It depends on who is running as well as on the tasks, so it is asked after every change."""
+        views = self.picture.tasks.values()
+        pending = (view for view in views if view.task.status is TaskState.PENDING)
+        unblocked = [view.task for view in pending if view.task.blocked_by and not view.waiting_on]
+        waiting: frozenset[str] = frozenset()
+        if unblocked and (team := self._team):
+            from claws_tui.team.handover import awaits_merge
+
+            waiting = frozenset(task.id for task in unblocked if awaits_merge(team, task))
+        self.picture = replace(self.picture, awaiting_merge=waiting)
 
     def matters(self, path: Path) -> bool:
         """Whether a change to `path` can change the picture. A heartbeat cannot, nor can a transcript."""

@@ -67,7 +67,7 @@ class Board(Page):
             *([fitted(words(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7)] if wide else []),
         ]
         number = Content.styled(task.id.rjust(self._id_width), MUTED)
-        left = joined(describe.task_glyph(view), number, words(task.subject))
+        left = joined(describe.task_glyph(picture, view), number, words(task.subject))
         return joined(fitted(left, min(70, width - sum(each.cell_length + 1 for each in right))), *right)
 
     def on_rows_moved(self) -> None:
@@ -97,7 +97,7 @@ class Board(Page):
     def _relatives(self, ids: tuple[str, ...]) -> list[Content]:
         picture = station(self).picture
         views = [picture.tasks[each] for each in ids[:MOST_RELATIVES] if each in picture.tasks]
-        return [joined(describe.task_glyph(v), words(f"#{v.task.id} {v.task.subject}")) for v in views]
+        return [joined(describe.task_glyph(picture, v), words(f"#{v.task.id} {v.task.subject}")) for v in views]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         task = view.task if (view := self.rows.current) and station(self).picture.own else None
