@@ -4,8 +4,8 @@ import contextlib
 import gc
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from pathlib import Path, PurePath
+from typing import Any, ClassVar, TypeVar
 
 from textual.app import App
 from textual.content import Content
@@ -38,7 +38,7 @@ MOST_TOASTS = 3
 
 class Workstation(App[str], inherit_bindings=False):
     TITLE = "claws"
-    CSS_PATH = (look.stylesheet("app"), look.stylesheet("main"))  # type: ignore[assignment]
+    CSS_PATH: ClassVar[list[str | PurePath]] = [look.stylesheet("app"), look.stylesheet("main")]
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, view: TeamView, options: Options | None = None) -> None:
