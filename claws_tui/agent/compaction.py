@@ -23,6 +23,8 @@ FULL_AT = 0.8
 SUMMARY_TOKENS = 8000
 BLOCK_CHARACTERS = 4000
 SMALLEST_DIGEST = 2000
+SMALLEST_SHARE = 500
+_STANDING = "Where you stand, from the team's files:"
 
 
 def is_due(context_tokens: int, window: int, max_tokens: int) -> bool:
@@ -70,29 +72,38 @@ async def _summarise(asker: Asker, request: Request, messages: list[Json], windo
     return digest(messages, SMALLEST_DIGEST)
 
 
+def _fit(texts: list[str], characters: int) -> list[str]:
+    """Cut the longest of `texts` until together they fit. Short ones stay whole."""
+    share = characters
+    for position, length in enumerate(sorted(map(len, texts))):
+        if length > (share := characters // (len(texts) - position)):
+            break
+        characters -= length
+    return [head_and_tail(text, max(share, SMALLEST_SHARE)) for text in texts]
+
+
 async def compact(session: Session, asker: Asker, request: Request, window: int, *, fits: bool) -> None:
     conversation = session.conversation
     messages, before = list(conversation.messages), conversation.context_tokens
+    if len(messages) < 2 and fits:
+        return
     # What the model has not answered yet is carried over as it came, so no mail is known only by a summary.
     pending = messages[-1]["content"] if messages and messages[-1]["role"] == "user" else []
-    unanswered = [block for block in pending if block["type"] == "text"]
+    texts = [block["text"] for block in pending if block["type"] == "text" and _STANDING not in block["text"][:80]]
+    room = window // 2
     if len(messages) > 1:
         summary = await _summarise(asker, request, messages, window, fits)
-    elif fits:
-        return
+        where = transcript.path_of(session.team, session.name)
+        head = f"Your conversation was compacted; the whole of it is in {where}. Your summary of it:"
+        texts.insert(0, envelope.notice(f"{head}\n\n{summary}"))
     else:
-        summary = ""
-    # Where even that was too long, it is what has to be cut.
-    room = window if len(messages) > 1 else min(window, estimate_tokens(unanswered))
-    share = max(room * CHARACTERS_A_TOKEN // 2 // max(len(unanswered), 1), SMALLEST_DIGEST // 4)
-    where = transcript.path_of(session.team, session.name)
-    head = f"Your conversation was compacted; the whole of it is in {where}. Your summary of it:\n\n{summary}"
-    content = [_text(envelope.notice(text)) for text in (summary and head, standing(session)) if text]
-    content += [_text(head_and_tail(block["text"], share)) for block in unanswered]
-    conversation.record("reset", content=content)
-    session.log.problem(
-        f"Compacted the conversation from {tokens(before)} tokens to about {tokens(conversation.context_tokens)}."
-    )
+        # There is nothing left to sum up, so the window is smaller than it was said to be.
+        room = min(room, estimate_tokens(pending) // 3)
+    if facts := standing(session):
+        texts.insert(0, envelope.notice(facts))
+    conversation.record("reset", content=[_text(text) for text in _fit(texts, room * CHARACTERS_A_TOKEN)])
+    after = conversation.context_tokens
+    session.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
     events.record(session.team, session.name, "agent.compacted", "compacted its conversation")
 
 
@@ -111,7 +122,8 @@ def standing(session: Session) -> str:
     views = tasks.list_tasks(team, name) if session.role is not Role.SUBAGENT else []
     if unfinished := [v for v in views if v.task.status is not TaskState.COMPLETED and name in (LEAD, v.task.owner)]:
         parts.append("\n".join(["Open tasks:", *map(str, unfinished[:100])]))
-    return "\n\n".join(filter(None, [*parts, *_open_plans(session)]))
+    facts = list(filter(None, [*parts, *_open_plans(session)]))
+    return "\n\n".join([_STANDING, *facts]) if facts else ""
 
 
 def _open_plans(session: Session) -> list[str]:

@@ -53,7 +53,7 @@ def classify(error: Exception, model: str) -> Fault:
 
 
 def _from_status(error: anthropic.APIStatusError, model: str) -> Fault:
-    status, said = error.status_code, one_line(str(error.api_message or error.message), 300)
+    status, said = error.status_code, one_line(str(error.api_message or error.message), 300).rstrip(".") + "."
     clues = f"{error.error_code} {error.type} {said}"
     if status == 402 or _OUT_OF_MONEY.search(clues):
         return Fault(Remedy.NONE, f"The account's spend limit is reached, and waiting will not help: {said}")

@@ -106,9 +106,13 @@ def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, tr
     assert claws.json("task", "list")[0]["status"] == "completed"
 
 
-def test_a_message_larger_than_the_context_is_cut_to_fit(claws, model):
-    model.server.context_window = 20_000
-    claws("send", "lead", "-", input="start " + "word " * 100_000 + "finish")
-    claws.settle()
-    assert claws.agent("lead").state == "idle"
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_goal_larger_than_the_context_is_cut_to_fit(claws, model, declared):
+    def answer(request):
+        too_long = Refusal(400, "exceed_context_size_error", "request exceeds the available context size")
+        return too_long if len(request.everything) > 40_000 else "Understood."
+
+    model.server.context_window = 10_000 if declared else 1_000_000
+    model.always("lead", answer)
+    assert "Understood." in claws("run", "-", input="start " + "word " * 100_000 + "finish").stdout
     assert "start" in model.of("lead")[-1].news and "finish" in model.of("lead")[-1].news
