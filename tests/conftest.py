@@ -2,54 +2,26 @@ import os
 
 import pytest
 
-from tests.harness import ROOT, Claws, Model, git, kill_everything
-
-_FOREIGN = (
-    "ANTHROPIC_",
-    "CLAUDE",
-    "THCLAWS_",
-    "CLAWS_",
-    "GIT_AUTHOR",
-    "GIT_COMMITTER",
-    "GIT_CONFIG",
-    "XDG_",
-    "TMUX",
-    "AWS_",
-)
+from tests.harness import Claws, Model, clean_environment, kill_everything, make_repository
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, tmp_path_factory, monkeypatch):
     """A fresh HOME and none of this machine's keys or settings. Whatever the test left running is ended."""
-    for name in list(os.environ):
-        if (
-            name.startswith(_FOREIGN)
-            or name.lower().endswith("_proxy")
-            or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE")
-        ):
-            monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
-    (folder / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
-    monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("CLAWS_RETRY_SECONDS", "0.02")
-    # Nothing listens here, so a test without the `model` fixture cannot reach any model.
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    environment = clean_environment(folder) | {"CLAWS_RETRY_SECONDS": "0.02"}
+    for name in set(os.environ) - set(environment):
+        monkeypatch.delenv(name)
+    for name, value in environment.items():
+        if os.environ.get(name) != value:
+            monkeypatch.setenv(name, value)
     yield folder
     kill_everything(tmp_path)
 
 
 @pytest.fixture
 def workspace(tmp_path):
-    """A repository with one commit, on `main`."""
-    folder = tmp_path.resolve() / "shop"
-    folder.mkdir()
-    (folder / "README.md").write_text("# Shop\n")
-    git(folder, "init", "--quiet")
-    git(folder, "add", ".")
-    git(folder, "commit", "--quiet", "-m", "First")
-    return folder
+    return make_repository(tmp_path.resolve() / "shop")
 
 
 @pytest.fixture

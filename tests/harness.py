@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,10 @@ __all__ = ["Answer", "Claws", "Model", "Refusal", "Use", "git", "is_running", "u
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 60
+_FOREIGN = re.compile(
+    r"(ANTHROPIC_|CLAUDE|THCLAWS_|CLAWS_|GIT_(AUTHOR|COMMITTER|CONFIG)|XDG_|TMUX|AWS_).*"
+    r"|.*_(proxy|PROXY)|NO_COLOR|PYTHONDONTWRITEBYTECODE"
+)
 
 
 def wait_for(condition, what=None):
@@ -36,6 +41,25 @@ def git(folder, *arguments):
     done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def clean_environment(home):
+    """This process's environment with `home` for HOME, and none of this machine's keys or settings."""
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    kept = {name: value for name, value in os.environ.items() if not _FOREIGN.fullmatch(name)}
+    # Nothing listens on port 9, so without a scripted model no model can be reached.
+    nowhere = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+    return kept | nowhere | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": str(ROOT)}
+
+
+def make_repository(folder):
+    """A repository with one commit, on `main`."""
+    folder.mkdir()
+    (folder / "README.md").write_text("# Shop\n")
+    git(folder, "init", "--quiet")
+    git(folder, "add", ".")
+    git(folder, "commit", "--quiet", "-m", "First")
+    return folder
 
 
 def is_running(pid):
