@@ -52,6 +52,8 @@ def _obey_the_user(session: Session) -> bool:
 
 async def _take_task(session: Session, assigned: bool) -> None:
     team, name, conversation = session.team, session.name, session.conversation
+    if handover.head_moved(team):
+        await session.in_thread(lambda _: handover.notice_merges(team))
     task = claiming.held_task(team, name)
     if task is None and session.role is Role.TEAMMATE:
         # Mail comes before the open queue, but a task that is reserved for it is what the mail is likely about.
