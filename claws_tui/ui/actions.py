@@ -1,10 +1,7 @@
 """The one table of actions. Bindings, the footer, the help screen and the palette are all made from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-
-from textual.binding import Binding, BindingType
-from textual.keys import key_to_character
 
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
@@ -19,7 +16,8 @@ class Situation:
     picture: Picture
     # The agent that has the focus, or to whom the message box is addressed.
     agent: AgentView | None
-    typing: bool = False
+    # Its pane has the focus, with no search or selection under way in it.
+    at_pane: bool = False
     paged: bool = False
 
 
@@ -32,7 +30,7 @@ class Action:
     label: str
     help: str
     when: Callable[[Situation], object] = lambda now: True
-    # It is tried before the focused widget's own keys.
+    # Even an arrow, Tab or Enter is this action's before it is the focused widget's.
     priority: bool = False
 
     @property
@@ -49,7 +47,8 @@ def _own(now: Situation) -> bool:
 
 
 def _asks(now: Situation) -> bool:
-    return not now.typing and now.agent is not None and now.picture.approval_of(now.agent.name) is not None
+    """A request is answered with one key only while it is in front of the user."""
+    return now.at_pane and now.agent is not None and now.picture.approval_of(now.agent.name) is not None
 
 
 def _running(now: Situation) -> bool:
@@ -80,6 +79,10 @@ def _no_credentials(now: Situation) -> bool:
     return not now.picture.has_credentials
 
 
+def _is_new(picture: Picture) -> bool:
+    return picture.own and not picture.overview.exists and not picture.anyone_running
+
+
 SCOPES = {
     "agent": "The focused agent",
     "team": "The team",
@@ -102,12 +105,12 @@ MAIN_SCOPES = ("agent", "team", "view", "pane", "app")
 
 # The footer shows as many as fit, in this order.
 ACTIONS = (
-    Action("agent.approve", "y", "once", "Allow its request once", _asks, priority=True),
-    Action("agent.always", "a", "always", "Always allow this request in this team", _asks, priority=True),
-    Action("agent.refuse", "n", "refuse", "Refuse its request, with a reason", _asks, priority=True),
+    Action("agent.approve", "y", "once", "Allow its request once", _asks),
+    Action("agent.always", "a", "always", "Always allow this request in this team", _asks),
+    Action("agent.refuse", "n", "refuse", "Refuse its request, with a reason", _asks),
     Action("pane.attention", "exclamation_mark", "needs you", "Next agent that needs you", _someone_needs_user),
     Action("team.resume", "r", "resume", "Resume the team", lambda now: can_resume(now.picture)),
-    Action("agent.message", "m", "message", "Message the focused agent", lambda now: now.agent),
+    Action("agent.message", "m", "message", "Write it a message", lambda now: now.agent),
     Action("team.spawn", "s", "spawn", "Spawn a teammate", _own),
     Action("team.add_task", "t", "task", "Add a task"),
     Action("view.review", "g", "review", "Review the teammates' branches", _has_branches),
@@ -120,8 +123,8 @@ ACTIONS = (
     Action("team.merge", "M", "merge", "Merge branches, with a dry run first", _has_branches),
     Action("agent.interrupt", "x", "interrupt", "Interrupt its turn", _running),
     Action("team.pause", "p", "pause", "Pause the team", _can_pause),
-    Action("agent.cancel", "ctrl+c", "", "Clear the draft, or interrupt the focused agent", priority=True),
-    Action("agent.stop", "X", "", "Shut the focused agent down", _running),
+    Action("agent.cancel", "ctrl+c", "", "Clear the draft, or interrupt it"),
+    Action("agent.stop", "X", "", "Shut it down", _running),
     Action("agent.mode", "P", "", "Change its permission mode", lambda now: _own(now) and now.agent),
     Action("agent.details", "I", "", "Details: model, branch, tokens, warnings", lambda now: now.agent),
     Action("team.approvals", "A", "", "Approval queue", lambda now: now.picture.approvals),
@@ -131,7 +134,7 @@ ACTIONS = (
     Action("team.enable", "ctrl+t", "", "Switch teams on", lambda now: now.picture.teams_undecided),
     Action("team.switch", "w", "", "Switch to another team", lambda now: not now.picture.overview.demo),
     Action("team.outside_lead", "ctrl+g", "", "Use an installed outside agent as the lead", _no_credentials),
-    Action("view.panels", "backslash", "", "Hide or show the side panels"),
+    Action("view.panels", "h", "", "Hide or show the side panels"),
     Action("view.tmux", "W", "", "Open a tmux pane for each agent", _own),
     Action("view.back", "escape", "", "Leave the zoom, or dismiss the digest"),
     Action("pane.previous_page", "left_square_bracket", "", "Previous page of panes", lambda now: now.paged),
@@ -167,8 +170,8 @@ ACTIONS = (
     Action("approval.approve", "y", "once", "Allow once"),
     Action("approval.always", "a", "always", "Always allow in this team"),
     Action("approval.refuse", "n", "refuse", "Refuse, with a reason"),
-    Action("approval.next", "right", "next", "Next request"),
-    Action("approval.previous", "left", "", "Previous request"),
+    Action("approval.next", "right", "next", "Next request", priority=True),
+    Action("approval.previous", "left", "", "Previous request", priority=True),
     Action("merge.merge", "y", "merge", "Merge what the dry run showed"),
     Action("merge.clean_up", "c", "merge and clean up", "Merge, then remove the merged worktrees and branches"),
     Action("shutdown.wait", "w", "wait for them", "Wait for those that declined, and ask again"),
@@ -176,57 +179,11 @@ ACTIONS = (
     Action("leave.detach", "l,enter", "leave it running", "Leave, and let the team go on"),
     Action("leave.shut_down", "s", "shut it down", "Shut the team down, then leave"),
     Action("form.submit", "enter", "save", "Submit", priority=True),
-    Action("form.next", "tab", "next field", "Next field"),
+    Action("form.next", "tab", "next field", "Next field", priority=True),
     Action("form.newline", "ctrl+j", "new line", "New line in a long field"),
-    Action("picker.next", "right,space", "change", "Next value"),
-    Action("picker.previous", "left", "", "Previous value"),
+    Action("picker.next", "right,space", "change", "Next value", priority=True),
+    Action("picker.previous", "left", "", "Previous value", priority=True),
     Action("dialog.confirm", "y", "yes", "Answer yes"),
     Action("dialog.close", "escape,q", "close", "Close"),
 )
 BY_ID = {action.id: action for action in ACTIONS}
-
-_SHORT_NAMES = {
-    "escape": "esc",
-    "left": "←",
-    "right": "→",
-    "up": "↑",
-    "down": "↓",
-    "pageup": "pgup",
-    "pagedown": "pgdn",
-}
-
-
-def _is_new(picture: Picture) -> bool:
-    return picture.own and not picture.overview.exists and not picture.anyone_running
-
-
-def bindings(*names: str) -> list[BindingType]:
-    """For these scopes or ids. Each runs the method `action_NAME`; the main screen's run `action_do(ID)`."""
-    return [
-        Binding(
-            action.keys,
-            f"do('{action.id}')" if action.scope in MAIN_SCOPES else action.name,
-            action.label or action.help,
-            show=bool(action.label),
-            priority=action.priority,
-            id=action.id,
-        )
-        for action in ACTIONS
-        if action.scope in names or action.id in names
-    ]
-
-
-def keys_of(action_id: str, keymap: Mapping[str, str]) -> list[str]:
-    return keymap.get(action_id, BY_ID[action_id].keys).split(",")
-
-
-def is_printable(key: str) -> bool:
-    character = key_to_character(key)
-    return character is not None and character.isprintable()
-
-
-def key_name(key: str) -> str:
-    if is_printable(key) and key != "space":
-        return str(key_to_character(key))
-    *modifiers, last = key.split("+")
-    return "+".join([*modifiers, _SHORT_NAMES.get(last, last)])

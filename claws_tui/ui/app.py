@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any, ClassVar, TypeVar
 
+from textual import events
 from textual.app import App
 from textual.content import Content
 from textual.notifications import SeverityLevel
@@ -20,10 +21,11 @@ from claws_tui.team.settings import Options, is_unattended, store_options
 from claws_tui.team.view import TeamView
 from claws_tui.text import head_and_tail, one_line, plain
 from claws_tui.ui import attention, digest, look
-from claws_tui.ui.actions import is_printable, key_name, keys_of
-from claws_tui.ui.base import LiveScreen
+from claws_tui.ui.actions import MAIN_SCOPES
+from claws_tui.ui.base import ClosableScreen, LiveScreen
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.feed import AheadChanged, Feed, FeedFailed, LogsChanged, PictureChanged
+from claws_tui.ui.keys import is_printable, key_name, keys_of
 from claws_tui.ui.main_screen import MainScreen
 from claws_tui.ui.picture import Reader, unread_by_user
 
@@ -56,8 +58,8 @@ class Workstation(App[str], inherit_bindings=False):
         self._left: digest.Seen | None = None
         for theme in look.THEMES:
             self.register_theme(theme)
-        self._apply_settings()
         self.main = MainScreen()
+        self._apply_settings()
 
     def _take(self, view: TeamView) -> None:
         reader = Reader(view)
@@ -80,7 +82,7 @@ class Workstation(App[str], inherit_bindings=False):
 
     def on_ready(self) -> None:
         if self.keymap:
-            self.set_keymap(self.keymap)
+            self._bind_other_keys()
         self._follow()
         if not self.is_headless:
             # What start-up made lives as long as we do, and walking it would make collections long enough to feel.
@@ -135,10 +137,10 @@ class Workstation(App[str], inherit_bindings=False):
         if (calls := attention.calls(before, self.picture, change.events)) and self.picture.settings.notifications:
             self.call_user("; ".join(calls))
 
-    async def _tell_screens(self, events: list[Event]) -> None:
+    async def _tell_screens(self, news: list[Event]) -> None:
         for screen in self.screen_stack:
             if isinstance(screen, LiveScreen) and screen.is_mounted and screen.is_running:
-                await screen.team_changed(events)
+                await screen.team_changed(news)
 
     def on_logs_changed(self, change: LogsChanged) -> None:
         for pane in self.main.grid.panes.values():
@@ -157,18 +159,27 @@ class Workstation(App[str], inherit_bindings=False):
         settings = self.picture.settings
         if self._applied == (settings.theme, settings.keys):
             return
-        self._applied, keymap, self.problems = (settings.theme, settings.keys), self.keymap, []
-        self.keymap = {}
+        self._applied, self.keymap, self.problems = (settings.theme, settings.keys), {}, []
         if settings.keys:
             from claws_tui.ui.keymap import checked
 
             self.keymap, self.problems = checked(settings.keys)
-        if self.is_running and self.keymap != keymap:
-            self.set_keymap(self.keymap)
+        self.main.bind_keys(self.keymap)
+        if self.is_running:
+            self._bind_other_keys()
         theme = (settings.theme or "dark").lower()
         if theme not in self.available_themes:
             self.problems.append(f"theme: there is no theme '{one_line(theme, 40)}'. Use dark or light.")
         self.theme = theme if theme in self.available_themes else "dark"
+
+    def _bind_other_keys(self) -> None:
+        self.set_keymap({name: keys for name, keys in self.keymap.items() if name.split(".")[0] not in MAIN_SCOPES})
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys that are typed ahead wait for the dialog that they are meant for."""
+        if isinstance(event, events.Key | events.Paste) and isinstance(screen := self.screen, ClosableScreen):
+            await screen.wait_until_open()
+        await super().on_event(event)
 
     def _show_mail(self) -> None:
         team = self.view.folder

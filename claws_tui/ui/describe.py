@@ -45,7 +45,7 @@ def state_of(picture: Picture, agent: AgentView) -> tuple[str, str, str]:
         return NEEDS_YOU, "needs you", f"bold {WARN}"
     if agent.run and not agent.running and agent.run.started_at is None:
         return "◌", "queued", MUTED
-    return STATES[agent.state]
+    return ("·", "not started", MUTED) if agent.reason == "not started" else STATES[agent.state]
 
 
 def title_of(picture: Picture, name: str) -> str:

@@ -7,10 +7,11 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from claws_tui.ui.base import station
+from claws_tui.ui.keys import key_name, keys_of
 from claws_tui.ui.pane import Pane
 
 # Below this, with its border, a pane is too small to read.
-LEAST = Size(40, 9)
+LEAST = Size(38, 9)
 # How many times wider than high a pane reads best, in cells.
 BEST_SHAPE = 4
 
@@ -125,7 +126,8 @@ class Grid(Widget):
         # Spare cells go to the first pane, which is the lead's, or else to the last.
         spare = columns * rows - len(shown)
         pages = math.ceil(len(self.names) / self.per_page)
-        note = "zoomed" if self.zoomed else f"page {first // self.per_page + 1}/{pages}" if pages > 1 else ""
+        turn = key_name(keys_of("pane.next_page", station(self).keymap)[0])
+        note = "zoomed" if self.zoomed else f"page {first // self.per_page + 1}/{pages}, {turn} turns" * (pages > 1)
         for number, name in enumerate(page, first + 1):
             pane = self.panes[name]
             pane.number, pane.display, pane.note = number, name in shown, note if name == shown[-1] else ""

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
-from textual.keys import key_to_character
 from textual.widget import Widget
 
-from claws_tui.ui.actions import BY_ID, key_name
+from claws_tui.ui.actions import BY_ID
+from claws_tui.ui.keys import character_of, key_name
 from claws_tui.ui.look import KEY, MUTED, spread
 
 GAP = "  "
@@ -35,7 +35,7 @@ class KeyBar(Widget):
         focused = self.screen.focused
         found: dict[str, tuple[int, Binding]] = {}
         for key, (node, binding, enabled, _) in self.screen.active_bindings.items():
-            typed = focused and node is not focused and focused.check_consume_key(key, key_to_character(key))
+            typed = focused and node is not focused and focused.check_consume_key(key, character_of(key))
             if enabled and not typed and (binding.show or binding.id in self.labels):
                 # The message box's own keys come first, and a log's come after the screen's.
                 own_place = -1 if focused and focused.check_consume_key("a", "a") else len(_ORDER)

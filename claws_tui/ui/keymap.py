@@ -8,7 +8,8 @@ from textual.binding import Binding
 from textual.keys import Keys, _character_to_key
 
 from claws_tui.text import one_line
-from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES, is_printable, key_name, keys_of
+from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES
+from claws_tui.ui.keys import is_printable, key_name, keys_of
 
 _NAMED = {key.value for key in Keys}
 

@@ -1,12 +1,13 @@
 """The main screen: header, panels, panes, message box and footer, and moving the focus among them."""
 
+import importlib
 import inspect
 import time
-from typing import ClassVar
+from collections.abc import Mapping
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding, BindingsMap
 from textual.containers import Horizontal
 from textual.timer import Timer
 from textual.widget import Widget
@@ -16,11 +17,12 @@ from claws_tui.state.events import Event
 from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView
 from claws_tui.ui import describe
-from claws_tui.ui.actions import BY_ID, MAIN_SCOPES, Situation, bindings
+from claws_tui.ui.actions import BY_ID, MAIN_SCOPES, Situation
 from claws_tui.ui.base import LiveScreen, Words, station
 from claws_tui.ui.grid import Grid
 from claws_tui.ui.header import Header
 from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.message_box import MessageBox
 from claws_tui.ui.notices import notices
 from claws_tui.ui.pane import Pane
@@ -35,10 +37,6 @@ PANELS_FROM = 70
 
 class MainScreen(LiveScreen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *bindings(*MAIN_SCOPES),
-        *(Binding(digit, f"number('{digit}')", show=False) for digit in "0123456789"),
-    ]
 
     def __init__(self) -> None:
         super().__init__(id="_default")
@@ -49,6 +47,11 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         self._panels_wanted: bool | None = None
         self._digits = ("", 0.0)
         self._ticker: Timer | None = None
+
+    def bind_keys(self, keymap: Mapping[str, str]) -> None:
+        """Not left to Textual's keymap, which decides by an action's default key whether the message box takes it."""
+        digits = (Binding(digit, f"number('{digit}')", show=False, priority=True) for digit in "0123456789")
+        self._bindings = BindingsMap([*bindings(*MAIN_SCOPES, keymap=keymap), *digits])
 
     def compose(self) -> ComposeResult:
         self.box = MessageBox(station(self).view, id="box")
@@ -127,7 +130,9 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     @property
     def situation(self) -> Situation:
-        return Situation(station(self).picture, self.agent, self.typing, self.grid.paged)
+        pane = self.grid.panes.get(self.grid.current)
+        at_pane = pane is not None and pane.view is self.focused and not pane.is_being_read
+        return Situation(station(self).picture, self.agent, at_pane, self.grid.paged)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         for pane in (node for node in event.widget.ancestors if isinstance(node, Pane)):
@@ -148,14 +153,14 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         self.box.focus_input()
 
     async def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
-        from claws_tui.ui import flows
+        from claws_tui.ui.flows import view
 
         if chosen.rows is self.panels.tasks:
-            flows.board(station(self), chosen.item.task.id)
+            view.board(station(self), chosen.item.task.id)
         elif chosen.rows is self.panels.inbox:
-            flows.inbox(station(self), chosen.item)
+            view.inbox(station(self), chosen.item)
         elif chosen.item.warning:
-            flows.details(station(self))
+            await self.action_do("agent.details")
         else:
             await self.open_agent(chosen.item.agent.name)
 
@@ -189,13 +194,12 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     async def action_do(self, action_id: str) -> None:
         """What moves the focus is a method here; all the rest is a function in `flows`."""
-        name = BY_ID[action_id].name
-        if method := getattr(self, f"_do_{name}", None):
+        action = BY_ID[action_id]
+        if method := getattr(self, f"_do_{action.name}", None):
             outcome = method()
         else:
-            from claws_tui.ui import flows
-
-            outcome = getattr(flows, name)(station(self))
+            flows = importlib.import_module(f"claws_tui.ui.flows.{action.scope}")
+            outcome = getattr(flows, action.name)(station(self))
         if inspect.iscoroutine(outcome):
             await outcome
 

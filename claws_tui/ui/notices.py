@@ -7,6 +7,7 @@ from textual.content import Content
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView
+from claws_tui.team.tasks import hashes
 from claws_tui.text import count
 from claws_tui.ui.actions import can_resume
 from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, words
@@ -52,6 +53,8 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
 
 def empty_pane(picture: Picture, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
     """What a pane says while its log is empty."""
+    if waiting := next((v for v in picture.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
+        return words(f"Starts #{waiting.task.id} after {hashes(waiting.waiting_on)}.", MUTED)
     if not picture.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
         return words("Nothing here yet.", MUTED)
     if agent.name != picture.lead:
@@ -66,9 +69,11 @@ def empty_pane(picture: Picture, agent: AgentView, outside: Sequence[str], hint:
                 hint("team.outside_lead", f"lead with {' or '.join(outside)}, on its own login") if outside else None,
             ],
         )
+    alone = picture.teams_undecided or picture.settings.team_enabled is False
+    how = f"{'With teams on, the' if alone else 'The'} lead splits the work, and each teammate gets a pane."
     return _paragraphs(
-        [words("What should the team build?", "bold")],
-        [words("Type a goal below and press Enter. The lead splits the work, and each teammate gets a pane.", MUTED)],
+        [words("What do you want built?", "bold")],
+        [words(f"Type a goal below and press Enter. {how}", MUTED)],
         [
             hint("app.help", "every key"),
             hint("app.palette", "every command"),

@@ -47,6 +47,11 @@ class Pane(Widget):
         if not self.has_focus_within:
             self.view.focus()
 
+    @property
+    def is_being_read(self) -> bool:
+        """A search or a selection is under way, and has keys of its own."""
+        return bool(self.view.check_action("cancel", ()))
+
     def log_changed(self, may_be_gone: bool = False) -> None:
         if (may_be_gone or self.has_class("-blank")) and _is_empty(self.path) != self.has_class("-blank"):
             self.toggle_class("-blank")
@@ -74,7 +79,7 @@ class Pane(Widget):
         name = describe.name_of(picture, agent.name, bold=True).truncate(max(8, room // 2), ellipsis=True)
         who = joined(words(str(self.number), MUTED), name, words(f"{glyph} {state}", style))
         head = joined(who, words(f"#{agent.current_task}" if agent.current_task else "", "$foreground"))
-        doing = "" if picture.needs_user(agent) or state == "paused" else agent.doing(time.time())
+        doing = "" if picture.needs_user(agent) or state in ("paused", agent.reason) else agent.doing(time.time())
         # The time at the end is the last thing to be cut.
         action, _, countdown = doing.rpartition("; ") if agent.until and "; " in doing else (doing, "", "")
         tail = words(countdown or describe.age_of(picture, agent), WARN if countdown else MUTED)

@@ -64,7 +64,7 @@ class Panels(Widget):
             self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
         )
         self.inbox: Rows[Message] = Rows(
-            self._mail_line, lambda each: (each.to, each.id), empty="No mail yet", id="inbox", classes="framed"
+            self._mail_line, lambda each: (each.to, each.id), empty="No mail yet", lines=2, id="inbox", classes="framed"
         )
         self.team.border_title, self.tasks.border_title, self.inbox.border_title = "Team", "Tasks", "Inbox"
         self._tasks: Mapping[str, TaskView] | None = None
@@ -142,5 +142,4 @@ class Panels(Widget):
 
     def _mail_line(self, message: Message, width: int) -> Content:
         route = describe.route(station(self).picture, message)
-        left = joined(route, describe.gist(message) if width - route.cell_length > 14 else None)
-        return spread(left, describe.receipt(message), width)
+        return Content.assemble(spread(route, describe.receipt(message), width), "\n  ", describe.gist(message))

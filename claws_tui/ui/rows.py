@@ -13,7 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from claws_tui.ui.actions import bindings
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import MUTED, fitted
 
 T = TypeVar("T")
@@ -40,11 +40,13 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         key: Callable[[T], Hashable] = lambda item: item,
         *,
         empty: str = "",
+        lines: int = 1,
         id: str | None = None,
         classes: str | None = None,
     ) -> None:
+        """`draw` gives that many `lines` for an item."""
         super().__init__(id=id, classes=classes)
-        self._draw, self._key, self.empty = draw, key, empty
+        self._draw, self._key, self.empty, self._lines = draw, key, empty, lines
         self.items: Sequence[T] = ()
         self.cursor = 0
         self._painted: dict[int, Content] = {}
@@ -62,7 +64,7 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             self.cursor = self._index_of(self._key(before))
             if self.scroll_y and self.cursor != was:
                 self.call_after_refresh(self._reveal)
-        self.virtual_size = Size(0, len(items))
+        self.virtual_size = Size(0, len(items) * self._lines)
         top, width = int(self.scroll_y), self.scrollable_content_region.width
         in_view = range(top, top + self.size.height)
         if was_empty != (not items) or any(
@@ -90,11 +92,13 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def _reveal(self) -> None:
         if self.size.height:
-            self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
+            self.scroll_to_region(Region(0, self.cursor * self._lines, 1, self._lines), animate=False, immediate=True)
 
     def _line(self, index: int, width: int) -> Content:
-        if index < len(self.items):
-            return fitted(self._draw(self.items[index], width), width)
+        item, line = divmod(index, self._lines)
+        if item < len(self.items):
+            drawn = self._draw(self.items[item], width)
+            return fitted(drawn if self._lines == 1 else drawn.split(allow_blank=True)[line], width)
         return fitted(Content.styled(self.empty, MUTED), width) if index == 0 else Content()
 
     def render_line(self, y: int) -> Strip:
@@ -102,7 +106,7 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         if y == 0:
             self._painted = {at: line for at, line in self._painted.items() if 0 <= at - index < self.size.height}
         line = self._painted[index] = self._line(index, width)
-        marked = index == self.cursor and self.items and (self.has_focus or self.has_class("-picking"))
+        marked = index // self._lines == self.cursor and self.items and (self.has_focus or self.has_class("-picking"))
         style = self.get_visual_style("rows--cursor") if marked else self.visual_style
         strips = Visual.to_strips(self, fitted(line, width), width, 1, style, apply_selection=False)
         return strips[0] if strips else Strip.blank(width, self.rich_style)
@@ -112,7 +116,7 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None:
-            index = int(self.scroll_y) + offset.y
+            index = (int(self.scroll_y) + offset.y) // self._lines
             if index < len(self.items):
                 self.move_to(index)
                 if event.chain > 1 or self.has_class("-one-click"):
@@ -125,10 +129,10 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.move_to(self.cursor + 1)
 
     def action_page_up(self) -> None:
-        self.move_to(self.cursor - self.size.height)
+        self.move_to(self.cursor - self.size.height // self._lines)
 
     def action_page_down(self) -> None:
-        self.move_to(self.cursor + self.size.height)
+        self.move_to(self.cursor + self.size.height // self._lines)
 
     def action_first(self) -> None:
         self.move_to(0)

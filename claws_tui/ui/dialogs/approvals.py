@@ -10,12 +10,12 @@ from claws_tui.config.names import USER
 from claws_tui.state.events import Event
 from claws_tui.team import approvals
 from claws_tui.team.approvals import Approval
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.base import station
 from claws_tui.ui.describe import name_of, title_of
 from claws_tui.ui.dialogs.dialog import Report
 from claws_tui.ui.dialogs.form import Field, Form, Values
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import MUTED, joined, request_text, words
 
 
@@ -53,8 +53,8 @@ class Approvals(Report[None]):
         elif self.is_active:
             self.close()
 
-    async def on_screen_resume(self) -> None:
-        await self.team_changed([])
+    def on_screen_resume(self) -> None:
+        self.call_later(self.team_changed, [])
 
     def _show(self) -> None:
         picture, approval = station(self).picture, self.current

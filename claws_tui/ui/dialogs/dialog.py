@@ -10,9 +10,9 @@ from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.base import ClosableScreen, Words
 from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import MUTED, fitted, joined, stylesheet, words
 from claws_tui.ui.rows import Rows
 

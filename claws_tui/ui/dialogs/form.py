@@ -1,5 +1,6 @@
 """A dialog of fields. If what it is for is refused, it stays open with the reason and all that was typed."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -13,9 +14,9 @@ from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from claws_tui.text import plain
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.base import Words, line_input, station
 from claws_tui.ui.dialogs.dialog import Dialog, Option
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import ACCENT, BAD, MUTED, joined, prose, words
 
 Values = Mapping[str, str]
@@ -102,7 +103,12 @@ class Form(Dialog[None]):
     def action_next(self) -> None:
         self.focus_next()
 
-    def action_submit(self) -> None:
+    async def action_submit(self) -> None:
+        for each in self.inputs.values():
+            # Keys that came in one burst with Enter are still in the field's queue.
+            caught_up = asyncio.Event()
+            if each.call_later(caught_up.set):
+                await caught_up.wait()
         if not self._busy:
             self._busy, values = True, {name: field.value for name, field in self.inputs.items()}
             self.status.show(words("Working…", MUTED))

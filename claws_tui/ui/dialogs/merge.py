@@ -3,14 +3,15 @@
 from typing import ClassVar
 
 from textual.binding import BindingType
+from textual.content import Content
 
 from claws_tui.config.names import USER
 from claws_tui.team import merging
-from claws_tui.team.merging import MergeReport
-from claws_tui.ui.actions import bindings
+from claws_tui.team.merge_report import MergeReport
 from claws_tui.ui.base import station
 from claws_tui.ui.dialogs.dialog import Report
-from claws_tui.ui.look import BAD, MUTED, joined, prose, words
+from claws_tui.ui.keys import bindings
+from claws_tui.ui.look import BAD, GOOD, MUTED, joined, prose, words
 
 
 class Merge(Report[None]):
@@ -44,8 +45,9 @@ class Merge(Report[None]):
         app.feed.poke()
         if self.is_open:
             self.ready = [branch.name for branch in report.branches if branch.commits] if report.dry_run else []
-            undo = None if report.dry_run else joined("Afterwards,", app.hint("team.undo", "undoes it."))
-            self.text.show(joined(prose(str(report)), undo if report.ok else None, gap="\n\n"))
+            self.frame.border_title = words(f"Merge into {report.into}{': dry run' * report.dry_run}")
+            undo = joined(words("Back at the panes,", MUTED), app.hint("team.undo", "undoes this."))
+            self.text.show(joined(_in_words(report), undo if report.saved else None, gap="\n\n"))
             self.keys.look_again()
         elif not report.dry_run:
             app.tell(str(report), "Merge", error=not report.ok)
@@ -55,3 +57,12 @@ class Merge(Report[None]):
             self.text.show(prose(error, BAD))
         else:
             station(self).complain(error)
+
+
+def _in_words(report: MergeReport) -> Content:
+    paragraphs = []
+    for branch in report.branches:
+        headline, _, rest = str(branch).partition("\n")
+        glyph, style = ("✗", BAD) if not branch.ok else ("✓", GOOD) if branch.commits else ("·", MUTED)
+        paragraphs.append(joined(words(f"{glyph} {headline}", style), prose(rest), gap="\n"))
+    return joined(*paragraphs, gap="\n\n") or prose(str(report))

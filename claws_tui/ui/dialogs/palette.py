@@ -7,22 +7,25 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Input
 
-from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES, Situation, bindings, key_name, keys_of
+from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES, Situation
 from claws_tui.ui.base import line_input, station
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.dialogs.dialog import Dialog, Option
+from claws_tui.ui.keys import bindings, key_name, keys_of
 from claws_tui.ui.look import KEY, spread, words
 from claws_tui.ui.rows import Rows
 
 # What an option's value starts with when it names an agent to go to.
 GO_TO = "@"
+# Enter on an empty palette must not allow a request.
+_ORDER = ("view", "team", "agent", "app", "pane")
 
 
 class Palette(Dialog[Option]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("list.up", "list.down")
 
     def __init__(self, now: Situation) -> None:
-        super().__init__("Commands", {"list.down": "choose", "dialog.close": "close"})
+        super().__init__("Commands", {"list.up": "up", "list.down": "down"})
         self.add_class("-top")
         self._now = now
         self._options: list[Option] = []
@@ -39,7 +42,7 @@ class Palette(Dialog[Option]):
         usable = [each for each in ACTIONS if each.scope in MAIN_SCOPES and each.when(self._now)]
         self._options = [
             Option(each.id, whose * (each.scope == "agent") + each.help, key_name(keys_of(each.id, keymap)[0]))
-            for each in sorted(usable, key=lambda each: each.scope == "pane")
+            for each in sorted(usable, key=lambda each: _ORDER.index(each.scope))
             if each.id != "app.palette"
         ]
         self._options += [Option(GO_TO + name, f"Go to {title_of(picture, name)}") for name in picture.agents]

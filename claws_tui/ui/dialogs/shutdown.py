@@ -13,10 +13,10 @@ from claws_tui.state.agents import AgentState
 from claws_tui.team import stopping
 from claws_tui.team.stopping import Answer, Reply
 from claws_tui.text import count
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.base import station
 from claws_tui.ui.describe import name_of
 from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, words
 from claws_tui.ui.picture import Picture
 

@@ -13,10 +13,10 @@ from claws_tui.team import tasks
 from claws_tui.team.tasks import TaskView
 from claws_tui.text import listing, money
 from claws_tui.ui import describe
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs import team_forms
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import MUTED, WARN, bar, facts, fitted, joined, prose, stylesheet, words
 from claws_tui.ui.rows import Rows
 from claws_tui.ui.screens.page import Page

@@ -7,10 +7,11 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 
 from claws_tui.console.commands import COMMANDS
-from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES, SCOPES, key_name
+from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES, SCOPES
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.describe import NEEDS_YOU, STATES
 from claws_tui.ui.keymap import widget_bindings
+from claws_tui.ui.keys import key_name
 from claws_tui.ui.look import KEY, MUTED, WARN, fitted, joined, stylesheet, words
 from claws_tui.ui.screens.page import Page
 

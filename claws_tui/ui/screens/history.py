@@ -14,8 +14,8 @@ from claws_tui.state.events import Event
 from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail
 from claws_tui.ui import describe
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.base import Words, line_input, station
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, stylesheet, words
 from claws_tui.ui.rows import Rows
 from claws_tui.ui.screens.page import Page
@@ -24,8 +24,8 @@ T = TypeVar("T")
 
 MOST_EVENTS = 50_000
 _TONES = {
-    BAD: ("failed", "crashed", "damaged", "conflict"),
-    WARN: ("paused", "warning", "refused", "denied", "declined", "interrupted", "asked", "overlap"),
+    BAD: ("failed", "crashed", "damaged", "conflicts", "conflicted", "unsaved"),
+    WARN: ("paused", "warning", "denied", "declined", "interrupted", "requested", "overlaps", "blocked", "tainted"),
     GOOD: ("completed", "merged", "finished"),
 }
 

@@ -14,11 +14,11 @@ from claws_tui.config.choices import EFFORTS, Mode
 from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
 from claws_tui.team.settings import check_options, save_setting
-from claws_tui.ui.actions import bindings
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs.dialog import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import ACCENT, MUTED, fitted, joined, stylesheet, words
 from claws_tui.ui.rows import Rows
 from claws_tui.ui.screens.page import Page
@@ -41,12 +41,12 @@ class Setting:
 
 SETTINGS = (
     Setting("teamEnabled", "The lead may start a team", SWITCH),
-    Setting("model", "sonnet, opus, haiku, an id, agent/NAME"),
+    Setting("model", "An alias, a model id or agent/NAME"),
     Setting("effort", "How hard the model thinks", list(EFFORTS)),
     Setting("permissions.defaultMode", "What agents may do without asking", [mode.value for mode in Mode]),
     Setting("bash.sandbox", "Confine commands to the workspace", ("workspace", "off")),
     Setting("budgetUsd", "Pause the team at this many dollars", number=True),
-    Setting("verify", "Command that finished work must pass"),
+    Setting("verify", "A command that all work must pass"),
     Setting("autoMerge", "Merge each task as it completes", SWITCH),
     Setting("maxTeammates", "The most teammates in a team", number=True),
     Setting("idleTimeoutSeconds", "Nudge, then stop, idle teammates", number=True),
@@ -111,7 +111,7 @@ class SettingsScreen(Page):
 
     def _line(self, setting: Setting, width: int) -> Content:
         value = self._value(setting)
-        shown = fitted(words(_shown(value), MUTED if value is None else ACCENT), max(12, width // 6))
+        shown = fitted(words(_shown(value), MUTED if value is None else ACCENT), max(11, width // 7))
         return joined(fitted(words(setting.key), 24), shown, words(setting.about, MUTED))
 
     def action_file(self) -> None:
