@@ -30,7 +30,7 @@ class Action:
     label: str
     help: str
     when: Callable[[Situation], object] = lambda now: True
-    # Even an arrow, Tab or Enter is this action's before it is the focused widget's.
+    # It is tried before the focused widget's own keys.
     priority: bool = False
 
     @property
@@ -53,6 +53,10 @@ def _asks(now: Situation) -> bool:
 
 def _running(now: Situation) -> bool:
     return now.picture.own and now.agent is not None and now.agent.running
+
+
+def _can_stop(now: Situation) -> bool:
+    return _running(now) or bool(now.agent and now.agent.run and now.agent.run.live)
 
 
 def _has_branches(now: Situation) -> bool:
@@ -124,7 +128,7 @@ ACTIONS = (
     Action("agent.interrupt", "x", "interrupt", "Interrupt its turn", _running),
     Action("team.pause", "p", "pause", "Pause the team", _can_pause),
     Action("agent.cancel", "ctrl+c", "", "Clear the draft, or interrupt it"),
-    Action("agent.stop", "X", "", "Shut it down", _running),
+    Action("agent.stop", "X", "", "Shut it down", _can_stop),
     Action("agent.mode", "P", "", "Change its permission mode", lambda now: _own(now) and now.agent),
     Action("agent.details", "I", "", "Details: model, branch, tokens, warnings", lambda now: now.agent),
     Action("team.approvals", "A", "", "Approval queue", lambda now: now.picture.approvals),
@@ -179,10 +183,10 @@ ACTIONS = (
     Action("leave.detach", "l,enter", "leave it running", "Leave, and let the team go on"),
     Action("leave.shut_down", "s", "shut it down", "Shut the team down, then leave"),
     Action("form.submit", "enter", "save", "Submit", priority=True),
-    Action("form.next", "tab", "next field", "Next field", priority=True),
+    Action("form.next", "tab", "next field", "Next field"),
     Action("form.newline", "ctrl+j", "new line", "New line in a long field"),
-    Action("picker.next", "right,space", "change", "Next value", priority=True),
-    Action("picker.previous", "left", "", "Previous value", priority=True),
+    Action("picker.next", "right,space", "change", "Next value"),
+    Action("picker.previous", "left", "", "Previous value"),
     Action("dialog.confirm", "y", "yes", "Answer yes"),
     Action("dialog.close", "escape,q", "close", "Close"),
 )

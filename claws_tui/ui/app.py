@@ -22,9 +22,10 @@ from claws_tui.team.view import TeamView
 from claws_tui.text import head_and_tail, one_line, plain
 from claws_tui.ui import attention, digest, look
 from claws_tui.ui.actions import MAIN_SCOPES
-from claws_tui.ui.base import ClosableScreen, LiveScreen
+from claws_tui.ui.base import LiveScreen
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.feed import AheadChanged, Feed, FeedFailed, LogsChanged, PictureChanged
+from claws_tui.ui.key_order import KeyOrder
 from claws_tui.ui.keys import is_printable, key_name, keys_of
 from claws_tui.ui.main_screen import MainScreen
 from claws_tui.ui.picture import Reader, unread_by_user
@@ -58,7 +59,7 @@ class Workstation(App[str], inherit_bindings=False):
         self._left: digest.Seen | None = None
         for theme in look.THEMES:
             self.register_theme(theme)
-        self.main = MainScreen()
+        self.key_order, self.main = KeyOrder(self), MainScreen()
         self._apply_settings()
 
     def _take(self, view: TeamView) -> None:
@@ -176,10 +177,8 @@ class Workstation(App[str], inherit_bindings=False):
         self.set_keymap({name: keys for name, keys in self.keymap.items() if name.split(".")[0] not in MAIN_SCOPES})
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys that are typed ahead wait for the dialog that they are meant for."""
-        if isinstance(event, events.Key | events.Paste) and isinstance(screen := self.screen, ClosableScreen):
-            await screen.wait_until_open()
-        await super().on_event(event)
+        if self.key_order.admits(event):
+            await super().on_event(event)
 
     def _show_mail(self) -> None:
         team = self.view.folder

@@ -1,7 +1,5 @@
 """What every screen and widget of the workstation can count on."""
 
-import asyncio
-import time
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 from textual.binding import BindingType
@@ -32,17 +30,6 @@ class LiveScreen(Screen[T]):
 
 class ClosableScreen(LiveScreen[T]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("dialog.close")
-
-    _is_ready = False
-
-    async def wait_until_open(self) -> None:
-        """Until its widgets are there and one has the focus."""
-        deadline = time.monotonic() + 2
-        while not self._is_ready and time.monotonic() < deadline:
-            await asyncio.sleep(0.005)
-
-    def on_screen_resume(self) -> None:
-        self.call_later(setattr, self, "_is_ready", True)
 
     @property
     def is_open(self) -> bool:

@@ -50,7 +50,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     def bind_keys(self, keymap: Mapping[str, str]) -> None:
         """Not left to Textual's keymap, which decides by an action's default key whether the message box takes it."""
-        digits = (Binding(digit, f"number('{digit}')", show=False, priority=True) for digit in "0123456789")
+        digits = (Binding(digit, f"number('{digit}')", show=False) for digit in "0123456789")
         self._bindings = BindingsMap([*bindings(*MAIN_SCOPES, keymap=keymap), *digits])
 
     def compose(self) -> ComposeResult:
@@ -208,9 +208,9 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         number = before + digit if time.monotonic() - at < NUMBER_SECONDS else digit
         if not 1 <= int(number) <= len(self.grid.names):
             number = digit
-        self._digits = (number, time.monotonic())
         if 1 <= int(number) <= len(self.grid.names):
             await self.grid.go_to(self.grid.names[int(number) - 1])
+        self._digits = (number, time.monotonic())
 
     def _do_message(self) -> None:
         if agent := self.agent:

@@ -108,7 +108,8 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         line = self._painted[index] = self._line(index, width)
         marked = index // self._lines == self.cursor and self.items and (self.has_focus or self.has_class("-picking"))
         style = self.get_visual_style("rows--cursor") if marked else self.visual_style
-        strips = Visual.to_strips(self, fitted(line, width), width, 1, style, apply_selection=False)
+        shown = fitted(line, width).stylize("reverse" if marked and self.app.no_color else "")
+        strips = Visual.to_strips(self, shown, width, 1, style, apply_selection=False)
         return strips[0] if strips else Strip.blank(width, self.rich_style)
 
     def on_resize(self) -> None:

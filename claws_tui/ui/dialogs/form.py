@@ -1,6 +1,5 @@
 """A dialog of fields. If what it is for is refused, it stays open with the reason and all that was typed."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -103,12 +102,7 @@ class Form(Dialog[None]):
     def action_next(self) -> None:
         self.focus_next()
 
-    async def action_submit(self) -> None:
-        for each in self.inputs.values():
-            # Keys that came in one burst with Enter are still in the field's queue.
-            caught_up = asyncio.Event()
-            if each.call_later(caught_up.set):
-                await caught_up.wait()
+    def action_submit(self) -> None:
         if not self._busy:
             self._busy, values = True, {name: field.value for name, field in self.inputs.items()}
             self.status.show(words("Working…", MUTED))
