@@ -9,6 +9,7 @@ from claws_tui.state.files import Json
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import Member, roster_file
+from claws_tui.team import classification
 from claws_tui.text import one_line
 from claws_tui.tools import envelope
 
@@ -80,4 +81,5 @@ def tell_of_changes(session: Session) -> None:
 def _introduce(session: Session, member: Member) -> str:
     place = f"branch {session.team.branch(member.name)}" if member.isolation else "shared tree"
     you = "you; " if member.name == session.name else ""
-    return f"- {member.name} ({you}{place})" + (f": {one_line(member.role, 160)}" if member.role else "")
+    role = classification.said_by(session.team, member.name, session.name, one_line(member.role, 160))
+    return f"- {member.name} ({you}{place})" + (f": {role}" if role else "")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn, Protocol
 
 from claws_tui.errors import ClawsError
+from claws_tui.shell import sandbox
 from claws_tui.state import files
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import launching
@@ -55,6 +56,7 @@ class ForkLauncher:
         from claws_tui.models.warm_up import warm_up
 
         warm_up()
+        sandbox.available()
         gc.collect()
         # Frozen objects are never visited by the collector, whose bookkeeping would copy their pages into each child.
         gc.freeze()
@@ -69,12 +71,16 @@ class ForkLauncher:
 _SHARED_MODULES = (
     "claws_tui.agent.process",
     "claws_tui.agent.loop",
+    "claws_tui.repo.trees",
+    "claws_tui.team.catching_up",
     "anyio._backends._asyncio",
     "concurrent.futures.thread",
     "encodings.idna",
     "git",
     "pathspec",
     "psutil",
+    "tree_sitter",
+    "tree_sitter_bash",
     "yaml",
 )
 

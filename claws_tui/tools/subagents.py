@@ -5,6 +5,7 @@ import json
 from claws_tui.config.choices import THINKING_LEVELS
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
+from claws_tui.team import classification
 from claws_tui.team.settings import model_for, settings_for
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import one_line
@@ -43,7 +44,8 @@ def manage(call: Call, arguments: Input) -> str:
     if action == "info":
         return "\n".join(json.dumps(control.describe(team, run)) for run in control.find_runs(team, actor, target))
     run = control.find_run(team, actor, target)
-    return history.history(team, run.name, arguments.get("limit"), arguments.get("include_tools", False))
+    said = history.history(team, run.name, arguments.get("limit"), arguments.get("include_tools", False))
+    return classification.said_by(team, run.name, actor, said)
 
 
 TOOLS = (
