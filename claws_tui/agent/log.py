@@ -3,17 +3,25 @@
 import contextlib
 import difflib
 import os
+import re
 import threading
 from pathlib import Path
 
 from claws_tui.config.names import USER, shown_name
 from claws_tui.state import files, protocol
 from claws_tui.state.inbox import Message
-from claws_tui.text import head_and_tail, one_line, plain
+from claws_tui.text import head_and_tail, plain
 
 GREEN, CYAN, DIM, YELLOW, RED, RESET = "\x1b[32m", "\x1b[36m", "\x1b[2m", "\x1b[33m", "\x1b[31m", "\x1b[0m"
+# An alternative font, which terminals ignore. It tells a pane that a line is inside a fenced block, not Markdown.
+CODE = "\x1b[13m"
 DIFF_LINES = 8
 MAIL_CHARACTERS = 8000
+_INDENT = b"  "
+# Where a command's output goes back to the first column, and has more to write there.
+_FIRST_COLUMN = rb"(?:[\r\n]|\x1b\[[01]?G|\x1b\[[0-9]{0,3}[EF])"
+_LINE_START, _ENDS_AT_START = re.compile(_FIRST_COLUMN + rb"(?=[^\r\n])"), re.compile(_FIRST_COLUMN + rb"\Z")
+_FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,})(.*)")
 
 
 class Log:
@@ -24,6 +32,10 @@ class Log:
         self._lock = threading.RLock()
         # The colour of the line that is being written, "" for a command's own output, None between lines.
         self._open: str | None = None
+        # Whether a command may have left a colour on, and whether its next byte starts a line.
+        self._after_output, self._at_start = False, True
+        # The start of the model's current line, and the marks that opened the fenced block that it is in.
+        self._said = self._fence = ""
 
     def _write(self, data: bytes) -> None:
         with contextlib.suppress(OSError):
@@ -35,21 +47,33 @@ class Log:
         with self._lock:
             if self._open is not None:
                 self._write(f"{RESET}\n".encode())
-            self._open = None
+            elif self._after_output:
+                self._write(RESET.encode())
+            self._open, self._after_output, self._at_start = None, False, True
+            self._said = self._fence = ""
 
     def _stream(self, colour: str, text: str) -> None:
         with self._lock:
-            if self._open != colour:
+            if self._after_output or self._open not in (None, colour):
                 self.end_line()
             pieces = []
             for position, piece in enumerate(plain(text).split("\n")):
                 if position:
                     pieces.append("\n" if self._open is None else f"{RESET}\n")
                     self._open = None
+                    self._follow_fences()
                 if piece:
-                    pieces.append(piece if self._open else colour + piece)
+                    pieces.append(piece if self._open else colour + (CODE if self._fence else "") + piece)
                     self._open = colour
+                    self._said = (self._said + piece)[:200] if colour == GREEN else ""
             self._write("".join(pieces).encode())
+
+    def _follow_fences(self) -> None:
+        found, self._said = _FENCE.fullmatch(self._said), ""
+        if found and not self._fence:
+            self._fence = found[1]
+        elif found and found[1].startswith(self._fence) and not found[2].strip():
+            self._fence = ""
 
     def _lines(self, colour: str, text: str) -> None:
         with self._lock:
@@ -81,17 +105,26 @@ class Log:
         self._lines(YELLOW, text)
 
     def output(self, chunk: bytes) -> None:
-        """A command's own bytes. Whoever shows the log makes them harmless."""
+        """A command's own bytes, indented under its headline. Whoever shows the log makes them harmless."""
+        if not chunk:
+            return
         with self._lock:
             if self._open:
                 self.end_line()
-            self._write(chunk)
+            indent = _INDENT if self._at_start and chunk[0] not in b"\r\n" else b""
+            self._write(indent + _LINE_START.sub(rb"\g<0>" + _INDENT, chunk))
             self._open = None if chunk.endswith(b"\n") else ""
+            self._after_output, self._at_start = True, bool(_ENDS_AT_START.search(chunk[-8:]))
 
     def diff(self, before: str, after: str) -> None:
         lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
         changes = [line for line in lines if line[0] in "+-"]
         added = sum(line[0] == "+" for line in changes)
-        self.detail(f"  +{added} −{len(changes) - added}")
-        for line in changes[:DIFF_LINES]:
-            self._lines(GREEN if line[0] == "+" else RED, f"  {line[0]} {one_line(line[1:], 160)}")
+        more = f" (the first {DIFF_LINES} lines)" if len(changes) > DIFF_LINES else ""
+        with self._lock:
+            self.detail(f"  +{added} −{len(changes) - added}{more}")
+            for line in changes[:DIFF_LINES]:
+                code = plain(line[1:1000]).expandtabs(4).rstrip()
+                code = code if len(code) <= 160 else code[:159] + "…"
+                # The indent has no colour, which tells an added line from the model's words.
+                self._write(f"  {GREEN if line[0] == '+' else RED}{line[0]} {code}{RESET}\n".encode())

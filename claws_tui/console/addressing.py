@@ -63,6 +63,23 @@ def resolve(view: TeamView, typed: str) -> str:
     raise ClawsError(f"There is nobody called '{one_line(typed, 70)}'. The names are: {listing(known, 70)}.")
 
 
+def find_agent(view: TeamView, typed: str) -> str:
+    """The member of that name, or else the sub-agent that it is a target for."""
+    typed = typed.removeprefix("@")
+    try:
+        name = resolve(view, typed)
+    except ClawsError as nobody:
+        if not (view.folder and runs.listed_runs(view.folder)):
+            raise
+        try:
+            return control.find_run(view.folder, USER, typed).name
+        except ClawsError as no_run:
+            raise ClawsError(f"{nobody}\n{no_run}") from None
+    if name == mail.EVERYONE:
+        raise ClawsError("Name one agent, not all.")
+    return name
+
+
 def title_of(view: TeamView, name: str) -> str:
     """What to call a recipient on screen."""
     if view.folder and is_subagent(name):

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from claws_tui.config.choices import MODES, choose
 from claws_tui.config.names import USER
 from claws_tui.console import addressing, subagent_commands
 from claws_tui.console.asked import Asked, Command
@@ -63,9 +62,15 @@ def _team(asked: Asked) -> Outcome:
         return Outcome(action="tmux")
     team = asked.view.overview()
     rows = [
-        (one_line(a.name), a.state, f"#{a.current_task}" if a.current_task else "", money(a.usage.cost_usd), one_line(a.role, 40))
-        for a in team.agents
-    ]  # fmt: skip
+        (
+            one_line(agent.name),
+            agent.state,
+            f"#{one_line(agent.current_task)}" if agent.current_task else "",
+            money(agent.usage.cost_usd),
+            one_line(agent.role, 40),
+        )
+        for agent in team.agents
+    ]
     return Outcome(table(rows), one_line(f"{team.name} · {team.state} · {team.spending}"))
 
 
@@ -84,8 +89,8 @@ def _tools(asked: Asked) -> Outcome:
 
 def _mode(asked: Asked) -> str:
     if asked.argument:
-        permissions.set_mode(asked.team, USER, asked.agent, choose("permission mode", asked.argument, MODES))
-    return f"{asked.title} is in the permission mode {permissions.mode_of(asked.team, asked.agent)}."
+        permissions.set_mode(asked.team, USER, asked.agent, asked.argument)
+    return f"{asked.title} is in {permissions.mode_of(asked.team, asked.agent)} mode."
 
 
 def _stop(asked: Asked) -> str:
@@ -134,27 +139,27 @@ def _resume(asked: Asked) -> Outcome:
 
 
 def _request(asked: Asked) -> approvals.Approval:
+    """Only the recipient's own, which is the one that is on screen."""
     waiting = approvals.pending(asked.team)
-    mine = [each for each in waiting if asked.agent in (each.agent, runs.root_of(asked.team, each.agent))]
-    if not mine:
-        raise ClawsError(f"{asked.title} is not waiting for your approval.")
-    return mine[0]
+    if request := next((each for each in waiting if each.agent == asked.agent), None):
+        return request
+    others = listing(addressing.title_of(asked.view, each.agent) for each in waiting)
+    advice = f" Waiting: {others}. /open NAME shows what one asks." if waiting else ""
+    raise ClawsError(f"{asked.title} is not waiting for your approval.{advice}")
 
 
 def _approve(asked: Asked) -> str:
     if asked.argument not in ("", "always"):
         raise ClawsError("Use /approve, or /approve always.")
-    approvals.approve(asked.team, USER, (request := _request(asked)).id, always=bool(asked.argument))
-    return f"Approved: {one_line(request.summary)}"
+    return approvals.approve(asked.team, USER, _request(asked).id, always=bool(asked.argument))
 
 
 def _deny(asked: Asked) -> str:
-    approvals.deny(asked.team, USER, (request := _request(asked)).id, asked.argument or None)
-    return f"Refused: {one_line(request.summary)}"
+    return approvals.deny(asked.team, USER, _request(asked).id, asked.argument or None)
 
 
 def _open(asked: Asked) -> Outcome:
-    name = subagent_commands.find_agent(asked) if asked.argument else asked.agent
+    name = addressing.find_agent(asked.view, asked.argument) if asked.argument else asked.agent
     return Outcome(action="open_agent", argument=name)
 
 

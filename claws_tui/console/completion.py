@@ -11,6 +11,7 @@ from claws_tui.config.models import FAMILIES
 from claws_tui.console import addressing
 from claws_tui.console.commands import COMMANDS
 from claws_tui.console.subagent_commands import ACTIONS
+from claws_tui.errors import ClawsError
 from claws_tui.state.agents import working_folder
 from claws_tui.team.mail import EVERYONE
 from claws_tui.team.view import TeamView
@@ -31,6 +32,13 @@ def word_before(text: str) -> str:
 
 def complete(view: TeamView, recipient: str, before: str) -> list[Choice]:
     """What the last word of `before`, the text up to the cursor, may become."""
+    try:
+        return _choices(view, recipient, before)
+    except (ClawsError, OSError, ValueError):
+        return []
+
+
+def _choices(view: TeamView, recipient: str, before: str) -> list[Choice]:
     word = word_before(before)
     earlier = addressing.parse(before[: len(before) - len(word)]).text.split()
     if word.startswith("/") and not earlier:
@@ -75,13 +83,10 @@ def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
     typed = word.removeprefix("@")
     start = typed.rpartition("/")[2]
     folder = typed[: len(typed) - len(start)]
-    try:
-        with os.scandir(base / os.path.expanduser(folder)) as entries:
-            names = [
-                entry.name + ("/" if entry.is_dir() else " ")
-                for entry in itertools.islice(entries, _MOST_FILES)
-                if entry.name.startswith(start) and entry.name.isprintable() and (start or entry.name[0] != ".")
-            ]
-    except (OSError, ValueError):
-        return []
+    with os.scandir(base / os.path.expanduser(folder)) as entries:
+        names = [
+            entry.name + ("/" if entry.is_dir() else " ")
+            for entry in itertools.islice(entries, _MOST_FILES)
+            if entry.name.startswith(start) and entry.name.isprintable() and (start or entry.name[0] != ".")
+        ]
     return [Choice(word[: len(word) - len(start)] + name) for name in sorted(names)]

@@ -1,5 +1,6 @@
 """Doing what the user types, for the workstation's message box and `claws attach` alike."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -10,6 +11,11 @@ from claws_tui.console.outcome import Outcome
 from claws_tui.errors import ClawsError, explain
 from claws_tui.team.view import TeamView
 from claws_tui.text import plain
+
+
+def pasted(text: str) -> str:
+    """Terminals send the lines of a paste with carriage returns."""
+    return plain(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Console:
@@ -30,6 +36,12 @@ class Console:
         title = addressing.title_of(self.view, self.recipient)
         return f"to {title} (focused)" if self.binding else f"to {title}"
 
+    @property
+    def lapses_in(self) -> float | None:
+        """Seconds until it is worth calling `lapse`, if ever."""
+        at = self.binding.lapses_at if self.binding else math.inf
+        return max(0.05, at - time.time()) if at < math.inf else None
+
     def lapse(self) -> str | None:
         """End a binding whose time is up, and return the words for that."""
         if not (binding := self.binding) or time.time() < binding.lapses_at:
@@ -44,6 +56,11 @@ class Console:
         except Exception as error:
             outcome = Outcome(explain(error), is_error=True)
         return replace(outcome, text=plain(outcome.text), title=plain(outcome.title))
+
+    def turn_to(self, outcome: Outcome) -> None:
+        """For a front end with one pane, where to open an agent is to address it."""
+        if name := outcome.argument if outcome.action == "open_agent" else outcome.recipient:
+            self.chosen, self.binding = name, None
 
     def _run(self, line: str, chosen: str) -> Outcome:
         # The commands import most of the team's operations, which the first frame does not need.

@@ -13,7 +13,6 @@ from claws_tui.console.binding import Binding, parse_seconds
 from claws_tui.console.outcome import Outcome
 from claws_tui.errors import ClawsError
 from claws_tui.state import runs
-from claws_tui.team.mail import EVERYONE
 from claws_tui.team.settings import settings_for
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import head_and_tail, listing, one_line
@@ -100,21 +99,11 @@ def _run_list(asked: Asked) -> str:
     return "\n".join(control.list_lines(asked.team, USER)) or "No sub-agents. /subagents spawn TASK starts one."
 
 
-def find_agent(asked: Asked) -> str:
-    """The member that the argument names, or else the sub-agent."""
-    target = asked.argument.removeprefix("@")
-    name = addressing.handles(asked.view).get(target)
-    if name and name != EVERYONE and not addressing.is_subagent(name):
-        return name
-    if asked.view.folder and runs.listed_runs(asked.team):
-        return control.find_run(asked.team, USER, target).name
-    return replace(asked, recipient=addressing.resolve(asked.view, target)).agent
-
-
 def _focus(asked: Asked) -> str:
     if not asked.argument:
         raise ClawsError("Name a sub-agent: /focus TARGET. /agents lists them.")
-    name, limits, now = find_agent(asked), settings_for(asked.team).subagents, time.time()
+    name = addressing.find_agent(asked.view, asked.argument)
+    limits, now = settings_for(asked.team).subagents, time.time()
     run = runs.run_file(asked.team, name).get() if addressing.is_subagent(name) else None
     if run and not (run.live or (run.session and not run.killed)):
         raise ClawsError(f"{run.title} has ended. /subagents spawn --mode session TASK starts one that stays.")

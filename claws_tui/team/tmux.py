@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass, replace
 
 from claws_tui.errors import ClawsError
+from claws_tui.shell.environment import AGENT_VARIABLE
 from claws_tui.state import events, files
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names, put_member, roster_file
@@ -21,8 +22,6 @@ MISSING = (
     "tmux is not installed. Get it with `apt install tmux`, `dnf install tmux` or `brew install tmux`. "
     "Without it, `claws` shows a pane for each agent, and `claws attach NAME` shows one."
 )
-# With this in its environment, `claws attach` would take itself for an agent's shell.
-_AGENT_VARIABLE = "THCLAWS_TEAM_AGENT"
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,7 @@ def _tmux(*arguments: str) -> str:
     # A server that this call starts hands its environment to every shell that the user opens in it later.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("THCLAWS_")}
     try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=20, env=environment
-        )  # fmt: skip
+        done = subprocess.run(command, input="", capture_output=True, errors="replace", timeout=20, env=environment)
     except subprocess.TimeoutExpired as error:
         raise ClawsError("tmux does not answer. See whether `tmux ls` does.") from error
     if done.returncode:
@@ -131,7 +128,7 @@ def _new_pane(team: TeamFolder, name: str, window: str) -> str:
     """Its id and its window's. The command is given as words, so that no shell reads a path."""
     attach = python_command("claws_tui", "-C", str(team.workspace), "--team-dir", str(team.path), "attach", name)
     search_path = [f"PYTHONPATH={os.environ['PYTHONPATH']}"] if "PYTHONPATH" in os.environ else []
-    rest = ["-d", "-P", "-F", "#{pane_id} #{window_id}", "env", "-u", _AGENT_VARIABLE, *search_path, *attach]
+    rest = ["-d", "-P", "-F", "#{pane_id} #{window_id}", "env", "-u", AGENT_VARIABLE, *search_path, *attach]
     # When a window has no room for one more, the team goes on in another.
     if window and (made := _ask("split-window", "-t", f"{window}.{{bottom-right}}", *rest)):
         return made

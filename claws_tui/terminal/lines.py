@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 # A number from the 256 of xterm, or red, green and blue.
 Colour = int | tuple[int, int, int]
-RED, GREEN, YELLOW, CYAN = 1, 2, 3, 6
+GREEN, YELLOW, CYAN = 2, 3, 6
 
 
 # Tuples, not dataclasses: these are the keys of every cache on the way to the screen, and must hash fast.

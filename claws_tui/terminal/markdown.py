@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from claws_tui.terminal.lines import GREEN, Line, Pen, Span, line_of
 
 WORDS = Pen(GREEN)
+_FENCED = Pen(GREEN, code=True)
 _HEADING = re.compile(r"#{1,6} +(?=\S)")
 _BULLET = re.compile(r"^( *)[-*+] (?=\S)")
-_RULE_OR_FENCE = re.compile(r" *(?:```[^`]*|`{4,}|~~~.*|-{3,}|\*{3,})")
+_FENCE = re.compile(r" *(?:`{3,}[^`]*|~~~.*)")
+_RULE = re.compile(r" *(?:-{3,}|\*{3,})")
 # Underscores are left alone: in a programmer's prose they are nearly always part of a name.
 _INLINE = re.compile(
     r"(?<!`)(?P<ticks>`{1,2})(?P<code>[^`]{1,500})(?P=ticks)"
@@ -21,10 +23,11 @@ _INLINE = re.compile(
 @functools.lru_cache(maxsize=1024)
 def styled(line: Line) -> Line:
     """The model's words are green from the first column. A command's green, or a diff's, comes after an indent."""
-    if len(line.spans) != 1 or line.spans[0][1] != WORDS:
-        return line
-    if _RULE_OR_FENCE.fullmatch(line.text):
+    pen = line.spans[0][1] if len(line.spans) == 1 else None
+    if pen in (WORDS, _FENCED) and (_FENCE.fullmatch(line.text) or (pen == WORDS and _RULE.fullmatch(line.text))):
         spans: Iterator[Span] = iter([(line.text, Pen(dim=True))])
+    elif pen != WORDS:
+        return line
     elif heading := _HEADING.match(line.text):
         spans = _inline(line.text[heading.end() :], WORDS._replace(bold=True, underline=True))
     else:

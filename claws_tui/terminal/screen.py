@@ -6,11 +6,9 @@ from typing import Any
 import pyte
 from rich.cells import split_graphemes
 
-from claws_tui.terminal.escapes import Move
+from claws_tui.terminal.escapes import REACH, Move
 from claws_tui.terminal.lines import BLANK, PLAIN, Line, Span, line_of
 
-# How far above its first row a page may draw.
-REACH = 100
 # Wider and taller than a page can fill, so that pyte never wraps or scrolls. Its buffer is sparse.
 _SIZE = 20_000
 # How far a move can take the cursor past what is written, so that a few bytes cannot make a huge line.

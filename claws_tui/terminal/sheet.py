@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claws_tui.terminal.lines import BLANK, Line
-from claws_tui.terminal.pages import Page, last_page, read_bytes, read_page
+from claws_tui.terminal.pages import Page, last_page, read_page
 
 # The most that one repaint or key may read, in the units of `Page.cost`.
 ALLOWANCE = 256
 _KEPT_CHARACTERS = 200_000
-_SAMPLE_BYTES = 64
 
 
 class Mark(NamedTuple):
@@ -25,9 +24,7 @@ class Sheet:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen: tuple[int, int, bytes] = (0, 0, b"")
         self._allowance = ALLOWANCE
-        self.was_replaced()
         self.open_at(Mark(last_page(path), 0))
 
     def open_at(self, mark: Mark) -> None:
@@ -65,8 +62,8 @@ class Sheet:
             row = min(self._rows, key=lambda other: abs(other - row))
         return self._rows[row][1] if self._rows else self._first
 
-    def renew_allowance(self, allowance: int = ALLOWANCE) -> None:
-        self._allowance = allowance
+    def renew_allowance(self) -> None:
+        self._allowance = ALLOWANCE
 
     def reach(self, row: int) -> bool:
         """Read pages until `row` is in memory. False if the log has no such row, or the allowance runs out."""
@@ -93,27 +90,12 @@ class Sheet:
     def pages_behind(self) -> int:
         return last_page(self.path) - self._last.page
 
-    def was_replaced(self) -> bool:
-        """Whether, since the last call, the file has changed in any way but growing."""
-        inode, size, sample = self._seen
-        try:
-            now = self.path.stat()
-        except OSError:
-            self._seen = (0, 0, b"")
-            return size > 0
-        self._seen = (now.st_ino, now.st_size, self._sample(now.st_size))
-        return size > 0 and (now.st_ino != inode or now.st_size < size or self._sample(size) != sample)
-
     def trim(self, row: int) -> None:
         """Forget all but the page around `row`, if much has gathered. Rows keep their numbers."""
         if self._loads > 16:
             self._loads = 0
             if sum(len(line.text) + 100 * len(line.spans) for line, _ in self._rows.values()) > _KEPT_CHARACTERS:
                 self.open_at(self.mark_near(row))
-
-    def _sample(self, size: int) -> bytes:
-        length = min(size, _SAMPLE_BYTES)
-        return read_bytes(self.path, 0, length) + read_bytes(self.path, size - length, length)
 
     def _read(self, index: int) -> Page:
         page = read_page(self.path, index)

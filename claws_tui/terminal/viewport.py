@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from claws_tui.terminal.identity import Identity
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import last_page
@@ -39,6 +40,7 @@ class Shown(NamedTuple):
 
 class Viewport:
     def __init__(self, path: Path) -> None:
+        self._identity = Identity(path)
         self.sheet = Sheet(path)
         self.width, self.height = 80, 24
         # None while following the end.
@@ -55,7 +57,7 @@ class Viewport:
         """Take in what has been written. True if the log was truncated or replaced, so that no place in it holds."""
         sheet = self.sheet
         sheet.renew_allowance()
-        if replaced := sheet.was_replaced():
+        if replaced := self._identity.was_replaced():
             self.top = None
         if replaced or (self.following and sheet.pages_behind() > _CATCH_UP_PAGES):
             sheet.open_at(Mark(last_page(sheet.path), 0))

@@ -1,8 +1,6 @@
 """The box in which the user writes mail and /commands."""
 
 import asyncio
-import math
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -17,7 +15,6 @@ from textual.widgets import Static
 from claws_tui.console.console import Console
 from claws_tui.console.history import History
 from claws_tui.console.outcome import Outcome
-from claws_tui.errors import ClawsError
 from claws_tui.team.view import TeamView
 from claws_tui.text import one_line
 from claws_tui.ui.message_box_input import MessageInput
@@ -157,10 +154,7 @@ class MessageBox(Widget):
     def _complete(self, before: str) -> "list[Choice]":
         from claws_tui.console.completion import complete
 
-        try:
-            return complete(self.view, self.recipient, before)
-        except (ClawsError, OSError):
-            return []
+        return complete(self.view, self.recipient, before)
 
     def on_message_input_offered(self, event: MessageInput.Offered) -> None:
         event.stop()
@@ -215,8 +209,8 @@ class MessageBox(Widget):
         self._show_recipient()
         if self._lapse_timer:
             self._lapse_timer.stop()
-        if (binding := self._runner.binding) and binding.lapses_at < math.inf:
-            self._lapse_timer = self.set_timer(max(0.05, binding.lapses_at - time.time()), self._on_lapse_time)
+        if (seconds := self._runner.lapses_in) is not None:
+            self._lapse_timer = self.set_timer(seconds, self._on_lapse_time)
 
     def _on_lapse_time(self) -> None:
         self._lapse_timer = None

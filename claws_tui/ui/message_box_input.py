@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
+from claws_tui.console.console import pasted
 from claws_tui.text import plain
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class MessageInput(TextArea):
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        event.text = pasted(event.text)
 
     def action_send(self) -> None:
         if self._before_cursor().endswith("\\"):
@@ -111,7 +112,7 @@ class MessageInput(TextArea):
             word, chosen = word_before(before), None
         else:
             return
-        shared = os.path.commonprefix([choice.text for choice in choices])
+        shared = os.path.commonprefix([choice.text for choice in choices])  # noqa: RUF071
         if chosen is None and len(shared) <= len(word):
             chosen = 0 if direction > 0 else len(choices) - 1
         row, column = self.cursor_location

@@ -1,0 +1,54 @@
+"""Printing one agent's log as it grows, with no screen of our own."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from claws_tui.terminal.tail import Tail, Teletype
+
+EARLIER_LINES = 200
+# How often to look for what no file in the folder tells of, such as a process having died.
+_PULSE_MS = 1000
+_RETRY_SECONDS = 0.25
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def changes(folder: Path, stop: threading.Event) -> Iterator[set[str]]:
+    """The names of the files in `folder` that have changed. No name, as at the start, means that any may have."""
+    yield set()
+    import watchfiles
+
+    while not stop.is_set():
+        try:
+            inode = folder.stat().st_ino
+            for found in watchfiles.watch(
+                folder,
+                watch_filter=None,
+                debounce=100,
+                step=40,
+                stop_event=stop,
+                rust_timeout=_PULSE_MS,
+                yield_on_timeout=True,
+            ):
+                yield {Path(path).name for _, path in found}
+                if folder.stat().st_ino != inode:
+                    break
+        except (OSError, RuntimeError):
+            # The agent has never run, or the user's inotify instances are used up.
+            stop.wait(_RETRY_SECONDS)
+            yield set()
+
+
+def print_log(tail: Tail, stop: threading.Event | None = None) -> None:
+    """All that `tail` has now; and with `stop`, all that comes until it is set."""
+    teletype = Teletype(wants_colour())
+    for _ in changes(tail.path.parent, stop) if stop else ():
+        sys.stdout.writelines(map(teletype.finish, tail.finished()))
+        sys.stdout.writelines(map(teletype.go_on, tail.unfinished()[:1]))
+        sys.stdout.flush()
+    sys.stdout.writelines(map(teletype.finish, tail.rest()))
