@@ -1,5 +1,6 @@
 """The part of a log that is in memory: a run of pages, joined into numbered rows."""
 
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,13 +66,15 @@ class Sheet:
     def renew_allowance(self) -> None:
         self._allowance = ALLOWANCE
 
-    def reach(self, row: int) -> bool:
+    def reach(self, row: int, most_pages: int = sys.maxsize) -> bool:
         """Read pages until `row` is in memory. False if the log has no such row, or the allowance runs out."""
-        while row < self.top and self._first.page > 0 and self._allowance > 0:
+        while row < self.top and self._first.page > max(0, self._last.page - most_pages) and self._allowance > 0:
             page = self._read(self._first.page - 1)
             self._first = Mark(self._first.page - 1, self._first.row - page.advance)
             for offset, line in page.rows.items():
-                self._rows.setdefault(self._first.row + offset, (line, self._first))
+                at = self._first.row + offset
+                layer = self._covered if at - self._last.row in self._page.rows else self._rows
+                layer.setdefault(at, (line, self._first))
         while row >= self.cursor and self.read_on():
             pass
         return self.top <= row < self.bottom
@@ -84,7 +87,11 @@ class Sheet:
         return True
 
     def reread_end(self) -> None:
+        """The last page may turn out to end earlier than it did, so what it drew is taken back first."""
         if self.at_end:
+            for row in self._page.rows:
+                del self._rows[self._last.row + row]
+            self._rows.update(self._covered)
             self._load_last()
 
     def pages_behind(self) -> int:
@@ -105,4 +112,7 @@ class Sheet:
 
     def _load_last(self) -> None:
         self._page = self._read(self._last.page)
-        self._rows.update({self._last.row + row: (line, self._last) for row, line in self._page.rows.items()})
+        drawn = {self._last.row + row: (line, self._last) for row, line in self._page.rows.items()}
+        # What earlier pages have on the rows that the last one draws on.
+        self._covered = {row: self._rows[row] for row in drawn if row in self._rows}
+        self._rows.update(drawn)

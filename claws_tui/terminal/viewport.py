@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from claws_tui.terminal.escapes import REACH
 from claws_tui.terminal.identity import Identity
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
@@ -16,6 +17,7 @@ from claws_tui.terminal.wrapping import Piece, wrap
 
 # Further behind than this, it is cheaper to open the log again at its end than to read on.
 _CATCH_UP_PAGES = 4
+_LOOK_BACK_PAGES = 8
 COPY_LIMIT = 500_000
 
 
@@ -72,6 +74,8 @@ class Viewport:
             return list(itertools.islice(self._from(self.top), self.height))
         while self.sheet.read_on():
             pass
+        # A page that ends with the cursor moved up has drawn below where the next one starts.
+        self.sheet.reach(self.sheet.cursor - self.height - REACH, _LOOK_BACK_PAGES)
         return list(itertools.islice(self._before(Place(self.sheet.bottom)), self.height))[::-1]
 
     def pause(self) -> None:

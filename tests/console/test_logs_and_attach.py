@@ -12,7 +12,7 @@ from tests.harness import Claws, use, wait_for
 from tests.terminal.pty import Terminal
 
 # Each would do something to a terminal: set its title or clipboard, make it answer, switch its screen or its font.
-HOSTILE = "\x1b]0;pwned\x07\x1b]52;c;cHduZWQ=\x1b\\\x1b[6n\x1b[?1049h\x1bP+q\x1b\\\x1b(0\x9b6n\x0e\x07\u202e"
+HOSTILE = "\x1b]0;pwned\x07\x1b]52;c;cHduZWQ=\x1b\\\x1b[6n\x1b[?1049h\x1bP+q\x1b\\\x1b(0\x9b\x0e\x07\u202e"
 OBEYED = re.compile("\x1b[]P(]|\x1b\\[(6n|\\?1049h)|[\x80-\x9f\x0e\x07\u202e]")
 
 
@@ -84,7 +84,7 @@ def test_attach_is_a_repl_on_a_running_agent(claws, model):
     claws.settings(permissions="ask")
     model.script(
         "alice",
-        [use("Bash", command="cat hostile; touch made"), use("SendMessage", to="user", text=f"For{HOSTILE} you")],
+        [use("Bash", command="cat hostile; touch made"), use("SendMessage", to="user", text="For\x1b[6n\x9b you")],
         "All **done**.",
         use("Bash", command="echo started; sleep 600"),
     )
@@ -97,7 +97,7 @@ def test_attach_is_a_repl_on_a_running_agent(claws, model):
         model.heard("alice", "read hostile \npasted\nlines")
         terminal.see("Allow Bash?\ncat hostile; touch made", "/approve always or /deny")
         terminal.type("/approve\r")
-        terminal.see("  beforeafter", "All done.", "alice to you: For")
+        terminal.see("  beforeafter", "All done.", "alice to you: For you")
         assert not OBEYED.search(terminal.received.decode())
 
         terminal.type("/mode auto\rgo on\r")

@@ -73,7 +73,10 @@ def test_an_escape_that_means_nothing_in_a_log_changes_nothing(path, before, esc
         ("a\x00\x07\x0e\x9b\u202eb\n", ["ab"]),
         ("a\tb\x08c\n", ["a       c"]),
         ("".join(f"\r{percent:3}%" for percent in range(101)) + "\ndone\n", ["100%", "done"]),
-        ("a 0\nb 0\n" + "".join(f"\x1b[2Aa {n}\nb {n}\n" for n in range(3000)) + "done\n", ["a 2999", "b 2999", "done"]),
+        (
+            "a 0\nb 0\n" + "".join(f"\x1b[2Aa {n}\nb {n}\n" for n in range(3000)) + "done\n",
+            ["a 2999", "b 2999", "done"],
+        ),
     ],
     ids=lambda value: repr(value)[:24],
 )
@@ -131,7 +134,9 @@ def test_only_the_end_of_a_large_log_is_read(path, monkeypatch, kind):
     with path.open("wb") as file:
         if kind == "a hole of a gigabyte":
             file.seek(1024**3)
-        file.write({"one long line": b"word " * 2_000_000, "junk": random.Random(1).randbytes(2_000_000)}.get(kind, b""))
+        file.write(
+            {"one long line": b"word " * 2_000_000, "junk": random.Random(1).randbytes(2_000_000)}.get(kind, b"")
+        )
         file.write(b"\x1b[0m\r\n" + b"\n" * 250 + b"the end\n" * (kind != "one long line"))
     read = []
     monkeypatch.setattr(sheet, "read_page", lambda *at: read.append(at) or pages.read_page(*at))
@@ -183,8 +188,26 @@ def test_memory_is_bounded_however_much_goes_by(path):
 PIECES = [
     *(text.encode() for text in WHOLE),
     *(f"\x1b{escape}".encode() for escape in HIDDEN),
-    *(f"\x1b[{rest}".encode() for rest in ("0m", "32m", "2m", "38;5;99m", "A", "3A", "2B", "K", "1K", "J", "9G", "F", "")),
-    *(b"\n", b"\n", b"\n", b"\r", b"\r\n", b"\t", b"\x08", b" ", b"some words ", b"**", b"`", b"[/", b"\x1b", b"x" * 300),
+    *(
+        f"\x1b[{rest}".encode()
+        for rest in ("0m", "32m", "2m", "38;5;99m", "A", "3A", "2B", "K", "1K", "J", "9G", "F", "")
+    ),
+    *(
+        b"\n",
+        b"\n",
+        b"\n",
+        b"\r",
+        b"\r\n",
+        b"\t",
+        b"\x08",
+        b" ",
+        b"some words ",
+        b"**",
+        b"`",
+        b"[/",
+        b"\x1b",
+        b"x" * 300,
+    ),
 ]
 
 
