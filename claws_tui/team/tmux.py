@@ -18,6 +18,8 @@ from claws_tui.team.settings import settings_for
 from claws_tui.text import count, one_line
 
 SESSION = "thclaws-team"
+# Any more would be too small to read.
+PANES_IN_A_WINDOW = 9
 MISSING = (
     "tmux is not installed. Get it with `apt install tmux`, `dnf install tmux` or `brew install tmux`. "
     "Without it, `claws` shows a pane for each agent, and `claws attach NAME` shows one."
@@ -112,8 +114,10 @@ def _open_panes(team: TeamFolder, names: list[str]) -> int:
         existing = panes(team)
         missing = [name for name in names if name not in {pane.agent for pane in existing}]
         window = existing[-1].window if existing else _current_window()
+        windows = [pane.window for pane in existing]
         for name in missing:
-            pane, window = _new_pane(team, name, window).split()
+            pane, window = _new_pane(team, name, window, windows.count(window) < PANES_IN_A_WINDOW).split()
+            windows.append(window)
             for option, value in (("@claws", _tag(team)), ("@agent", name)):
                 _tmux("set-option", "-p", "-t", pane, option, value)
             _tmux("select-pane", "-t", pane, "-T", name)
@@ -124,13 +128,13 @@ def _open_panes(team: TeamFolder, names: list[str]) -> int:
     return len(missing)
 
 
-def _new_pane(team: TeamFolder, name: str, window: str) -> str:
+def _new_pane(team: TeamFolder, name: str, window: str, may_split: bool) -> str:
     """Its id and its window's. The command is given as words, so that no shell reads a path."""
     attach = python_command("claws_tui", "-C", str(team.workspace), "--team-dir", str(team.path), "attach", name)
     search_path = [f"PYTHONPATH={os.environ['PYTHONPATH']}"] if "PYTHONPATH" in os.environ else []
     rest = ["-d", "-P", "-F", "#{pane_id} #{window_id}", "env", "-u", AGENT_VARIABLE, *search_path, *attach]
     # When a window has no room for one more, the team goes on in another.
-    if window and (made := _ask("split-window", "-t", f"{window}.{{bottom-right}}", *rest)):
+    if window and may_split and (made := _ask("split-window", "-t", f"{window}.{{bottom-right}}", *rest)):
         return made
     if window:
         made = _tmux("new-window", "-a", "-t", window, "-n", "claws", *rest)

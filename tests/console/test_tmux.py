@@ -77,7 +77,7 @@ def test_a_large_team_goes_on_in_more_windows_and_two_teams_stay_apart(tmp_path,
     assert [len(view.panes(each)) for each in (large, team)] == [20, 3]
     assert not {pane.window for pane in view.panes(large)} & {pane.window for pane in view.panes(team)}
     sizes = [row.split() for row in tmux("list-panes", "-a", "-F", "#{pane_width} #{pane_height}").splitlines()]
-    assert all(int(width) >= 40 and int(height) >= 8 for width, height in sizes)
+    assert all(int(width) >= 60 and int(height) >= 14 for width, height in sizes)
     wait_for(lambda: f"-C\n{odd}\n" in tmux("capture-pane", "-p", "-J", "-S", "-", "-t", view.panes(large)[0].id))
 
 

@@ -42,7 +42,7 @@ def test_two_workstations_show_one_team_and_send_nothing_while_it_is_idle(claws,
             other.see(answer)
         Log(claws.team.log("alice")).output(f"before{HOSTILE}after [/bold\n".encode())
         one.see("beforeafter [/bold")
-        assert not re.search(rb"pwned|cHduZWQ|\+q|\xc2\x9b|\x0e", one.received)
+        assert not re.search(rb"pwned|cHduZWQ|\x1bP|\xc2\x9b|\x0e", one.received)
         claws.settle()
 
         def is_silent_for_a_heartbeat():
