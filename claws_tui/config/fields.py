@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from claws_tui.errors import ClawsError
-from claws_tui.text import one_line
+from claws_tui.text import one_line, plain
 
 T = TypeVar("T")
 
@@ -24,8 +24,12 @@ class Source:
     name: str
     text: str = ""
 
-    def place_of(self, key: str) -> str:
-        found = re.search(rf"(?<!\w){re.escape(key)}[\"']?\s*[:=]", self.text)
+    def place_of(self, key: str, value: object = None) -> str:
+        """The parsers keep no positions. The value tells apart the entries of a list, which all have the same keys."""
+        start = rf"(?<!\w){re.escape(key)}[\"']?\s*+[:=]"
+        scalar = value is not None and not isinstance(value, list | Mapping)
+        ending = rf"\s*+[\"']?(?i:{re.escape(str(value)[:200])})(?![\w-])" if scalar else ""
+        found = re.search(start + ending, self.text) or re.search(start, self.text)
         return f"{self.name}, line {self.text.count(chr(10), 0, found.start()) + 1}" if found else self.name
 
 
@@ -41,9 +45,23 @@ class Fields:
         for key in self.data:
             self._spellings.setdefault(fold(key), []).append(key)
 
+    def place_of(self, key: str) -> str:
+        """A key that is missing is placed at the start of the entry that lacks it."""
+        written = self._spellings.get(fold(key), list(self.data)[:1])[-1:]
+        return self.source.place_of(written[0], self.data[written[0]]) if written else self.source.name
+
     def error(self, key: str, problem: str) -> ClawsError:
         written = self._spellings.get(fold(key), [key])[-1]
-        return ClawsError(f"{self.source.place_of(written)}: '{one_line(written)}' {problem}.")
+        return ClawsError(f"{self.place_of(key)}: '{one_line(written)}' {problem}.")
+
+    def near_misses(self, keys: Iterable[str]) -> list[tuple[str, str]]:
+        """Each key that is none of `keys` but nearly one of them, with that one."""
+        known = {fold(key): key for key in keys}
+        if not (unknown := [key for key in self.data if fold(key) not in known and "." not in key and len(key) < 40]):
+            return []
+        import difflib
+
+        return [(key, known[near]) for key in unknown for near in difflib.get_close_matches(fold(key), known, 1, 0.85)]
 
     def raw(self, key: str) -> Any:
         spellings = self._spellings.get(fold(key))
@@ -108,7 +126,7 @@ class Fields:
             value = re.findall(r"(?:\([^()]*\)|[^,])+", value)
         if not isinstance(value, list) or any(isinstance(item, list | Mapping) for item in value):
             raise self._wrong(key, "a list of texts")
-        return tuple(word for item in value if (word := str(item).strip()))
+        return tuple(word for item in value if (word := plain(str(item)).strip()))
 
     def section(self, key: str) -> "Fields":
         value = self.raw(key)

@@ -43,7 +43,8 @@ def read_text(path: Path) -> str:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # A no-break space comes with text pasted from a web page, and would keep a deny rule from ever matching.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _encoding(data: bytes) -> str:
@@ -65,7 +66,14 @@ def strip_json_comments(text: str) -> str:
     return _TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, text))
 
 
+def _refuse_fence(text: str, path: Path) -> None:
+    if fence := re.match(r"\s*+```", text):
+        line = fence[0].count("\n") + 1
+        raise ClawsError(f"{path}, line {line}: this is a Markdown code fence. Remove it and the one at the end.")
+
+
 def parse_json(text: str, path: Path) -> Any:
+    _refuse_fence(text, path)
     text = strip_json_comments(text)
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -81,7 +89,9 @@ def parse_json(text: str, path: Path) -> Any:
     try:
         return _check_depth(json.loads(text, object_pairs_hook=without_repeats), path) if text.strip() else {}
     except json.JSONDecodeError as error:
-        raise ClawsError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+        found = repr(text[error.pos]) if error.pos < len(text) else "the end of the file"
+        cause = f"{error.msg.removesuffix(' at').removesuffix(' starting')}; found {found}"
+        raise ClawsError(f"{path}, line {error.lineno}: not valid JSON ({cause}).") from error
     except ValueError as error:
         raise ClawsError(f"{path}: a number is too long.") from error
     except RecursionError as error:
@@ -91,6 +101,7 @@ def parse_json(text: str, path: Path) -> Any:
 def parse_toml(text: str, path: Path) -> Any:
     import tomllib
 
+    _refuse_fence(text, path)
     try:
         return _check_depth(tomllib.loads(text), path)
     except ValueError as error:
@@ -103,6 +114,7 @@ def parse_yaml(text: str, path: Path) -> Any:
     """Every scalar comes back as text, so `no` or `1.10` means what the key's reader takes it to mean."""
     import yaml
 
+    _refuse_fence(text, path)
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         depth = aliases = 0
@@ -114,12 +126,13 @@ def parse_yaml(text: str, path: Path) -> Any:
             if aliases > MAX_YAML_ALIASES:
                 raise ClawsError(f"{path} has more than {MAX_YAML_ALIASES} YAML aliases.")
         _check_yaml_keys(yaml.compose(text, loader), path, set())
-        return yaml.load(text, loader)
+        return yaml.load(text, loader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise MalformedError(f"{path}, line {line}: not valid YAML ({error.problem}).") from error
-    except yaml.YAMLError as error:
-        raise MalformedError(f"{path}: not valid YAML ({str(error).splitlines()[0]}).") from error
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, text.find(chr(error.character))) + 1
+        raise MalformedError(f"{path}, line {line}: remove the control character U+{error.character:04X}.") from error
 
 
 def _check_yaml_keys(node: Any, path: Path, visited: set[int]) -> None:

@@ -27,7 +27,7 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
         raise ClawsError(f"{path}, line {len(above) + 1}: the front matter is never closed. End it with a line of ---.")
     header = above + text[opening.end() : closing.start()]
     try:
-        data = files.parse_yaml(header, path) or {}
+        data = files.parse_yaml(header, path)
     except files.MalformedError:
         if not (data := _key_by_key(header, path, set(map(fold, keys)))):
             raise

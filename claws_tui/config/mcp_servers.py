@@ -28,7 +28,10 @@ def read_servers(path: Path) -> tuple[Servers, list[str]]:
     try:
         text = files.read_text(path)
         top = Fields(files.parse_json(text, path), Source(str(path), text))
-        entries = top.section("mcpServers" if top.raw("mcpServers") is not None else "servers")
+        # VS Code says `servers`, and a plugin's file lists them with nothing around them.
+        key = next((key for key in ("mcpServers", "servers") if top.raw(key) is not None), None)
+        bare = {name: value for name, value in top.data.items() if isinstance(value, dict)}
+        entries = top.section(key) if key else Fields(bare, top.source)
     except ClawsError as error:
         return found, [str(error)]
     for name in entries.data:

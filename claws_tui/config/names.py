@@ -39,8 +39,9 @@ def is_name(name: str) -> bool:
 
 def check_name(name: str, what: str = "name") -> str:
     if not is_name(name):
+        visible = name if name.isprintable() else repr(name[:70])[1:-1]
         raise ClawsError(
-            f"'{one_line(name, 70)}' is not a valid {what}: "
+            f"'{one_line(visible, 70)}' is not a valid {what}: "
             "use 1 to 64 letters, digits, '_' or '-', not starting with '-'."
         )
     return name

@@ -83,10 +83,11 @@ def known(settings: Settings) -> list[OutsideAgent]:
     """Ours, as `externalAgents` changes them, and then the user's own."""
     agents = {fold(agent.name): agent for agent in BUILT_IN}
     for name, fields in settings.external_agents.items():
+        install, mode = fields.text("install"), fields.text("mode")
         if usual := agents.get(fold(name)):
-            agents[fold(name)] = replace(usual, program=read_program(fields, usual.program))
+            program = read_program(fields, usual.program)
+            agents[fold(name)] = replace(usual, program=program, asking_mode=mode or usual.asking_mode)
         else:
-            install, mode = fields.text("install"), fields.text("mode")
             agents[fold(name)] = OutsideAgent(name, name, read_program(fields), install, asking_mode=mode)
     return list(agents.values())
 

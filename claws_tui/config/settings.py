@@ -9,7 +9,7 @@ from typing import Any
 
 from claws_tui.config import files
 from claws_tui.config.choices import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
-from claws_tui.config.fields import Fields, Source, fold
+from claws_tui.config.fields import Fields, Source
 from claws_tui.config.models import Price, model_at
 from claws_tui.errors import ClawsError
 
@@ -223,16 +223,12 @@ def parse_layer(top: Fields) -> Layer:
 
 def _near_misses(fields: Fields, prefix: str) -> Iterable[str]:
     """thClaws shares these files, so an unknown key is worth a word only if it is nearly one of ours."""
-    ours = {fold(word): word for key in KEYS if key.startswith(prefix) for word in [key[len(prefix) :].split(".")[0]]}
-    for written, value in fields.data.items():
-        if word := ours.get(fold(written)):
-            if isinstance(value, Mapping) and prefix + word not in KEYS:
-                yield from _near_misses(fields.section(written), f"{prefix}{word}.")
-        elif "." not in written and len(written) < 40:
-            import difflib
-
-            for near in difflib.get_close_matches(fold(written), ours, 1, 0.85):
-                yield f"{fields.source.place_of(written)}: '{written}' is ignored. Did you mean '{ours[near]}'?"
+    ours = dict.fromkeys(key.removeprefix(prefix).split(".")[0] for key in KEYS if key.startswith(prefix))
+    for written, near in fields.near_misses(ours):
+        yield f"{fields.place_of(written)}: '{written}' is ignored. Did you mean '{near}'?"
+    for word in ours:
+        if prefix + word not in KEYS and isinstance(fields.raw(word), Mapping):
+            yield from _near_misses(fields.section(word), f"{prefix}{word}.")
 
 
 def combine(*layers: Layer) -> Settings:

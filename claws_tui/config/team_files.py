@@ -1,5 +1,6 @@
 """A team written down in TOML, JSON or YAML."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,9 @@ _PARSERS = {
     ".yaml": files.parse_yaml,
     ".yml": files.parse_yaml,
 }
+_TEAM_KEYS = "name task description members tasks idle_timeout_seconds max_lifetime_seconds classification_ceiling"
+_MEMBER_KEYS = "role description is_lead model isolation classification_ceiling plan_approval initial_task"
+_TASK_KEYS = "id subject description owner blocked_by"
 
 
 @dataclass(frozen=True)
@@ -60,22 +64,17 @@ def read_team_file(path: Path) -> TeamSpec:
         raise ClawsError(f"{path}: a team file must end in .toml, .json or .yaml.")
     text = files.read_text(path)
     top = Fields(parse(text, path), Source(str(path), text))
-    name, task = top.required_text("name"), top.required_text("task")
-    entries = top.sections("members")
-    leads = [_member(entry) for entry in entries if entry.flag("is_lead")]
-    members = [_member(entry) for entry in entries if not entry.flag("is_lead")]
+    _refuse_misspelling(top, _TEAM_KEYS)
+    name, task = _name(top, "name", lambda word: check_name(word, "team name")), top.required_text("task")
+    leads, members, roles = list[MemberSpec](), list[MemberSpec](), set[str]()
+    for entry in top.sections("members"):
+        member = _member(entry)
+        if member.name.lower() in roles:
+            raise ClawsError(f"{path}: the role '{member.name}' is used twice. Give each member its own.")
+        roles.add(member.name.lower())
+        (leads if entry.flag("is_lead") else members).append(member)
     if len(leads) != 1:
         raise top.error("members", f"must have exactly one member with is_lead = true, but has {len(leads)}")
-    try:
-        check_name(name, "team name")
-        check_name(leads[0].name, "role")
-        roles = {leads[0].name.lower()}
-        for member in members:
-            if check_member_name(member.name).lower() in roles:
-                raise ClawsError(f"the role '{member.name}' is used twice. Give each member its own.")
-            roles.add(member.name.lower())
-    except ClawsError as error:
-        raise ClawsError(f"{path}: {error}") from error
     return TeamSpec(
         name=name,
         members=tuple(members),
@@ -89,9 +88,24 @@ def read_team_file(path: Path) -> TeamSpec:
     )
 
 
+def _refuse_misspelling(fields: Fields, keys: str) -> None:
+    """Other keys pass, since other programs have more. A misspelt `isolation` would put a teammate in the shared tree."""
+    for written, near in fields.near_misses(keys.split()):
+        raise fields.error(written, f"is not a key of a team file. Write '{near}'")
+
+
+def _name(fields: Fields, key: str, check: Callable[[str], str]) -> str:
+    word = fields.required_text(key)
+    try:
+        return check(word)
+    except ClawsError as error:
+        raise ClawsError(f"{fields.place_of(key)}: {error}") from error
+
+
 def _member(fields: Fields) -> MemberSpec:
+    _refuse_misspelling(fields, _MEMBER_KEYS)
     return MemberSpec(
-        name=fields.required_text("role"),
+        name=_name(fields, "role", check_name if fields.flag("is_lead") else check_member_name),
         role=fields.required_text("description"),
         prompt=fields.text("initial_task"),
         model=model_at(fields, "model"),
@@ -106,6 +120,7 @@ def _tasks(top: Fields, members: list[str]) -> tuple[TaskSpec, ...]:
     tasks: list[TaskSpec] = []
     earlier: dict[str, int] = {}
     for position, fields in enumerate(top.sections("tasks")):
+        _refuse_misspelling(fields, _TASK_KEYS)
         subject = fields.required_text("subject")
         blockers = fields.words("blocked_by") or ()
         for blocker in blockers:
