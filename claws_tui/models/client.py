@@ -41,6 +41,8 @@ class Limits:
     max_tokens: int | None = None
     # "adaptive", or "enabled" for a model that takes a budget.
     thinking: str = "adaptive"
+    # A server that lacks the request's own `cache_control` may still take one on a block, as the clouds do.
+    marks_cache: bool = False
     # Parts of a request that this model or server does not take.
     lacks: tuple[str, ...] = ()
     checked_at: float = 0
@@ -98,11 +100,14 @@ class ModelClient:
 
     async def stream(self, request: Request, reply: Reply, on_event: Callable[[Json], None]) -> None:
         """Fill `reply`, which keeps what had arrived even if this raises a `Fault` or is cancelled."""
+        limits = await self.limits(request.model)
         while True:
-            limits = await self.limits(request.model)
             body = _body(request, limits)
             try:
                 async with await self._sdk.messages.create(**body, stream=True) as events:
+                    # Only now is it known that what was dropped was the cause.
+                    if limits != self._limits[request.model]:
+                        self._remember(request.model, limits)
                     async for event in events:
                         reply.add(raw := event.to_dict(warnings=False))
                         on_event(raw)
@@ -110,7 +115,7 @@ class ModelClient:
                 fault = classify(error, request.model)
                 if not (lesser := _without_what_was_refused(error, fault, body, limits)):
                     raise fault from error
-                self._remember(request.model, lesser)
+                limits = lesser
                 continue
             if reply.stop_reason is None:
                 raise Fault(Remedy.WAIT, "the API's reply ended early")
@@ -135,6 +140,8 @@ def _body(request: Request, limits: Limits) -> dict[str, Any]:
     max_tokens = min(request.max_tokens, limits.max_tokens or request.max_tokens)
     body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens, "system": request.system}
     body |= {"messages": request.messages, "cache_control": {"type": "ephemeral"}}
+    if limits.marks_cache:
+        body["messages"] = _with_cache_mark(request.messages)
     if request.tools:
         body["tools"] = request.tools
     if request.thinking not in ("off", None):
@@ -146,16 +153,29 @@ def _body(request: Request, limits: Limits) -> dict[str, Any]:
     return {key: value for key, value in body.items() if key not in limits.lacks}
 
 
+def _with_cache_mark(messages: Sequence[Json]) -> list[Json]:
+    *earlier, last = messages
+    *blocks, end = last["content"] if isinstance(last["content"], list) else [{"type": "text", "text": last["content"]}]
+    return [*earlier, last | {"content": [*blocks, end | {"cache_control": {"type": "ephemeral"}}]}]
+
+
+def _without(feature: str, limits: Limits) -> Limits:
+    if feature in limits.lacks:
+        return replace(limits, marks_cache=False)
+    return replace(limits, lacks=(*limits.lacks, feature), marks_cache=limits.marks_cache or feature == "cache_control")
+
+
 def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, Any], limits: Limits) -> Limits | None:
     if fault.remedy is not Remedy.NONE or getattr(error, "status_code", None) not in (400, 422):
         return None
     said = str(error).lower()
-    for feature, words in _FEATURES.items():
-        if feature in body and words.search(said):
+    sent = [feature for feature in _FEATURES if feature in body or (feature == "cache_control" and limits.marks_cache)]
+    for feature in sent:
+        if _FEATURES[feature].search(said):
             if feature == "thinking" and limits.thinking == "adaptive" and "adaptive" in said:
                 return replace(limits, thinking="enabled")
-            return replace(limits, lacks=(*limits.lacks, feature))
-    if _VAGUE.search(said) and (optional := [feature for feature in _FEATURES if feature in body]):
-        return replace(limits, lacks=(*limits.lacks, optional[0]))
+            return _without(feature, limits)
+    if sent and _VAGUE.search(said):
+        return _without(sent[0], limits)
     lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < body["max_tokens"]]
     return replace(limits, max_tokens=max(lower)) if "max_tokens" in said and lower else None

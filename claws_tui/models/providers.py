@@ -50,9 +50,11 @@ def make_client(provider: str, agent_header: str, key_variable: str | None = Non
     if provider == "vertex":
         if not os.environ.get("CLOUD_ML_REGION"):
             raise ClawsError("Vertex needs a region. Set CLOUD_ML_REGION (such as global).")
+        if not (project := os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID") or os.environ.get("GOOGLE_CLOUD_PROJECT")):
+            raise ClawsError("Vertex needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID.")
         if own_key is None:
             _require_extra("vertex", "google.auth")
-        return anthropic.AsyncAnthropicVertex(access_token=own_key, **common)
+        return anthropic.AsyncAnthropicVertex(project_id=project, access_token=own_key, **common)
     return anthropic.AsyncAnthropic(api_key=own_key, **common)
 
 
