@@ -2,6 +2,7 @@
 
 from claws_tui.agent import compaction, delivery, prompt, tool_calls
 from claws_tui.agent.asking import Asker
+from claws_tui.agent.outside.mcp_tools import McpTools
 from claws_tui.agent.session import Ending, Session
 from claws_tui.agent.switch import OtherDriverError
 from claws_tui.config.names import Role
@@ -33,22 +34,25 @@ class ModelLoop:
         header = runs.run_file(session.team, session.name).get().path if is_child else session.name
         self._provider = settings_for(session.team).provider
         sdk = make_client(self._provider, header, session.definition.api_key_env)
+        self._mcp = McpTools(session)
         self._client = ModelClient(session.team, sdk)
         self._asker = Asker(session, self._client)
 
     def _tools(self) -> dict[str, Tool]:
         session = self._session
-        tools = catalog.tools_for(session.team, session.name, session.definition)
+        tools = catalog.tools_for(session.team, session.name, session.definition, self._mcp.tools())
         return {tool.name: tool for tool in tools}
 
     def tool_names(self) -> list[str]:
         return list(self._tools())
 
     async def close(self) -> None:
+        await self._mcp.close()
         await self._client.close()
 
     async def take_turn(self) -> Ending:
         session, conversation = self._session, self._session.conversation
+        await self._mcp.refresh()
         try:
             while True:
                 if conversation.open_calls:
@@ -91,13 +95,15 @@ class ModelLoop:
         team, name = self._session.team, self._session.name
         if is_outside(model := model_for(team, name)):
             raise OtherDriverError
-        return model_id(self._provider, usable_model(settings_for(team), model))
+        return usable_model(settings_for(team), model_id(self._provider, model))
 
     def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> Request:
         session, conversation = self._session, self._session.conversation
         tools, settings = self._tools(), settings_for(session.team)
         profile = agents.profile_file(session.team, session.name).get()
         prefix = {"model": self._model(), "tools": [tool.definition() for tool in tools.values()], "cwd": profile.cwd}
+        # The system prompt names absolute paths, which change when the workspace is moved.
+        prefix["workspace"] = str(session.team.workspace)
         epoch = conversation.epoch
         if new_epoch or epoch is None or any((epoch.get(key) or None) != (prefix[key] or None) for key in prefix):
             conversation.record(

@@ -39,7 +39,7 @@ def send(**message):
         print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     send(method="session/update", params={"sessionId": session["id"], "update": {"sessionUpdate": kind, **fields}})
 
 

@@ -33,6 +33,10 @@ _PASSED_ON = ("HOME", "PATH", "PYTHONPATH", "LANG", "TMPDIR", "XDG_CONFIG_HOME",
 logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
+def _blocks(text: str) -> list[Any]:
+    return [schema.TextContentBlock(type="text", text=text)]
+
+
 class Link:
     def __init__(self, session: Session, agent: OutsideAgent) -> None:
         self._session, self._agent = session, agent
@@ -102,7 +106,7 @@ class Link:
         session, relay = self._session, self._relay
         session.working("thinking")
         relay.begin()
-        asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=[acp.text_block(text)]))
+        asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(text)))
         try:
             async with self._explained():
                 paused = await self._follow(asking)
@@ -169,7 +173,7 @@ class Link:
         """Run one of the agent's own slash commands, if it has it."""
         if name not in self._relay.commands:
             return False
-        asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=[acp.text_block(f"/{name}")]))
+        asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(f"/{name}")))
         try:
             async with self._explained():
                 await asyncio.shield(asking)

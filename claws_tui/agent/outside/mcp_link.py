@@ -94,7 +94,11 @@ class McpLink:
                 self._put_on_record()
                 yield streams
             return
-        url, headers = expand(server.url), {name: expand(value) for name, value in server.headers.items()}
+        url, headers = expand(server.url), {name: expand(value).strip() for name, value in server.headers.items()}
+        for name, value in headers.items():
+            # The library's own complaint would quote the value, which is often a key.
+            if not (value.isascii() and value.isprintable()):
+                raise ClawsError(f"its header {name} has a character that HTTP does not allow")
         if server.transport == "sse":
             async with sse_client(url, headers) as streams:
                 yield streams

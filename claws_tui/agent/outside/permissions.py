@@ -79,8 +79,8 @@ class Permissions:
             if needed and not any(tool.access is needed for tool in tools.values()):
                 raise ClawsError("Your role's tools do not include that.")
             foreign = Tool(action.tool_name(folder), action.title, {}, lambda call, arguments: "", Access.EXTERNAL)
-            if needed or foreign in catalog.tools_for(session.team, session.name, session.definition, [foreign]):
-                tools[foreign.name] = foreign
+            offered = catalog.tools_for(session.team, session.name, session.definition, [foreign])
+            tools = {tool.name: tool for tool in ([foreign] if needed else offered) if tool.access is Access.EXTERNAL}
             calls = [(foreign.name, action.input or {"title": action.title})]
         for name, arguments in calls:
             if name not in tools:
