@@ -257,7 +257,7 @@ class Workstation(App[str], inherit_bindings=False):
             from claws_tui.ui.dialogs.dialog import Report
 
             body = look.prose(head_and_tail(text, 100_000), look.BAD if error else "")
-            self.push_screen(Report(title or ("That did not work" if error else "claws"), body))
+            self.push_screen(Report(title or ("That did not work" if error else "Done"), body))
 
     def complain(self, text: str) -> None:
         self.tell(text, error=True)

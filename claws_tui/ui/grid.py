@@ -45,9 +45,15 @@ class Grid(Widget):
         self._arranged: object = None
 
     @property
+    def room(self) -> Size:
+        """Before the first layout it is a guess, which usually saves painting the first frame twice."""
+        width, height = self.app.size
+        return self.size if self.size.area else Size(max(width * 73 // 100, width - 42), height - 3)
+
+    @property
     def per_page(self) -> int:
         """Pages are filled evenly, so that the last is not left with one huge pane."""
-        pages = math.ceil(len(self.names) / math.prod(capacity(self.size)))
+        pages = math.ceil(len(self.names) / math.prod(capacity(self.room)))
         return math.ceil(len(self.names) / pages) if pages else 1
 
     @property
@@ -102,7 +108,7 @@ class Grid(Widget):
             first = self.index // self.per_page * self.per_page
             page = self.names[first : first + self.per_page]
             focus = focus or (self.has_focus_within and not self._focus_survives(page))
-            layout = (self.names, first, self.size, self.zoomed and self.current)
+            layout = (self.names, page, shape(len(page), self.room), self.zoomed and self.current)
             with self.app.batch_update():
                 gone = [self.panes.pop(name) for name in list(self.panes) if name not in page]
                 if layout != self._arranged:
@@ -121,7 +127,7 @@ class Grid(Widget):
         new = {name: Pane(name, view.log(name)) for name in page if name not in self.panes}
         self.panes |= new
         shown = [self.current] if self.zoomed and page else page
-        columns, rows = shape(len(shown), self.size)
+        columns, rows = shape(len(shown), self.room)
         self.styles.grid_size_columns, self.styles.grid_size_rows = columns, rows
         # Spare cells go to the first pane, which is the lead's, or else to the last.
         spare = columns * rows - len(shown)

@@ -26,12 +26,19 @@ class KeyBar(Widget):
         self.labels = dict(labels or {})
         self._shown: list[tuple[str, str, str]] = []
         self._places: list[tuple[range, str]] = []
+        self._due = False
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.look_again())
         self.look_again()
 
     def look_again(self) -> None:
+        """Asking which bindings are active is slow, and one change calls this several times."""
+        if not self._due:
+            self._due = self.call_later(self._read_bindings)
+
+    def _read_bindings(self) -> None:
+        self._due = False
         focused = self.screen.focused
         found: dict[str, tuple[int, Binding]] = {}
         for key, (node, binding, enabled, _) in self.screen.active_bindings.items():

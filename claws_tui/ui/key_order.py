@@ -23,10 +23,8 @@ class KeyOrder:
         self._waiting: deque[events.Event] = deque()
         self._next: events.Event | None = None
         self._following: asyncio.Task[None] | None = None
-
-    @property
-    def is_busy(self) -> bool:
-        return self._following is not None
+        # At the start too, until there is a focus for what was typed while the app was loading.
+        self.is_busy = True
 
     def admits(self, event: events.Event) -> bool:
         """False for a key or paste that must wait. It is posted to the app again when its turn comes."""
@@ -35,6 +33,7 @@ class KeyOrder:
         if self.is_busy and event is not self._next:
             self._waiting.append(event)
             return False
+        self.is_busy = True
         self._following = asyncio.create_task(self._follow(event, self._path()))
         return True
 
@@ -53,11 +52,13 @@ class KeyOrder:
                     await _caught_up(path)
                     while path != (path := self._path()):
                         await _caught_up(path)
+        self.go_on()
+
+    def go_on(self) -> None:
+        self.is_busy = bool(self._waiting)
         if self._waiting:
             self._next = self._waiting.popleft()
             self._app.post_message(self._next)
-        else:
-            self._following = None
 
 
 def _is_typed(key: events.Key, focused: DOMNode) -> bool:

@@ -15,11 +15,12 @@ WARN = "$warning"
 ACCENT = "$primary"
 KEY = "bold $primary"
 
-# On a dark background, and on a light one.
+# On a dark background, and on a light one. Backgrounds are nearly grey, so that they stay apart in the 256 colours that
+# are usual over ssh.
 _SHADES = {
     "muted": ("#8790a3", "#666e7e"),
-    "line": ("#3b4252", "#bcc2cd"),
-    "cursor-row": ("#2c3446", "#d9e2f5"),
+    "line": ("#434957", "#bdc2cb"),
+    "cursor-row": ("#353a46", "#d9e2f5"),
     "agent-cyan": ("#6cc9d8", "#0b7285"),
     "agent-magenta": ("#d893dd", "#a0309f"),
     "agent-green": ("#9ccb80", "#37761d"),
@@ -41,11 +42,11 @@ def shades(dark: bool) -> dict[str, str]:
 THEMES = (
     Theme(
         "dark", primary="#7aa2f7", secondary="#6cc9d8", accent="#7aa2f7", warning="#e5b567", error="#f0787f",
-        success="#8fc97a", foreground="#d5dae5", background="#15181f", surface="#1c202a", panel="#252b38",
+        success="#8fc97a", foreground="#d5dae5", background="#17191e", surface="#1f2228", panel="#292c35",
     ),
     Theme(
         "light", primary="#2a5bd7", secondary="#0b7285", accent="#2a5bd7", warning="#9a5b00", error="#c22f3a",
-        success="#2b7a33", foreground="#252a34", background="#fafaf8", surface="#f0f1f3", panel="#e2e5ea", dark=False,
+        success="#2b7a33", foreground="#252a34", background="#fafaf8", surface="#f0f1f3", panel="#e3e5e9", dark=False,
     ),
 )  # fmt: skip
 

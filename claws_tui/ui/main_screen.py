@@ -60,6 +60,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     async def on_mount(self) -> None:
         self._address_the_lead()
         await self.team_changed([])
+        station(self).key_order.go_on()
 
     def _address_the_lead(self) -> None:
         if lead := station(self).picture.lead:
