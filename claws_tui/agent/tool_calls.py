@@ -8,7 +8,7 @@ from claws_tui.config.tool_names import same_tool
 from claws_tui.state import agents, inbox
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
 from claws_tui.state.files import Json
-from claws_tui.team import workplace
+from claws_tui.team import approvals, workplace
 from claws_tui.text import head_and_tail, one_line
 from claws_tui.tools import gate
 from claws_tui.tools.tool import Access, Call, Host, Result, Tool
@@ -38,6 +38,9 @@ class AgentHost(Host):
     def exchanges_with(self, name: str) -> int:
         exchanges = self._session.conversation.exchanges
         return max(exchanges.values(), default=0) if name == "*" else exchanges[name]
+
+    def will_ask_again(self) -> bool:
+        return self._call_id in self._session.conversation.open_calls
 
     def wait_for(self, condition: Callable[[], object], reason: str, cancel: threading.Event) -> bool:
         session = self._session
@@ -72,6 +75,7 @@ def record_result(session: Session, call_id: str, result: Result) -> None:
 def close_open_calls(session: Session) -> None:
     """Answer every open call without running it: the API takes no request that leaves one unanswered."""
     conversation = session.conversation
+    approvals.withdraw(session.team, session.name)
     for call_id in list(conversation.open_calls):
         text = CUT_OFF if call_id in conversation.started else "Not run: the turn was interrupted before this call."
         record_result(session, call_id, Result(text, is_error=True))

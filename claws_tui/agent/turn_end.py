@@ -7,37 +7,53 @@ from claws_tui.agent.session import Ending, Session
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import events, runs
 from claws_tui.state.protocol import Kind, TurnEnd
-from claws_tui.team import claiming, launching, mail
+from claws_tui.team import claiming, hooks, launching, mail, plans
 from claws_tui.team.settings import is_unattended
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.text import head_and_tail, one_line
 
 MAX_FORWARDED_CHARACTERS = 30_000
+_COMPLETE_IT = (
+    "If it is done, call TeamTaskComplete. If not, go on with it, or tell the lead with SendMessage what you need."
+)
 
 
 def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> Ending | None:
     """How the turn really ends; None if the model has been given a reason to go on. This may block."""
-    turn = session.conversation.turn
+    team, name, turn = session.team, session.name, session.conversation.turn
     if session.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
         return ending
-    task = claiming.held_task(session.team, session.name)
-    if task is None or claiming.claim_key(session.team, task) != session.conversation.claim or _is_waiting(session):
+    if turn.yielded or plans.is_in_review(team, name):
         return ending
-    if turn.reminders:
-        return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
-    reminder = (
-        f"You still hold task #{task.id}. If it is done, call TeamTaskComplete. If not, go on with it, "
-        "or tell the lead with SendMessage what you need."
-    )
-    session.log.prompt(reminder)
-    session.tell(reminder, wakes=True, reminder=True)
+    task = claiming.held_task(team, name)
+    if task and claiming.claim_key(team, task) == session.conversation.claim:
+        must_plan = plans.must_plan(team, name)
+        reason, too_often = ("", False) if must_plan else hooks.objection_to_task(team, name, task, cancel)
+        if too_often:
+            detail = f"A TaskCompleted hook keeps task #{task.id} open: {one_line(reason, 300)}"
+            return Ending(TurnEnd.BLOCKED, detail, flagged=True)
+        if reason:
+            return _go_on(session, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
+        if not _is_waiting(session):
+            if turn.reminders:
+                return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
+            advice = plans.ADVICE if must_plan else _COMPLETE_IT
+            return _go_on(session, f"You still hold task #{task.id}. {advice}", reminder=True)
+    if objection := hooks.objection_to_idling(team, name, turn.id, cancel):
+        return _go_on(session, f"Keep working, says a TeammateIdle hook: {objection}")
+    return ending
+
+
+def _go_on(session: Session, reason: str, *, reminder: bool = False) -> Ending | None:
+    session.log.prompt(reason)
+    session.tell(reason, wakes=True, reminder=reminder)
     return None
 
 
 def _is_waiting(session: Session) -> bool:
     team, turn = session.team, session.conversation.turn
     can_answer = (not is_unattended(team) if to == USER else launching.is_wanted(team, to) for to in turn.sent)
-    return turn.yielded or any(can_answer) or bool(runs.live_children(team, session.name))
+    return any(can_answer) or bool(runs.live_children(team, session.name))
 
 
 def conclude(session: Session, ending: Ending) -> None:

@@ -1,6 +1,7 @@
 """Where in a workspace a path is, and where the file tools may go."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,13 @@ _OFF_LIMITS = {
 def real(path: Path) -> Path:
     """With every link followed, a dangling one too."""
     return Path(os.path.realpath(path))
+
+
+def resolve(cwd: Path, written: str) -> Path:
+    """A relative path is taken from the agent's working folder, which for most teammates is their worktree."""
+    if not written.strip() or "\0" in written:
+        raise ClawsError("The path is empty or holds a NUL. Give a file's path.")
+    return real(cwd / os.path.expanduser(written))
 
 
 def split(workspace: Path, path: Path) -> tuple[Path, str] | None:
@@ -45,9 +53,10 @@ class Reach:
     workspace: Path
     team_folder: Path
     cwd: Path
-    # Outside the workspace: its temp folder, and `bash.sandbox_write_paths`.
+    temp: Path
+    # Outside the workspace, apart from its temp folder.
     writable: Sequence[Path]
-    # Its own saved output and transcript, and the user's skills.
+    # Its own saved output and transcript, the user's skills, and `bash.sandbox_write_paths`.
     readable: Sequence[Path]
     # Where anything is classified, other agents' mail and transcripts are.
     state_is_hidden: bool
@@ -61,33 +70,51 @@ class Reach:
         return within(path, [self.team_folder, *(self.workspace / STATE / name for name in ("state", "team"))])
 
     def check_read(self, path: Path, written: str) -> None:
-        if within(path, self.readable):
-            return
-        if self.state_is_hidden and self.is_state(path):
+        if (
+            self.state_is_hidden
+            and self.is_state(path)
+            and not within(path, list(filter(self.is_state, self.readable)))
+        ):
             raise ClawsError(f"{path} is the team's state, which is closed where paths are classified. Use the tools.")
-        if not within(path, [self.workspace, *self.writable]):
+        if not within(path, [self.workspace, self.temp, *self.readable]):
             raise self._outside(path, written)
 
     def check_write(self, path: Path, written: str) -> None:
         if (found := split(self.workspace, path)) is None:
-            if within(path, self.writable) and not self.is_state(path):
+            if within(path, [self.temp, *self.writable]) and not self.is_state(path):
                 return
             raise self._outside(path, written)
         top, inner = found
         for part in [*inner.lower().split("/"), *([STATE] if self.is_state(path) else [])]:
             if part in _OFF_LIMITS:
                 raise ClawsError(f"{path} cannot be written: {part}/ {_OFF_LIMITS[part]}.")
-        if top not in (self.workspace, self.worktree):
-            raise ClawsError(f"{path} is in another member's worktree. Ask its owner for the change with SendMessage.")
+        self.check_command_write(path)
         if self.worktree not in (None, top) and not written.startswith(("/", "~")):
             raise ClawsError(
                 f"'{written}' leads out of your worktree {self.worktree}. Stay inside it, or, if you do mean the "
                 "shared tree, give the absolute path."
             )
 
+    def may_write(self, path: Path) -> bool:
+        try:
+            self.check_write(path, str(path))
+        except ClawsError:
+            return False
+        return True
+
+    def check_command_write(self, path: Path) -> None:
+        """What bubblewrap keeps read-only inside the workspace."""
+        top, inner = split(self.workspace, path) or (self.workspace, "")
+        if self.is_state(path) or re.match(rf"(?:\{STATE}|\.git/hooks|\.git/config)(?:/|$)", inner):
+            raise ClawsError(
+                f"{path} cannot be written: claws' files and git's hooks and config are the user's to change."
+            )
+        if top not in (self.workspace, self.worktree):
+            raise ClawsError(f"{path} is in another member's worktree. Ask its owner for the change with SendMessage.")
+
     def _outside(self, path: Path, written: str) -> ClawsError:
         way = "" if str(path) == written else f" leads to {path}, which"
         return ClawsError(
             f"'{written}'{way} is outside the workspace {self.workspace}. Keep to the workspace; "
-            f"scratch files go in {self.writable[0]}."
+            f"scratch files go in {self.temp}."
         )

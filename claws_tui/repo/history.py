@@ -1,8 +1,9 @@
 """Which paths a repository's history holds, and which are in conflict: what the guards ask of git."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.repo import git
+from claws_tui.repo import git, layout
 
 # For each repository, the commits that have been looked through and the paths that they touch.
 _known: dict[Path, tuple[frozenset[str], frozenset[str]]] = {}
@@ -24,21 +25,31 @@ def paths_ever_committed(workspace: Path) -> frozenset[str]:
     return names | _names(workspace, "ls-files", "-z")
 
 
-def conflicted_in_merge(workspace: Path) -> set[str]:
-    """The files that the merge in progress left in conflict, including those since marked as resolved."""
-    if not git.resolve(workspace, "MERGE_HEAD"):
-        return set()
-    listings = (_names(workspace, "ls-files", "-z", option) for option in ("--unmerged", "--resolve-undo"))
-    return {entry.partition("\t")[2] for listing in listings for entry in listing}
+@dataclass(frozen=True)
+class Repository:
+    """Answers the role guards' questions."""
+
+    workspace: Path
+
+    def is_revision(self, name: str) -> bool:
+        return git.resolve(self.workspace, name) is not None
+
+    def is_branch(self, name: str) -> bool:
+        return layout.read_ref(self.workspace, f"refs/heads/{name}") is not None
+
+    def alias(self, name: str) -> str | None:
+        return git.attempt(self.workspace, "config", "--get", f"alias.{name}").out or None
+
+    def is_conflicted(self, path: Path) -> bool:
+        """Whether the merge in progress left it in conflict, even if it has since been marked as resolved."""
+        if layout.operation(self.workspace) != "merge" or not path.is_relative_to(self.workspace):
+            return False
+        listings = (_names(self.workspace, "ls-files", "-z", option) for option in ("--unmerged", "--resolve-undo"))
+        name = str(path.relative_to(self.workspace))
+        return any(entry.partition("\t")[2] == name for listing in listings for entry in listing)
 
 
 def folders(checkout: Path) -> list[Path]:
-    """The checkout's own git folder and then the shared one, read from files. Empty if it is no repository."""
-    own = checkout / ".git"
-    try:
-        if own.is_file():
-            own = checkout / own.read_text().removeprefix("gitdir:").strip()
-        shared = own / (own / "commondir").read_text().strip() if (own / "commondir").is_file() else own
-    except (OSError, ValueError):
-        return []
-    return list(dict.fromkeys(each.resolve() for each in (own, shared) if (each / "HEAD").is_file()))
+    """The checkout's own git folder and then the shared one. Empty if it is no repository."""
+    both = (layout.git_dir(checkout), layout.common_dir(checkout)) if layout.is_checkout(checkout) else ()
+    return list(dict.fromkeys(each.resolve() for each in both))

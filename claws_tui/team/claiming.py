@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.queue import Queue
 from claws_tui.state.tasks import Task, TaskState
-from claws_tui.team import handover, mail
-from claws_tui.team.tasks import find_task, hashes
+from claws_tui.team import classification, handover, mail, plans
+from claws_tui.team.tasks import find_task, hashes, view_of
 from claws_tui.text import one_line
 
 
@@ -31,6 +32,7 @@ def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
             raise ClawsError(f"{actor} already holds task #{held}. Complete or release that one first.")
         if obstacle := handover.obstacle(team, actor, task):
             raise ClawsError(obstacle)
+        classification.raise_taint(team, actor, tasks.details_file(team, task.id).get().level, f"Task #{task.id}")
         return _take(board, actor, task)
 
 
@@ -49,7 +51,10 @@ def next_task(board: Queue, name: str) -> Task | None:
 def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:
     if task.owner != name:
         can_write = {"Write", "Edit"} & set(agents.activity_file(team, name).get().tools)
-        if task.owner or not can_write or name in tasks.details_file(team, task.id).get().given_back_by:
+        details = tasks.details_file(team, task.id).get()
+        if task.owner or not can_write or name in details.given_back_by:
+            return False
+        if not classification.may_see(team, name, details.level):
             return False
     return handover.obstacle(team, name, task) is None
 
@@ -85,8 +90,11 @@ def claim_key(team: TeamFolder, task: Task) -> str:
 
 def briefing(team: TeamFolder, task: Task) -> str:
     """All that the claimant needs to know of its task."""
-    parts = [f"Task #{task.id}: {task.subject}", task.description, tasks.details_file(team, task.id).get().note]
+    name = task.owner or USER
+    own = view_of(team, task, name)
+    parts = [f"Task #{task.id}: {own.task.subject}", own.task.description, own.details.note]
     for blocker in filter(None, (tasks.task_file(team, each).read() for each in filter(tasks.is_id, task.blocked_by))):
-        summary = tasks.details_file(team, blocker.id).get().summary
-        parts.append(f"It follows #{blocker.id}, done by {blocker.owner or 'the user'}: {summary or blocker.subject}")
-    return "\n\n".join(filter(None, parts))
+        done = view_of(team, blocker, name)
+        outcome = done.details.summary or done.task.subject
+        parts.append(f"It follows #{blocker.id}, done by {blocker.owner or 'the user'}: {outcome}")
+    return "\n\n".join(filter(None, [*parts, plans.ADVICE if plans.must_plan(team, name) else None]))

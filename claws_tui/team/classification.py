@@ -42,13 +42,17 @@ def taint_of(team: TeamFolder, name: str) -> Level:
     return stored.level if stored else Level.PUBLIC
 
 
-def team_ceiling(team: TeamFolder, own: Level | None) -> Level:
-    return min(settings_for(team).classification_ceiling, own or Level.RESTRICTED, key=lambda level: level.rank)
+def pass_on(team: TeamFolder, giver: str, name: str, what: str) -> None:
+    """`giver` is handing `name` work, which brings the giver's level with it."""
+    raise_taint(team, name, taint_of(team, giver), what)
 
 
 def ceiling_of(team: TeamFolder, name: str) -> Level:
     own = (profile_file(team, each).get().classification_ceiling for each in {name, runs.root_of(team, name)})
-    limits = [team_ceiling(team, info_file(team).get().classification_ceiling), *filter(None, own)]
+    limits = [
+        settings_for(team).classification_ceiling,
+        *filter(None, [info_file(team).get().classification_ceiling, *own]),
+    ]
     return min(limits, key=lambda level: level.rank)
 
 
@@ -58,8 +62,9 @@ def may_see(team: TeamFolder, reader: str, level: Level) -> bool:
     return level.rank <= taint_of(team, reader).rank or not is_on(team)
 
 
-def check_ceiling(team: TeamFolder, name: str, level: Level, what: str) -> None:
-    if not may_see(team, name, level) and level.rank > (ceiling := ceiling_of(team, name)).rank:
+def check_ceiling(team: TeamFolder, name: str, level: Level, what: str, ceiling: Level | None = None) -> None:
+    """`ceiling` is for a member whose own is about to be set."""
+    if not may_see(team, name, level) and level.rank > (ceiling := ceiling or ceiling_of(team, name)).rank:
         raise ClawsError(
             f"{what} is {level}, above the ceiling of {name}, which is {ceiling}. "
             "Do without it, or leave that work to an agent with a higher ceiling."
@@ -104,6 +109,8 @@ def cleared(team: TeamFolder, message: Message) -> Message:
     if (signal := protocol.parse(message)) is None:
         return replace(message, text=placeholder, summary=None)
     kept = {key: value for key, value in signal.fields.items() if key in _PLAIN_FIELDS}
+    if signal.kind is Kind.REPORT:
+        placeholder = f"The sub-agent's run {signal.text('run_id')} has ended: {signal.text('status')}. {placeholder}"
     if set(signal.fields) - {*kept, "type", "from"}:
         kept[_TEXT_FIELD.get(signal.kind, "text")] = placeholder
         _keep_for_later(team, message.to, Withheld(message.id, level, protocol.in_words(message)))

@@ -39,6 +39,14 @@ def level_of(team: TeamFolder, path: Path) -> Level:
     return levels_in(team).of(paths.real(path)) if classification.is_on(team) else Level.PUBLIC
 
 
+def admit_outside_agent(team: TeamFolder, name: str) -> None:
+    """It reads files without asking, so it must be taken to have read them all."""
+    level = highest(*settings_for(team).classified_paths.values())
+    if level is not Level.PUBLIC:
+        level = highest(level, *marks_file(team).get().paths.values())
+        classification.raise_taint(team, name, level, "Nothing can be hidden from an outside agent, and the workspace")
+
+
 def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
     return replace(marks, paths=marks.paths | {name: highest(level, marks.paths.get(name, level)) for name in names})
 
@@ -46,7 +54,7 @@ def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
 def mark(team: TeamFolder, name: str, path: Path) -> None:
     """Call before `name` writes `path`."""
     level, found = classification.taint_of(team, name), paths.split(team.workspace, path)
-    if level is not Level.PUBLIC and found:
+    if level is not Level.PUBLIC and found and classification.is_on(team):
         with (file := marks_file(team)).lock():
             file.write(_with_marks(file.get(), [found[1]], level))
 

@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from claws_tui.config.choices import Level
 from claws_tui.config.files import user_folder
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
@@ -19,6 +20,7 @@ from claws_tui.repo import history
 from claws_tui.shell.sandbox import Mount, Sight
 from claws_tui.state import agents, files, transcript
 from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.team import classification
 
 # Under HOME, by the program that fills them. Folders of programs, such as ~/.cargo/bin, are left out on purpose.
 _CACHES = {
@@ -58,9 +60,11 @@ def write_paths(team: TeamFolder, settings: Settings) -> list[Path]:
 def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
     own = [team.agent(name) / "output", transcript.path_of(team, name)]
     skills = [paths.real(base / "skills") for base in (Path.home() / ".claude", user_folder())]
-    writable = [temp_folder(team, name), *write_paths(team, settings)]
-    cwd = agents.working_folder(team, name)
-    return Reach(team.workspace, team.path, cwd, writable, [*own, *skills], bool(settings.classified_paths))
+    classified, shared = bool(settings.classified_paths), write_paths(team, settings)
+    # Nothing outside the workspace can carry a level.
+    writable = [] if classified and classification.taint_of(team, name) is not Level.PUBLIC else shared
+    cwd, temp = agents.working_folder(team, name), temp_folder(team, name)
+    return Reach(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)
 
 
 @functools.cache

@@ -45,13 +45,27 @@ class Blocks:
     counts: dict[str, int] = field(default_factory=dict)
 
 
+_last_good: dict[TeamFolder, list[Hook]] = {}
+
+
+def _configured(team: TeamFolder) -> list[Hook]:
+    """While the hooks have a mistake, a running agent keeps to those that it had."""
+    try:
+        _last_good[team] = hooks.parse(settings_for(team).hooks)
+    except ClawsError as error:
+        if team not in _last_good:
+            raise
+        mail.notify(team, USER, f"{error} The hooks from before still hold.", once=f"hooks:{error}")
+    return _last_good[team]
+
+
 def fire(
     team: TeamFolder, name: str, event: Event, facts: Mapping[str, Any], cancel: threading.Event | None = None
 ) -> Verdict:
     """Run the event's hooks in order, up to the first that blocks."""
     chosen = [
         hook
-        for hook in hooks.parse(settings_for(team).hooks)
+        for hook in _configured(team)
         if hook.event is event and ("tool_name" not in facts or hook.matches(facts["tool_name"]))
     ]
     if not chosen:
@@ -165,7 +179,7 @@ def task_created(team: TeamFolder, name: str, task: Task) -> None:
 
 
 def has_hooks(team: TeamFolder, event: Event) -> bool:
-    return any(hook.event is event for hook in hooks.parse(settings_for(team).hooks))
+    return any(hook.event is event for hook in _configured(team))
 
 
 def objection_to_task(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None) -> tuple[str, bool]:

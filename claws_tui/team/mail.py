@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from claws_tui.config.choices import Level
 from claws_tui.config.files import MAX_BYTES
 from claws_tui.config.names import LEAD, RUNTIME, USER
 from claws_tui.errors import ClawsError
@@ -12,7 +13,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import agent_names, info_file
-from claws_tui.team import launching
+from claws_tui.team import classification, launching
 from claws_tui.team.settings import is_unattended
 from claws_tui.text import listing, one_line
 
@@ -56,9 +57,25 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
     elif (recipients := [find_agent(team, to, USER)]) == [actor]:
         raise ClawsError(f"You are {actor}. Address the message to someone else.")
     team.prepare()
-    short = one_line(summary, 200) if summary else None
+    short, level = one_line(summary, 200) if summary else None, classification.taint_of(team, actor)
+    below = [name for name in recipients if not classification.may_see(team, name, level)]
+    refusals = [_refuse(team, actor, name, level) for name in below]
+    if below == recipients:
+        raise ClawsError(" ".join(refusals))
+    recipients = [name for name in recipients if name not in below]
     messages = tuple(post(team, inbox.new_message(actor, name, text, short)) for name in recipients)
-    return Delivery(messages, tuple(filter(None, (_note_on(team, name) for name in recipients))))
+    return Delivery(messages, (*refusals, *filter(None, (_note_on(team, name) for name in recipients))))
+
+
+def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
+    """Tell `name`, once, that there was something. Returns what the sender is told."""
+    can_rise = level.rank <= classification.ceiling_of(team, name).rank
+    advice = f"If you need it, call Escalate with {level}, then ask {actor} to send it again."
+    notice = f"{actor} tried to send you a {level} message, which is above your level and was not delivered."
+    once = f"above:{actor}:{level}:{agents.wish_file(team, actor).get().asked_at}"
+    notify(team, name, f"{notice} {advice if can_rise else 'It is above your ceiling too.'}", once)
+    way = "may escalate and ask you for it" if can_rise else "cannot rise that far"
+    return f"Not sent to {name}: you are {level}, and it is below that. It has been told so, and {way}."
 
 
 def _note_on(team: TeamFolder, name: str) -> str | None:
@@ -72,8 +89,8 @@ def _note_on(team: TeamFolder, name: str) -> str | None:
 
 
 def post(team: TeamFolder, message: Message) -> Message:
-    """Deliver a message whose recipient is known to exist, then ring."""
-    inbox.deliver(team, message)
+    """Deliver a message whose recipient is known to exist, as that recipient may see it, then ring."""
+    inbox.deliver(team, message := classification.cleared(team, message))
     if message.to != USER and protocol.is_news(message):
         launching.rouse(team, message.to, message.sender)
     elif message.to != USER:

@@ -10,6 +10,7 @@ from claws_tui.config.settings import Settings
 from claws_tui.config.settings_editor import with_setting
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
+from claws_tui.shell import hooks
 from claws_tui.state import files
 from claws_tui.state.agents import profile_file
 from claws_tui.state.folder import TeamFolder
@@ -50,6 +51,7 @@ def model_for(team: TeamFolder, name: str) -> str:
 def check_options(team: TeamFolder, options: Options) -> Settings:
     result = settings_for(team, options)
     usable_model(result, result.model)
+    hooks.parse(result.hooks)
     return result
 
 

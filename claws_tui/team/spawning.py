@@ -7,15 +7,16 @@ from pathlib import Path
 
 from claws_tui.config.choices import WORKTREE, Level
 from claws_tui.config.definitions import find_definition
-from claws_tui.config.names import check_member_name, require_director
+from claws_tui.config.names import RUNTIME, check_member_name, require_director
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, inbox, protocol
 from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
-from claws_tui.team import launching, mail, workplace
+from claws_tui.team import classification, launching, mail, permissions, plans, tmux, workplace
 from claws_tui.team.settings import refuse_if_teams_off, settings_for, usable_model
 
 COLORS = ("cyan", "magenta", "green", "yellow", "blue", "orange", "purple", "pink")
@@ -48,6 +49,16 @@ def check_member(
         mail.check_text(spec.prompt, "prompt")
     if spec.cwd:
         workplace.check_cwd(team, spec.cwd)
+    limit = min(settings.classification_ceiling, team_ceiling or Level.RESTRICTED, key=lambda level: level.rank)
+    if (own := spec.classification_ceiling) and own.rank > limit.rank:
+        raise ClawsError(f"The ceiling of {spec.name}, {own}, is above the team's, which is {limit}. Lower it.")
+
+
+def check_briefing(team: TeamFolder, actor: str, spec: MemberSpec) -> None:
+    """A prompt or a role brings its writer's level with it, which the new member must be able to rise to."""
+    if spec.prompt or spec.role:
+        level = classification.taint_of(team, actor)
+        classification.check_ceiling(team, spec.name, level, "What you write", spec.classification_ceiling)
 
 
 def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
@@ -56,6 +67,7 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
     with roster_file(team).lock():
         roster = roster_file(team).get()
         check_member(team, settings_for(team), spec, roster.names, info_file(team).get().classification_ceiling)
+        check_briefing(team, actor, spec)
         info_file(team).update()
         if not roster.created_at:
             roster_file(team).update(created_at=int(time.time()))
@@ -72,6 +84,8 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
             plan_approval=profile.plan_approval if spec.plan_approval is None else spec.plan_approval,
             classification_ceiling=spec.classification_ceiling or profile.classification_ceiling,
         )
+        if spec.prompt or spec.role:
+            classification.pass_on(team, actor, spec.name, "What you write")
         put_member(team, member)
     return member
 
@@ -90,6 +104,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     if name == info.lead_alias:
         raise ClawsError(f"'{name}' is the lead's role in this team. Choose another name for the teammate.")
     check_member(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
+    check_briefing(team, actor, spec)
     if info.state.ended:
         raise ClawsError(f"The team has ended ({info.state}). Create a new one first.")
     team.prepare()
@@ -100,6 +115,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         launching.ensure_supervisor(team)
     events.record(team, actor, "agent.spawned", f"spawned {name}")
     launching.wait_until_up(team, name)
+    tmux.after_spawn(team, actor, name)
     return spawned
 
 
@@ -109,6 +125,9 @@ def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     place = workplace.make_worktree(team, spec.name) if in_worktree else workplace.Workplace(team.workspace)
     member = enrol(team, actor, spec)
     folder = _settle_in(team, spec, member, place.folder, in_worktree)
+    permissions.inherit_mode(team, spec.name)
+    if plans.must_plan(team, spec.name):
+        mail.signal(team, RUNTIME, spec.name, Kind.NOTE, text=f"Your work needs plan approval. {plans.ADVICE}")
     _hand_over_prompts(team, actor, member, spec.prompt)
     return Spawned(spec.name, folder, team.branch(spec.name) if in_worktree else None, place.notes)
 
@@ -138,6 +157,7 @@ def _hand_over_prompts(team: TeamFolder, actor: str, member: Member, prompt: str
     inbox.mark_read(team, member.name, stale)
     is_first = member.prompt and not agents.wish_file(team, member.name).path.exists()
     if is_first:
-        mail.post(team, inbox.new_message(actor, member.name, member.prompt))
+        # It was written when the member was enrolled, which raised the member to its level then.
+        inbox.deliver(team, inbox.new_message(actor, member.name, member.prompt))
     if prompt and not (is_first and prompt == member.prompt):
         mail.post(team, inbox.new_message(actor, member.name, prompt))

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from claws_tui.config.names import LEAD, Role, role_of, shown_name
+from claws_tui.config.names import LEAD, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
+from claws_tui.shell.hooks import Event
 from claws_tui.state import doorbell, events, queue, records, tasks
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
@@ -15,7 +16,7 @@ from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import Usage, task_usage_file
-from claws_tui.team import launching, mail
+from claws_tui.team import classification, hooks, launching, mail
 from claws_tui.text import listing, one_line
 
 
@@ -28,7 +29,7 @@ class TaskView:
     usage: Usage
 
     def to_json(self) -> Json:
-        shown = ("active_form", "note", "summary", "commit", "checked", "merged")
+        shown = ("active_form", "note", "summary", "commit", "checked", "merged", "level")
         extras = {name: getattr(self.details, name) for name in shown}
         return {**records.encode(self.task), **extras, "waiting_on": list(self.waiting_on), **self.usage.to_json()}
 
@@ -59,13 +60,20 @@ def find_task(team: TeamFolder, task_id: str) -> Task:
     return task
 
 
-def view_of(team: TeamFolder, task: Task) -> TaskView:
+def view_of(team: TeamFolder, task: Task, reader: str = USER) -> TaskView:
+    """Without the text that is above the reader's level."""
     waiting_on = () if task.status is TaskState.COMPLETED else tuple(queue.open_blockers(team, task))
-    return TaskView(task, tasks.details_file(team, task.id).get(), waiting_on, task_usage_file(team, task.id).get())
+    details = tasks.details_file(team, task.id).get()
+    if not classification.may_see(team, reader, details.level):
+        task = replace(task, subject=classification.for_reader(team, reader, details.level, "?"), description="")
+        details = replace(details, active_form=None)
+    if details.summary and task.owner and reader != USER:
+        details = replace(details, summary=classification.said_by(team, task.owner, reader, details.summary))
+    return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get())
 
 
 def list_tasks(team: TeamFolder, actor: str, status: TaskState | None = None) -> list[TaskView]:
-    return [view_of(team, task) for task in tasks.all_tasks(team) if status in (None, task.status)]
+    return [view_of(team, task, actor) for task in tasks.all_tasks(team) if status in (None, task.status)]
 
 
 def create(
@@ -80,14 +88,22 @@ def create(
 ) -> Task:
     mail.check_text(subject, "subject")
     mail.check_text(subject + description, "description")
-    owner = _member(team, owner) if owner else None
+    owner, level = _member(team, owner) if owner else None, classification.taint_of(team, actor)
     _blockers(team, blocked_by)
+    if owner:
+        classification.check_ceiling(team, owner, level, "The task")
     team.prepare()
+    # A hook is told the id, and may take long, so then the id is issued outside the queue's lock.
+    if task_id := tasks.issue_id(team) if hooks.has_hooks(team, Event.TASK_CREATED) else None:
+        hooks.task_created(team, actor, Task(task_id, subject.strip(), description, TaskState.PENDING, owner))
     with queue.changing(team) as board:
         blockers = _blockers(team, blocked_by)
         now, ids = int(time.time()), tuple(blocker.id for blocker in blockers)
-        task = Task(tasks.issue_id(team), subject.strip(), description, TaskState.PENDING, owner, (), ids, now, now)
-        tasks.details_file(team, task.id).write(Details(created_by=actor, active_form=active_form))
+        task_id = task_id or tasks.issue_id(team)
+        task = Task(task_id, subject.strip(), description, TaskState.PENDING, owner, (), ids, now, now)
+        tasks.details_file(team, task.id).write(Details(created_by=actor, active_form=active_form, level=level))
+        if owner:
+            classification.raise_taint(team, owner, level, "The task")
         board.add(task)
         for blocker in blockers:
             board.change(blocker, blocks=(*blocker.blocks, task.id))
@@ -127,6 +143,7 @@ def update(
             changes["blocked_by"] = _checked_dependencies(team, before, blocked_by)
         if not changes and owner is None:
             raise ClawsError("Nothing to change. Give a subject, description, owner, blockers, release or delete.")
+        _classify(team, actor, before, changes)
         if "owner" in changes:
             details = tasks.details_file(team, before.id)
             given_back = {*details.get().given_back_by, *([actor] if actor == before.owner else [])} - {new_owner}
@@ -191,6 +208,17 @@ def _authorise(team: TeamFolder, actor: str, task: Task) -> None:
     )
     if role is Role.SUBAGENT or (role is Role.TEAMMATE and not its_own):
         raise ClawsError(f"Task #{task.id} is not yours to change. Ask {task.owner or LEAD} with SendMessage.")
+
+
+def _classify(team: TeamFolder, actor: str, task: Task, changes: dict[str, Any]) -> None:
+    """New text takes its writer's level, and whoever has the task rises to the task's."""
+    details = tasks.details_file(team, task.id)
+    level, rewritten = details.get().level, not changes.keys().isdisjoint(("subject", "description"))
+    if rewritten:
+        level = classification.highest(level, classification.taint_of(team, actor))
+    if (owner := changes.get("owner", task.owner)) and task.status is not TaskState.COMPLETED:
+        classification.raise_taint(team, owner, level, f"Task #{task.id}")
+    details.update(level=level)
 
 
 def _blockers(team: TeamFolder, task_ids: Sequence[str]) -> list[Task]:

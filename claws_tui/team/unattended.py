@@ -17,12 +17,12 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import TeamState, info_file
 from claws_tui.state.tasks import TaskState
-from claws_tui.team import creation, disbanding, launching, mail, merging, settling, tasks
+from claws_tui.team import creation, disbanding, launching, mail, merging, settling, tasks, trust
 from claws_tui.team.overview import Overview, overview
 from claws_tui.team.settings import Options, check_options, run_lock, store_options
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.team.tasks import TaskView
-from claws_tui.text import count, duration, listing
+from claws_tui.text import count, duration, listing, one_line
 
 GLANCE_SECONDS = 0.05
 
@@ -99,6 +99,11 @@ def run_to_end(
     lead_model = (work.lead and work.lead.model if isinstance(work, TeamSpec) else None) or settings.model
     if not has_credentials(settings.provider, lead_model):
         raise ClawsError(CREDENTIALS_HELP)
+    if waiting := trust.untrusted(team, options):
+        raise ClawsError(
+            f"This repository has commands or rules that you have not trusted: {one_line(listing(waiting), 300)}\n"
+            "See them with `claws trust --list`, and allow them with `claws trust`."
+        )
     if isinstance(work, str):
         mail.check_text(work, "goal")
     team.prepare()

@@ -1,14 +1,16 @@
 """Which tools an agent has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from claws_tui.config.definitions import Definition, find_definition
-from claws_tui.config.names import Role, role_of
+from claws_tui.config.names import USER, Role, role_of
 from claws_tui.config.tool_names import same_tool
+from claws_tui.policy import rules
 from claws_tui.state import agents, runs
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.settings import settings_for, teams_enabled
-from claws_tui.tools import bash, files, mail, merging, search, subagents, tasks, team
+from claws_tui.tools import bash, escalate, files, mail, merging, plans, search, subagents, tasks, team
 from claws_tui.tools.tool import Access, Tool
 
 BUILT_IN: tuple[Tool, ...] = (
@@ -19,6 +21,8 @@ BUILT_IN: tuple[Tool, ...] = (
     *tasks.TOOLS,
     *team.TOOLS,
     *merging.TOOLS,
+    *plans.TOOLS,
+    *escalate.TOOLS,
     *subagents.TOOLS,
 )
 
@@ -27,8 +31,19 @@ def definition_of(folder: TeamFolder, name: str) -> Definition:
     return find_definition(folder.workspace, agents.profile_file(folder, name).get().definition or name)
 
 
-def _names(written: Iterable[str], tool: Tool) -> bool:
-    return any(same_tool(each, tool.name) for each in written)
+def _offered(tool: Tool, allow_lists: Iterable[Sequence[str] | None], denied: Sequence[str]) -> Tool | None:
+    """An entry with a pattern, such as `Bash(git diff *)`, leaves the tool in and has the gate hold it to that."""
+    if any(rule.pattern is None and same_tool(rule.tool, tool.name) for rule in map(rules.parse, denied)):
+        return None
+    limits = []
+    for allowed in allow_lists if tool.access not in (Access.TEAM, Access.SELF) else ():
+        named = [rule for rule in map(rules.parse, allowed or ()) if same_tool(rule.tool, tool.name)]
+        if allowed is not None and not named:
+            return None
+        if named and all(rule.pattern for rule in named):
+            limits.append(tuple(rule.written for rule in named))
+    patterns = tuple(each for each in denied if rules.parse(each).pattern)
+    return replace(tool, limits=tuple(limits), denied=patterns) if limits or patterns else tool
 
 
 def tools_for(folder: TeamFolder, name: str, definition: Definition, extra: Iterable[Tool] = ()) -> list[Tool]:
@@ -37,14 +52,15 @@ def tools_for(folder: TeamFolder, name: str, definition: Definition, extra: Iter
     allow_lists = [definition.tools, settings.allowed_tools]
     denied = [*definition.disallowed_tools, *settings.disallowed_tools]
     off = set() if role is Role.TEAMMATE or teams_enabled(folder) else {Access.TEAM}
-    if role is Role.SUBAGENT:
-        run = runs.run_file(folder, name).get()
-        allow_lists.append(run.tools_allow)
-        denied += run.tools_deny
-        off |= set() if run.may_spawn else {Access.SUBAGENTS}
-    return [
-        tool
-        for tool in (*BUILT_IN, *extra)
-        if role in tool.roles and tool.access not in off and not _names(denied, tool)
-        if tool.access is Access.TEAM or all(allowed is None or _names(allowed, tool) for allowed in allow_lists)
-    ]
+    if role is Role.SUBAGENT and not runs.run_file(folder, name).get().may_spawn:
+        off.add(Access.SUBAGENTS)
+    # A child has no more than each of those above it.
+    child = name
+    while role_of(child) is Role.SUBAGENT:
+        run = runs.run_file(folder, child).get()
+        child = run.parent
+        above = Definition(USER) if child == USER else definition_of(folder, child)
+        allow_lists += [run.tools_allow, above.tools]
+        denied += [*run.tools_deny, *above.disallowed_tools]
+    fitting = (tool for tool in (*BUILT_IN, *extra) if role in tool.roles and tool.access not in off)
+    return [each for tool in fitting if tool.offered(folder, name) and (each := _offered(tool, allow_lists, denied))]

@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
+from claws_tui.policy.paths import resolve
 from claws_tui.repo import git
 from claws_tui.state.files import Json, write_atomic
-from claws_tui.team import edits
+from claws_tui.team import confinement, edits
 from claws_tui.text import count
 from claws_tui.tools import text_file
 from claws_tui.tools.schema import flag, inputs, number, text
@@ -24,13 +25,6 @@ LINE_CHARACTERS = 2000
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _IMAGES = {rb"\x89PNG\r\n": "png", rb"\xff\xd8\xff": "jpeg", rb"GIF8[79]a": "gif", rb"RIFF.{4}WEBP": "webp"}
-
-
-def resolve(call: Call, written: str) -> Path:
-    """A relative path is taken from the agent's working folder, which for most teammates is their worktree."""
-    if not written.strip() or "\0" in written:
-        raise ClawsError("The path is empty or holds a NUL. Give a file's path.")
-    return (call.cwd / Path(written).expanduser()).resolve()
 
 
 def _load(path: Path) -> bytes:
@@ -52,7 +46,7 @@ def _saw(path: Path, data: bytes) -> Json:
 
 
 def read(call: Call, arguments: Input) -> Result:
-    data = _load(path := resolve(call, arguments["file_path"]))
+    data = _load(path := resolve(call.cwd, arguments["file_path"]))
     facts = _saw(path, data)
     if kind := next((kind for magic, kind in _IMAGES.items() if re.match(magic, data, re.DOTALL)), None):
         if len(data) > MAX_IMAGE_BYTES:
@@ -93,6 +87,7 @@ def _current(call: Call, path: Path) -> bytes:
 def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Result:
     data = file.encode(content)
     edits.before_tool(call.team, call.actor, path)
+    confinement.make_temp_folder(call.team, call.actor)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomic(path, data, mode=path.stat().st_mode & 0o7777 if path.exists() else 0o644)
     edits.after_tool(call.team, call.actor, path)
@@ -101,7 +96,7 @@ def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Re
 
 
 def write(call: Call, arguments: Input) -> Result:
-    path, content = resolve(call, arguments["file_path"]), arguments["content"]
+    path, content = resolve(call.cwd, arguments["file_path"]), arguments["content"]
     if not path.exists():
         return _save(call, path, TextFile(), content, "Created")
     data = _current(call, path)
@@ -114,7 +109,7 @@ def write(call: Call, arguments: Input) -> Result:
 
 
 def edit(call: Call, arguments: Input) -> Result:
-    path, old, new = resolve(call, arguments["file_path"]), arguments["old_string"], arguments["new_string"]
+    path, old, new = resolve(call.cwd, arguments["file_path"]), arguments["old_string"], arguments["new_string"]
     if (file := text_file.decode(_current(call, path))) is None:
         raise ClawsError(f"{path} is a binary file, which Edit cannot change.")
     if not old or old == new:

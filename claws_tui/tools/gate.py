@@ -1,28 +1,71 @@
 """The one gate that every tool call passes."""
 
+import contextlib
+from dataclasses import dataclass, replace
 from typing import Any
 
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell.hooks import Event
-from claws_tui.team import hooks
-from claws_tui.tools import schema
+from claws_tui.team import classification, classified_files, hooks
+from claws_tui.team.commands import Terms
+from claws_tui.tools import consent, envelope, schema
+from claws_tui.tools.judging import judge
 from claws_tui.tools.tool import Access, Call, Input, Result, Tool
 
 
-def authorise(tool: Tool, call: Call, arguments: Input) -> None:
-    """Returns once the call is allowed. Raises ClawsError if it is not."""
-    facts = {"tool_name": tool.name, "tool_input": arguments}
-    if reason := hooks.fire(call.team, call.actor, Event.PRE_TOOL_USE, facts, call.cancel).block:
-        raise ClawsError(f"A PreToolUse hook blocked this call: {reason}")
+@dataclass(frozen=True)
+class Pass:
+    terms: Terms
+    # What a hook wants the model to know.
+    context: str | None
+
+
+def authorise(tool: Tool, call: Call, arguments: Input) -> Pass:
+    """Returns once the call is allowed, which may take the user's answer. Raises ClawsError if it is not."""
+    team, actor = call.team, call.actor
+    hooked = hooks.fire(team, actor, Event.PRE_TOOL_USE, _facts(tool, call, arguments), call.cancel)
+    if hooked.block:
+        raise ClawsError(f"A PreToolUse hook blocked this call: {hooked.block}")
+    ruling, lifted = judge(tool, call, arguments), False
+    if hooked.permission == "ask" or (ruling.asks and hooked.permission != "allow"):
+
+        def still_asks() -> bool:
+            return judge(tool, call, arguments).asks or hooked.permission == "ask"
+
+        lifted = consent.obtain(tool, call, arguments, ruling, still_asks) and ruling.lifts_sandbox
+        # The wait may have been long: a rule, a link or a file's level can have changed.
+        ruling = judge(tool, call, arguments)
+    classification.raise_taint(team, actor, ruling.level, str(ruling.path))
+    if ruling.path and tool.access is Access.EDIT:
+        classified_files.mark(team, actor, ruling.path)
+    confined = not (lifted and ruling.lifts_sandbox)
+    return Pass(Terms(confined, ruling.read_only, taints=True), hooked.context)
 
 
 def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     """Never raises: a refusal or a failure is a result that says what to do instead."""
     try:
         arguments = raw_input if tool.access is Access.EXTERNAL else schema.conform(tool.schema, raw_input)
-        authorise(tool, call, arguments)
+        granted = authorise(tool, call, arguments)
         call.host.starting()
-        result = tool.run(call, arguments)
+        outcome = tool.run(replace(call, terms=granted.terms, denied=tool.denied), arguments)
     except Exception as error:
         return Result(explain(error), is_error=True)
-    return result if isinstance(result, Result) else Result(result)
+    result = outcome if isinstance(outcome, Result) else Result(outcome)
+    notes = [envelope.notice(note) for note in (granted.context, _afterwards(tool, call, arguments, result)) if note]
+    return replace(result, text="\n".join([result.text, *notes])) if notes else result
+
+
+def _facts(tool: Tool, call: Call, arguments: Input) -> dict[str, Any]:
+    return {"tool_name": tool.name, "tool_input": arguments, "tool_use_id": call.id}
+
+
+def _afterwards(tool: Tool, call: Call, arguments: Input, result: Result) -> str | None:
+    """The call has happened, so its result is kept whatever becomes of the hooks."""
+    facts = _facts(tool, call, arguments) | {"tool_response": {"text": result.text, "is_error": result.is_error}}
+    with contextlib.suppress(ClawsError, OSError):
+        hooked = hooks.fire(call.team, call.actor, Event.POST_TOOL_USE, facts, call.cancel)
+        if hooked.block:
+            call.host.show_notice(f"A PostToolUse hook objects: {hooked.block}")
+        return f"The call was made, but a PostToolUse hook objects: {hooked.block}" if hooked.block else hooked.context
+    return None

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
+from claws_tui.policy import paths, rules
 from claws_tui.repo import git
+from claws_tui.team import classification, classified_files, confinement
+from claws_tui.team.settings import settings_for
 from claws_tui.text import one_line
-from claws_tui.tools.files import resolve
 from claws_tui.tools.schema import inputs, text
 from claws_tui.tools.tool import Access, Call, Input, Tool
 
@@ -43,9 +45,27 @@ def _walk(top: Path, folder: Path, ignored: tuple[Callable[[Path, str], bool], .
 
 
 def _start(call: Call, arguments: Input) -> Path:
-    if not (start := resolve(call, arguments.get("path") or ".")).exists():
+    start = paths.resolve(call.cwd, written := arguments.get("path") or ".")
+    # The gate has checked `path`, but a glob may name a folder of its own.
+    confinement.reach_of(call.team, call.actor, settings_for(call.team)).check_read(start, written)
+    if not start.exists():
         raise ClawsError(f"There is no {start}. Leave path out to search your working folder.")
     return start
+
+
+def _open_to(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
+    """Whether a search may show a file's name, or with `to_read` its lines. It never raises the agent's taint."""
+    team, settings = call.team, settings_for(call.team)
+    denied = [rule for rule in rules.about("Read", (*settings.deny, *call.denied)) if rule.pattern]
+    levels = classified_files.levels_in(team) if settings.classified_paths else None
+    reach, taint = confinement.reach_of(team, call.actor, settings), classification.taint_of(team, call.actor)
+
+    def is_open(path: Path) -> bool:
+        if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > taint.rank)):
+            return paths.within(path, [team.agent(call.actor) / "output"])
+        return not any(rule.fits_path(team.workspace, path) for rule in denied)
+
+    return is_open
 
 
 def _shown(call: Call, path: Path) -> str:
@@ -66,8 +86,8 @@ def glob(call: Call, arguments: Input) -> str:
         raise ClawsError(f"{folder} is not a folder.")
     listed = git.visible_files(folder)
     names = filter(_matcher(pattern), _walk(folder, folder) if listed is None else listed)
-    paths = [folder / name for name in sorted(names) if os.path.lexists(folder / name)]
-    return _bounded([_shown(call, path) for path in paths], "No files match.")
+    found = filter(_open_to(call, to_read=False), (folder / name for name in sorted(names)))
+    return _bounded([_shown(call, path) for path in found if os.path.lexists(path)], "No files match.")
 
 
 def grep(call: Call, arguments: Input) -> str:
@@ -88,10 +108,18 @@ def grep(call: Call, arguments: Input) -> str:
         raise ClawsError(f"The search failed: {one_line(found.err, 300)}")
     wanted = _matcher(arguments.get("glob") or "*")
     matches = [match for match in re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", found.out) if wanted(match[0])]
-    names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
-    return _bounded(
-        [f"{names[name]}:{at}:{line[:LINE_CHARACTERS].rstrip()}" for name, at, line in matches], "No matches."
-    )
+    is_open = _open_to(call, to_read=True)
+    names = {name: _shown(call, folder / name) for name in {match[0] for match in matches} if is_open(folder / name)}
+    lines = [f"{names[name]}:{at}:{line[:LINE_CHARACTERS].rstrip()}" for name, at, line in matches if name in names]
+    return _bounded(lines, "No matches.") + _passed_over(call)
+
+
+def _passed_over(call: Call) -> str:
+    """The same whether or not such a file matched, or a search could spell a secret out."""
+    highest = classification.highest(*settings_for(call.team).classified_paths.values())
+    if classification.may_see(call.team, call.actor, highest):
+        return ""
+    return f"\n[Files above your level, {classification.taint_of(call.team, call.actor)}, were not searched.]"
 
 
 TOOLS = (

@@ -1,5 +1,6 @@
 """The task queue's tools."""
 
+from claws_tui.config.choices import Level
 from claws_tui.config.names import LEAD
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import claiming, completion, handover, launching, tasks
@@ -17,7 +18,10 @@ def _owner_note(call: Call, owner: str | None) -> str:
 
 def create(call: Call, arguments: Input) -> str:
     task = tasks.create(call.team, call.actor, **arguments)
-    return f"Created task {tasks.view_of(call.team, task)}.{_owner_note(call, task.owner)}"
+    view = tasks.view_of(call.team, task, call.actor)
+    limited = f" It is {view.details.level}: nobody below that claims it unless you make them its owner."
+    is_limited = not task.owner and view.details.level is not Level.PUBLIC
+    return f"Created task {view}.{_owner_note(call, task.owner)}{limited * is_limited}"
 
 
 def list_tasks(call: Call, arguments: Input) -> str:
@@ -54,7 +58,7 @@ def update(call: Call, arguments: Input) -> str:
     if arguments.get("delete"):
         return f"Deleted task #{tasks.delete(call.team, call.actor, arguments['task_id']).id}."
     task = tasks.update(call.team, call.actor, **changes)
-    return f"Updated task {tasks.view_of(call.team, task)}.{_owner_note(call, task.owner)}"
+    return f"Updated task {tasks.view_of(call.team, task, call.actor)}.{_owner_note(call, task.owner)}"
 
 
 _BLOCKED_BY = many(text(), "Ids of the tasks that must be completed first")

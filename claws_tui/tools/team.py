@@ -5,7 +5,7 @@ import time
 from claws_tui.config.choices import LEVELS, SHARED, WORKTREE, Level
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.team import creation, disbanding, spawning, stopping
+from claws_tui.team import classification, creation, disbanding, spawning, stopping
 from claws_tui.team.overview import AgentView, overview
 from claws_tui.text import listing, money
 from claws_tui.tools.schema import flag, inputs, many, number, text
@@ -32,12 +32,12 @@ def spawn(call: Call, arguments: Input) -> str:
     return str(spawning.spawn(call.team, call.actor, _member(arguments)))
 
 
-def _line(agent: AgentView) -> str:
+def _line(call: Call, agent: AgentView) -> str:
     facts = [
         agent.state.value,
         agent.current_task and f"task #{agent.current_task}",
         # What another agent is running may be above the reader's classification, so only why it is not is given.
-        agent.reason and agent.doing(time.time()),
+        agent.reason and classification.for_reader(call.team, call.actor, agent.taint, agent.doing(time.time())),
         agent.branch,
         agent.taint is not Level.PUBLIC and agent.taint.value,
         f"cost {money(agent.usage.cost_usd)}",
@@ -50,7 +50,9 @@ def status(call: Call, arguments: Input) -> str:
     if not team.exists:
         return f"There is no team. Spent so far: {team.spending}."
     tasks = f"Tasks: {team.pending} pending, {team.in_progress} in progress, {team.completed} completed."
-    return "\n".join([f"Team {team.name} is {team.state}. {tasks} Spent: {team.spending}.", *map(_line, team.agents)])
+    level = f" Its highest level is {team.taint}." if team.taint is not Level.PUBLIC else ""
+    head = f"Team {team.name} is {team.state}. {tasks} Spent: {team.spending}.{level}"
+    return "\n".join([head, *(_line(call, agent) for agent in team.agents)])
 
 
 def control(call: Call, arguments: Input) -> str:

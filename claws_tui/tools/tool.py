@@ -11,7 +11,7 @@ from claws_tui.config.names import Role
 from claws_tui.state.agents import working_folder
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.commands import Watch
+from claws_tui.team.commands import USUAL, Terms, Watch
 from claws_tui.team.waiting import wait_until
 
 Input = Mapping[str, Any]
@@ -53,6 +53,10 @@ class Host:
         """How many times in a row the agent has answered `name` with no other work between."""
         return 0
 
+    def will_ask_again(self) -> bool:
+        """Whether a call that is cut short at the gate comes back after a restart, so that its request should stay."""
+        return False
+
     def wait_for(self, condition: Callable[[], object], reason: str, cancel: threading.Event) -> bool:
         """Show as waiting for the user until `condition` holds. Whoever makes it hold rings the agent's doorbell."""
         return wait_until(condition, float("inf"), cancel)
@@ -69,6 +73,10 @@ class Call:
     cancel: threading.Event = field(default_factory=threading.Event)
     # A digest of each file as this agent last saw it, by path.
     seen: Mapping[str, str] = field(default_factory=dict)
+    # How the gate wants a command to be confined.
+    terms: Terms = USUAL
+    # The deny rules of the agent's tool lists, for a search to keep to.
+    denied: tuple[str, ...] = ()
 
     @property
     def cwd(self) -> Path:
@@ -103,6 +111,9 @@ class Tool:
     headline: tuple[str, ...] = ()
     # Whether this agent of this team has any use for it.
     offered: Callable[[TeamFolder, str], bool] = field(default=lambda team, name: True)
+    # From the agent's tool lists: rules such as `Bash(rm *)` that deny a call, and lists of which each must allow it.
+    denied: tuple[str, ...] = ()
+    limits: tuple[tuple[str, ...], ...] = ()
 
     def definition(self) -> Json:
         return {"name": self.name, "description": self.description, "input_schema": self.schema}

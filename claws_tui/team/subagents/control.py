@@ -11,7 +11,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.runs import Outcome, Run
 from claws_tui.state.usage import agent_usage_file
-from claws_tui.team import ending, launching, mail
+from claws_tui.team import classification, ending, launching, mail
 from claws_tui.team.subagents import reports
 from claws_tui.text import listing, one_line
 
@@ -57,14 +57,15 @@ def status_of(team: TeamFolder, run: Run) -> str:
     return "queued" if launching.has_supervisor(team) else "lost"
 
 
-def describe(team: TeamFolder, run: Run) -> Json:
+def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
     profile = agents.profile_file(team, run.name).get()
-    shown = ("key", "parent", "task_name", "label", "task", "depth", "timeout_seconds", "warning", "result")
+    shown = ("key", "parent", "task_name", "label", "task", "depth", "timeout_seconds", "warning")
     times = {name: (at := getattr(run, name)) and int(at) for name in ("created_at", "started_at", "ended_at")}
     return {
         "run_id": run.id,
         "status": status_of(team, run),
         **{name: getattr(run, name) for name in shown},
+        "result": classification.said_by(team, run.name, reader, run.result),
         "mode": "session" if run.session else "run",
         "agent": profile.definition,
         "model": profile.model,

@@ -14,11 +14,12 @@ from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.settings import Settings
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
+from claws_tui.policy import rules
 from claws_tui.state import agents, events, files, inbox, runs, transcript
 from claws_tui.state.agents import Profile
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.runs import Run
-from claws_tui.team import launching, mail
+from claws_tui.team import classification, commands, launching, mail, permissions
 from claws_tui.team.settings import model_for, settings_for, usable_model
 from claws_tui.text import listing, one_line
 
@@ -77,6 +78,13 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     chosen, own = _definition(team, actor, request, settings), own_definition(team, actor)
     model, warning = _model(team, actor, settings, request.model or chosen.model or own.subagent_model)
     source = LEAD if actor == USER else actor
+    forks = request.session if request.fork is None else request.fork
+    require_sandbox = request.require_sandbox or bool(parent and parent.require_sandbox)
+    if require_sandbox and (model.startswith(OUTSIDE_PREFIX) or not commands.is_confined(team)):
+        raise ClawsError(
+            "The sub-agent's commands could not be confined (no sandbox here, bash.sandbox is off, or it is an outside "
+            "agent), and the sandbox is required. `claws doctor` says what this machine has."
+        )
     above = agents.profile_file(team, source).get()
     timeouts = [request.timeout_seconds, chosen.run_timeout_seconds, own.run_timeout_seconds]
     timeouts += [settings.subagents.run_timeout_seconds, parent.timeout_seconds if parent else 0]
@@ -93,7 +101,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         may_spawn=depth < settings.subagents.max_spawn_depth,
         tools_allow=_tools(team, actor, settings),
         tools_deny=settings.subagents.tools_deny,
-        require_sandbox=request.require_sandbox or bool(parent and parent.require_sandbox),
+        require_sandbox=require_sandbox,
         session=request.session,
         delete_when_done=request.delete_when_done,
         timeout_seconds=next(each for each in timeouts if each is not None),
@@ -106,15 +114,17 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         definition=request.agent or (above.definition if parent else own.name),
         model=model,
         thinking=request.thinking or chosen.thinking or own.thinking or settings.subagents.thinking or above.thinking,
-        permission_mode=_narrowest(above.permission_mode or settings.permission_mode, chosen.permission_mode),
+        permission_mode=_narrowest(permissions.mode_of(team, source), chosen.permission_mode),
         classification_ceiling=above.classification_ceiling,
     )
     team.prepare()
     with files.locked(team.path / "subagents" / "spawn.lock"):
         _check_room(team, actor, request, settings)
         agents.profile_file(team, run.name).write(profile)
-        if request.session if request.fork is None else request.fork:
+        if forks:
             _copy_conversation(team, source, run.name)
+        # After the copy, so that it covers whatever the parent had read by then.
+        classification.pass_on(team, source if forks else actor, run.name, "What it is given")
         runs.run_file(team, run.name).write(run)
         mail.post(team, inbox.new_message(actor, run.name, request.task))
         launching.want_running(team, run.name)
@@ -175,7 +185,10 @@ def _tools(team: TeamFolder, actor: str, settings: Settings) -> tuple[str, ...] 
     if actor == USER:
         return allow
     parents = agents.activity_file(team, actor).get().tools
-    return tuple(tool for tool in parents if allow is None or any(same_tool(written, tool) for written in allow))
+    if allow is None:
+        return parents
+    kept = [(tool, rule) for tool in parents for rule in map(rules.parse, allow) if same_tool(rule.tool, tool)]
+    return tuple(dict.fromkeys(rule.written if rule.pattern else tool for tool, rule in kept))
 
 
 def _narrowest(parents: Mode, own: Mode | None) -> Mode:

@@ -1,0 +1,237 @@
+"""What one step does, as far as its words tell: it only reads, it writes certain files, or it leaves the box."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from claws_tui.policy.words import UNKNOWN, GitCall, Step, git_call, is_known, path_from, read_options
+
+# No argument makes these write a file or run a program.
+_READERS = frozenset(
+    """: [ basename cat cd cksum cmp column comm cut df diff dirname du echo egrep exit expand expr false fgrep fold
+    free grep head hexdump id jq ls lsof md5sum nl nproc od paste pgrep popd printenv ps pushd pwd read readlink
+    realpath rev seq set sha1sum sha256sum sha512sum sleep stat strings tac tail test tr true type uname uptime wait
+    wc which whoami""".split()  # noqa: SIM905
+)
+# These only read, unless given one of these options.
+_READERS_UNLESS = {
+    "base64": "-o --output",
+    "date": "-s --set",
+    "fd": "-x -X --exec --exec-batch",
+    "file": "-C --compile",
+    "printf": "-v",
+    "rg": "--pre --hostname-bin",
+    "sort": "-o --output --compress-program",
+    "tree": "-o -R",
+}
+_FIND_EFFECTS = ("-delete", "-fls", "-fprint", "-fprint0", "-fprintf")
+_SED_ADDRESS = r"(?:\d+|\$|\+\d+|/(?:[^/\\]|\\.)*+/I?)"
+_SED_SUBSTITUTION = r"s([/|#,@])(?:(?:(?!\1)[^\\]|\\.)*+\1){2}[gpiI\d]*+"
+_SED_PRINTS = re.compile(rf"(?:[\s;{{}}]|{_SED_ADDRESS}[,!]?|[pdqn=]|{_SED_SUBSTITUTION})*+")
+_AWK_EFFECTS = re.compile(r"system|getline|@|printf?\b[^;}]*[>|]")
+
+_GIT_READERS = frozenset(
+    """blame cat-file check-attr check-ignore cherry count-objects describe diff diff-files diff-index diff-tree
+    for-each-ref grep log ls-files ls-tree merge-base name-rev range-diff rev-list rev-parse shortlog show show-branch
+    show-ref status version whatchanged""".split()  # noqa: SIM905
+)
+# The first operands with which these only read; "" is none.
+_GIT_LOOKS = {
+    "reflog": ("", "show"),
+    "remote": ("", "get-url"),
+    "stash": ("list", "show"),
+    "submodule": ("", "status"),
+    "worktree": ("list",),
+}
+_GIT_FILTERS = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+_GIT_LISTING = (*_GIT_FILTERS.split(), "-a", "-r", "-v", "-l", "-n", "--all", "--remotes", "--list", "--verbose")
+
+ELEVATORS = ("sudo", "doas", "su", "pkexec", "runuser")
+# They reach another machine, or have a service do the work, which the sandbox does not hold.
+_LEAVERS = frozenset(
+    """ssh scp sftp mosh ftp telnet sendmail mail docker docker-compose podman kubectl helm terraform tofu pulumi aws
+    gcloud gsutil az ansible ansible-playbook vercel netlify fly flyctl heroku wrangler firebase systemctl systemd-run
+    crontab at tmux screen shutdown reboot pkill killall""".split()  # noqa: SIM905
+)
+_LOOKING = (
+    "ps",
+    "images",
+    "logs",
+    "inspect",
+    "version",
+    "info",
+    "get",
+    "describe",
+    "status",
+    "validate",
+    "fmt",
+    "lint",
+)
+_PUBLISHERS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("publish", "unpublish", "deprecate")),
+    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit", "maturin", "gradle", "gradlew", "deno"), ("publish",)),
+    **dict.fromkeys(("cargo", "gem", "dotnet", "nuget"), ("publish", "push", "yank")),
+    **dict.fromkeys(("mvn", "mvnw"), ("deploy",)),
+    "twine": ("upload",),
+}
+_CURL_SENDS = "-d -F -T --data --data-raw --data-binary --data-urlencode --form --json --upload-file"
+_LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?![\w.@-])")
+_HOST = re.compile(r"\w+://[\w\[]|[\w-]+(?:\.[\w-]+)+[:/]")
+_STEERING_VARIABLE = re.compile(r"\w*(?:PATH|GIT_|LD_|BASH|ENV|PAGER|HOME|CONFIG|OPT|PS4|PYTHON|NODE|PROXY)", re.I)
+_HARMLESS_VARIABLE = re.compile(r"(?:[a-z_][a-z\d_]*|[A-Z]|LANG|LC_\w+|TZ|NO_COLOR|CI|TERM|COLUMNS|NODE_ENV|IFS)=")
+
+
+def is_plain(step: Step) -> bool:
+    """Whether its name can be taken to mean the usual program, acting in the usual way."""
+    folder = step.words[0].rpartition("/")[0] if step.words else ""
+    is_usual = not step.words or step.words[0].endswith(step.name)
+    return is_usual and folder in ("", "/bin", "/usr/bin") and has_plain_variables(step)
+
+
+def has_plain_variables(step: Step) -> bool:
+    """A variable that is set on its own is usually the script's; one set for a program is meant to steer it."""
+    is_own = not step.words and not any(map(_STEERING_VARIABLE.match, step.variables))
+    return is_own or all(map(_HARMLESS_VARIABLE.match, step.variables))
+
+
+def only_reads(step: Step) -> bool:
+    """Of the program itself: its redirects and what it runs in turn are judged apart."""
+    name, arguments = step.name, step.arguments
+    if not is_plain(step):
+        return False
+    if not step.words or name in _READERS or (name, *arguments[:1]) == ("command", "-v"):
+        return True
+    if call := git_call(step):
+        return _git_only_reads(call)
+    if not is_known(*(arguments[:1] if name == "printf" else arguments)):
+        return False
+    if name in _READERS_UNLESS:
+        return not read_options(arguments).has(*_READERS_UNLESS[name].split())
+    return _ONLY_READS[name](step) if name in _ONLY_READS else arguments == ("--version",)
+
+
+def _sed_only_reads(step: Step) -> bool:
+    options = read_options(step.arguments, "-e --expression")
+    scripts = options.values("-e", "--expression") or options.operands[:1]
+    return not options.has("-i", "-I", "--in-place", "-f", "--file") and all(map(_SED_PRINTS.fullmatch, scripts))
+
+
+def _awk_only_reads(step: Step) -> bool:
+    options = read_options(step.arguments, "-F -v")
+    return all(each in ("-F", "-v") for each, _ in options.given) and not _AWK_EFFECTS.search(str(step))
+
+
+_ONLY_READS: dict[str, Callable[[Step], bool]] = {
+    "awk": _awk_only_reads,
+    "sed": _sed_only_reads,
+    "find": lambda step: set(step.arguments).isdisjoint(_FIND_EFFECTS),
+    "env": lambda step: not step.arguments,
+    "hostname": lambda step: not step.arguments,
+    # A second operand is the file to write.
+    **dict.fromkeys(("uniq", "xxd"), lambda step: len(read_options(step.arguments, "-f -s -l").operands) < 2),
+}
+
+
+def is_plain_git(call: GitCall) -> bool:
+    return all(option in ("-C", "-P", "--no-pager", "--no-optional-locks") for option, _ in call.options.given)
+
+
+def _git_only_reads(call: GitCall) -> bool:
+    options = read_options(call.arguments, _GIT_FILTERS)
+    if not call.command:
+        return call.options.has("--version")
+    if not is_plain_git(call) or options.has("--output"):
+        return False
+    if call.command == "grep":
+        return not options.has("--open-files-in-pager", "-O")
+    if call.command in ("branch", "tag"):
+        only_lists = all(option in (*_GIT_LISTING, "--show-current") for option, _ in options.given)
+        return only_lists and (not options.operands or options.has("-l", "--list"))
+    if call.command == "config":
+        first = options.operands[:1]
+        one_key = len(options.operands) == 1 and "." in first[0] and not options.given
+        return (
+            one_key
+            or first in (("get",), ("list",))
+            or options.has("--get", "--get-all", "--get-regexp", "--list", "-l")
+        )
+    return call.command in _GIT_READERS or "".join(options.operands[:1]) in _GIT_LOOKS.get(call.command, ())
+
+
+def leaves_the_box(step: Step) -> bool:
+    name, operands = step.name, [word for word in step.arguments if not word.startswith("-")]
+    if step.arguments in (("--version",), ("--help",), ("-V",)):
+        return False
+    if call := git_call(step):
+        is_extension = call.command in ("subtree", "lfs") and "push" in call.arguments
+        return is_extension or call.command in ("push", "send-email", "send-pack")
+    if name in ("gh", "glab"):
+        sends = read_options(step.arguments).has("-X", "-f", "-F", "--method", "--field", "--raw-field", "--input")
+        looks = {"view", "list", "diff", "status", "checks", "search", "clone", "watch"} & set(operands[:2])
+        return sends if operands[:1] == ["api"] else not looks
+    if name == "rsync":
+        return any(re.match(r"[^/]+:", word) for word in operands)
+    if name in ("curl", "wget"):
+        return _uploads(step)
+    if name in _LEAVERS:
+        verb = next((word for word in operands if word != "compose"), "")
+        return name in ("ssh", "mail", "pkill", "killall") or verb not in _LOOKING
+    return name in ELEVATORS or (operands[:1] != ["run"] and any(w in _PUBLISHERS.get(name, ()) for w in operands[:3]))
+
+
+def _uploads(step: Step) -> bool:
+    sends = _CURL_SENDS if step.name == "curl" else "--post-data --post-file --body-data --body-file"
+    options = read_options(step.arguments, f"{sends} -X -H -o -w -b -c --request --method --header --output")
+    changes = any(value.upper() not in ("GET", "HEAD") for value in options.values("-X", "--request", "--method"))
+    elsewhere = any(_HOST.match(each) and not _LOOPBACK.match(each) for each in options.operands)
+    return (changes or options.has(*sends.split())) and elsewhere
+
+
+def written_files(step: Step) -> Iterator[str]:
+    """The files that its redirects write, or that it edits in place: absolute, or with UNKNOWN in them."""
+    for word in (*step.outputs, *_edited(step)):
+        path = path_from(step.folder, word) if is_known(word) else _known_start(step.folder, word)
+        if not path.startswith("/dev/"):
+            yield path
+
+
+def _known_start(folder: str, word: str) -> str:
+    start = word.partition(UNKNOWN)[0].rpartition("/")[0]
+    return f"{path_from(folder, start)}/{UNKNOWN}" if start else UNKNOWN
+
+
+def _edited(step: Step) -> list[str]:
+    name, arguments = step.name, step.arguments
+    if name in ("tee", "sponge", "truncate", "ed", "ex", "dos2unix", "unix2dos"):
+        return list(read_options(arguments, "-s -r -c --size" if name != "ed" else "").operands)
+    if name == "dd":
+        return [word[3:] for word in arguments if word.startswith("of=")]
+    if name == "sort":
+        return read_options(arguments, "-o --output").values("-o", "--output")
+    if name in ("sed", "gsed", "perl", "ruby", "yq"):
+        script = ("-e", "-f", "--expression", "--file") if "sed" in name else ("-e", "-E")
+        options = read_options(arguments, " ".join([*script, "-M", "-m"]))
+        files = [word for word in options.operands if word][0 if options.has(*script) else 1 :]
+        return files if options.has("-i", "--in-place", "--inplace") else []
+    if name in ("awk", "gawk"):
+        options = read_options(arguments, "-i -F -v --include")
+        return list(options.operands[1:]) if "inplace" in options.values("-i", "--include") else []
+    if name in ("cp", "mv", "install"):
+        return _overwritten(step)
+    call = git_call(step)
+    if name == "patch" or (call and call.command == "apply"):
+        options = read_options(call.arguments if call else arguments, "-d --directory")
+        folder = path_from(call.folder if call else step.folder, "".join(options.values("-d")[-1:]))
+        return [] if options.has("--dry-run", "--check", "--stat", "--numstat") else [f"{folder}/{UNKNOWN}"]
+    return []
+
+
+def _overwritten(step: Step) -> list[str]:
+    """A copy or a move edits a file only if that is there already."""
+    options = read_options(step.arguments, "-t -m -o -g --target-directory")
+    *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
+    if not is_known(target):
+        return [target]
+    into = os.path.isdir(target := path_from(step.folder, target)) if is_known(step.folder) else False
+    targets = [os.path.join(target, os.path.basename(each)) for each in sources] if into else [target] * bool(sources)
+    return [each for each in targets if not is_known(each) or os.path.exists(each)]

@@ -1,0 +1,204 @@
+"""A shell command as the steps that it would run, down through wrappers such as `env`, `xargs` and `bash -c`."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from claws_tui.errors import ClawsError
+from claws_tui.policy.syntax import Reader
+from claws_tui.policy.words import UNKNOWN, Step, Words, git_call, path_from, read_options
+
+MAX_DEPTH = 12
+
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+# Programs that run the rest of their words: the options that take a value, and how many operands are their own.
+_PREFIXES = {
+    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "unbuffer"), ("", 0)),
+    "env": ("-u -C -S --unset --chdir --split-string", 0),
+    "exec": ("-a", 0),
+    "time": ("-f -o --format --output", 0),
+    "nice": ("-n --adjustment", 0),
+    "ionice": ("-c -n --class --classdata", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "timeout": ("-k -s --kill-after --signal", 1),
+    "xargs": ("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", 0),
+    "sudo": ("-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir", 0),
+    "doas": ("-u -C", 0),
+    **dict.fromkeys(("chrt", "taskset", "chroot"), ("", 1)),
+    "flock": ("-w -E --timeout", 1),
+    "strace": ("-o -e -p -s", 0),
+    **dict.fromkeys(("npx", "bunx", "uvx"), ("-p --package --from --with --python", 0)),
+}
+# Those that add nothing of their own to what the command inside them does.
+TRANSPARENT = (
+    *SHELLS,
+    "builtin",
+    "command",
+    "env",
+    "eval",
+    "exec",
+    "nice",
+    "nohup",
+    "stdbuf",
+    "time",
+    "timeout",
+    "xargs",
+)
+_RUNNERS = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda"), ("run",)),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bundle"), ("exec", "dlx")),
+}
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_KEYWORDS = ("{", "!", "if", "then", "elif", "else", "while", "until", "do")
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    steps: tuple[Step, ...]
+    # False if some of it could not be parsed.
+    is_whole: bool
+
+    def every_step(self) -> Iterator[Step]:
+        waiting = list(reversed(self.steps))
+        while waiting:
+            yield (step := waiting.pop())
+            waiting += reversed(step.inner)
+
+
+def read_script(command: str, folder: str, variables: Mapping[str, str]) -> Script:
+    """`variables` are those whose values are known, unless the command may itself change them."""
+    known = {name: value for name, value in variables.items() if not re.search(rf"(?<![\w${{]){name}\b", command)}
+    unwrapper = _Unwrapper(known)
+    try:
+        steps = unwrapper.read(command, Step((), folder), 0)
+    except RecursionError:
+        raise ClawsError("The command is nested too deeply to be checked. Split it into simpler ones.") from None
+    return Script(command, steps, unwrapper.is_whole)
+
+
+def is_python(name: str) -> bool:
+    return re.fullmatch(r"(?:python|pypy)[\d.]*", name) is not None
+
+
+class _Unwrapper:
+    def __init__(self, known: Mapping[str, str]) -> None:
+        self._known = known
+        self.is_whole = True
+
+    def read(self, command: str, outer: Step, depth: int) -> tuple[Step, ...]:
+        """Text that is partly unknown may hold any command at all."""
+        reader = Reader(outer.folder, self._known)
+        reader.read(command.replace(UNKNOWN, "${unknown}"), outer.text)
+        self.is_whole &= reader.is_whole
+        unknown = [Step((UNKNOWN,), outer.folder)] if UNKNOWN in command else []
+        return tuple(self._opened(step, depth) for step in (*reader.steps, *unknown))
+
+    def _opened(self, step: Step, depth: int) -> Step:
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        inner: list[Step] = []
+        for each in _commands_in(step):
+            if isinstance(each, Step):
+                inner.append(self._opened(each, depth + 1))
+            else:
+                inner += self.read(each, replace(step, text=None) if each == step.text else step, depth + 1)
+        return replace(step, inner=tuple(inner))
+
+
+def _running(step: Step, words: Sequence[str]) -> list[Step]:
+    return [Step(tuple(words), step.folder, text=step.text)] if words else []
+
+
+def _commands_in(step: Step) -> Sequence[Step | str]:
+    """What `step` runs in turn: a step, or the text of a script."""
+    name, arguments = step.name, step.arguments
+    if name in SHELLS:
+        return _in_shell(step)
+    if name in ("su", "runuser", "script", "flock") and (given := _script_option(arguments)):
+        return given
+    if name in _PREFIXES:
+        return _after_prefix(step)
+    if name in _KEYWORDS:
+        # After `time`, the grammar takes a whole compound command for words.
+        return _running(step, arguments)
+    if name in ("eval", "watch", "trap"):
+        operands = read_options(arguments, "-n --interval", stop=True).operands
+        return [" ".join(operands[:1] if name == "trap" else operands)]
+    if name in ("source", "."):
+        return [UNKNOWN] if arguments[:1] in ((UNKNOWN,), ("/dev/stdin",)) else []
+    if name in ("find", "fd", "fdfind"):
+        return list(_in_find(step))
+    if name == "parallel":
+        operands = read_options(arguments, "-j -n -I --jobs", stop=True).operands
+        return [" ".join([*operands[: (*operands, ":::").index(":::")], '"$@"'])]
+    if arguments and arguments[0] in _RUNNERS.get(name, ()):
+        valued = "-p -n --package --with --python --extra --group --project --name"
+        return _running(step, read_options(arguments[1:], valued, stop=True).operands)
+    if is_python(name) and arguments[:1] == ("-m",):
+        return _running(step, arguments[1:])
+    return _in_git(step)
+
+
+def _script_option(arguments: Words) -> list[str]:
+    return read_options(arguments, "-c --command").values("-c", "--command")
+
+
+def _in_shell(step: Step) -> list[str]:
+    words = [f"-{word[1:]}" if re.fullmatch(r"\+\w+", word) else word for word in step.arguments]
+    options = read_options(words, "-o -O --rcfile --init-file", stop=True)
+    if options.has("-n"):
+        return []
+    if options.has("-c") or options.operands[:1] == (UNKNOWN,):
+        return list(options.operands[:1])
+    reads_input = options.has("-s") or options.operands[:1] in ((), ("-",), ("/dev/stdin",))
+    return [step.text] if reads_input and step.text else []
+
+
+def _after_prefix(step: Step) -> Sequence[Step | str]:
+    valued, own = _PREFIXES[step.name]
+    options = read_options(step.arguments, valued, stop=True)
+    words, variables = list(options.operands[own:]), []
+    while words and re.match(r"\w+=|-$", words[0]):
+        variables.append(words.pop(0))
+    if step.name == "command" and options.has("-v", "-V"):
+        return []
+    if step.name == "env":
+        if split := options.values("-S", "--split-string"):
+            return [f"{split[0]} {shlex.join(words)}"]
+        for folder in options.values("-C", "--chdir"):
+            step = replace(step, folder=path_from(step.folder, folder))
+    if step.name == "xargs" and words:
+        marker = options.values("-I") or (["{}"] if options.has("-i", "--replace") else [])
+        words = [word.replace(marker[0], UNKNOWN) for word in words] if marker else [*words, UNKNOWN]
+        step = replace(step, text=None)
+    return [replace(each, variables=tuple(variables)) for each in _running(step, words)]
+
+
+def _in_find(step: Step) -> Iterator[Step]:
+    actions = _FIND_ACTIONS if step.name == "find" else ("-x", "-X", "--exec", "--exec-batch")
+    rest = iter(step.arguments)
+    for word in rest:
+        if word in actions:
+            words = [each.replace("{}", UNKNOWN) for each in iter(lambda: next(rest, ";"), ";")]
+            end = (*words, "+").index("+")
+            yield from _running(step, [*words[:end], *([UNKNOWN] if step.name != "find" else [])])
+            yield from _in_find(replace(step, words=(step.name, *words[end:])))
+
+
+def _in_git(step: Step) -> Sequence[Step | str]:
+    if (call := git_call(step)) is None:
+        return []
+    for setting in call.options.values("-c"):
+        key, _, value = setting.partition("=")
+        if key.lower() == f"alias.{call.command}":
+            return [alias_script(value, call.arguments)]
+    if call.command == "submodule" and "foreach" in call.arguments:
+        after = call.arguments[call.arguments.index("foreach") + 1 :]
+        return [" ".join(read_options(after, stop=True).operands)]
+    return _running(step, call.arguments[1:]) if (call.command, *call.arguments[:1]) == ("bisect", "run") else []
+
+
+def alias_script(value: str, arguments: Words) -> str:
+    return f"{value[1:] if value.startswith('!') else f'git {value}'} {shlex.join(arguments)}"

@@ -1,0 +1,99 @@
+"""Asking the user to allow a call, and waiting for the answer."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.policy import paths
+from claws_tui.state import events
+from claws_tui.team import approvals
+from claws_tui.team.approvals import Approval
+from claws_tui.team.settings import is_unattended
+from claws_tui.text import one_line
+from claws_tui.tools import text_file
+from claws_tui.tools.judging import Ruling
+from claws_tui.tools.tool import Access, Call, Input, Tool
+
+MAX_COMPARED_BYTES = 2 * 1024 * 1024
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def obtain(tool: Tool, call: Call, arguments: Input, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
+    """True if the user allowed it, False if a new mode or rule did meanwhile. Raises ClawsError on a refusal."""
+    team, wanted = call.team, _request(tool, call, arguments, ruling)
+
+    def is_settled() -> bool:
+        answered = approvals.answer_to(team, wanted) or approvals.is_always_allowed(team, wanted.scope)
+        return bool(answered) or is_unattended(team) or not still_asks()
+
+    stays = False
+    try:
+        if not is_settled():
+            team.prepare()
+            approvals.request(team, wanted)
+            call.host.show_notice(f"Waiting for permission ({wanted.id}). {wanted.summary}")
+            if not call.host.wait_for(is_settled, f"for permission. {wanted.summary}", call.cancel):
+                stays = call.host.will_ask_again()
+                raise ClawsError("Not run: the turn was interrupted while this waited for permission.")
+        answer = approvals.answer_to(team, wanted)
+    finally:
+        if not stays:
+            approvals.withdraw(team, call.actor, wanted.id)
+    if answer and not answer.allowed:
+        why = f"Their reason: {answer.reason}" if answer.reason else "Do not try to do the same in another way."
+        raise ClawsError(f"The user refused this call. {why}")
+    if answer or approvals.is_always_allowed(team, wanted.scope):
+        return True
+    if not still_asks():
+        return False
+    events.record(team, call.actor, "approval.refused", f"needed permission. {wanted.summary}")
+    raise ClawsError(
+        "This needs the user's permission, and nobody is there to give it. Do without it, and say so in your report."
+    )
+
+
+def _request(tool: Tool, call: Call, arguments: Input, ruling: Ruling) -> Approval:
+    given, is_diff = json.dumps(arguments, indent=2, sort_keys=True, ensure_ascii=False), False
+    if tool.access is Access.COMMAND:
+        detail, verb = arguments["command"].strip(), "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
+        summary, scope = f"{verb}: {detail}", f"{verb}: {detail}"
+    elif ruling.path and tool.access is Access.EDIT:
+        top, name = paths.split(call.team.workspace, ruling.path) or (None, str(ruling.path))
+        shared = " (in the shared tree)" if top and _is_shared(call, top) else ""
+        summary, scope = f"{tool.name} {name}{shared}", f"Edit {name}{shared}"
+        detail, is_diff = _diff(ruling.path, name, arguments), True
+    else:
+        summary, scope, detail = f"Use {tool.name}: {json.dumps(arguments, ensure_ascii=False)}", tool.name, given
+    approval_id = approvals.id_for(call.actor, call.id, f"{scope}\0{given}")
+    return Approval(
+        approval_id, call.actor, tool.name, one_line(_visible(summary), 200), _visible(detail), is_diff, scope=scope
+    )
+
+
+def _is_shared(call: Call, top: Path) -> bool:
+    """Whether an agent that has a worktree is writing outside it."""
+    own = paths.split(call.team.workspace, call.cwd)
+    return own is not None and own[0] != top
+
+
+def _visible(text: str) -> str:
+    """The user must see all that they allow, so nothing is dropped and nothing can move the cursor."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _diff(path: Path, name: str, arguments: Input) -> str:
+    import difflib
+
+    is_small = path.is_file() and path.stat().st_size <= MAX_COMPARED_BYTES
+    file = text_file.decode(path.read_bytes()) if is_small else None
+    before = text_file.with_newlines(file.text, "\n") if file else ""
+    if "content" in arguments:
+        after = arguments["content"]
+    elif (old := arguments["old_string"]) and old in before:
+        after = before.replace(old, arguments["new_string"], -1 if arguments.get("replace_all") else 1)
+    else:
+        before, after = old, arguments["new_string"]
+    sides = (text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    return "\n".join(difflib.unified_diff(next(sides), next(sides), f"a/{name}", f"b/{name}", lineterm=""))

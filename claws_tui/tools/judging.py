@@ -1,0 +1,193 @@
+"""Judging one call: guards, paths, deny rules and classification refuse it, or the mode says whether it asks."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.choices import Level, Mode
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.config.outside_agents import is_outside
+from claws_tui.errors import ClawsError
+from claws_tui.policy import effects, guards, paths, rules
+from claws_tui.policy.rules import Rule
+from claws_tui.policy.script import Script, read_script
+from claws_tui.policy.words import Step, git_call, is_known
+from claws_tui.repo.history import Repository
+from claws_tui.state import runs
+from claws_tui.state.roster import info_file, roster_file
+from claws_tui.team import classification, classified_files, commands, confinement, permissions, plans
+from claws_tui.team.settings import model_for, settings_for
+from claws_tui.text import listing
+from claws_tui.tools.tool import Access, Call, Input, Tool
+
+# Linux passes no single argument that is longer than 128 KiB.
+MAX_COMMAND_BYTES = 120_000
+PLAN_MODE = "You are in plan mode, and can only read. Say what you would do; the user can change the mode."
+_READ_ONLY_HINT = " Only commands known to change nothing (ls, cat, grep, git log and the like) run."
+# The input that a rule's pattern is matched against, for tools that take neither a path nor a command.
+_SUBJECTS = ("agent", "to", "name", "action", "url")
+
+
+@dataclass(frozen=True)
+class Ruling:
+    asks: bool = False
+    # The file that it reads or writes, and that file's classification.
+    path: Path | None = None
+    level: Level = Level.PUBLIC
+    # The command was let through for changing nothing, so the sandbox holds it to that.
+    read_only: bool = False
+    # `sudo` cannot work in the sandbox. If the user approves the command, it runs outside.
+    lifts_sandbox: bool = False
+
+
+def judge(tool: Tool, call: Call, arguments: Input) -> Ruling:
+    """Raises ClawsError to refuse. It changes nothing, so it can be asked again while a request waits."""
+    return _Case(tool, call, arguments).ruling()
+
+
+class _Case:
+    def __init__(self, tool: Tool, call: Call, arguments: Input) -> None:
+        self.tool, self.call, self.arguments = tool, call, arguments
+        self.team, self.actor = call.team, call.actor
+        self.settings = settings_for(call.team)
+        self.deny = (*self.settings.deny, *tool.denied)
+        self.allow = rules.about(tool.name, self.settings.allow)
+        self.root = runs.root_of(call.team, call.actor)
+        self.mode = permissions.mode_of(call.team, call.actor)
+
+    def ruling(self) -> Ruling:
+        if self.tool.access is Access.COMMAND:
+            return self._command(self.arguments["command"])
+        if self.tool.access in (Access.READ, Access.EDIT):
+            return self._file(self.arguments.get("file_path") or self.arguments.get("path") or ".")
+        return self._other()
+
+    def _is_leading(self) -> bool:
+        team = self.team
+        return self.root == LEAD and bool(roster_file(team).get().members) and not info_file(team).get().state.ended
+
+    def _only_reading(self) -> str | None:
+        """Why the agent may change nothing now."""
+        return PLAN_MODE if self.mode is Mode.PLAN else plans.ADVICE if plans.must_plan(self.team, self.actor) else None
+
+    def _deny(self, rule: Rule | None) -> None:
+        if rule:
+            raise ClawsError(f"The rule {rule.written} denies this. Do without it, or ask the user to change the rule.")
+
+    def _beyond(self, limit: tuple[str, ...]) -> ClawsError:
+        return ClawsError(f"Your role may use {self.tool.name} only as: {listing(limit)}. Keep to that.")
+
+    def _file(self, written: str) -> Ruling:
+        team, path = self.team, paths.resolve(self.call.cwd, written)
+        reach, writes = confinement.reach_of(team, self.actor, self.settings), self.tool.access is Access.EDIT
+        reach.check_write(path, written) if writes else reach.check_read(path, written)
+        if writes and self._is_leading() and not guards.lead_may_write(str(path), Repository(team.workspace)):
+            raise ClawsError(
+                f"While you lead a team you may edit only files that a merge left in conflict. {guards.DELEGATE}"
+            )
+
+        def fits(rule: Rule) -> bool:
+            return rule.fits_path(team.workspace, path)
+
+        as_written = Path(os.path.normpath(self.call.cwd / written))
+        # What may not be read may not be edited, since an edit shows whether a text is there.
+        for rule in (
+            *rules.about(self.tool.name, self.deny),
+            *(r for r in rules.about("Read", self.deny) if r.pattern),
+        ):
+            self._deny(rule if fits(rule) or rule.fits_path(team.workspace, as_written) else None)
+        for limit in self.tool.limits:
+            if not any(map(fits, map(rules.parse, limit))):
+                raise self._beyond(limit)
+        if writes and (reason := self._only_reading()):
+            raise ClawsError(reason)
+        # A search reads nothing above the agent's level.
+        opens = "file_path" in self.arguments and path.is_file()
+        level = classified_files.level_of(team, path) if opens else Level.PUBLIC
+        classification.check_ceiling(team, self.actor, level, str(path))
+        return Ruling(writes and self.mode is Mode.ASK and not any(map(fits, self.allow)), path, level)
+
+    def _command(self, command: str) -> Ruling:
+        if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            raise ClawsError(
+                "The command is empty, holds a NUL, or is over 120 KB. Put long content in a file with Write."
+            )
+        team, reach = self.team, confinement.reach_of(self.team, self.actor, self.settings)
+        is_ours = not is_outside(model_for(team, self.actor))
+        known = {"HOME": Path.home(), "TMPDIR": reach.temp if is_ours else paths.temp_root().parent}
+        known["THCLAWS_PROJECT_ROOT"] = team.workspace
+        script = read_script(command, str(reach.cwd), {name: str(value) for name, value in known.items()})
+        if self._is_leading():
+            guards.check_lead(script, Repository(team.workspace))
+        elif role_of(self.root) is Role.TEAMMATE:
+            guards.check_teammate(script, Repository(team.workspace))
+        guards.check_anyone(script, reach.check_command_write)
+        self._deny(rules.denial_of(script, self.deny, team.workspace))
+
+        def is_scratch(path: str) -> bool:
+            return is_known(path) and paths.real(Path(path)).is_relative_to(reach.temp)
+
+        for limit in self.tool.limits:
+            if not rules.covers(script, list(map(rules.parse, limit)), effects.only_reads, is_scratch):
+                raise self._beyond(limit)
+        reason = self._only_reading()
+        if (reason or self.mode is Mode.ASK) and rules.covers(script, (), effects.only_reads, is_scratch):
+            return Ruling(read_only=True)
+        if reason:
+            raise ClawsError(reason + _READ_ONLY_HINT)
+        confined = is_ours and commands.is_confined(team)
+        if self.mode is Mode.AUTO or self._needs_no_asking(script, reach, confined):
+            return Ruling()
+        elevates = confined and any(step.name in effects.ELEVATORS for step in script.every_step())
+        is_bound = self.settings.classified_paths or runs.run_file(team, self.actor).get().require_sandbox
+        return Ruling(True, lifts_sandbox=elevates and not is_bound)
+
+    def _needs_no_asking(self, script: Script, reach: paths.Reach, confined: bool) -> bool:
+        accepts_edits, workspace = self.mode is Mode.ACCEPT_EDITS, self.team.workspace
+        if accepts_edits and confined:
+            if not any(map(effects.leaves_the_box, script.every_step())):
+                return True
+            return rules.covers(script, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
+
+        def is_own_commit(step: Step) -> bool:
+            if not (call := git_call(step)) or call.command not in ("add", "commit") or not is_known(call.folder):
+                return False
+            top = paths.split(workspace, paths.real(Path(call.folder)))
+            is_own = top is not None and top[0] == (reach.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
+            return is_own and effects.is_plain(step) and effects.is_plain_git(call)
+
+        def may_write(written: str) -> bool:
+            if not is_known(written):
+                return False
+            path = paths.real(Path(written))
+            is_allowed = any(rule.fits_path(workspace, path) for rule in rules.about("Edit", self.settings.allow))
+            return path.is_relative_to(reach.temp) or (reach.may_write(path) and (accepts_edits or is_allowed))
+
+        return rules.covers(
+            script,
+            self.allow,
+            lambda step: effects.only_reads(step) or (accepts_edits and is_own_commit(step)),
+            may_write,
+        )
+
+    def _other(self) -> Ruling:
+        tool, given = self.tool, self.arguments if isinstance(self.arguments, dict) else {}
+        subject = next((str(given[key]) for key in _SUBJECTS if key in given), "")
+
+        def fits(rule: Rule) -> bool:
+            return rule.fits_subject(subject)
+
+        self._deny(next(filter(fits, rules.about(tool.name, self.deny)), None))
+        for limit in tool.limits:
+            if not any(map(fits, map(rules.parse, limit))):
+                raise self._beyond(limit)
+        if tool.name == "TeamTaskComplete" and plans.must_plan(self.team, self.actor):
+            raise ClawsError(plans.ADVICE)
+        # A merge changes the files of the shared tree, as an edit does.
+        merges = tool.name == "TeamMerge" and not given.get("dry_run")
+        if self.actor == USER or not (merges or tool.access is Access.EXTERNAL):
+            return Ruling()
+        if reason := self._only_reading():
+            raise ClawsError(reason)
+        asks = self.mode is Mode.ASK or (self.mode is Mode.ACCEPT_EDITS and not merges)
+        return Ruling(asks and not any(map(fits, self.allow)))

@@ -1,0 +1,91 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from claws_tui.config.team_files import MemberSpec
+from claws_tui.errors import ClawsError
+from claws_tui.policy import paths
+from claws_tui.shell import sandbox
+from claws_tui.state.agents import activity_file
+from claws_tui.team import commands, confinement, launching, spawning
+from claws_tui.team.subagents import spawning as subagents
+from claws_tui.tools import catalog, gate, judging
+from claws_tui.tools.tool import Call, Host
+
+
+class Bench:
+    """A team with no process running, whose agents' calls a test makes itself."""
+
+    def __init__(self, team):
+        self.team, self.workspace = team, team.workspace
+
+    def tools(self, name):
+        return {tool.name: tool for tool in catalog.tools_for(self.team, name, catalog.definition_of(self.team, name))}
+
+    def call(self, actor, tool, /, host=None, **arguments):
+        return gate.call_tool(self.tools(actor)[tool], Call(self.team, actor, "id", host or Host()), arguments)
+
+    def verdict(self, actor, tool, /, **arguments):
+        """`runs`, `asks` or the refusal. The call is only judged."""
+        try:
+            chosen = self.tools(actor)[tool] if isinstance(tool, str) else tool
+            return "asks" if judging.judge(chosen, Call(self.team, actor, "id"), arguments).asks else "runs"
+        except ClawsError as error:
+            return str(error)
+
+    def verdicts(self, actor, lines):
+        bash = self.tools(actor)["Bash"]
+        return {command: self.verdict(actor, bash, command=command) for command in lines}
+
+    def settings(self, project=False, **values):
+        path = self.workspace / ".thclaws" if project else Path.home() / ".config/thclaws"
+        path.mkdir(parents=True, exist_ok=True)
+        (path / "new").write_text(json.dumps(values))
+        (path / "new").replace(path / "settings.json")
+
+    def write(self, name, text="text\n"):
+        (path := self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def ready(self, name, actor="user", **fields):
+        return spawning.make_ready(self.team, actor, MemberSpec(name, **fields)).folder
+
+    def child(self, parent, **fields):
+        if parent != "user":
+            activity_file(self.team, parent).update(tools=tuple(self.tools(parent)))
+        return subagents.spawn(self.team, parent, subagents.Request("Look around", **fields)).name
+
+
+@pytest.fixture
+def bench(team, monkeypatch):
+    monkeypatch.setattr(launching, "ensure_supervisor", lambda team: None)
+    yield Bench(team)
+    for name in (*launching.everyone(team), "user"):
+        shutil.rmtree(confinement.temp_folder(team, name), ignore_errors=True)
+
+
+@pytest.fixture
+def confined(monkeypatch):
+    """For tests that only judge, so that they mean the same on a machine with no sandbox."""
+    monkeypatch.setattr(commands, "is_confined", lambda team: True)
+
+
+@pytest.fixture
+def use_sandbox(monkeypatch):
+    def use(kind):
+        monkeypatch.setenv(sandbox.CHOICE_VARIABLE, kind)
+        if sandbox.available() != kind:
+            pytest.skip(f"{kind} does not work on this machine")
+
+    return use
+
+
+@pytest.fixture(autouse=True)
+def own_temp_root(tmp_path, monkeypatch):
+    """Whatever these tests' commands write lands under the test's own folder."""
+    (folder := tmp_path.resolve() / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(paths.tempfile, "tempdir", str(folder))
