@@ -49,7 +49,8 @@ def clean_environment(home):
     kept = {name: value for name, value in os.environ.items() if not _FOREIGN.fullmatch(name)}
     # Nothing listens on port 9, so without a scripted model no model can be reached.
     nowhere = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
-    return kept | nowhere | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": str(ROOT)}
+    own = {"HOME": str(home), "TMUX_TMPDIR": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": str(ROOT)}
+    return kept | nowhere | own
 
 
 def make_repository(folder):

@@ -74,7 +74,8 @@ def build_parser() -> Parser:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    cli = Invocation(build_parser().parse_args(argv))
+    # Plain `claws` is how the workstation is opened, and building the parser would delay that by 20 ms.
+    cli = Invocation(build_parser().parse_args(argv) if argv else argparse.Namespace())
     chosen = COMMANDS.get(cli.given("command"))
     if chosen and cli.given("team_agent") is not None:
         raise UsageError("--team-agent runs an agent, and takes no command.")
