@@ -87,14 +87,14 @@ def _launches(setup: Rig, samples: int, size: int) -> Iterator[Figure]:
     log = setup.claws.team.log("lead")
     launch()
     yield latency("Launch to a typed key on screen", [launch() for _ in range(samples)], 500)
-    _fill(log, 2 * MIB)
+    _fill(log, MIB)
     began = time.process_time()
     pyte.ByteStream(pyte.HistoryScreen(80, 24)).feed(log.read_bytes())
     fed = (time.process_time() - began) * size / log.stat().st_size
     _fill(log, size // 10)
     shorter = _repaint_seconds(log)
     _fill(log, size)
-    baseline = f"the whole log fed to pyte: {fed:.0f} s, going by its first 2 MiB"
+    baseline = f"the whole log fed to pyte: {fed:.0f} s, going by its first MiB"
     yield latency(f"The same with a log of {size // MIB} MiB", [launch() for _ in range(samples)], 500, None, baseline)
     longer = _repaint_seconds(log)
     value, baseline = f"{longer * 1000:.2f} ms", f"at a tenth of the size: {shorter * 1000:.2f} ms"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from claws_tui.config.names import SUBAGENT_PREFIX, USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.state import runs
+from claws_tui.state.folder import TeamFolder
 from claws_tui.team import mail
-from claws_tui.team.subagents import control
 from claws_tui.team.view import TeamView
 from claws_tui.text import listing, one_line
 
@@ -48,6 +48,13 @@ def handles(view: TeamView) -> dict[str, str]:
     }
 
 
+def _find_run(team: TeamFolder, target: str) -> str:
+    # The workstation's first frame need not wait for this.
+    from claws_tui.team.subagents import control
+
+    return control.find_run(team, USER, target).name
+
+
 def resolve(view: TeamView, typed: str) -> str:
     known = handles(view)
     if name := known.get(typed) or {handle.lower(): name for handle, name in known.items()}.get(typed.lower()):
@@ -59,7 +66,7 @@ def resolve(view: TeamView, typed: str) -> str:
             return mail.find_agent(view.folder, typed)
         except ClawsError:
             if runs.listed_runs(view.folder) and (is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)):
-                return control.find_run(view.folder, USER, typed).name
+                return _find_run(view.folder, typed)
     raise ClawsError(f"There is nobody called '{one_line(typed, 70)}'. The names are: {listing(known, 70)}.")
 
 
@@ -72,7 +79,7 @@ def find_agent(view: TeamView, typed: str) -> str:
         if not (view.folder and runs.listed_runs(view.folder)):
             raise
         try:
-            return control.find_run(view.folder, USER, typed).name
+            return _find_run(view.folder, typed)
         except ClawsError as no_run:
             raise ClawsError(f"{nobody}\n{no_run}") from None
     if name == mail.EVERYONE:
@@ -89,5 +96,7 @@ def title_of(view: TeamView, name: str) -> str:
 
 def send(view: TeamView, name: str, text: str) -> str:
     if view.folder and is_subagent(name):
+        from claws_tui.team.subagents import control
+
         return control.send(view.folder, USER, name, text)
     return view.send(name, text)

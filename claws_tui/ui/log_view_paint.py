@@ -1,10 +1,8 @@
-"""Turning a log's rows into Textual's strips, in the theme's colours; and pacing repaints."""
+"""Turning a log's rows into Textual's strips, in the theme's colours."""
 
 import functools
 import itertools
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.color import Color as RichColor
 from rich.segment import Segment
@@ -13,12 +11,14 @@ from textual.color import Color
 from textual.strip import Strip
 
 from claws_tui.terminal.lines import Colour, Line, Pen
+from claws_tui.terminal.viewport import Shown
 from claws_tui.terminal.wrapping import Piece
 
 # What a terminal's first eight colours are called in the stylesheet. The bright eight share them.
 ANSI_NAMES = ("muted", "red", "green", "yellow", "blue", "magenta", "cyan", "text")
 # Characters from, characters to, and how they stand out.
 Highlight = tuple[int, int, Style]
+_Row = tuple[Line, Piece, int, tuple[Highlight, ...]]
 
 
 class Painter:
@@ -26,8 +26,15 @@ class Painter:
         """With no `colours`, for NO_COLOR, only bold, dim and the like are kept."""
         self.base, self._colours = base, colours
         self._style = functools.lru_cache(maxsize=512)(self._style_of)
+        # The rows of the last repaint, most of which the next one shows too.
+        self._strips: dict[_Row, Strip] = {}
 
-    def strip(self, line: Line, piece: Piece, width: int, highlights: Sequence[Highlight] = ()) -> Strip:
+    def strips(self, rows: Iterable[tuple[Shown, Sequence[Highlight]]], width: int) -> list[Strip]:
+        wanted = [(shown.line, shown.piece, width, tuple(highlights)) for shown, highlights in rows]
+        self._strips = {row: self._strips.get(row) or self._strip(*row) for row in wanted}
+        return [self._strips[row] for row in wanted]
+
+    def _strip(self, line: Line, piece: Piece, width: int, highlights: Sequence[Highlight]) -> Strip:
         segments = [Segment(" " * piece.indent, self.base)] if piece.indent else []
         inner = {edge for start, end, _ in highlights for edge in (start, end) if piece.start < edge < piece.end}
         edges = [piece.start, *sorted(inner), piece.end]
@@ -36,7 +43,8 @@ class Painter:
             segments += [Segment(text, self._style(pen) + extra) for text, pen in line.between(start, end)]
         if highlights and not line.text:
             segments.append(Segment(" ", self.base + highlights[0][2]))
-        return Strip(segments).adjust_cell_length(width, self.base).simplify()
+        # A Strip is costly to make, so the segments are finished first.
+        return Strip(Segment.simplify(Segment.adjust_line_length(segments, width, self.base)), width)
 
     def _colour(self, colour: Colour | None) -> RichColor | None:
         if colour is None or self._colours is None:
@@ -58,25 +66,3 @@ class Painter:
             colour, dim = self._colours["muted"], False
         switches = {name: getattr(pen, name) or None for name in ("bold", "italic", "underline", "reverse", "strike")}
         return self.base + Style(color=colour, bgcolor=background, dim=dim or None, **switches)
-
-
-@dataclass
-class Pace:
-    """Shares a rate of output among all the panes. One that streams alone is smooth; sixteen take turns, which keeps
-    a slow link usable and leaves gaps for the user's keys."""
-
-    bytes_a_second: float = 150_000
-    shortest_wait: float = 0.04
-    _free_at: float = 0
-
-    def book(self, size: int, last_painted: float) -> float:
-        """How long to wait before a repaint that sends about `size` bytes."""
-        now = time.monotonic()
-        turn = max(now, self._free_at)
-        self._free_at = turn + min(size / self.bytes_a_second, 0.5)
-        return max(turn, last_painted + self.shortest_wait) - now
-
-
-def size_on_the_wire(strip: Strip) -> int:
-    """Roughly: each segment sets two true colours, and each row moves the cursor and draws its borders."""
-    return strip.cell_length + 40 * len(strip) + 60

@@ -1,6 +1,5 @@
 """The part of a pane that reads, scrolls and paints a log. `log_view.py` adds searching and selecting."""
 
-import time
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,10 +13,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from claws_tui.terminal.viewport import Shown, Viewport
-from claws_tui.ui.log_view_paint import ANSI_NAMES, Highlight, Pace, Painter, size_on_the_wire
+from claws_tui.ui.log_view_pace import book, size_on_the_wire
+from claws_tui.ui.log_view_paint import ANSI_NAMES, Highlight, Painter
 
 WHEEL_ROWS = 3
-_PACE = Pace()
 
 
 class LogRows(Widget, can_focus=True):
@@ -67,7 +66,6 @@ class LogRows(Widget, can_focus=True):
         # The log or the look has changed since the strips were made.
         self._stale = True
         self._booked = self._was_paused = False
-        self._painted_at, self._paint_size = 0.0, 0
 
     @property
     def viewport(self) -> Viewport:
@@ -94,11 +92,16 @@ class LogRows(Widget, can_focus=True):
         self._stale = True
         if not self._booked and self._is_shown():
             self._booked = True
-            self.set_timer(max(0.001, _PACE.book(self._paint_size, self._painted_at)), self._take_turn)
+            book(self.app, self._take_turn)
 
-    def _take_turn(self) -> None:
-        self._booked, self._painted_at = False, time.monotonic()
+    def _take_turn(self) -> int:
+        self._booked, before = False, self._strips
         self.repaint()
+        return sum(size_on_the_wire(self._strips[y]) for y in self._changed_since(before))
+
+    def _changed_since(self, before: list[Strip]) -> range:
+        changed = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip != before[y]]
+        return range(changed[0], changed[-1] + 1) if changed else range(0)
 
     def _is_shown(self) -> bool:
         return self.is_attached and self.screen.is_current and self.size.area > 0
@@ -123,10 +126,8 @@ class LogRows(Widget, can_focus=True):
         if self._is_shown():
             before = self._strips
             self._compose_strips()
-            changed = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip != before[y]]
-            self._paint_size = sum(size_on_the_wire(self._strips[y]) for y in changed)
-            if changed:
-                self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+            if changed := self._changed_since(before):
+                self.refresh(Region(0, changed.start, self.size.width, len(changed)))
         else:
             self._stale = True
         self._announce()
@@ -144,7 +145,7 @@ class LogRows(Widget, can_focus=True):
         status = self.status() if height > 1 else []
         viewport.width, viewport.height = width, max(1, height - bool(status))
         self._rows = viewport.rows()
-        self._strips = [painter.strip(row.line, row.piece, width, self.highlights(row)) for row in self._rows]
+        self._strips = painter.strips(((row, self.highlights(row)) for row in self._rows), width)
         self._strips += [Strip.blank(width, painter.base)] * (viewport.height - len(self._rows))
         if status:
             while len(" · ".join(status)) > width - 1 and len(status) > 1:
@@ -165,8 +166,9 @@ class LogRows(Widget, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._painter and self._painter.base != self.rich_style:
             self._painter = None
-        resized = len(self._strips) != self.size.height or self.viewport.width != self.size.width
-        if self.size.area and (resized or self._painter is None or (self._stale and not self._booked)):
+        size = self.size
+        resized = len(self._strips) != size.height or self.viewport.width != size.width
+        if size.area and (resized or self._painter is None or (self._stale and not self._booked)):
             self._compose_strips()
             self._styles_cache.clear()
             self._announce()
