@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import layout
@@ -15,6 +15,11 @@ from claws_tui.text import one_line
 # would have it reach into submodules, or repack in the background.
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "maintenance.auto=false")
 _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+# Git sets these for a hook or an alias that starts us. They would send every call to one checkout.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+# Folders that running a project leaves behind. While untracked they are nobody's work, ignored or not.
+LITTER = ("__pycache__", "node_modules")
+_has_identity: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Output:
 
 
 def load() -> None:
+    for name in _INHERITED:
+        os.environ.pop(name, None)
     try:
         import git  # noqa: F401
     except ImportError as error:
@@ -39,7 +46,7 @@ def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None,
     if not folder.is_dir():
         raise ClawsError(f"The folder {folder} no longer exists.")
     with _as_file(stdin) as source:
-        result = Git(folder).execute(
+        code, out, err = Git(folder).execute(
             ["git", *_OPTIONS, *arguments],
             istream=source,
             with_extended_output=True,
@@ -48,7 +55,7 @@ def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None,
             # Ctrl-C reaches only us, so git is not stopped halfway through a checkout.
             start_new_session=True,
         )
-    return Output(*cast(tuple[int, str, str], result))
+    return Output(code, out, err)
 
 
 @contextlib.contextmanager
@@ -83,8 +90,11 @@ def joined(paths: Iterable[str]) -> str:
 
 def identity(folder: Path) -> dict[str, str]:
     """Variables that let a commit be made on a machine where git does not know who the user is."""
-    if attempt(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
-        return {}
+    # Where git itself is missing, nothing commits.
+    with contextlib.suppress(ClawsError):
+        if folder in _has_identity or attempt(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
+            _has_identity.add(folder)
+            return {}
     parts = {"NAME": "claws", "EMAIL": "claws@localhost"}
     return {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
 
@@ -125,7 +135,27 @@ def tip(folder: Path, branch: str | None = None) -> str | None:
 def changed_paths(folder: Path, *paths: str) -> list[str]:
     """What is staged, modified or untracked."""
     arguments = ("--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return [entry[3:] for entry in run(folder, *arguments, "--", *paths).split("\0") if entry]
+    entries = split(run(folder, *arguments, "--", *paths))
+    return [entry[3:] for entry in entries if paths or not _is_litter(entry)]
+
+
+def _is_litter(entry: str) -> bool:
+    return entry.startswith("??") and not set(entry[3:].split("/")[:-1]).isdisjoint(LITTER)
+
+
+def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
+    """Stage every change but litter. What git cannot hold, such as a repository with no commit, is passed over."""
+    without = (f":(exclude,glob)**/{name}/**" for name in LITTER)
+    for arguments in (("--update",), ("--all", "--", ".", *without)):
+        if (added := attempt(folder, "add", "--ignore-errors", *arguments, env=env)).code > 1:
+            raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
+
+
+def commit(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> None:
+    """`git commit`, unsigned if the user's key is not at hand."""
+    variables = {**(env or {}), **identity(folder)}
+    if attempt(folder, "commit", *arguments, env=variables).code:
+        run(folder, "commit", "--no-gpg-sign", *arguments, env=variables)
 
 
 def is_committed(path: Path) -> bool:

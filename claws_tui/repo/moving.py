@@ -32,6 +32,12 @@ def changing(folder: Path) -> Iterator[None]:
         yield
 
 
+def recover(folder: Path) -> None:
+    """Take back a move that was killed halfway, if there was one."""
+    with locks.checkout(folder):
+        _take_back(folder)
+
+
 def check(folder: Path, old: str, new: str) -> None:
     """Refuse, unless the checkout can go from `old` to `new` with its uncommitted changes left as they are."""
     if operation := layout.operation(folder):
@@ -110,12 +116,18 @@ def _take_back(folder: Path) -> None:
         back = {
             path: kind
             for path, kind in trees.differences(folder, now, old).items()
-            if path not in not_ours or not os.path.lexists(folder / path) or os.lstat(folder / path).st_size == 0
+            if path not in not_ours or not os.path.lexists(folder / path) or _is_cut_short(folder, path, new)
         }
         blocked = trees.in_the_way(folder, back)
         trees.write_out(folder, old, {path: kind for path, kind in back.items() if path not in blocked})
         unstage(folder, list(paths))
     _journal(folder).unlink(missing_ok=True)
+
+
+def _is_cut_short(folder: Path, path: str, commit: str) -> bool:
+    """Whether the file holds only the beginning of what `commit` has there."""
+    whole = os.fsencode(git.attempt(folder, "cat-file", "blob", f"{commit}:{path}").out)
+    return (folder / path).is_file() and whole.startswith((folder / path).read_bytes())
 
 
 def unstage(folder: Path, paths: list[str]) -> None:

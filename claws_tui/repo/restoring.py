@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
+from claws_tui.repo import attic, furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved, Snapshot
 from claws_tui.text import count, listing
 
@@ -21,9 +21,14 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
     into = saved.into or ""
     if not saved.moves or (start := git.tip(workspace, into)) is None:
         return []
+    if folder := worktrees.checkout_of(workspace, into):
+        moving.recover(folder)
+    if start == saved.moves[0].before:
+        # The merge never finished, or an undo of it did not.
+        return [Unmerged(move) for move in saved.moves]
     tip, done = start, []
     for move in reversed(saved.moves):
-        after = move.after or _resolution(workspace, move, tip)
+        after = move.after
         if after is None or not git.contains(workspace, tip, after):
             continue
         if tip == after and not git.run(workspace, "for-each-ref", "--count=1", "--contains", after, "refs/remotes"):
@@ -47,12 +52,22 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
     return done
 
 
-def _resolution(workspace: Path, move: Move, tip: str) -> str | None:
-    """The commit with which someone concluded a merge that was left in conflict."""
-    for line in git.run(workspace, "rev-list", "--merges", "--parents", tip, f"^{move.before}", "--").splitlines():
-        if line.split()[1:] == [move.before, move.merged]:
-            return line.split()[0]
-    return None
+def with_resolution(workspace: Path, saved: Saved) -> Saved:
+    """Add the commit with which someone concluded a merge that was left in conflict, so that its ref holds that too."""
+    if not saved.moves or (last := saved.moves[-1]).after or not (tip := git.tip(workspace, saved.into)):
+        return saved
+    for line in git.run(workspace, "rev-list", "--merges", "--parents", tip, f"^{last.before}", "--").splitlines():
+        if line.split()[1:] == [last.before, last.merged]:
+            return saves.store(
+                workspace, replace(saved, moves=(*saved.moves[:-1], replace(last, after=line.split()[0])))
+            )
+    return saved
+
+
+def branches_with(workspace: Path, commit: str) -> list[str]:
+    return git.run(
+        workspace, "for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit, "refs/heads"
+    ).split()
 
 
 def left_in_conflict(workspace: Path, saved: Saved) -> Path | None:
@@ -101,7 +116,10 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
     folder, notes = workspace / snapshot.folder, []
     if snapshot.branch:
         fresh = not worktrees.is_whole(folder)
-        worktrees.ensure_worktree(workspace, folder, snapshot.branch, start=snapshot.tip or snapshot.head, adopt=True)
+        is_ours = not fresh or git.tip(workspace, snapshot.branch) == snapshot.tip
+        worktrees.ensure_worktree(
+            workspace, folder, snapshot.branch, start=snapshot.tip or snapshot.head, adopt=is_ours
+        )
         if fresh:
             notes.append(f"its worktree is back, on {snapshot.branch}")
             if snapshot.on != snapshot.branch:
@@ -110,16 +128,16 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
         notes += _rescue(workspace, folder, snapshot)
     with moving.changing(folder):
         written, changed = _restore_files(folder, snapshot)
-    saves.take_from_attic(attic := saves.attic(workspace, saved, snapshot.name), folder)
+    attic.take_back(kept := attic.place(workspace, saved.id, snapshot.name), folder, written)
     if written:
-        notes.append(f"{count(written, 'uncommitted file')} restored")
+        notes.append(f"{count(len(written), 'uncommitted file')} restored")
     if changed:
         notes.append(
             f"left as they are, having changed since: {listing(changed)} "
             f"(`git show {snapshot.files[:12]}:PATH` prints a saved one)"
         )
-    if attic.exists():
-        notes.append(f"ignored files whose places are taken stay in {attic}")
+    if kept.exists():
+        notes.append(f"files whose places are taken stay in {kept}")
     return f"{snapshot.name}: {'; '.join(notes) or 'its work is all still there'}."
 
 
@@ -141,7 +159,7 @@ def _rescue(workspace: Path, folder: Path, snapshot: Snapshot) -> list[str]:
     return notes
 
 
-def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[int, list[str]]:
+def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[list[str], list[str]]:
     """A file comes back only if it is as the saved HEAD had it; anything else there is later work."""
     head = snapshot.head
     wanted = trees.differences(folder, head, snapshot.files)
@@ -155,7 +173,7 @@ def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[int, list[str]]:
     if snapshot.staged and index and not trees.differences(folder, head, index):
         git.run(folder, "read-tree", snapshot.staged)
         git.attempt(folder, "update-index", "-q", "--refresh")
-    return len(changes), sorted(differing.keys() - changes.keys())
+    return list(changes), sorted(differing.keys() - changes.keys())
 
 
 def mark_undone(workspace: Path, saved: Saved) -> None:

@@ -1,8 +1,6 @@
 """The record of an action that can be undone: a commit whose message describes it and whose parents hold the work."""
 
 import json
-import os
-import shutil
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -14,9 +12,6 @@ from claws_tui.state.files import Json
 from claws_tui.text import listing
 
 _REFS = "refs/claws/saved/"
-# Ignored folders that a build or an install makes again, and that are most of a worktree's size.
-_REBUILT = ("node_modules", "__pycache__")
-_REBUILT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 @dataclass(frozen=True)
@@ -149,38 +144,3 @@ def snapshot_paths(workspace: Path, name: str, head: str, paths: Collection[str]
 
 def adding(saved: Saved, snapshot: Snapshot) -> Saved:
     return replace(saved, snapshots=(*saved.snapshots, snapshot))
-
-
-def attic(workspace: Path, saved: Saved, name: str) -> Path:
-    """Where a removed worktree's ignored files are. They may be secrets, so they stay out of git's objects."""
-    return locks.own_dir(workspace) / "kept" / saved.id / name
-
-
-def unsaved(folder: Path, snapshot: Snapshot) -> list[str]:
-    """What is in the checkout and not in its snapshot: ignored files, nested repositories, whatever git cannot read."""
-    with trees.spare_index() as env:
-        git.run(folder, "read-tree", snapshot.files, env=env)
-        listed = git.split(git.run(folder, "ls-files", "-z", "--others", "--directory", env=env))
-        entries = git.split(git.run(folder, "ls-files", "-z", "--stage", env=env))
-    nested = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
-    return [path.rstrip("/") for path in listed] + [path for path in nested if (folder / path / ".git").is_dir()]
-
-
-def put_in_attic(folder: Path, paths: Collection[str], place: Path) -> None:
-    for path in paths:
-        source = folder / path
-        if source.name not in _REBUILT and not any(os.path.exists(source / mark) for mark in _REBUILT_MARKS):
-            (place / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, place / path)
-
-
-def take_from_attic(place: Path, folder: Path) -> None:
-    """Move back whatever has nothing in its way."""
-    for source in list(place.iterdir()) if place.is_dir() else ():
-        target = folder / source.name
-        if not os.path.lexists(target):
-            shutil.move(source, target)
-        elif target.is_dir() and not target.is_symlink() and not source.is_symlink():
-            take_from_attic(source, target)
-    if place.is_dir() and not any(place.iterdir()):
-        place.rmdir()

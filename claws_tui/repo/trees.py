@@ -81,10 +81,7 @@ def on_disk(folder: Path) -> str:
     """The tree of the checkout's files as they are, untracked ones included."""
     with spare_index(folder) as env:
         git.attempt(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
-        # Status 1 is for what git cannot hold, such as a nested repository; `unsaved` finds those.
-        added = git.attempt(folder, "add", "--all", "--ignore-errors", env=env)
-        if added.code > 1:
-            raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
+        git.stage_all(folder, env)
         return git.run(folder, "write-tree", env=env)
 
 
@@ -120,14 +117,14 @@ def in_the_way(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
     found = {}
     for path in (path for path, kind in changes.items() if kind == "A"):
         parents = [str(parent) for parent in reversed(Path(path).parents[:-1])]
-        if blocking := next((each for each in [*parents, path] if not _is_folder(folder / each)), None):
+        if blocking := next((each for each in [*parents, path] if not is_folder(folder / each)), None):
             there = [blocking] if os.path.lexists(folder / blocking) else []
         else:
-            there = [str(each.relative_to(folder)) for each in (folder / path).rglob("*") if not _is_folder(each)]
+            there = [str(each.relative_to(folder)) for each in (folder / path).rglob("*") if not is_folder(each)]
         if doomed := [each for each in there if changes.get(each) != "D"]:
             found[path] = doomed
     return found
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)

@@ -10,6 +10,8 @@ from claws_tui.state.folder import WORKTREES
 
 # Git's own lock on a worktree, which it holds here until the files are all there.
 _UNFINISHED = "claws is making this worktree"
+# A mark in git's record of a worktree, so that one that is made again is set up again.
+SET_UP = "claws-set-up"
 
 
 def ensure_repository(workspace: Path) -> bool:
@@ -81,6 +83,8 @@ def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "H
     with locks.repository(workspace):
         _hide_worktrees(workspace)
         _reconnect(workspace, path)
+        if adopt or not os.path.lexists(path):
+            revive(workspace, path)
         if is_whole(path):
             if not (adopt or is_made(path)):
                 raise ClawsError(f"{path} is a worktree that claws did not make. Remove it, or choose another name.")
@@ -135,9 +139,31 @@ def _make_room(workspace: Path, path: Path) -> None:
 
 def _forget(workspace: Path, path: Path) -> None:
     """Drop git's record of a worktree whose folder is gone. `git worktree prune` would drop the user's too."""
-    for record in (layout.common_dir(workspace) / "worktrees").glob("*"):
-        if (record / layout.read(record / "gitdir")).resolve() == path.resolve() / ".git":
-            shutil.rmtree(record)
+    for record in _records(workspace, path):
+        shutil.rmtree(record)
+
+
+def _records(workspace: Path, path: Path) -> list[Path]:
+    every = (layout.common_dir(workspace) / "worktrees").glob("*")
+    return [each for each in every if (each / layout.read(each / "gitdir")).resolve() == path.resolve() / ".git"]
+
+
+def revive(workspace: Path, path: Path) -> None:
+    """Put back a worktree of ours that was deleted by hand, from git's record: its HEAD, and what it had staged."""
+    with locks.repository(workspace):
+        records = [] if os.path.lexists(path / ".git") else _records(workspace, path)
+        record = next((each for each in records if (each / "claws-made").exists()), None)
+        if record is None or layout.read(record / "locked") == _UNFINISHED:
+            return
+        place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(path)}
+        if git.attempt(workspace, "rev-parse", "--verify", "HEAD", env=place).code:
+            return
+        path.mkdir(parents=True, exist_ok=True)
+        # Files that are still there stay as they are. The link comes last, so that after a kill this is done again.
+        missing = git.run(path, "ls-files", "--deleted", "--deduplicate", "-z", env=place)
+        git.attempt(path, "checkout-index", "--index", "-z", "--stdin", env=place, stdin=missing)
+        (record / SET_UP).unlink(missing_ok=True)
+        (path / ".git").write_bytes(b"gitdir: " + os.fsencode(record) + b"\n")
 
 
 def _add(workspace: Path, path: Path, *what: str) -> None:
@@ -146,15 +172,12 @@ def _add(workspace: Path, path: Path, *what: str) -> None:
     (layout.git_dir(path) / "locked").unlink()
 
 
-def remove(workspace: Path, path: Path, branch: str, tip: str) -> None:
-    """Remove the worktree, and its branch if that is still at `tip`. The caller has saved what they hold."""
-    # It goes in one step, so that a kill cannot leave a worktree that looks as if its teammate had deleted files.
-    doomed = path.with_name(f".removed.{path.name}")
+def remove(workspace: Path, path: Path, branch: str, tip: str, files_to: Path) -> None:
+    """Remove the worktree, and its branch if that is still at `tip`. No file is deleted: they all go to `files_to`."""
     with locks.repository(workspace):
-        shutil.rmtree(doomed, ignore_errors=True)
         if path.exists():
-            path.rename(doomed)
+            files_to.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, files_to)
         _forget(workspace, path)
         git.run(workspace, "update-ref", "-d", f"refs/heads/{branch}", tip)
         git.attempt(workspace, "config", "--local", "--remove-section", f"branch.{branch}")
-    shutil.rmtree(doomed, ignore_errors=True)

@@ -50,9 +50,9 @@ def _merge(folder: Path, branch: str, commit: str, label: str) -> None:
             raise
         # Edits from before this task are in the way. A commit keeps them, and lets git merge them too.
         with moving.changing(folder):
-            git.run(folder, "add", "--all")
+            git.stage_all(folder)
             message = f"Keep unfinished work before merging {label}"
-            git.run(folder, "commit", "--quiet", "--no-gpg-sign", "-m", message, env=git.identity(folder))
+            git.commit(folder, "-m", message)
         _merge_once(folder, branch, commit, label)
 
 

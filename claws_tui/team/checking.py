@@ -1,10 +1,12 @@
 """Running `verify`: on a teammate's work, and on a merge's result in a checkout of its own."""
 
+import hashlib
 import os
-import time
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.shell.runner import Ending, Finished
@@ -20,6 +22,10 @@ from claws_tui.text import head_and_tail, one_line, plain
 TRIAL = ".trial"
 TIMEOUT_SECONDS = 1800
 KEPT_CHARACTERS = 12_000
+_MANIFEST = re.compile(
+    r"(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|go\.mod|Gemfile|composer\.json"
+    r"|[^/]*[.-]lock(\.json|\.yaml)?)$"
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Check:
     subject: str = ""
     # The teammate's commit that it speaks for.
     commit: str | None = None
-    at: float = 0
+    level: Level = Level.PUBLIC
 
     def __str__(self) -> str:
         outcome = "passed" if self.ok else f"failed ({self.verdict})"
@@ -64,7 +70,7 @@ def verify(
     if not (command := settings_for(team).verify):
         return None
     finished = run(team, actor, command, folder, watch)
-    check = Check(finished.ok, command, finished.verdict, output_of(finished), subject, commit, time.time())
+    check = Check(finished.ok, command, finished.verdict, output_of(finished), subject, commit, finished.level)
     if not check.ok:
         events.record(team, author, "check.failed", f"failed the check on {subject}")
     return check_file(team, author).write(check)
@@ -76,9 +82,9 @@ def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> P
     worktrees.ensure_detached(team.workspace, folder, commit)
     locks.clear_stale(folder)
     git.run(folder, "checkout", "--quiet", "--force", "--detach", commit)
-    # The set-up's command, then the files that it made. Any other stray file is from an earlier check.
+    # What the set-up was run for, then the files that it made. Any other stray file is from an earlier check.
     record = layout.git_dir(folder) / "claws-trial"
-    command, *made = os.fsdecode(record.read_bytes()).split("\0") if record.exists() else [""]
+    done_for, *made = os.fsdecode(record.read_bytes()).split("\0") if record.exists() else [""]
     for path in set(_untracked(folder)).difference(made):
         if not path.endswith("/"):
             (folder / path).unlink()
@@ -86,15 +92,23 @@ def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> P
     if problems and watch.on_output:
         watch.on_output("".join(f"{problem}\n" for problem in problems).encode(errors="replace"))
     furnishing.copy_ignored(team.workspace, folder, settings.worktree_copy)
-    if settings.worktree_setup and settings.worktree_setup != command:
+    if settings.worktree_setup and (inputs := _inputs_of(folder, settings.worktree_setup)) != done_for:
         finished = run(team, actor, settings.worktree_setup, folder, watch)
         if not finished.ok:
             raise ClawsError(
                 f"worktree.setup failed ({finished.verdict}) in {folder}, so the merge could not be checked:\n"
                 + output_of(finished)
             )
-        files.write_atomic(record, os.fsencode(git.joined([settings.worktree_setup, *_untracked(folder)])))
+        files.write_atomic(record, os.fsencode(git.joined([inputs, *_untracked(folder)])))
     return folder
+
+
+def _inputs_of(folder: Path, setup: str) -> str:
+    """Differs when a merge changes the project's dependencies, without which its check could never pass."""
+    entries = git.split(git.run(folder, "ls-files", "-z", "--stage"))
+    words = {word.removeprefix("./") for word in re.split(r"[\s;&|'\"=]+", setup)}
+    used = [entry for entry in entries if (path := entry.partition("\t")[2]) in words or _MANIFEST.search(path)]
+    return hashlib.sha1(os.fsencode(git.joined([setup, *used]))).hexdigest()
 
 
 def _untracked(folder: Path) -> list[str]:

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from claws_tui.errors import ClawsError
-from claws_tui.repo import furnishing, git, saves, worktrees
+from claws_tui.errors import ClawsError, explain
+from claws_tui.repo import attic, furnishing, git, saves, worktrees
 from claws_tui.repo.saves import Saved, Snapshot
-from claws_tui.state import agents, events, files, queue
+from claws_tui.state import agents, events, files, tasks
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.roster import roster_file
+from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team import launching, stopping
 from claws_tui.team.commands import Watch
 from claws_tui.team.merge_report import BranchResult
+from claws_tui.team.tasks import hashes
 from claws_tui.text import listing
 
 
@@ -21,6 +22,8 @@ def clean_up(
     """Returns the record and the result, with what was done added to each."""
     name, workspace, folder = result.name, team.workspace, team.worktree(result.name)
     try:
+        if not folder.exists():
+            worktrees.revive(workspace, folder)
         _check_removable(team, name, into)
         _stop(team, actor, name, watch)
         team.prepare()
@@ -36,11 +39,14 @@ def clean_up(
                 snapshot = saves.snapshot(workspace, name, folder, result.branch)
             action = saved.action if saved.moves else "cleanup"
             saved = saves.store(workspace, saves.adding(replace(saved, action=action), snapshot))
-            if folder.exists():
-                saves.put_in_attic(folder, saves.unsaved(folder, snapshot), saves.attic(workspace, saved, name))
-            worktrees.remove(workspace, folder, result.branch, tip)
-    except ClawsError as error:
-        return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {error}"))
+            kept, in_git = attic.place(workspace, saved.id, name), attic.replaceable(folder) if folder.exists() else []
+            worktrees.remove(workspace, folder, result.branch, tip, files_to=kept)
+            attic.drop(kept, in_git)
+            if member := roster_file(team).get().member(name):
+                put_member(team, replace(member, cwd=None))
+    except (ClawsError, OSError) as error:
+        return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {explain(error)}"))
+    attic.thin_out(workspace)
     events.record(team, actor, "branch.removed", f"removed {result.branch} and its worktree")
     note = "Its worktree and branch are removed."
     if snapshot.dirty or snapshot.head != tip:
@@ -72,8 +78,9 @@ def _check_removable(team: TeamFolder, name: str, into: str) -> str:
         raise ClawsError(f"{branch} is checked out in {elsewhere}.")
     if inner := [str(path) for path in worktrees.checkouts(workspace) if folder.resolve() in path.parents]:
         raise ClawsError(f"other worktrees are inside it: {listing(inner)}.")
-    if held := queue.read(team).held_by(name):
-        raise ClawsError(f"{name} still holds task #{held}.")
+    done = tasks.TaskState.COMPLETED
+    if theirs := [task.id for task in tasks.all_tasks(team) if task.owner == name and task.status is not done]:
+        raise ClawsError(f"{name} still has {hashes(theirs)} to do.")
     if changed := _changed_submodules(workspace, folder):
         raise ClawsError(f"these submodules hold work that exists nowhere else: {listing(changed)}.")
     return tip

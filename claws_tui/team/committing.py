@@ -8,8 +8,8 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout, locks, moving, trees
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.tasks import Task
-from claws_tui.team import checking, commands, shared_edits
+from claws_tui.state.tasks import Task, details_file
+from claws_tui.team import checking, classification, commands, shared_edits
 from claws_tui.team.commands import Watch
 from claws_tui.team.shared_edits import Written
 from claws_tui.text import head_and_tail, listing, one_line, plain
@@ -17,7 +17,10 @@ from claws_tui.text import head_and_tail, listing, one_line, plain
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
-def message_for(task: Task, name: str, summary: str | None) -> str:
+def message_for(team: TeamFolder, task: Task, name: str, summary: str | None) -> str:
+    # Every agent can read the log.
+    if classification.taint_of(team, name).rank or details_file(team, task.id).get().level.rank:
+        return f"Complete task #{task.id}\n\nBy {name}."
     body = head_and_tail(plain(summary or "").strip(), 4000)
     return "\n\n".join(filter(None, [one_line(task.subject, 72), body, f"Task #{task.id}, by {name}."]))
 
@@ -52,7 +55,7 @@ def commit_worktree(team: TeamFolder, name: str, message: str, leave: Collection
     """Commit everything but the paths in `leave`."""
     folder = team.worktree(name)
     with moving.changing(folder):
-        git.run(folder, "add", "--all")
+        git.stage_all(folder)
         moving.unstage(folder, list(leave))
         if layout.operation(folder) or git.attempt(folder, "diff-index", "--cached", "--quiet", "HEAD", "--").code:
             _commit(team, name, folder, message, {}, watch)
@@ -93,12 +96,12 @@ def _latest_commit(team: TeamFolder, written: dict[str, Written]) -> str | None:
 
 
 def _commit(team: TeamFolder, name: str, folder: Path, message: str, env: dict[str, str], watch: Watch) -> None:
-    arguments, env = ["commit", "--quiet", "--cleanup=whitespace", "-m", message], env | git.identity(folder)
+    arguments = ["--quiet", "--cleanup=whitespace", "-m", message]
     if not git.has_commit_hooks(folder):
-        git.run(folder, *arguments, env=env)
+        git.commit(folder, *arguments, env=env)
         return
     # Hooks are programs that an agent may have written, so they run as its own commands do.
-    command = shlex.join(["git", *arguments])
+    command, env = shlex.join(["git", "commit", *arguments]), env | git.identity(folder)
     finished = commands.run(team, name, command, folder, timeout=checking.TIMEOUT_SECONDS, env=env, watch=watch)
     if not finished.ok:
         raise ClawsError(

@@ -76,7 +76,7 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
     check_may_complete(team, actor, find_task(team, task.id))
 
     notes: list[str] = []
-    message = committing.message_for(task, name, summary)
+    message = committing.message_for(team, task, name, summary)
     if written:
         commit, notes = committing.commit_shared(team, name, written, message, watch)
         if commit and not details.get().commit:
@@ -93,7 +93,6 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
         notes.insert(0, "The check passed.")
     if head and has_work and _has_commits(team, name, task):
         unmerged.add(team, task.id, head)
-        unmerged.notice_merges(team)
         notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")
         if settings.auto_merge and not details.get().merged:
             notes.append(_auto_merge(team, actor, name, head, watch))

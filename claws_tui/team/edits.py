@@ -38,7 +38,7 @@ def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "
         if path and (shared := shared_edits.relative(team, path)):
             shared_edits.before_write(team, author, shared)
         elif not path and (not agents.profile_file(team, author).get().worktree or _reaches_out(team, command)):
-            shared_edits.before_command(team)
+            shared_edits.before_command(team, author)
 
 
 def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from claws_tui.config.choices import Level
 from claws_tui.config.names import USER, is_name, require_director
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout, locks, moving, saves, trees, worktrees
@@ -11,7 +12,7 @@ from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.team import checking, mail, overlaps, unmerged
+from claws_tui.team import checking, classification, mail, overlaps, unmerged
 from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.merge_report import BranchResult, MergeReport, Outcome
@@ -161,7 +162,7 @@ class _Run:
             result = replace(result, checked=check.ok if check else None)
             if check and not check.ok:
                 failed = replace(result, outcome=Outcome.CHECK_FAILED, output=check.output, notes=(str(check),))
-                return self._send_back(failed, old, tip)
+                return self._send_back(failed, old, tip, check.level)
         before = self._record(Move(name, result.branch, tip, old, new))
         try:
             moving.advance(workspace, self.into, old, new, f"merge {result.branch}")
@@ -183,7 +184,7 @@ class _Run:
         subjects = [f"* {commit.partition(' ')[2]}" for commit in result.commits[:50]]
         return "\n".join([f"Merge {result.branch} into {self.into}", "", *subjects])
 
-    def _send_back(self, result: BranchResult, old: str, tip: str) -> BranchResult:
+    def _send_back(self, result: BranchResult, old: str, tip: str, level: Level = Level.PUBLIC) -> BranchResult:
         team, name = self.team, result.name
         if name not in roster_file(team).get().names:
             return result
@@ -196,7 +197,7 @@ class _Run:
             f"Your branch {result.branch} was not merged into {self.into}: {problem} In your worktree, run "
             f"`git merge {self.into}`, {fix}, commit, and tell the {USER if self.actor == USER else 'lead'}."
         )
-        details = [*result.notes, result.output] if result.output else []
+        details = [*result.notes, classification.for_reader(team, name, level, result.output)] if result.output else []
         mail.notify(team, name, "\n\n".join([text, *details]), once=f"unmerged:{result.outcome}:{old}:{tip}")
         asleep = "" if agents.is_alive(team, name) else ", who is not running and reads it at its next start"
         return replace(result, notes=(*result.notes, f"{self.into} is untouched. It went back to {name}{asleep}."))
@@ -237,7 +238,9 @@ def commits_ahead(team: TeamFolder) -> dict[str, int]:
     tips = {name: tip for name in roster_file(team).get().names if (tip := _tip_of(team, name))}
     if not tips or (head := git.tip(team.workspace)) is None:
         return {}
-    unmerged.notice_merges(team)
+    if unmerged.head_moved(team):
+        unmerged.notice_merges(team)
+        overlaps.refresh(team)
     others = set(tips.values()) - {head}
     lines = git.attempt(team.workspace, "rev-list", "--parents", *others, f"^{head}", "--").out if others else ""
     parents = {line.split()[0]: line.split()[1:] for line in lines.splitlines()}

@@ -44,8 +44,8 @@ class Overlap:
 class Overlaps:
     # By the two names, in order, with a space between.
     pairs: dict[str, Overlap] = field(default_factory=dict)
-    # For each pair that has been told, whether that was of a conflict.
-    told: dict[str, bool] = field(default_factory=dict)
+    # For each pair that has been told, the conflicting files that it has heard of.
+    told: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def _file(team: TeamFolder) -> Document[Overlaps]:
@@ -151,12 +151,11 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
     state_folder(team)
     with file.lock():
         was = file.get()
-        # A pair hears once of an overlap, and once more if that becomes a conflict.
-        news = {
-            key: bool(each.conflicts) for key, each in fresh.items() if was.told.get(key, -1) < bool(each.conflicts)
-        }
-        for key, is_conflict in news.items():
-            _tell(team, fresh[key], f"overlap:{team_id}:{key}:{is_conflict}")
+        # A pair hears once of an overlap, and once of a conflict in any one file.
+        heard = {key: tuple(sorted({*was.told.get(key, ()), *each.conflicts})) for key, each in fresh.items()}
+        news = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
+        for key, paths in news.items():
+            _tell(team, fresh[key], f"overlap:{team_id}:{key}:{len(paths)}")
         others = {key: overlap for key, overlap in was.pairs.items() if name not in overlap.names}
         file.write(Overlaps(others | fresh, was.told | news))
 

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import stat
-import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,8 +15,8 @@ from claws_tui.team.unmerged import state_folder
 
 MAX_HASHED_BYTES = 1 << 20
 _NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
-# What was uncommitted when each command under way began, by thread.
-_before = threading.local()
+# What was uncommitted when each agent's command began.
+_before: dict[Path, dict[str, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -94,15 +93,14 @@ def _uncommitted(team: TeamFolder) -> dict[str, str]:
     return {path: stamp_of(team.workspace / path) for path in changed}
 
 
-def before_command(team: TeamFolder) -> None:
-    _before.stamps = None
-    _before.stamps = _uncommitted(team)
+def before_command(team: TeamFolder, name: str) -> None:
+    _before.pop(team.agent(name), None)
+    _before[team.agent(name)] = _uncommitted(team)
 
 
 def after_command(team: TeamFolder, name: str, naming: str | None = None) -> None:
     """Count what changed during the command as the agent's; with `naming`, only the files named in that text."""
-    before, _before.stamps = getattr(_before, "stamps", None), None
-    if before is None:
+    if (before := _before.pop(team.agent(name), None)) is None:
         return
     changed = {path: stamp for path, stamp in _uncommitted(team).items() if before.get(path) != stamp}
     changed = {path: stamp for path, stamp in changed.items() if naming is None or os.path.basename(path) in naming}

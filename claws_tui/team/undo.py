@@ -56,7 +56,7 @@ def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
     _find(team, which)
     workspace = team.workspace
     with locks.merging(workspace):
-        record, lines = _find(team, which), []
+        record, lines = restoring.with_resolution(workspace, _find(team, which)), []
         if folder := restoring.left_in_conflict(workspace, record):
             ref = restoring.abort_merge(workspace, folder, record)
             lines.append(f"The merge in progress is abandoned. What had been resolved is saved in {ref}.")
@@ -90,7 +90,10 @@ def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
         if (commit := tasks.details_file(team, task_id).get().commit) in brought:
             unmerged.add(team, task_id, again or str(commit))
     if again is None:
-        return f"{record.into} is rewound to before {move.branch}, whose commits stay on that branch."
+        rewound = f"{record.into} is as it was before {move.branch}, whose commits stay on that branch."
+        if holders := move.after and restoring.branches_with(team.workspace, move.after):
+            return f"{rewound} Merging any of these, which had taken the merge in, brings it back: {listing(holders)}."
+        return rewound
     reverted = f"{record.into} has later or pushed commits, so the merge of {move.branch} is reverted by a new commit."
     if restoring.offer_again(team.workspace, move.branch, again):
         return f"{reverted} The branch can be merged again."

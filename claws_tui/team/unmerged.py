@@ -1,6 +1,7 @@
 """Which completed tasks' commits the workspace still lacks. A file for each, so that no question reads them all."""
 
 import contextlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,15 +29,24 @@ def _marker(team: TeamFolder, task_id: str) -> Path:
 
 
 def add(team: TeamFolder, task_id: str, commit: str) -> None:
+    """Record the task's commit."""
     with files.locked(state_folder(team) / "unmerged.lock"):
-        tasks.details_file(team, task_id).update(commit=commit, merged=False)
+        # The mark comes first, so that a merge which ends meanwhile does not overlook it.
         files.write_atomic(state_folder(team, "unmerged") / task_id, commit.encode())
-        (state_folder(team) / "seen").unlink(missing_ok=True)
+        merged = git.contains(team.workspace, "HEAD", commit)
+        tasks.details_file(team, task_id).update(commit=commit, merged=merged)
+        if merged:
+            _marker(team, task_id).unlink()
 
 
 def pass_on(team: TeamFolder, task: Task) -> None:
     """Note what the task's own blockers left unmerged, so that a review between two tasks does not hide the first."""
-    if behind := blockers_of(team, task):
+    behind = blockers_of(team, task)
+    if behind and (own := layout.read(_marker(team, task.id))):
+        # Those that its own commit builds on come with that.
+        absent = lacking(team, own, behind.values())
+        behind = {task_id: commit for task_id, commit in behind.items() if commit in absent}
+    if behind:
         files.write_atomic(state_folder(team, "behind") / task.id, " ".join(behind).encode())
 
 
@@ -50,7 +60,11 @@ def blockers_of(team: TeamFolder, task: Task) -> dict[str, str]:
 
 def head_moved(team: TeamFolder) -> bool:
     """Whether something unmerged may have been merged since we last looked."""
-    return bool(_ids(team)) and git.tip(team.workspace) != layout.read(team.path / "git" / "seen")
+    try:
+        with os.scandir(team.path / "git" / "unmerged") as entries:
+            return any(entries) and git.tip(team.workspace) != layout.read(team.path / "git" / "seen")
+    except (ClawsError, OSError):
+        return False
 
 
 def notice_merges(team: TeamFolder) -> None:

@@ -9,7 +9,7 @@ from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.state import agents, events, files
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.team import checking, mail
+from claws_tui.team import checking, classification, mail
 from claws_tui.team.commands import Watch
 from claws_tui.team.settings import settings_for
 from claws_tui.text import head_and_tail, listing, one_line
@@ -36,6 +36,7 @@ def make_worktree(team: TeamFolder, name: str) -> Workplace:
     # thClaws, which shares the roster, leaves no mark on the worktrees that it makes.
     is_its_own = bool(member and member.cwd and (workspace / member.cwd).is_relative_to(folder))
     was_there = worktrees.is_whole(folder)
+    team.prepare()
     with files.locked(team.path / "git.lock"):
         if worktrees.ensure_repository(workspace):
             notes.append("The workspace had no commit, so it was given a repository with an empty first one.")
@@ -61,8 +62,8 @@ def restore(team: TeamFolder, name: str) -> str | None:
     if not had_branch:
         return f"Your worktree and branch were removed. You have new ones in {team.worktree(name)}, made from HEAD."
     return (
-        f"Your worktree {team.worktree(name)} was deleted, and has been checked out again from {team.branch(name)}. "
-        "Your commits are there; what was not committed is gone."
+        f"Your worktree {team.worktree(name)} was deleted, and has been checked out again. "
+        "What you had committed or staged is there; check for the rest, and for what worktree.setup installs."
     )
 
 
@@ -70,8 +71,7 @@ def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
     """Run what a new worktree needs, once, before the teammate's first turn. Returns what it must be told."""
     folder, command = team.worktree(name), settings_for(team).worktree_setup
     locks.clear_stale(folder)
-    # The mark goes with the worktree, so one that is made again is set up again.
-    done = layout.git_dir(folder) / "claws-set-up"
+    done = layout.git_dir(folder) / worktrees.SET_UP
     if not command or done.exists():
         return None
     try:
@@ -86,6 +86,7 @@ def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
     events.record(team, name, "worktree.failed", f"could not set up its worktree: {finished.verdict}")
     for listener in (LEAD, USER):
         once = f"set-up:{name}:{layout.git_dir(folder).joinpath('gitdir').stat().st_mtime_ns}"
-        mail.notify(team, listener, f"{problem} {name} goes on without it.\n\n{output}", once=once)
+        shown = classification.for_reader(team, listener, finished.level, output)
+        mail.notify(team, listener, f"{problem} {name} goes on without it.\n\n{shown}", once=once)
     done.touch()
     return f"{problem} What it installs may be missing; fix the cause and run it yourself if you need it.\n\n{output}"
