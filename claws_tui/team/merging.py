@@ -59,8 +59,8 @@ def merge(
     )
 
 
-def merge_commit(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> BranchResult:
-    """Merge one commit of a teammate's into the branch that is checked out, for `autoMerge`."""
+def merge_commit(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch = UNWATCHED) -> BranchResult:
+    """Merge one commit of a teammate's into the branch that is checked out: a task's, or the one that was reviewed."""
     with locks.merging(team.workspace, watch.cancel):
         saved = saves.begin(team.workspace, team.key, actor, "merge")
         result = _Run(team, actor, target_of(team), False, watch, saved).merge(name, commit)

@@ -1,0 +1,60 @@
+"""Lines of code in colour. A stretch of a hunk is highlighted only when one of its lines comes into view."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from rich.syntax import Syntax
+from textual.content import Content
+from textual.highlight import HighlightTheme, highlight
+
+from claws_tui.repo.diffs import Line
+from claws_tui.ui.look import MUTED
+
+STRETCH_LINES = 150
+MAX_COLUMNS = 2000
+# Lexers can take very long over a minified line.
+MAX_HIGHLIGHTED_COLUMNS = 400
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+
+
+class _Colours(HighlightTheme):
+    """Neither red nor green, which tell removed lines from added ones."""
+
+    STYLES = {  # noqa: RUF012
+        ("Comment",): f"italic {MUTED}",
+        ("Generic", "Heading"): "bold $agent-blue",
+        ("Generic", "Subheading"): "bold $agent-blue",
+        ("Keyword",): "$agent-purple",
+        ("Literal", "Number"): "$agent-orange",
+        ("Literal", "String"): "$agent-yellow",
+        ("Name", "Builtin"): "$agent-cyan",
+        ("Name", "Class"): "$agent-blue",
+        ("Name", "Decorator"): "$agent-cyan",
+        ("Name", "Function"): "$agent-blue",
+        ("Name", "Tag"): "$agent-blue",
+        ("Operator", "Word"): "$agent-purple",
+    }
+
+
+def spelt(text: str) -> str:
+    """What a terminal would obey or hide is spelt out: a reviewer has to see it."""
+    # Bytes that are not UTF-8 arrive as lone surrogates.
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), text)
+
+
+class Stretch:
+    def __init__(self, path: str, lines: Sequence[Line]) -> None:
+        self._path, self._lines = path, lines
+
+    @cached_property
+    def coloured(self) -> dict[Line, Content]:
+        texts = {line: spelt(line.text[:MAX_COLUMNS].expandtabs(4)) for line in self._lines}
+        found = {line: Content(text + "…" * (len(line.text) > MAX_COLUMNS)) for line, text in texts.items()}
+        short = [line for line, text in texts.items() if len(text) <= MAX_HIGHLIGHTED_COLUMNS]
+        # Each side is read as the code that it is, not mixed with the other.
+        for side in ([line for line in short if line.old], [line for line in short if line.new]):
+            code = "\n".join(texts[line] for line in side)
+            painted = highlight(code, language=Syntax.guess_lexer(self._path), theme=_Colours)
+            found.update(zip(side, painted.split("\n", allow_blank=True), strict=False))
+        return found

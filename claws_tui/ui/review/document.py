@@ -1,0 +1,182 @@
+"""A review as rows: what stands in the way of a merge, the commits, then each file's changes."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from claws_tui.repo.diffs import FileDiff, Line
+from claws_tui.team.review import Comment, Review
+from claws_tui.text import count, listing
+from claws_tui.ui.look import ACCENT, BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, words
+from claws_tui.ui.review.code import STRETCH_LINES, Stretch, spelt
+
+MOST_COMMITS = 30
+MOST_OUTPUT_LINES = 15
+_LETTERS = {"added": ("A", GOOD), "deleted": ("D", BAD), "renamed": ("R", ACCENT), "changed": ("M", MUTED)}
+
+# A commented line: its file, whether that is uncommitted, and the line.
+Spot = tuple[str, bool, Line]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file of the review."""
+
+    diff: FileDiff
+    uncommitted: bool
+    conflicts: bool
+
+    def label(self, width: int, whole: bool = False) -> Content:
+        diff = self.diff
+        sizes = joined(
+            words(f"+{diff.added}" * bool(diff.added), GOOD), words(f"−{diff.removed}" * bool(diff.removed), BAD)
+        )
+        marks = [("conflict", BAD)] * self.conflicts + [("uncommitted", WARN)] * self.uncommitted
+        right = joined(*(words(text, style) for text, style in marks), sizes)
+        name = spelt(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
+        # The end of a path says more than its beginning.
+        if len(name) > (room := max(8, width - right.cell_length - 3)):
+            name = "…" + name[1 - room :]
+        return spread(joined(words(*_LETTERS[diff.change]), Content.styled(name, "bold" * whole)), right, width)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Row:
+    entry: Entry | None = None
+    text: Content | None = None
+    # One line, or side by side the old and the new.
+    lines: tuple[tuple[Line, Stretch] | None, ...] = ()
+    # It is the file's name: in the list of files, or above its changes.
+    is_link: bool = False
+    is_heading: bool = False
+
+    @property
+    def spots(self) -> list[Spot]:
+        """The new side's first."""
+        entry, sides = self.entry, filter(None, reversed(self.lines))
+        return list(dict.fromkeys((entry.diff.path, entry.uncommitted, line) for line, _ in sides)) if entry else []
+
+
+def entries_of(review: Review) -> list[Entry]:
+    committed = [Entry(diff, False, diff.path in review.conflicts) for diff in review.files]
+    return committed + [Entry(diff, True, False) for diff in review.uncommitted]
+
+
+def _wrapped(text: Content, width: int, indent: str = "  ") -> Iterator[Content]:
+    for number, line in enumerate(text.wrap(max(20, width - len(indent)))):
+        yield Content.assemble(indent if number else "", line)
+
+
+def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
+    if not review.commits:
+        yield f"○ Nothing to merge: {review.into} has all of its commits.", MUTED
+    elif review.conflicts:
+        yield f"✗ It conflicts with {review.into} in: {listing(map(spelt, review.conflicts))}.", BAD
+    elif review.refusal:
+        yield f"△ It cannot be merged now. {review.refusal}", WARN
+    else:
+        yield f"✓ It merges cleanly into {review.into}.", GOOD
+    yield from ((f"△ It {warning}.", WARN) for warning in review.warnings)
+    if review.uncommitted:
+        yield f"△ Not committed, so not part of a merge: {count(len(review.uncommitted), 'file')}.", WARN
+    if (check := review.check) is None:
+        yield (
+            ("○ Not checked yet; a merge runs the check." if review.verify else "○ No check: `verify` is not set."),
+            MUTED,
+        )
+    elif check.commit not in (None, review.tip):
+        yield f"○ {check} The branch has moved since.", MUTED
+    else:
+        yield (f"✓ {check}", GOOD) if check.ok else (f"✗ {check}", BAD)
+
+
+def _summary(review: Review, width: int) -> Iterator[Content]:
+    for text, style in _verdicts(review):
+        yield from _wrapped(words(text, style, 2000), width)
+    if review.check and not review.check.ok:
+        for line in review.check.output.split("\n")[-MOST_OUTPUT_LINES:]:
+            yield Content.assemble(("  │ ", MUTED), prose(line[:1000]))
+    if review.commits:
+        yield Content()
+        yield words(count(len(review.commits), "commit"), "bold")
+    if len(review.commits) > MOST_COMMITS:
+        yield words(f"… {len(review.commits) - MOST_COMMITS} earlier", MUTED)
+    for short_id, _, subject in (commit.partition(" ") for commit in review.commits[-MOST_COMMITS:]):
+        yield joined(words(short_id, MUTED), words(subject))
+
+
+def _paired(lines: Sequence[tuple[Line, Stretch]]) -> Iterator[tuple[tuple[Line, Stretch] | None, ...]]:
+    for unchanged, group in itertools.groupby(lines, lambda each: bool(each[0].old and each[0].new)):
+        run = list(group)
+        if unchanged:
+            yield from zip(run, run, strict=True)
+        else:
+            yield from itertools.zip_longest(
+                (each for each in run if each[0].old), (each for each in run if each[0].new)
+            )
+
+
+def _changes(entry: Entry, side_by_side: bool) -> Iterator[Row]:
+    diff = entry.diff
+    yield Row(entry, is_heading=True)
+    if diff.remarks or not diff.hunks:
+        fallback = "the same content" if diff.renamed_from else "an empty file"
+        yield Row(entry, words("; ".join(diff.remarks) or fallback, f"italic {MUTED}"))
+    for hunk in diff.hunks:
+        yield Row(entry, words(hunk.heading, MUTED))
+        lines = []
+        for start in range(0, len(hunk.lines), STRETCH_LINES):
+            stretch = Stretch(diff.path, part := hunk.lines[start : start + STRETCH_LINES])
+            lines += [(line, stretch) for line in part]
+        yield from (Row(entry, lines=each) for each in (_paired(lines) if side_by_side else zip(lines, strict=True)))
+
+
+def rows_of(
+    review: Review, comments: Mapping[Spot, Comment], width: int, *, side_by_side: bool, list_files: bool
+) -> list[Row]:
+    rows, entries = [Row(text=line) for line in _summary(review, width)], entries_of(review)
+    if list_files and len(entries) > 1:
+        rows += [Row(text=Content()), Row(text=words(count(len(entries), "file"), "bold"))]
+        rows += [Row(entry, is_link=True) for entry in entries]
+    for entry in entries:
+        rows.append(Row(text=Content()))
+        for row in _changes(entry, side_by_side):
+            rows.append(row)
+            for spot in filter(comments.__contains__, row.spots if comments else ()):
+                lines = prose(comments[spot].text, ACCENT).wrap(max(20, width - 10))
+                rows += [Row(entry, Content.assemble(("      ┃ ", ACCENT), line)) for line in lines]
+    return rows
+
+
+def draw(row: Row, width: int, shift: int, marked: bool) -> Content:
+    """`shift` is how many columns of code are scrolled out to the left."""
+    # The tint of a changed line would hide the cursor's own.
+    return Content.assemble(("▌" if marked else " ", ACCENT), _drawn(row, width - 1, shift))
+
+
+def _drawn(row: Row, width: int, shift: int) -> Content:
+    if row.text is not None or row.entry is None:
+        return row.text or Content()
+    if row.is_link:
+        return row.entry.label(width)
+    if row.is_heading:
+        return row.entry.label(width, whole=True).stylize_before("on $panel")
+    if len(row.lines) == 1:
+        return _side(row.lines[0], None, width, shift)
+    half = (width - 1) // 2
+    left, right = _side(row.lines[0], 0, half, shift), _side(row.lines[1], 1, width - half - 1, shift)
+    return Content.assemble(left, ("│", "$line"), right)
+
+
+def _side(side: tuple[Line, Stretch] | None, column: int | None, width: int, shift: int) -> Content:
+    """`column` is 0 for the old side, 1 for the new, and None for both in one."""
+    if side is None:
+        return fitted(Content(), width)
+    line, stretch = side
+    numbers = (line.old, line.new) if column is None else ((line.old, line.new)[column],)
+    sign, colour = ("+", GOOD) if line.old is None else ("-", BAD) if line.new is None else (" ", "")
+    gutter = "".join(f"{number or '':>5}" for number in numbers)
+    text = fitted(Content.assemble((gutter, MUTED), (f" {sign} ", colour), stretch.coloured[line][shift:]), width)
+    return text.stylize_before(f"on {colour} 14%") if colour else text
