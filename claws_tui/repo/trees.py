@@ -80,6 +80,10 @@ def staged(folder: Path) -> str | None:
 def on_disk(folder: Path) -> str:
     """The tree of the checkout's files as they are, untracked ones included."""
     with spare_index(folder) as env:
+        # Git looks at no file that is marked skip-worktree, nor, without a real refresh, assume-unchanged.
+        skipped = (entry[2:] for entry in git.split(git.run(folder, "ls-files", "-z", "-t")) if entry[0] == "S")
+        if present := git.joined(path for path in skipped if os.path.lexists(folder / path)):
+            git.run(folder, "update-index", "--no-skip-worktree", "-z", "--stdin", env=env, stdin=present)
         git.attempt(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
         git.stage_all(folder, env)
         return git.run(folder, "write-tree", env=env)

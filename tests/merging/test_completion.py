@@ -1,0 +1,144 @@
+"""Done means committed and checked."""
+
+import pytest
+
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents
+from claws_tui.team import completion, edits
+from tests.harness import git
+from tests.merging.shop import LINES, commit, head, on_disk, settings, write
+
+
+def files_in(folder, revision="HEAD"):
+    return git(folder, "show", "--name-only", "--format=", revision).split("\n")
+
+
+def test_what_is_left_in_a_worktree_is_committed_and_recorded(shop):
+    alice = shop.hire("alice")
+    shop.start("alice", task := shop.task("alice", subject="Add orders"))
+    write(alice, {"a.py": "a\n", "README.md": None, ".env": "secret", "pkg/__pycache__/a.pyc": "x"})
+
+    said = shop.complete("alice", task, "Orders are in.")
+
+    details = shop.details(task)
+    assert (details.commit, details.merged, details.checked) == (head(shop.root, "team/alice"), False, None)
+    assert files_in(alice) == ["README.md", "a.py"] and details.commit[:8] in said
+    assert git(alice, "log", "-1", "--format=%B") == "Add orders\n\nOrders are in.\n\nTask #1, by alice."
+    assert "uncommitted" not in str(shop.merge()) and shop.details(task).merged
+
+
+def test_a_task_with_no_changes_says_so_even_after_one_that_had_some(shop):
+    shop.hire("alice")
+    shop.do("alice", {"a.txt": "a\n"})
+    commit(shop.root, {"user.txt": "u\n"})
+    task = shop.do("alice", {})
+    assert "It made no changes." in shop.said
+    assert (shop.details(task).commit, shop.details(task).merged) == (None, None)
+
+
+def test_a_failed_check_keeps_the_task_open_until_it_is_fixed(shop):
+    settings(verify="grep right a.txt || { echo wrong total; exit 1; }; touch coverage.xml")
+    alice = shop.hire("alice")
+    shop.start("alice", task := shop.task("alice"))
+    write(alice, {"a.txt": "wrong\n"})
+    with pytest.raises(ClawsError, match=r"(?s)stays open.*wrong total"):
+        shop.complete("alice", task)
+    with pytest.raises(ClawsError, match="alice has the output"):
+        completion.complete(shop.team, "user", task)
+    assert shop.status(task) == "in_progress" and "wrong total" in shop.mail("alice")[0]
+
+    write(alice, {"a.txt": "right\n"})
+    assert "The check passed." in shop.complete("alice", task)
+    assert shop.details(task).checked and files_in(alice) == ["a.txt"]
+
+
+def test_a_teammate_that_cannot_write_is_not_held_to_the_check(shop):
+    settings(verify="false")
+    shop.hire("alice")
+    agents.activity_file(shop.team, "alice").update(tools=("Read", "Grep"))
+    assert shop.details(shop.do("alice", {})).checked is None
+
+
+def test_auto_merge_takes_each_tasks_commit_and_a_conflict_does_not_reopen_it(shop):
+    settings(autoMerge=True, verify="true")
+    shop.hire("alice"), shop.hire("bob")
+    shop.start("bob", late := shop.task("bob"))
+    first = shop.do("alice", {"app.txt": "alice's\n"})
+    assert shop.details(first).merged and (shop.root / "app.txt").read_text() == "alice's\n"
+
+    write(shop.team.worktree("bob"), {"app.txt": "bob's\n"})
+    assert "not merged (conflict in app.txt)" in shop.complete("bob", late)
+    assert (shop.status(late), shop.details(late).merged) == ("completed", False) and shop.mail("bob")
+
+
+def test_commits_made_off_the_branch_are_never_left_behind(shop):
+    alice = shop.hire("alice")
+    shop.start("alice", task := shop.task("alice"))
+    git(alice, "switch", "--quiet", "--detach")
+    detached = commit(alice, {"a.txt": "a\n"})
+    assert "left the branch" in str(shop.merge(dry_run=True))
+    shop.complete("alice", task)
+    assert head(shop.root, "team/alice") == detached == shop.details(task).commit
+
+    shop.start("alice", task := shop.task("alice"))
+    git(alice, "switch", "--quiet", "--create", "other", "main")
+    commit(alice, {"b.txt": "b\n"})
+    with pytest.raises(ClawsError, match="git switch team/alice"):
+        shop.complete("alice", task)
+
+
+def test_in_the_shared_tree_only_its_own_files_are_committed(shop):
+    shop.hire("bob", isolation=None)
+    write(shop.root, {"app.txt": LINES + "the user's\n", "staged.txt": "s\n", "notes.txt": "n\n"})
+    git(shop.root, "add", "staged.txt")
+    shop.start("bob", task := shop.task("bob"))
+    shop.edit("bob", shop.root, {"b.txt": "b\n", "app.txt": "bob's\n" + LINES + "the user's\n", "later.txt": "b\n"})
+    edits.before_tool(shop.team, "bob", None, "make")
+    write(shop.root, {"made.txt": "m\n", "README.md": None})
+    edits.after_tool(shop.team, "bob", None, "make")
+    write(shop.root, {"later.txt": "the user's, since\n"})
+    before = on_disk(shop.root)
+
+    said = shop.complete("bob", task)
+
+    assert files_in(shop.root) == ["README.md", "b.txt", "made.txt"] and on_disk(shop.root) == before
+    assert "the user has changed them too: app.txt, later.txt" in said
+    assert git(shop.root, "status", "--porcelain").split("\n") == [
+        "M app.txt", "A  staged.txt", "?? later.txt", "?? notes.txt"
+    ]  # fmt: skip
+    assert (shop.details(task).commit, shop.details(task).merged) == (head(shop.root), True)
+
+
+def test_a_contract_written_by_absolute_path_reaches_the_next_worktree(shop):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    shop.start("alice", first := shop.task("alice"))
+    shop.edit("alice", shop.root, {"docs/api.md": "GET /orders\n"})
+    command = f"echo v1 > {shop.root}/docs/version"
+    edits.before_tool(shop.team, "alice", None, command)
+    write(shop.root, {"docs/version": "v1\n", "mine.txt": "the user's, meanwhile\n"})
+    edits.after_tool(shop.team, "alice", None, command)
+    shop.edit("alice", alice, {"api.py": "pass\n"})
+    shop.complete("alice", first)
+
+    assert files_in(shop.root) == ["docs/api.md", "docs/version"]
+    shop.start("bob", shop.task("bob", after=[first]))
+    assert {"docs/api.md", "api.py"} <= set(on_disk(bob))
+
+
+def test_commit_hooks_run_and_may_refuse(shop):
+    write(shop.root, {".git/hooks/pre-commit": "#!/bin/sh\n! grep -r TODO a.txt\n"})
+    (shop.root / ".git/hooks/pre-commit").chmod(0o755)
+    alice = shop.hire("alice")
+    with pytest.raises(ClawsError, match=r"(?s)hooks refused.*TODO: tidy"):
+        shop.do("alice", {"a.txt": "TODO: tidy\n"})
+    write(alice, {"a.txt": "tidy\n"})
+    shop.complete("alice", "1")
+    assert shop.merge().ok and (shop.root / "a.txt").read_text() == "tidy\n"
+
+
+def test_a_signing_key_that_is_not_at_hand_stops_nothing(shop):
+    git(shop.root, "config", "commit.gpgSign", "true")
+    git(shop.root, "config", "gpg.program", "false")
+    shop.hire("alice")
+    task = shop.do("alice", {"a.txt": "a\n"})
+    assert shop.merge().ok and shop.details(task).merged
