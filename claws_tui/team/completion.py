@@ -9,7 +9,18 @@ from claws_tui.repo import git, layout
 from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.tasks import Task, TaskState
-from claws_tui.team import checking, committing, handover, mail, merging, overlaps, shared_edits, unmerged, workplace
+from claws_tui.team import (
+    checking,
+    committing,
+    handover,
+    hooks,
+    mail,
+    merging,
+    overlaps,
+    shared_edits,
+    unmerged,
+    workplace,
+)
 from claws_tui.team.checking import Check
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.settings import settings_for
@@ -43,6 +54,7 @@ def complete(
 ) -> Completion:
     actor = mail.find_agent(team, actor, USER)
     check_may_complete(team, actor, task := find_task(team, task_id))
+    hooks.task_completed(team, actor, task, watch.cancel)
     # A task that nobody has claimed has no work of its own; the user is only ticking it off.
     author = task.owner if task.status is TaskState.IN_PROGRESS else None
     notes = _deliver(team, actor, author, task, summary, watch) if author else []

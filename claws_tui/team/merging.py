@@ -48,7 +48,7 @@ def merge(
         if keep_conflicts and not dry_run:
             # Git holds one merge in progress at a time, so it is begun only after the others have gone in.
             results = [run.keep(each, tips[each.name]) if each.conflicts else each for each in results]
-        results = [_with_leftovers(team, result) for result in results]
+        results = [_as_seen_by(team, actor, _with_leftovers(team, result)) for result in results]
         if cleanup and not dry_run:
             for position, result in enumerate(results):
                 run.saved, results[position] = clean_up(team, actor, target, run.saved, result, watch)
@@ -231,6 +231,14 @@ def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
         note = f"Its worktree has left the branch, and has {count(len(astray), 'commit')} that the branch lacks."
         return replace(result, notes=(*result.notes, note))
     return result
+
+
+def _as_seen_by(team: TeamFolder, reader: str, result: BranchResult) -> BranchResult:
+    if classification.may_see(team, reader, classification.taint_of(team, result.name)):
+        return result
+    parts = (commit.partition(" ") for commit in result.commits)
+    shown = (f"{short} {classification.said_by(team, result.name, reader, subject)}" for short, _, subject in parts)
+    return replace(result, commits=tuple(shown))
 
 
 def commits_ahead(team: TeamFolder) -> dict[str, int]:

@@ -2,9 +2,10 @@
 
 import pytest
 
+from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
-from claws_tui.team import completion, edits
+from claws_tui.team import classification, completion, edits, merging
 from tests.harness import git
 from tests.merging.shop import LINES, commit, head, on_disk, settings, write
 
@@ -142,3 +143,14 @@ def test_a_signing_key_that_is_not_at_hand_stops_nothing(shop):
     shop.hire("alice")
     task = shop.do("alice", {"a.txt": "a\n"})
     assert shop.merge().ok and shop.details(task).merged
+
+
+def test_a_tainted_teammates_words_reach_neither_the_log_nor_a_public_lead(shop):
+    settings(classification={"paths": {"secrets/**": "CONFIDENTIAL"}})
+    alice = shop.branch("alice", {"a.txt": "a\n"}, "Raise Kim's salary")
+    classification.escalate(shop.team, "alice", Level.CONFIDENTIAL)
+    shop.start("alice", task := shop.task("alice"))
+    write(alice, {"b.txt": "b\n"})
+    shop.complete("alice", task, "Kim now earns 90k.")
+    assert "Kim" not in git(alice, "log", "-1", "--format=%B")
+    assert "Kim" not in str(merging.merge(shop.team, "lead", dry_run=True)) and "Kim" in str(shop.merge(dry_run=True))

@@ -77,7 +77,7 @@ def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
     elif review.refusal:
         yield f"△ It cannot be merged now. {review.refusal}", WARN
     else:
-        yield f"✓ It merges cleanly into {review.into}.", GOOD
+        yield f"✓ No conflict with {review.into}.", GOOD
     yield from ((f"△ It {warning}.", WARN) for warning in review.warnings)
     if review.uncommitted:
         yield f"△ Not committed, so not part of a merge: {count(len(review.uncommitted), 'file')}.", WARN

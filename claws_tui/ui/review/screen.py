@@ -16,11 +16,10 @@ from claws_tui.team.review import Comment, Review
 from claws_tui.text import count, one_line
 from claws_tui.ui import describe
 from claws_tui.ui.base import station
-from claws_tui.ui.dialogs.dialog import Choice, Option
-from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.flows.team import undo
 from claws_tui.ui.look import ACCENT, MUTED, WARN, joined, spread, stylesheet, words
 from claws_tui.ui.review import document
+from claws_tui.ui.review.comments import Drafts
 from claws_tui.ui.review.document import Entry, Row, Spot
 from claws_tui.ui.rows import Rows
 from claws_tui.ui.screens.page import Page
@@ -55,8 +54,7 @@ class ReviewScreen(Page):
         self._team, self._wanted = team, name
         self._ahead: dict[str, int] = {}
         self.review: Review | None = None
-        # Not sent yet, by teammate.
-        self._comments: dict[str, dict[Spot, Comment]] = {}
+        self._comments = Drafts(station(self), team, self._lay_out)
         self._side_by_side, self._shift, self._merging, self._loads = False, 0, False, 0
         self.branches: Rows[str] = Rows(self._branch_line, id="branches", classes="framed -picking")
         self.files: Rows[Entry] = Rows(Entry.label, _place_of, id="files", classes="framed -picking -one-click")
@@ -113,6 +111,8 @@ class ReviewScreen(Page):
 
     def _lay_out(self) -> None:
         """Make the rows again, and keep the cursor on its line."""
+        if not self.is_open:
+            return
         shown, rows, was = self.review, [], self.diff.current
         if shown:
             width, narrow = self.diff.size.width - 2, self.has_class("-narrow")
@@ -206,60 +206,18 @@ class ReviewScreen(Page):
 
     @property
     def _drafts(self) -> dict[Spot, Comment]:
-        return self._comments.setdefault(self.review.name, {}) if self.review else {}
+        return self._comments.by_name[self.review.name] if self.review else {}
 
     def action_comment(self) -> None:
-        if not (row := self.diff.current) or not row.spots:
-            return
-        drafts = self._drafts
-        path, uncommitted, line = spot = next(filter(drafts.__contains__, row.spots), row.spots[0])
-
-        def keep(values: Values) -> None:
-            if text := values["text"].strip():
-                drafts[spot] = Comment(path, line, uncommitted, text)
-            else:
-                drafts.pop(spot, None)
-
-        field = Field("text", "Comment", drafts[spot].text if spot in drafts else "", long=True)
-        form = Form(f"{path}:{line.new or line.old}", [field], keep, "keep", one_line(line.text, 200))
-        self.app.push_screen(form, lambda _: self._lay_out())
+        if self.review and (row := self.diff.current) and row.spots:
+            self._comments.edit(self.review.name, row.spots)
 
     def action_send(self) -> None:
         if self.review:
-            self._send(self.review.name)
+            self._comments.send(self.review.name)
 
-    def _send(self, name: str, then_close: bool = False) -> None:
-        app, drafts = station(self), self._comments.pop(name, {})
-
-        def sent(outcome: str) -> None:
-            app.changed(outcome)
-            if then_close and self.is_open:
-                self.action_close(sending=True)
-
-        def refused(problem: str) -> None:
-            self._comments[name] = drafts | self._comments.get(name, {})
-            self._lay_out()
-            app.complain(problem)
-
-        self._lay_out()
-        app.perform(lambda: review.send_comments(self._team, USER, name, list(drafts.values())), sent, refused)
-
-    def action_close(self, sending: bool = False) -> None:
-        if not (names := [name for name, drafts in self._comments.items() if drafts]):
-            return self.close()
-        if sending:
-            return self._send(names[0], then_close=True)
-
-        def answered(option: Option | None) -> None:
-            if option and option.value:
-                self.action_close(sending=True)
-            elif option:
-                self.close()
-
-        unsent = count(sum(map(len, self._comments.values())), "comment")
-        options = [Option(True, "Send, then leave"), Option(False, "Discard, then leave")]
-        self.app.push_screen(Choice(f"{unsent} not sent yet", options), answered)
-        return None
+    def action_close(self) -> None:
+        self._comments.settle(self.close)
 
     # Merging
 

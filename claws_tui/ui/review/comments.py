@@ -1,0 +1,65 @@
+"""Comments that are written and not sent yet."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from claws_tui.config.names import USER
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.review import Comment, send_comments
+from claws_tui.text import count, one_line
+from claws_tui.ui.app import Workstation
+from claws_tui.ui.dialogs.dialog import Choice, Option
+from claws_tui.ui.dialogs.form import Field, Form, Values
+from claws_tui.ui.review.document import Spot
+
+
+class Drafts:
+    def __init__(self, app: Workstation, team: TeamFolder, changed: Callable[[], None]) -> None:
+        self._app, self._team, self._changed = app, team, changed
+        self.by_name: defaultdict[str, dict[Spot, Comment]] = defaultdict(dict)
+
+    def edit(self, name: str, spots: list[Spot]) -> None:
+        """The comment on one of `spots`, or a new one on the first. An empty one is removed."""
+        drafts = self.by_name[name]
+        path, uncommitted, line = spot = next(filter(drafts.__contains__, spots), spots[0])
+
+        def keep(values: Values) -> None:
+            if text := values["text"].strip():
+                drafts[spot] = Comment(path, line, uncommitted, text)
+            else:
+                drafts.pop(spot, None)
+
+        field = Field("text", "Comment", drafts[spot].text if spot in drafts else "", long=True)
+        form = Form(f"{path}:{line.new or line.old}", [field], keep, "keep", one_line(line.text, 200))
+        self._app.push_screen(form, lambda _: self._changed())
+
+    def send(self, name: str, then: Callable[[], None] = lambda: None) -> None:
+        drafts = self.by_name.pop(name, {})
+
+        def sent(outcome: str) -> None:
+            self._app.changed(outcome)
+            then()
+
+        def refused(problem: str) -> None:
+            self.by_name[name] = drafts | self.by_name[name]
+            self._changed()
+            self._app.complain(problem)
+
+        self._changed()
+        self._app.perform(lambda: send_comments(self._team, USER, name, list(drafts.values())), sent, refused)
+
+    def settle(self, leave: Callable[[], None]) -> None:
+        """Call `leave`, once the user has said what becomes of any that are left."""
+
+        def send_all() -> None:
+            if name := next((name for name, drafts in self.by_name.items() if drafts), None):
+                self.send(name, send_all)
+            else:
+                leave()
+
+        if unsent := sum(map(len, self.by_name.values())):
+            options = [Option(send_all, "Send, then leave"), Option(leave, "Discard, then leave")]
+            choice = Choice(f"{count(unsent, 'comment')} not sent yet", options)
+            self._app.push_screen(choice, lambda option: option.value() if option else None)
+        else:
+            leave()
