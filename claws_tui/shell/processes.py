@@ -69,6 +69,18 @@ def group_exists(group: int) -> bool:
     return True
 
 
+def has_live_group(folder: Path) -> bool:
+    """Whether any command recorded in `folder` still runs. A zombie that nobody reaps keeps its group, but is dead."""
+    import psutil
+
+    groups = set(filter(group_exists, map(int, filter(str.isdigit, files.names_in(folder)))))
+    for pid in psutil.pids() if groups else ():
+        with contextlib.suppress(OSError):
+            if os.getpgid(pid) in groups and start_of(pid):
+                return True
+    return False
+
+
 def end_group(group: int, grace: float = 0.3) -> None:
     """End a process group, and the descendants of its leader that have left it. They get `grace` to tidy up."""
     import psutil

@@ -8,17 +8,19 @@ from claws_tui.config.choices import Level
 from claws_tui.policy import levels, paths
 from claws_tui.policy.levels import Levels
 from claws_tui.repo import history
-from claws_tui.state import files
+from claws_tui.shell import processes
 from claws_tui.state.folder import TeamFolder, teams_in
 from claws_tui.state.taint import Marks, Writer, marks_file
 from claws_tui.team import classification, launching
 from claws_tui.team.classification import highest
 from claws_tui.team.settings import settings_for
+from claws_tui.team.waiting import wait_until
 
 # Each hidden path is a mount, and bubblewrap takes only so many.
 MAX_HIDDEN = 500
 # File times come from a clock that lags the exact one by up to a tick.
 _TICK_SECONDS = 0.011
+_LINGER_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -67,28 +69,26 @@ def start_writing(team: TeamFolder, registry: Path, level: Level, cwd: Path) -> 
     worktree = None if top == team.workspace else str(Path(top).relative_to(team.workspace))
     with (file := marks_file(team)).lock():
         marks = _caught_up(team, file.get())
-        earlier = marks.writers.get(str(registry))
         # Whatever was written just now, by anyone, must be older than the command.
         time.sleep(_TICK_SECONDS)
-        writer = Writer(highest(level, earlier.level if earlier else level), time.time() - _TICK_SECONDS, worktree)
-        file.write(
-            replace(
-                marks,
-                writers=marks.writers | {str(registry): replace(writer, since=earlier.since) if earlier else writer},
-            )
-        )
+        writer = Writer(level, time.time() - _TICK_SECONDS, worktree)
+        if earlier := marks.writers.get(str(registry)):
+            writer = replace(writer, level=highest(level, earlier.level), since=earlier.since)
+        file.write(replace(marks, writers=marks.writers | {str(registry): writer}))
 
 
 def finish_writing(team: TeamFolder, registry: Path) -> None:
     """Call after a command. The agent stays on record as a writer while any other of its commands runs."""
     file = marks_file(team)
-    if str(registry) in file.get().writers:
-        with file.lock():
-            is_done = not files.names_in(registry)
-            marks = _caught_up(team, file.get())
-            file.write(
-                replace(marks, writers={k: w for k, w in marks.writers.items() if k != str(registry) or not is_done})
-            )
+    if str(registry) not in file.get().writers:
+        return
+    # bubblewrap's own first process outlasts the command by a moment.
+    wait_until(lambda: not processes.has_live_group(registry), _LINGER_SECONDS)
+    with file.lock():
+        is_done = not processes.has_live_group(registry)
+        marks = _caught_up(team, file.get())
+        writers = {key: each for key, each in marks.writers.items() if key != str(registry) or not is_done}
+        file.write(replace(marks, writers=writers))
 
 
 def _caught_up(team: TeamFolder, marks: Marks) -> Marks:

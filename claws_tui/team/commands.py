@@ -11,6 +11,7 @@ from claws_tui.config.choices import Level
 from claws_tui.config.definitions import load_definitions
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
+from claws_tui.policy import paths
 from claws_tui.shell import environment, processes, sandbox
 from claws_tui.shell.runner import Command, Finished, Job
 from claws_tui.shell.sandbox import Mount, Sight
@@ -109,7 +110,10 @@ def prepare(
     if exposure.level is not Level.PUBLIC:
         variables |= confinement.private_caches(temp)
     if settings.classified_paths and sandbox.can_hide(kind):
-        mounts += confinement.hiding_mounts(team, folder_of(team, name), exposure.hidden)
+        hiding = list(confinement.hiding_mounts(team, folder_of(team, name), exposure.hidden))
+        hidden = [mount.path for mount in hiding if mount.sight is Sight.HIDDEN]
+        # A mount below a hidden folder would bring that part of it back.
+        mounts = [mount for mount in mounts if mount.path == temp or not paths.within(mount.path, hidden)] + hiding
     return replace(plain, argv=sandbox.wrap(kind, plain.argv, mounts, cwd), env=variables, level=exposure.level)
 
 

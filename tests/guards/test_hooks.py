@@ -105,7 +105,7 @@ def test_a_prompt_hook_asks_a_model(bench, model):
     bench.settings(hooks={"TaskCreated": [{"hooks": [{"type": "prompt", "prompt": "Is it clear? $ARGUMENTS"}]}]})
 
     assert bench.call("alice", "TeamTaskCreate", subject="Stuff", description="").text.endswith("Too vague")
-    assert '"task_subject": "Stuff"' in json.dumps(model.requests[0].body).replace('\\"', '"')
+    assert '"task_subject": "Stuff"' in model.requests[0].news
 
 
 def test_a_mistake_in_the_hooks_stops_a_start_but_not_a_running_agent(bench):

@@ -69,7 +69,7 @@ def test_a_command_writes_only_where_it_may(bench, outside, use_sandbox, kind):
         "alice", "Bash", command=f"touch a ~/.cache/a {extra}/a && echo hi > $TMPDIR/a && ls $TMPDIR/a"
     )
     assert bench.call("alice", "Read", file_path=allowed.text.strip()).text == "     1\thi"
-    assert bench.call("bob", "Bash", command=f"touch {allowed.text}").is_error
+    assert bench.call("bob", "Bash", command=f"echo x >> {allowed.text}").is_error
 
 
 @pytest.mark.parametrize("kind", KINDS)
