@@ -12,6 +12,7 @@ from claws_tui.config.definitions import load_definitions
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
+from claws_tui.repo import git
 from claws_tui.shell import environment, processes, sandbox
 from claws_tui.shell.runner import Command, Finished, Job
 from claws_tui.shell.sandbox import Mount, Sight
@@ -67,6 +68,7 @@ def port_of(team: TeamFolder, name: str) -> int:
 def environment_of(team: TeamFolder, name: str) -> dict[str, str]:
     keys = [each.api_key_env for each in load_definitions(team.workspace)[0].values() if each.api_key_env]
     env = environment.without_credentials(settings_for(team).provider, keys)
+    env = git.identity(team.workspace) | env
     return env | environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
 
 

@@ -40,8 +40,10 @@ class TaskView:
             facts.append(f"reserved for {task.owner}" if task.status is TaskState.PENDING else task.owner)
         if self.waiting_on:
             facts.append(f"waits on {hashes(self.waiting_on)}")
-        if self.details.checked:
-            facts.append("checked")
+        if self.details.checked or task.status is TaskState.COMPLETED:
+            facts.append("checked" if self.details.checked else "not checked")
+        if task.status is TaskState.COMPLETED and self.details.commit is None:
+            facts.append("no changes")
         if self.details.merged is not None:
             facts.append("merged" if self.details.merged else "not merged")
         return f"#{task.id} [{', '.join(facts)}] {one_line(task.subject, 200)}"

@@ -46,13 +46,17 @@ def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     """Never raises: a refusal or a failure is a result that says what to do instead."""
     try:
         arguments = raw_input if tool.access is Access.EXTERNAL else schema.conform(tool.schema, raw_input)
+        taint = classification.taint_of(call.team, call.actor)
         granted = authorise(tool, call, arguments)
         call.host.starting()
         outcome = tool.run(replace(call, terms=granted.terms, denied=tool.denied), arguments)
     except Exception as error:
         return Result(explain(error), is_error=True)
     result = outcome if isinstance(outcome, Result) else Result(outcome)
-    notes = [envelope.notice(note) for note in (granted.context, _afterwards(tool, call, arguments, result)) if note]
+    now = classification.taint_of(call.team, call.actor)
+    rise = f"Your level is now {now}, and agents below it cannot get your words or files." if now is not taint else None
+    said = (rise, granted.context, _afterwards(tool, call, arguments, result))
+    notes = [envelope.notice(note) for note in said if note]
     return replace(result, text="\n".join([result.text, *notes])) if notes else result
 
 

@@ -42,7 +42,9 @@ def manage(call: Call, arguments: Input) -> str:
     if action in ("send", "steer"):
         return control.send(team, actor, target, arguments.get("message", ""), steer=action == "steer")
     if action == "info":
-        return "\n".join(json.dumps(control.describe(team, run)) for run in control.find_runs(team, actor, target))
+        return "\n".join(
+            json.dumps(control.describe(team, run, actor)) for run in control.find_runs(team, actor, target)
+        )
     run = control.find_run(team, actor, target)
     said = history.history(team, run.name, arguments.get("limit"), arguments.get("include_tools", False))
     return classification.said_by(team, run.name, actor, said)

@@ -21,7 +21,8 @@ def bench(bench):
     bench.settings(permissions="auto", classification={"paths": levels})
     bench.write("hr/pay.txt", SECRET)
     profile_file(bench.team, "bob").update(classification_ceiling=Level.INTERNAL)
-    assert SECRET in bench.call("alice", "Read", file_path="hr/pay.txt").text
+    read = bench.call("alice", "Read", file_path="hr/pay.txt").text
+    assert SECRET in read and "Your level is now CONFIDENTIAL" in read
     return bench
 
 

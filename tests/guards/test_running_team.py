@@ -15,7 +15,9 @@ SECRET = "swordfish"
 
 def test_a_request_waits_on_disk_through_a_crash_and_an_interrupt_withdraws_it(claws, model, workspace, tmp_path):
     escape = tmp_path / "escaped"
-    model.script("alice", use("Bash", command=f"echo ran >> log; touch {escape}"), use("Write", file_path="a", content="x"))
+    model.script(
+        "alice", use("Bash", command=f"echo ran >> log; touch {escape}"), use("Write", file_path="a", content="x")
+    )
     claws("spawn", "alice", "--permission-mode", "ask", "--prompt", "Go")
     (request,) = wait_for(lambda: approvals.pending(claws.team))
     pid = claws.wait_state("alice", "waiting").pid
@@ -50,7 +52,9 @@ def test_a_run_needs_trust_and_lists_what_would_have_asked(claws, model, workspa
 
 def test_a_teammate_only_reads_until_the_lead_approves_its_plan(claws, model, workspace):
     write = use("Write", file_path="a", content="x")
-    model.script("alice", [write, use("Bash", command="touch b"), use("Bash", command="ls")], use("SubmitPlan", plan="One"))
+    model.script(
+        "alice", [write, use("Bash", command="touch b"), use("Bash", command="ls")], use("SubmitPlan", plan="One")
+    )
     model.script("alice", "Sent", [write, use("SubmitPlan", plan="Two")], "Sent", write)
     model.script("alice", use("TeamTaskComplete", task_id="1"), "Done")
 
@@ -80,7 +84,9 @@ def test_hooks_send_a_teammate_back_to_work_but_not_for_ever(claws, model, works
         }
     )
     complete = use("TeamTaskComplete", task_id="1")
-    model.script("alice", [complete, use("Glob", pattern="*")], "Done", use("Write", file_path="tested", content=""), complete)
+    model.script(
+        "alice", [complete, use("Glob", pattern="*")], "Done", use("Write", file_path="tested", content=""), complete
+    )
     claws("task", "add", "Test it")
     claws("spawn", "alice")
 
@@ -96,6 +102,8 @@ def test_a_secret_reaches_no_request_of_an_agent_below_its_level(claws, model, w
     if not sandbox.can_hide(sandbox.available()):
         pytest.skip("only bubblewrap can hide files from a command")
     (workspace / "pay.txt").write_text(SECRET)
+    # Once git's history holds something classified, running a command raises the taint instead.
+    (workspace / ".gitignore").write_text("notes.md\n")
     claws.settings(classification={"paths": {"pay.txt": "CONFIDENTIAL"}})
     spill = [
         use("Write", file_path="notes.md", content=SECRET),
@@ -105,7 +113,7 @@ def test_a_secret_reaches_no_request_of_an_agent_below_its_level(claws, model, w
     ]
     pry = [use("Grep", pattern="sword"), use("Bash", command="grep -r sword ."), use("TeamTaskList"), use("TeamStatus")]
     model.script("alice", use("Read", file_path="pay.txt"), spill, SECRET)
-    model.always("bob", lambda request: pry if "Task #2" in request.news else "ok")
+    model.always("bob", lambda request: pry if "claimed for you" in request.news else "ok")
     claws("create", "shop", "--member", "alice", "--member", "bob")
     claws("task", "add", "Read the pay", "--owner", "alice")
     claws("task", "add", "Sum it up", "--owner", "bob", "--blocked-by", "1")
