@@ -10,6 +10,7 @@ from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
 from claws_tui.config.skills import load_skills
 from claws_tui.state import agents
+from claws_tui.team import classification, classified_files
 from claws_tui.team.settings import settings_for
 from claws_tui.text import one_line
 
@@ -41,8 +42,13 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
     }
     own = "\n\n".join(filter(None, [profile.role, session.definition.instructions]))
     sections = [template(part).format(**facts) for part in parts]
-    sections += [project_instructions(team.workspace), *_skills(session, "Read" in tool_names)]
+    sections.append(project_instructions(team.workspace, functools.partial(_may_see, session)))
+    sections += _skills(session, "Read" in tool_names)
     return "\n\n".join(filter(None, [*sections, own and f"# Your role\n\n{own}"]))
+
+
+def _may_see(session: Session, path: Path) -> bool:
+    return classification.may_see(session.team, session.name, classified_files.level_of(session.team, path))
 
 
 def _skills(session: Session, can_read: bool) -> list[str]:
@@ -50,11 +56,10 @@ def _skills(session: Session, can_read: bool) -> list[str]:
     skills, problems = load_skills(session.team.workspace)
     named = session.definition.skills
     missing = [each for each in named if each not in skills]
-    for problem in (
-        *problems,
-        *(f"{session.definition.path} names the skill {m}, which is not there." for m in missing),
-    ):
+    problems += [f"{session.definition.path} names the skill {each}, which is not there." for each in missing]
+    for problem in problems:
         session.log.problem(problem)
+    skills = {name: skill for name, skill in skills.items() if _may_see(session, skill.path)}
     lines = [
         f"- {one_line(skill.name)} ({skill.path}): {one_line(skill.description, SKILL_DESCRIPTION_CHARACTERS)}"
         for skill in skills.values()
