@@ -34,6 +34,12 @@ class OutsideAgent:
 
 
 _CLAUDE_TEAM_TOOLS = ["TeamCreate", "TeamDelete", "SendMessage", "EnterWorktree", "ExitWorktree"]
+_CLAUDE_VARIABLES = {
+    "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "0",
+    # Otherwise it may take its first turn before our MCP server is up, with no team tools.
+    "MCP_CONNECTION_NONBLOCKING": "0",
+    "MCP_CONNECT_TIMEOUT_MS": "30000",
+}
 # Left to itself opencode asks about almost nothing.
 _OPENCODE_ASKS = json.dumps({"edit": "ask", "bash": "ask"})
 
@@ -41,7 +47,7 @@ BUILT_IN = (
     OutsideAgent(
         "claude",
         "Claude Code",
-        Program("claude-agent-acp", env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "0"}),
+        Program("claude-agent-acp", env=_CLAUDE_VARIABLES),
         install="npm install -g @agentclientprotocol/claude-agent-acp",
         login="claude /login",
         aliases=("claude-code",),

@@ -89,7 +89,7 @@ def read_team_file(path: Path) -> TeamSpec:
 
 
 def _refuse_misspelling(fields: Fields, keys: str) -> None:
-    """Other keys pass, since other programs have more. A misspelt `isolation` would put a teammate in the shared tree."""
+    """Other programs have more keys, which pass. But a misspelt `isolation` would leave a teammate no worktree."""
     for written, near in fields.near_misses(keys.split()):
         raise fields.error(written, f"is not a key of a team file. Write '{near}'")
 

@@ -47,7 +47,7 @@ def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, we
         "broken": {"args": []},
     }
     (claws.workspace / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    claws.settings(permissions={"allow": ["mcp__notes", "mcp__web__dawdle"]})
+    claws.settings(permissions={"allow": ["mcp__notes", "mcp__web__dawdle"], "deny": ["mcp__web__crash"]})
     team = claws.team
     spawning.spawn(team, "user", MemberSpec("ann", prompt="hi"))
     assert not [name for name in model.request("ann", 1).tools if name.startswith("mcp__")]
@@ -63,7 +63,7 @@ def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, we
 
     look_up = use("mcp__notes__look_up", word="plum")
     model.script("ann", [look_up, use("mcp__web__look_up", word="pear"), use("mcp__web__dawdle")])
-    model.script("ann", [use("mcp__notes__crash"), look_up])
+    model.script("ann", [use("mcp__web__crash"), use("mcp__notes__crash"), look_up])
     mail.send(team, "user", "ann", "use them")
     (asked,) = wait_for(lambda: approvals.pending(team))
     assert asked.tool == "mcp__web__look_up"
@@ -71,7 +71,8 @@ def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, we
 
     local, remote, slow = model.request("ann", 4).results
     assert local.startswith("plum hello key=None") and remote.startswith("pear") and "did not answer in 3s" in slow
-    crashed, restarted = model.request("ann", 5).results
+    denied, crashed, restarted = model.request("ann", 5).results
+    assert "The rule mcp__web__crash denies" in denied
     assert "closed the connection" in crashed and restarted.startswith("plum hello")
     assert not any(name.startswith("mcp__claws") for name in model.request("ann", 5).tools)
     assert "Traceback" not in claws.log("ann")

@@ -45,10 +45,12 @@ def test_it_claims_a_task_works_behind_our_guards_and_completes_it(claws, model,
     claws.settings(permissions={"defaultMode": "ask", "allow": ["Write"], "deny": ["Bash(rm *)"]})
     claws("spawn", "ann", "--model", "agent/toy", "--isolation", "worktree", "--budget", "5")
     assert claws.agent("ann").model == "agent/toy" and not toy.heard("ann", "prompt")
-    toy.turn("ann", ["list", ""], ["write", "cart.py", "total = 0\n"], ["run", "rm README.md"], ["cost", 0.25])
+    forbidden = [["write", str(claws.workspace / ".thclaws/settings.json"), "{}"], ["run", "rm README.md"]]
+    toy.turn("ann", ["list", ""], ["write", "cart.py", "total = 0\n"], *forbidden, ["cost", 0.25])
     toy.turn("ann", ["say", "I see."])
     done = ["tool", "TeamTaskComplete", {"task_id": "1", "summary": "A cart"}]
-    toy.turn("ann", ["run", "git add . && git commit -qm Cart && echo saved"], done, ["cost", 0.4], ["say", "Done."])
+    commit = ["run", "git add . && git commit -qm Cart && echo saved"]
+    toy.turn("ann", ["run", "git reset --hard main"], commit, done, ["cost", 0.4], ["say", "Done."])
     tasks.create(claws.team, "user", "Write the cart", "In cart.py")
 
     first = toy.wait("ann", "prompt")
@@ -68,12 +70,12 @@ def test_it_claims_a_task_works_behind_our_guards_and_completes_it(claws, model,
     (notice,) = wait_for(lambda: claws.signals("lead", "idle_notification"))
     assert (notice["completed_task_id"], notice["idle_reason"]) == ("1", "available") and "A cart" in notice["summary"]
     choices = [each["choice"] for each in toy.heard("ann", "call")]
-    assert choices == ["allow_once", "reject_once", "allow_once", "allow_once"]
+    assert choices == ["allow_once", *["reject_once"] * 3, "allow_once", "allow_once"]
     assert git(claws.workspace, "show", "team/ann:cart.py") == "total = 0"
     ann = claws.wait_state("ann", "idle")
     assert (ann.usage.cost_usd, ann.usage.input_tokens, ann.context_window) == (0.4, 300, 100_000)
     assert all(text in claws.log("ann") for text in ("▸ Write cart.py", "+ total = 0", "saved", "Done."))
-    assert not model.of("ann")
+    assert not model.of("ann") and len(toy.heard("ann", "prompt")) == 3
 
     claws("stop", "ann", "--wait")
     wait_for(lambda: not is_running(first["pid"]))

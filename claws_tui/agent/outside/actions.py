@@ -12,6 +12,8 @@ from claws_tui.text import one_line
 
 # Each agent has its own way to name a tool of an MCP server.
 _TEAM_TOOL = re.compile(rf"(?:Tool: |mcp_+)?{SERVER_NAME}(?:_+|[./])(\w+)|(\w+) \({SERVER_NAME} MCP Server\).*", re.S)
+# Some wrap a tool's output for an editor that shows Markdown.
+_FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.S)
 _PATH_KEYS = ("file_path", "filePath", "filepath", "path", "notebook_path", "absolute_path")
 _EDITS = ("edit", "delete", "move")
 
@@ -44,7 +46,8 @@ class Action:
         content = news.content or ()
         self.diffs |= {each.path: (each.old_text, each.new_text) for each in content if each.type == "diff"}
         texts = [each.content.text for each in content if each.type == "content" and each.content.type == "text"]
-        self.output = "\n".join(texts) or self.output
+        text = "\n".join(texts)
+        self.output = (fenced[2] if (fenced := _FENCED.fullmatch(text)) else text) or self.output
         if found := _TEAM_TOOL.fullmatch(self.name) or _TEAM_TOOL.fullmatch(self.title):
             self.team_tool = found[1] or found[2]
         if self.kind != "other":
@@ -54,6 +57,11 @@ class Action:
     @property
     def is_over(self) -> bool:
         return self.status in ("completed", "failed")
+
+    @property
+    def is_described(self) -> bool:
+        """An agent may tell of a command before the model has finished writing it."""
+        return bool(self.command if self.kind == "execute" else self.input)
 
     @property
     def command(self) -> str | None:

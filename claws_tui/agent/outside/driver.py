@@ -11,7 +11,7 @@ from claws_tui.agent.switch import OtherDriverError
 from claws_tui.config import outside_agents
 from claws_tui.state import agents, transcript
 from claws_tui.state.protocol import TurnEnd
-from claws_tui.team import workplace
+from claws_tui.team import classified_files, workplace
 from claws_tui.team.settings import model_for, settings_for
 from claws_tui.tools import catalog, envelope
 
@@ -64,12 +64,14 @@ class OutsideDriver:
                 continue
             if conversation.turn.loop:
                 return Ending(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
-            if not (refusals := link.take_refusals()):
-                return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
             # The protocol's "no" carries no reason, and some agents end their turn at it.
+            refusals, gave_up = link.take_refusals()
             explanations += 1
-            goes_on = explanations <= MAX_EXPLANATIONS
-            session.tell("\n".join(["These calls of yours were refused:", *refusals]), wakes=goes_on)
+            goes_on = gave_up and explanations <= MAX_EXPLANATIONS
+            if refusals:
+                session.tell("\n".join(["These calls of yours were refused:", *refusals]), wakes=goes_on)
+            if not gave_up:
+                return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
             if not goes_on:
                 return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {refusals[-1][2:]}")
 
@@ -85,6 +87,7 @@ class OutsideDriver:
         if not outside_agents.is_outside(model := model_for(team, name)):
             raise OtherDriverError
         agent, tools = outside_agents.find(settings_for(team), model, team.workspace), self.tool_names()
+        classified_files.admit_outside_agent(team, name)
         if lost := await asyncio.to_thread(workplace.restore, team, name):
             session.tell(lost)
         wanted = (agent, tools, agents.working_folder(team, name))

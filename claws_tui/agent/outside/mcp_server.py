@@ -29,6 +29,8 @@ async def serve(caller: Caller) -> None:
                 description=tool.description,
                 input_schema=caller.schema_of(tool),
                 annotations=types.ToolAnnotations(read_only_hint=tool.name in _READ_ONLY),
+                # Claude Code would otherwise show a teammate these only after it had searched for them.
+                _meta={"anthropic/alwaysLoad": True} if caller.is_agent else None,
             )
             for tool in caller.tools()
         ]

@@ -30,12 +30,14 @@ class Permissions:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._refusals: list[str] = []
+        self._last_was_refused = False
         self._open: set[asyncio.Task[bool]] = set()
         self._one_at_a_time = asyncio.Lock()
 
-    def take_refusals(self) -> list[str]:
+    def take_refusals(self) -> tuple[list[str], bool]:
+        """The calls that were refused, with the reasons, and whether the agent asked for nothing after them."""
         refusals, self._refusals = self._refusals, []
-        return refusals
+        return refusals, bool(refusals) and self._last_was_refused
 
     def withdraw(self) -> None:
         self._refusals = []
@@ -65,8 +67,8 @@ class Permissions:
                 action.refused = True
                 session.log.problem("  " + one_line(explain(error), 400))
                 self._refusals.append(f"- {action.headline(folder)}: {explain(error)}")
-                return False
-        return True
+            self._last_was_refused = action.refused
+        return not action.refused
 
     def _check(self, action: Action, folder: Path, cancel: threading.Event) -> None:
         session = self._session

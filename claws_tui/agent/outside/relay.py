@@ -103,13 +103,13 @@ class Relay:
 
     async def _follow(self, news: Any) -> None:
         session, action, folder = self._session, self._action(news), self._folder
-        if action.input or action.is_over:
+        if action.is_described or action.is_over:
             self._show(action)
         if action.is_over:
             del self._actions[news.tool_call_id]
             self._finish(action)
         with contextlib.suppress(ClawsError, OSError):
-            if not action.is_over and action.input:
+            if not action.is_over and action.is_described:
                 # It may not ask first, and then this is the only notice that there is.
                 await asyncio.to_thread(permissions.announce, session, action, folder)
             elif action.is_over and not action.refused and (action.status == "completed" or action.command):
