@@ -140,7 +140,7 @@ ACTIONS = (
     Action("team.outside_lead", "ctrl+g", "", "Use an installed outside agent as the lead", _no_credentials),
     Action("view.panels", "h", "", "Hide or show the side panels"),
     Action("view.tmux", "W", "", "Open a tmux pane for each agent", _own),
-    Action("view.back", "escape", "", "Leave the zoom, or dismiss the digest"),
+    Action("view.back", "escape", "", "Leave the zoom, or dismiss the digest and your mail"),
     Action("pane.previous_page", "left_square_bracket", "", "Previous page of panes", lambda now: now.paged),
     Action("pane.left", "left", "", "Previous pane"),
     Action("pane.right", "right", "", "Next pane"),

@@ -17,18 +17,18 @@ from claws_tui.errors import ClawsError, explain
 from claws_tui.state import inbox, protocol
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder, find_workspace
+from claws_tui.state.inbox import Message
 from claws_tui.team.settings import Options, is_unattended, store_options
 from claws_tui.team.view import TeamView
 from claws_tui.text import head_and_tail, one_line, plain
 from claws_tui.ui import attention, digest, look
 from claws_tui.ui.actions import MAIN_SCOPES
 from claws_tui.ui.base import LiveScreen
-from claws_tui.ui.describe import title_of
 from claws_tui.ui.feed import AheadChanged, Feed, FeedFailed, LogsChanged, PictureChanged
 from claws_tui.ui.key_order import KeyOrder
 from claws_tui.ui.keys import is_printable, key_name, keys_of
 from claws_tui.ui.main_screen import MainScreen
-from claws_tui.ui.picture import Reader, unread_by_user
+from claws_tui.ui.picture import Reader
 
 T = TypeVar("T")
 
@@ -36,7 +36,6 @@ T = TypeVar("T")
 DEMO = "demo"
 # A terminal that has been out of focus this long counts as the user having been away.
 AWAY_SECONDS = 120
-MOST_TOASTS = 3
 
 
 class Workstation(App[str], inherit_bindings=False):
@@ -67,7 +66,6 @@ class Workstation(App[str], inherit_bindings=False):
         self.view, self.picture, self.feed = view, reader.picture, Feed(reader, self.post_message)
         self.ahead: dict[str, int] = {}
         self.digest: str | None = None
-        self._shown_mail: set[str] = set()
 
     @property
     def team(self) -> TeamFolder:
@@ -131,7 +129,7 @@ class Workstation(App[str], inherit_bindings=False):
         before, self.picture = self.picture, change.picture
         self._apply_settings()
         await self._tell_screens(change.events)
-        self._show_mail()
+        self.mark_read([message for message in self.picture.unread if not protocol.is_news(message)])
         for event in change.events:
             if event.kind == "state.damaged":
                 self.notify(f"claws {event.text}.", title="A state file was damaged", severity="warning", timeout=20)
@@ -180,23 +178,11 @@ class Workstation(App[str], inherit_bindings=False):
         if self.key_order.admits(event):
             await super().on_event(event)
 
-    def _show_mail(self) -> None:
+    def mark_read(self, messages: list[Message]) -> None:
         team = self.view.folder
-        new = [message for message in unread_by_user(self.picture) if message.id not in self._shown_mail]
-        if not new or team is None:
-            return
-        self._shown_mail = {message.id for message in unread_by_user(self.picture)}
-        letters = [message for message in new if protocol.is_news(message)]
-        if len(letters) > MOST_TOASTS:
-            self.notify(f"{len(letters) - MOST_TOASTS + 1} earlier messages to you are in the inbox.", timeout=15)
-            letters = letters[1 - MOST_TOASTS :]
-        for message in letters:
-            text, sender = protocol.in_words(message), title_of(self.picture, message.sender)
-            rest = " (the inbox has the rest)" if len(text) > 300 else ""
-            self.notify(one_line(text, 300) + rest, title=f"From {sender}", timeout=15)
         # While `claws run` has the team, the user's mail is for it to print.
-        if not is_unattended(team):
-            self.perform(lambda: inbox.mark_read(team, USER, [message.id for message in new]))
+        if team and messages and not is_unattended(team):
+            self.perform(lambda: inbox.mark_read(team, USER, [message.id for message in messages]))
 
     def call_user(self, text: str) -> None:
         self.bell()

@@ -20,6 +20,9 @@ def calls(before: Picture, after: Picture, events: Sequence[Event]) -> list[str]
         if earlier is None or not before.needs_user(earlier) or another:
             what = "has failed" if agent.state is AgentState.FAILED else "needs you"
             found.append(f"{title_of(after, agent.name)} {what}")
+    known = {message.id for message in before.mail}
+    senders = (message.sender for message in after.letters if before.whole and message.id not in known)
+    found += [f"{title_of(after, name)} wrote to you" for name in dict.fromkeys(senders) if name in after.agents]
     for event in events:
         if event.kind == "team.finished":
             found.append(event.text.removeprefix("found that "))

@@ -108,7 +108,7 @@ def route(picture: Picture, message: Message) -> Content:
 
 
 def receipt(message: Message) -> Content:
-    return words("read", MUTED) if message.read else words("queued", WARN)
+    return words("read", MUTED) if message.read else words("new" if message.to == USER else "queued", WARN)
 
 
 def gist(message: Message) -> Content:

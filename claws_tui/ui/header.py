@@ -7,7 +7,7 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
 from claws_tui.ui.base import station
 from claws_tui.ui.describe import NEEDS_YOU
-from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, bar, joined, spread, words
+from claws_tui.ui.look import ACCENT, BAD, GOOD, MUTED, WARN, bar, joined, spread, words
 from claws_tui.ui.picture import Picture
 
 
@@ -32,20 +32,26 @@ def headline(picture: Picture, width: int) -> Content:
     working = sum(agent.state is AgentState.WORKING for agent in agents)
     failed = sum(agent.state is AgentState.FAILED for agent in agents)
     needing = sum(map(picture.needs_user, agents)) - failed
+    waiting = sum(agent.state is AgentState.WAITING and not picture.needs_user(agent) for agent in agents)
     total = overview.pending + overview.in_progress + overview.completed
     # Each with how soon it is left out on a narrow screen.
     parts = [
         (0, words(overview.name, "bold", max(12, width // 5))),
         (5, words(picture.branch or "" if picture.own else "Claude Code", MUTED, 30)),
-        (0, _team_state(picture, working + needing + failed)),
+        (0, _team_state(picture, working + waiting + needing + failed)),
         (2, words(f"● {working} working" if working else "", GOOD)),
+        (2, words(f"◔ {waiting} waiting" if waiting else "", WARN)),
         (0, words(f"{NEEDS_YOU} {needing} need{'s' * (needing == 1)} you" if needing else "", f"bold {WARN}")),
         (0, words(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
         (3, joined(words("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
         (6, bar(overview.completed, total, 12) if total else Content()),
     ]
     right = joined(
-        _sandbox(picture), words(overview.taint if overview.classified else "", WARN), _cost(picture), gap="  "
+        words("scripted model" * overview.demo, ACCENT),
+        _sandbox(picture),
+        words(overview.taint if overview.classified else "", WARN),
+        _cost(picture),
+        gap="  ",
     )
     for limit in range(7, 0, -1):
         left = joined(*(part for rank, part in parts if rank < limit), gap="  ")

@@ -23,6 +23,8 @@ class KeyOrder:
         self._waiting: deque[events.Event] = deque()
         self._next: events.Event | None = None
         self._following: asyncio.Task[None] | None = None
+        # When the key in hand arrived, which may be well before its turn came.
+        self.typed_at = 0.0
         # At the start too, until there is a focus for what was typed while the app was loading.
         self.is_busy = True
 
@@ -33,7 +35,7 @@ class KeyOrder:
         if self.is_busy and event is not self._next:
             self._waiting.append(event)
             return False
-        self.is_busy = True
+        self.is_busy, self.typed_at = True, event.time
         self._following = asyncio.create_task(self._follow(event, self._path()))
         return True
 

@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import time
 from collections.abc import Mapping
 
 from textual import events
@@ -77,7 +76,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     async def team_changed(self, events: list[Event]) -> None:
         picture = station(self).picture
         self._opened = [name for name in self._opened if name in picture.agents]
-        self.box.refusal = None if picture.has_credentials else CREDENTIALS_HELP
+        self.box.refusal = None if picture.has_credentials or picture.anyone_running else CREDENTIALS_HELP
         await self.grid.show([*(agent.name for agent in picture.overview.agents), *self._opened])
         self.look_again()
 
@@ -205,13 +204,13 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             await outcome
 
     async def action_number(self, digit: str) -> None:
-        before, at = self._digits
-        number = before + digit if time.monotonic() - at < NUMBER_SECONDS else digit
+        (before, at), now = self._digits, station(self).key_order.typed_at
+        number = before + digit if now - at < NUMBER_SECONDS else digit
         if not 1 <= int(number) <= len(self.grid.names):
             number = digit
         if 1 <= int(number) <= len(self.grid.names):
             await self.grid.go_to(self.grid.names[int(number) - 1])
-        self._digits = (number, time.monotonic())
+        self._digits = (number, now)
 
     def _do_message(self) -> None:
         if agent := self.agent:
@@ -249,6 +248,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         else:
             self.app.clear_notifications()
             station(self).show_digest(None)
+            station(self).mark_read(station(self).picture.letters)
 
     async def _do_close(self) -> None:
         self._opened = [name for name in self._opened if not self.agent or name != self.agent.name]

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
+from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView
 from claws_tui.team.tasks import hashes
-from claws_tui.text import count
+from claws_tui.text import count, one_line
 from claws_tui.ui.actions import can_resume
+from claws_tui.ui.describe import title_of
 from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, words
 from claws_tui.ui.picture import Picture
 
@@ -46,6 +48,10 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
         say("✗", BAD, problem, resume if "claws resume" in problem else None)
     if more := len(everything[MOST_PROBLEMS:]):
         say("✗", BAD, f"And {count(more, 'more problem')}.")
+    if letters := picture.letters:
+        sender, earlier = title_of(picture, letters[-1].sender), f" (and {len(letters) - 1} more)" * (len(letters) > 1)
+        text = one_line(protocol.in_words(letters[-1]), 140)
+        say("✉", ACCENT, f"From {sender}{earlier}: {text}", hint("view.inbox", "inbox"))
     if digest:
         say("↺", ACCENT, digest, hint("view.timeline", "timeline"))
     return Content("\n").join(lines)

@@ -83,6 +83,10 @@ class Panels(Widget):
             self._tasks = picture.tasks
             ordered = sorted(picture.tasks.values(), key=lambda view: _URGENCY[view.task.status])
             self._reserved = {view.task.owner: view for view in reversed(ordered) if view.waiting_on}
+            done = sum(view.task.status is TaskState.COMPLETED for view in ordered)
+            self.tasks.border_title = joined(
+                "Tasks", words(f"{done}/{len(ordered)}" * bool(ordered), f"not bold {MUTED}")
+            )
         rows = team_rows(picture)
         self._name_width = max(
             (len(row.branches + describe.title_of(picture, row.agent.name)) for row in rows), default=4

@@ -11,7 +11,7 @@ from claws_tui.config.models import has_credentials
 from claws_tui.config.names import USER
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, events, tasks
+from claws_tui.state import agents, events, protocol, tasks
 from claws_tui.state.agents import AgentState
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
@@ -58,6 +58,15 @@ class Picture:
     @property
     def anyone_running(self) -> bool:
         return any(agent.running or agent.state is AgentState.SPAWNING for agent in self.agents.values())
+
+    @property
+    def unread(self) -> list[Message]:
+        return [message for message in self.mail if message.to == USER and not message.read] if self.own else []
+
+    @property
+    def letters(self) -> list[Message]:
+        """What the user has yet to read. It stays on the screen until they have, however long they are away."""
+        return list(filter(protocol.is_news, self.unread))
 
     def approval_of(self, name: str | None) -> Approval | None:
         return next((approval for approval in self.approvals if approval.agent == name), None)
@@ -187,7 +196,3 @@ def _branch(workspace: Path) -> str | None:
     except (OSError, ValueError):
         return None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
-
-
-def unread_by_user(picture: Picture) -> list[Message]:
-    return [message for message in picture.mail if message.to == USER and not message.read]

@@ -10,9 +10,9 @@ from claws_tui.state.folder import team_in, teams_in
 from claws_tui.team.view import OwnTeam, TeamView
 from claws_tui.text import count
 from claws_tui.ui.app import Workstation
-from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
+from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option, Report
 from claws_tui.ui.flows.asking import if_chosen, if_confirmed
-from claws_tui.ui.look import MUTED, joined, prose, request_text, words
+from claws_tui.ui.look import MUTED, facts, joined, prose, request_text, words
 
 if TYPE_CHECKING:
     from claws_tui.team.undo import Saved
@@ -119,7 +119,11 @@ def outside_lead(app: Workstation) -> None:
     if options := [Option(model, model, "on its own login; only partly guarded") for model in app.outside_agents]:
         if_chosen(app, Choice("Lead with an outside agent", options), use)
     else:
-        app.tell("No outside agent is installed. Claude Code, Codex, Gemini CLI and opencode can all be used.")
+        from claws_tui.config.outside_agents import BUILT_IN
+
+        ways = facts(*((agent.title, agent.install) for agent in BUILT_IN))
+        about = words("Install one, sign in to it, and run claws again.")
+        app.push_screen(Report("No outside agent is installed", joined(about, ways, gap="\n\n")))
 
 
 def switch(app: Workstation) -> None:

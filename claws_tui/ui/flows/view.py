@@ -25,7 +25,8 @@ def board(app: Workstation, task_id: str | None = None) -> None:
 def inbox(app: Workstation, message: Message | None = None) -> None:
     from claws_tui.ui.screens.history import Inbox
 
-    app.push_screen(Inbox(message))
+    letters = app.picture.letters
+    app.push_screen(Inbox(message or (letters[0] if letters else None)), lambda _: app.mark_read(letters))
 
 
 def timeline(app: Workstation) -> None:

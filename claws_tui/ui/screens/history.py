@@ -9,6 +9,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Input
 
+from claws_tui.config.names import USER
 from claws_tui.state import protocol
 from claws_tui.state.events import Event
 from claws_tui.state.inbox import Message
@@ -143,7 +144,7 @@ class Inbox(History[Message]):
         return spread(left, describe.receipt(entry), width)
 
     def in_full(self, entry: Message) -> tuple[Content, str]:
-        receipt = "queued, not read yet" if not entry.read else "read" if entry.to == "user" else "read by the model"
+        receipt = ("read by the model" if entry.read else "queued, not read yet") if entry.to != USER else "to you"
         when = words(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
         return joined(describe.route(station(self).picture, entry), when, gap=" · "), protocol.in_words(entry)
 
