@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from claws_tui.shell import sandbox
 from tests.harness import Claws, Model, clean_environment, kill_everything, make_repository
 
 
@@ -36,7 +37,11 @@ def model(monkeypatch):
 
 @pytest.fixture
 def claws(workspace, model, tmp_path):
-    yield Claws(workspace)
+    claws = Claws(workspace)
+    if sandbox.available() == "none":
+        # Where commands cannot be confined, each would wait for approval.
+        claws.settings(permissions="auto")
+    yield claws
     kill_everything(tmp_path)
     for log in tmp_path.rglob("supervisor.log"):
         assert "Traceback" not in log.read_text(), log.read_text()

@@ -16,7 +16,7 @@ from claws_tui.text import count, listing
 
 _WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECASE)
 # What belongs to one team and not to the next. `_hwm` and the tasks' lock files stay, so ids are never reused.
-_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json", "git")
+_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json", "git", "consent.id")
 _SESSION_FILES = ("team.json", "usage.json", "mail.jsonl", "events.jsonl", "receipts", "subagents", "listed-runs")
 
 
@@ -31,6 +31,7 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
         if member.name in names:
             raise ClawsError(f"The name '{member.name}' is given twice. Give each teammate its own.")
         spawning.check_member(team, settings, member, names, spec.classification_ceiling)
+        spawning.check_briefing(team, actor, member)
         names.append(member.name)
     lead = spec.lead or MemberSpec(LEAD)
     lead_model = usable_model(settings, lead.model) if lead.model else None
