@@ -81,6 +81,9 @@ def denial_of(script: Script, deny: Sequence[str], workspace: Path) -> Rule | No
     for rule in about("Bash", deny):
         if rule.fits_text(script.text.strip()) or any(rule.fits_text(t) for s in steps for t in _however_written(s)):
             return rule
+        # In what could not be parsed, a mention has to count.
+        if not script.is_whole and re.split(r"[: ]?\*", rule.pattern or "")[0] in script.text:
+            return rule
     for tool, named in (("Edit", effects.written_files), ("Read", _named_files)):
         for rule in (each for each in about(tool, deny) if each.pattern):
             known = (Path(path) for step in steps for path in named(step) if is_known(path))

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.config.names import USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
 from claws_tui.state import agents, doorbell, events, files, records, runs
@@ -138,8 +138,8 @@ def is_always_allowed(team: TeamFolder, scope: str) -> bool:
 
 
 def _marker(team: TeamFolder) -> Path:
-    """Names this team's answers. It is put away with the lead's files, so the next team starts with none."""
-    return team.agent(LEAD) / "consent.id"
+    """Names this team's answers. It is put away with the roster, so the next team starts with none."""
+    return team.path / "consent.id"
 
 
 def _always_file(team: TeamFolder) -> Path:

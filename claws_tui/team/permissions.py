@@ -33,8 +33,7 @@ def defined_mode(team: TeamFolder, definition: Definition) -> Mode | None:
     if accepts_all(team):
         # Nothing may ask, but an agent that is meant only to read stays so.
         return mode if mode is Mode.PLAN else None
-    usual = settings_for(team).permission_mode
-    waiting = trust.without_trust(team.workspace, trust.in_definition(team.workspace, definition, usual))
+    waiting = trust.without_trust(team.workspace, trust.in_definition(team.workspace, definition, mode_of(team, LEAD)))
     return None if waiting else mode
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from claws_tui.errors import ClawsError
-from claws_tui.team import approvals, permissions, trust
+from claws_tui.team import approvals, creation, permissions, trust
 from claws_tui.team.settings import settings_for, store_options
 from claws_tui.tools import gate
 from claws_tui.tools.tool import Call
@@ -56,6 +56,14 @@ def test_always_settles_the_same_request_from_the_others_and_no_other(bench, ask
     assert approvals.pending(bench.team) == [other]
     assert gate.authorise(bench.tools("bob")["Bash"], Call(bench.team, "bob", "later"), {"command": "npm ci"})
     assert any("npm ci" in path.read_text() for path in home.glob(".config/thclaws/consent/*/*"))
+
+
+def test_always_ends_with_the_team(bench, ask):
+    request, call = ask("alice", "Bash", command="npm ci")
+    approvals.approve(bench.team, "user", request.id, always=True)
+    assert call.result() and approvals.is_always_allowed(bench.team, request.scope)
+    creation.put_away(bench.team, keep_lead=True)
+    assert not approvals.is_always_allowed(bench.team, request.scope)
 
 
 def test_an_edit_shows_its_diff_and_a_new_mode_settles_it(bench, ask):

@@ -89,8 +89,13 @@ NO = "You are in plan mode"
 
 @pytest.mark.parametrize(
     ("mode", "edits", "others", "outward"),
-    [("plan", NO, NO, NO), ("ask", "asks", "asks", "asks"), ("acceptEdits", "runs", "runs", "asks"), ("auto", *["runs"] * 3)],
-)  # fmt: skip
+    [
+        ("plan", NO, NO, NO),
+        ("ask", "asks", "asks", "asks"),
+        ("acceptEdits", "runs", "runs", "asks"),
+        ("auto", "runs", "runs", "runs"),
+    ],
+)
 def test_each_mode(bench, mode, edits, others, outward):
     bench.settings(permissions=mode)
 
@@ -171,7 +176,14 @@ def test_deny_wins_in_every_mode_however_the_call_is_written(bench):
     bench.write(".env", "needle")
     bench.write("keys/a.pem", "needle")
     (bench.workspace / "link").symlink_to(".env")
-    commands = ["git push", "ls && env /usr/bin/git -C . push -q", "echo $(curl x)", "cat .env", "wc < link"]
+    commands = [
+        "git push",
+        "ls && env /usr/bin/git -C . push -q",
+        "echo $(curl x)",
+        "cat .env",
+        "wc < link",
+        "{curl,x}",
+    ]
     calls = [
         *(("Bash", {"command": each}) for each in [*commands, "cd migrations && echo > 1.sql"]),
         *(("Read", {"file_path": each}) for each in (".env", "link", "keys/../keys/a.pem")),
