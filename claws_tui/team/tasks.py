@@ -16,7 +16,7 @@ from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import Usage, task_usage_file
-from claws_tui.team import classification, hooks, launching, mail
+from claws_tui.team import classification, handover, hooks, launching, mail
 from claws_tui.text import listing, one_line
 
 
@@ -27,11 +27,14 @@ class TaskView:
     # Those of its blockers that are not completed yet.
     waiting_on: tuple[str, ...]
     usage: Usage
+    # Its completed blockers that must be merged before anybody can start it.
+    awaits_merge: tuple[str, ...] = ()
 
     def to_json(self) -> Json:
         shown = ("active_form", "note", "summary", "commit", "checked", "merged", "level")
         extras = {name: getattr(self.details, name) for name in shown}
-        return {**records.encode(self.task), **extras, "waiting_on": list(self.waiting_on), **self.usage.to_json()}
+        waits = {"waiting_on": list(self.waiting_on), "awaits_merge": list(self.awaits_merge)}
+        return {**records.encode(self.task), **extras, **waits, **self.usage.to_json()}
 
     def __str__(self) -> str:
         task = self.task
@@ -40,6 +43,8 @@ class TaskView:
             facts.append(f"reserved for {task.owner}" if task.status is TaskState.PENDING else task.owner)
         if self.waiting_on:
             facts.append(f"waits on {hashes(self.waiting_on)}")
+        if self.awaits_merge:
+            facts.append(f"waits for {hashes(self.awaits_merge)} to be merged")
         if self.details.checked or task.status is TaskState.COMPLETED:
             facts.append("checked" if self.details.checked else "not checked")
         if task.status is TaskState.COMPLETED and self.details.commit is None:
@@ -71,7 +76,8 @@ def view_of(team: TeamFolder, task: Task, reader: str = USER) -> TaskView:
         details = replace(details, active_form=None)
     if details.summary and task.owner and reader != USER:
         details = replace(details, summary=classification.said_by(team, task.owner, reader, details.summary))
-    return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get())
+    awaits_merge = handover.awaits_merge(team, task) if task.blocked_by and not waiting_on else ()
+    return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get(), awaits_merge)
 
 
 def list_tasks(team: TeamFolder, actor: str, status: TaskState | None = None) -> list[TaskView]:
