@@ -1,0 +1,58 @@
+"""What an outside agent asks for, and what any agent is told, under the team's rules."""
+
+import asyncio
+
+import pytest
+
+from claws_tui.agent import prompt
+from claws_tui.agent.log import Log
+from claws_tui.agent.outside.actions import Action
+from claws_tui.agent.outside.driver import OutsideDriver
+from claws_tui.agent.outside.permissions import Permissions
+from claws_tui.agent.session import Session
+from claws_tui.config import settings
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents
+from tests.outside.folders import put
+
+
+def session_of(team, name, **chosen):
+    put(settings.user_file(), {"model": "agent/toy", "externalAgents": {"toy": {"command": "true"}}, **chosen})
+    team.agent(name).mkdir(exist_ok=True)
+    return Session(team, name, Log(team.log(name)))
+
+
+def refusal(session, **action):
+    permissions = Permissions(session)
+    allowed = asyncio.run(permissions.decide(Action(**action)))
+    return None if allowed else permissions.take_refusals()[0][0]
+
+
+def test_guards_rules_hooks_and_tool_lists_hold_even_in_auto_mode(team):
+    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "! grep -q deploy || exit 2"}]}
+    chosen = {"permissions": {"defaultMode": "auto", "deny": ["WebFetch"]}, "hooks": {"PreToolUse": [hook]}}
+    put(team.workspace / ".claude/agents/bob.md", "---\ntools: Read, Bash(make *)\n---\n")
+    lead, alice, bob = (session_of(team, name, **chosen) for name in ("lead", "alice", "bob"))
+
+    assert refusal(alice, kind="edit", locations=["cart.py"]) is None
+    assert "While you lead a team" in refusal(lead, kind="edit", locations=["cart.py"])
+    assert refusal(alice, kind="delete", locations=[".worktrees/bob/cart.py"])
+    assert "hook blocked" in refusal(alice, kind="execute", input={"command": ["make", "deploy"]})
+    assert "The rule WebFetch denies" in refusal(alice, kind="fetch", title="Fetch a page")
+    assert refusal(bob, kind="execute", input={"cmd": "make test"}) is None
+    assert "only as: Bash(make *)" in refusal(bob, kind="execute", input={"cmd": "npm install"})
+    assert "do not include Write" in refusal(bob, kind="edit", locations=["cart.py"])
+    assert "do not include" in refusal(bob, kind="other", title="Teleport")
+
+
+def test_classified_files_stay_out_of_a_prompt_and_keep_an_outside_agent_out(team):
+    put(team.workspace / "AGENTS.md", "The recipe")
+    put(team.workspace / "CLAUDE.md", "Use tabs")
+    put(team.workspace / ".claude/skills/sauce/SKILL.md", "The sauce")
+    alice = session_of(team, "alice", classification={"paths": {"AGENTS.md": "INTERNAL", "**/sauce/**": "INTERNAL"}})
+    told = prompt.system_prompt(alice, ["Read"])
+    assert "Use tabs" in told and "The recipe" not in told and "The sauce" not in told
+
+    agents.profile_file(team, "alice").update(classification_ceiling="PUBLIC")
+    with pytest.raises(ClawsError, match="Nothing can be hidden from an outside agent"):
+        asyncio.run(OutsideDriver(alice).take_turn())
