@@ -60,9 +60,8 @@ def spawn(cli: Invocation) -> None:
     settings.refuse_if_teams_off(team)
     info = info_file(team).read()
     is_new_team = info is None or info.state.ended
-    spawning.check_member(
-        team, settings.settings_for(team, options), spec, [] if is_new_team else roster_file(team).get().names
-    )
+    names = [] if is_new_team else roster_file(team).get().names
+    spawning.check_member(team, creation.check_starting_options(team, options), spec, names)
     creation.start_afresh_if_ended(team)
     # On a team that exists, a mode given here is this teammate's alone.
     mode = None if is_new_team else MODES.get(options.pop("permissions", ""))

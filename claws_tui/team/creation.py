@@ -2,9 +2,11 @@
 
 import re
 import time
+from dataclasses import replace
 
 from claws_tui.config.choices import WORKTREE
 from claws_tui.config.names import LEAD, USER, check_name, require_director
+from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, queue
@@ -25,7 +27,7 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
     require_director(actor, "create a team")
     refuse_if_teams_off(team)
     check_name(spec.name, "team name")
-    settings = check_options(team, options or {})
+    settings = check_starting_options(team, options or {})
     names: list[str] = []
     for member in spec.members:
         if member.name in names:
@@ -61,6 +63,13 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
         for member in spec.members
         if _WORKTREE_ADD.search(member.prompt or "")
     ]
+
+
+def check_starting_options(team: TeamFolder, options: Options) -> Settings:
+    """The flags of a team that is about to be put away do not count."""
+    info = info_file(team).get()
+    is_over = info.state.ended and not agents.is_alive(team, LEAD)
+    return check_options(team, dict.fromkeys(info.options if is_over else ()) | dict(options))
 
 
 def _make_room(team: TeamFolder, actor: str) -> None:
@@ -99,7 +108,8 @@ def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
     (team.path / "subagents").mkdir(0o700, exist_ok=True)
     with info_file(team).lock():
         old = info_file(team).get()
-        info_file(team).write(TeamInfo(options=old.options, accept_all=old.accept_all, consent=old.consent))
+        kept = TeamInfo(options=old.options, accept_all=old.accept_all, demo=old.demo) if keep_lead else TeamInfo()
+        info_file(team).write(replace(kept, consent=old.consent))
 
 
 def start_lead(team: TeamFolder) -> None:

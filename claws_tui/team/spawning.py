@@ -106,7 +106,9 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     check_member(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
     check_briefing(team, actor, spec)
     if info.state.ended:
-        raise ClawsError(f"The team has ended ({info.state}). Create a new one first.")
+        raise ClawsError(
+            f"The team has ended ({info.state}). Start a new one first, with TeamCreate or `claws create`."
+        )
     team.prepare()
     with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
         _refuse_second_copy(team, name)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from claws_tui.config.names import LEAD, require_director
 from claws_tui.errors import ClawsError
@@ -188,11 +189,19 @@ def _answer_to(team: TeamFolder, request: Message) -> Answer | None:
     return None
 
 
+def _without_mode(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key != "permissions"}
+
+
 def _note_if_stopped(team: TeamFolder, actor: str) -> None:
     with info_file(team).lock():
         info = info_file(team).read()
-        in_play = info and not info.state.ended and info.state is not TeamState.STOPPED
-        if not in_play or any(launching.is_wanted(team, name) for name in launching.everyone(team)):
+        if info is None or any(launching.is_wanted(team, name) for name in launching.everyone(team)):
+            return
+        if info.state.ended:
+            # Its lead can be written to again, and must not then act on a licence that was given to the team.
+            info_file(team).update(accept_all=False, options=_without_mode(info.options))
+        if info.state.ended or info.state is TeamState.STOPPED:
             return
         info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None)
     events.record(team, actor, "team.stopped", "shut the team down")

@@ -19,7 +19,7 @@ from claws_tui.state.roster import TeamState, info_file
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import creation, disbanding, launching, mail, merging, settling, tasks, trust
 from claws_tui.team.overview import Overview, overview
-from claws_tui.team.settings import Options, check_options, run_lock, store_options
+from claws_tui.team.settings import Options, run_lock, store_options
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.team.tasks import TaskView
 from claws_tui.text import count, duration, listing, one_line
@@ -95,7 +95,7 @@ def run_to_end(
     """`work` is a goal for the lead or a whole team. Setting `stop` ends the run early, and cleanly."""
     import filelock
 
-    settings = check_options(team, options)
+    settings = creation.check_starting_options(team, options)
     lead_model = (work.lead and work.lead.model if isinstance(work, TeamSpec) else None) or settings.model
     if not has_credentials(settings.provider, lead_model):
         raise ClawsError(CREDENTIALS_HELP)

@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from claws_tui.config.team_files import read_team_file
+from claws_tui.state.roster import info_file
+from claws_tui.team.settings import accepts_all
 from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
 
 
@@ -109,3 +111,11 @@ def test_the_examples_are_valid_team_files():
     teams = {path.stem: read_team_file(path) for path in (ROOT / "examples").glob("*.toml")}
     assert {name: len(team.members) for name, team in teams.items()} == {"feature": 3, "review": 3, "debug": 3}
     assert teams["feature"].tasks[2].after == (0, 1)
+
+
+def test_a_teams_flags_end_with_it(claws, model):
+    claws("run", "first", "--accept-all", "--model", "opus", "--budget", "3")
+    assert not accepts_all(claws.team) and "permissions" not in info_file(claws.team).get().options
+
+    report = claws.json("run", "second", "--model", "one-with-no-price")
+    assert report["team"]["budget_usd"] is None
