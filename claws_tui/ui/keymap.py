@@ -9,7 +9,7 @@ from textual.keys import Keys, _character_to_key
 
 from claws_tui.text import one_line
 from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES
-from claws_tui.ui.keys import is_printable, key_name, keys_of
+from claws_tui.ui.keys import SHORT_NAMES, is_printable, key_name, keys_of
 
 _NAMED = {key.value for key in Keys}
 
@@ -40,8 +40,11 @@ def _ids(places: Mapping[str, list[Binding]]) -> set[str | None]:
 
 
 def _key(written: str) -> str:
+    """Textual's name for a key, which may be written as the footer shows it."""
     key = written.strip()
-    return _character_to_key(key) if len(key) == 1 else re.sub(r"^\w+\+|^\w+$", lambda found: found[0].lower(), key)
+    *modifiers, last = key.lower().split("+") if len(key) > 1 else [key]
+    last = next((name for name, short in SHORT_NAMES.items() if short == last), last)
+    return "+".join([*modifiers, _character_to_key(last) if len(last) == 1 else last])
 
 
 def _is_key(key: str) -> bool:

@@ -8,7 +8,7 @@ from textual.keys import format_key, key_to_character
 from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES
 
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
-_SHORT_NAMES = _ARROWS | {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
+SHORT_NAMES = _ARROWS | {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
 def bindings(*names: str, keymap: Mapping[str, str] | None = None) -> list[BindingType]:
@@ -33,7 +33,7 @@ def keys_of(action_id: str, keymap: Mapping[str, str]) -> list[str]:
 
 def character_of(key: str) -> str | None:
     """What the key types, if anything."""
-    if key in (*_SHORT_NAMES, "enter") or "+" in key:
+    if key in (*SHORT_NAMES, "enter") or "+" in key:
         return None
     character = key_to_character(key) or format_key(key)
     return character if len(character) == 1 and character.isprintable() else None
@@ -45,4 +45,4 @@ def is_printable(key: str) -> bool:
 
 def key_name(key: str) -> str:
     *modifiers, last = key.split("+")
-    return "+".join([*modifiers, _SHORT_NAMES.get(last) or (character_of(last) or "").strip() or last])
+    return "+".join([*modifiers, SHORT_NAMES.get(last) or (character_of(last) or "").strip() or last])

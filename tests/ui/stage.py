@@ -1,0 +1,212 @@
+"""A team whose files are real and whose agents stand still, and a workstation to drive with keys."""
+
+import asyncio
+import contextlib
+import fcntl
+import json
+import os
+import time
+from pathlib import Path
+
+from textual._context import visible_screen_stack
+from textual.events import Key
+from textual.keys import _character_to_key
+
+from claws_tui.agent.log import Log
+from claws_tui.config.team_files import MemberSpec, TeamSpec
+from claws_tui.state import agents, files, inbox, runs, tasks, usage
+from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
+from claws_tui.state.folder import team_in
+from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import info_file
+from claws_tui.team import approvals, claiming, completion, launching, mail
+from claws_tui.team import tasks as board
+from claws_tui.team.creation import create_team
+from claws_tui.team.view import OwnTeam
+from claws_tui.ui.app import Workstation
+from claws_tui.ui.dialogs.dialog import Dialog
+from tests.harness import PATIENCE
+
+
+class Stage:
+    """It holds the locks that the supervisor and each agent would, so they count as alive and none is started."""
+
+    def __init__(self, workspace, key=None):
+        self.workspace, self.team = workspace, team_in(workspace, key)
+        self._locks = {}
+
+    def create(self, *names, name="shopflow"):
+        create_team(self.team, "user", TeamSpec(name, tuple(MemberSpec(each) for each in names)))
+        info_file(self.team).update(consent=True)
+        self._hold(launching.supervisor_lock(self.team))
+        for each in ("lead", *names):
+            self.act(each, "idle")
+        return self
+
+    def _hold(self, path):
+        if path not in self._locks:
+            self._locks[path] = files.open_private(path, os.O_RDWR)
+            fcntl.flock(self._locks[path], fcntl.LOCK_EX)
+
+    def act(self, name, state, ago=0, **activity):
+        self._hold(agents.life_lock(self.team, name))
+        agents.wish_file(self.team, name).write(Wish(Wanted.RUNNING))
+        now = Activity(AgentState(state), pid=os.getpid(), since=time.time() - ago, model="claude-sonnet-5-5")
+        agents.activity_file(self.team, name).write(now)
+        agents.activity_file(self.team, name).update(**activity)
+
+    def end(self, name, wanted=Wanted.STOPPED, reason=None):
+        os.close(self._locks.pop(agents.life_lock(self.team, name)))
+        agents.wish_file(self.team, name).write(Wish(wanted, reason))
+
+    def power_cut(self):
+        while self._locks:
+            os.close(self._locks.popitem()[1])
+
+    def log(self, name):
+        return Log(self.team.log(name))
+
+    def task(self, subject, owner=None, after=(), claimed=False, description=""):
+        task = board.create(self.team, "lead", subject, description or subject, owner=owner, blocked_by=after)
+        return claiming.claim(self.team, owner, task.id).id if claimed else task.id
+
+    def finish(self, task_id, owner, **details):
+        completion.complete(self.team, owner, task_id, details.pop("summary", None))
+        tasks.details_file(self.team, task_id).update(**details)
+
+    def spend(self, name, dollars, context=0, task=None):
+        usage.add(self.team, name, task, usage.Usage(41_000, 5_200, 180_000, 12_000, 9, dollars))
+        agents.activity_file(self.team, name).update(context_tokens=context, context_window=200_000)
+
+    def ask(self, name, detail, tool="Bash", summary=None, is_diff=False):
+        key = approvals.id_for(name, "call", detail)
+        wanted = approvals.Approval(key, name, tool, summary or f"Run: {detail}", detail, is_diff, scope=detail)
+        approvals.request(self.team, wanted)
+        self.act(name, "waiting", reason="for your permission", needs_user=True)
+        return wanted
+
+    def subagent(self, run_id, parent, title, outcome=None, started=True, **fields):
+        at = time.time() + len(runs.listed_runs(self.team))
+        run = runs.Run(run_id, parent, label=title, task=title, created_at=at, outcome=outcome, **fields)
+        self.team.agent(run.name).mkdir()
+        runs.run_file(self.team, run.name).write(run)
+        runs.run_file(self.team, run.name).update(started_at=at if started else None)
+        runs.list_run(self.team, run, True)
+        if started and not outcome:
+            self.act(run.name, "working", 4, action="Grep total")
+        return run.name
+
+    def read_mail(self, name):
+        inbox.mark_read(self.team, name, [each.id for each in inbox.unread(self.team, name)])
+
+    def at_work(self):
+        """The lead at rest, one teammate in a command, one that needs the user and one that waits for both."""
+        settings(budgetUsd=10)
+        self.create("backend", "frontend", "qa")
+        self.finish(self.task("Order schema", "backend", claimed=True), "backend", checked=True, merged=True)
+        self.task("Orders API", "backend", claimed=True, description="List a customer's orders, newest first.")
+        self.task("History page", "frontend", claimed=True)
+        self.task("End-to-end test", "qa", after=["2", "3"])
+        for name in ("backend", "frontend", "qa"):
+            self.read_mail(name)
+        mail.signal(self.team, "backend", "lead", Kind.IDLE, idle_reason="available", completed_task_id="1")
+        self.read_mail("lead")
+        mail.send(self.team, "backend", "frontend", "Totals are in cents.")
+        self.act("backend", "working", 12, action="pytest -q")
+        self.ask("frontend", "npm install date-fns")
+        for name, dollars, context in (("lead", 0.31, 24_000), ("backend", 0.62, 170_000), ("frontend", 0.49, 61_000)):
+            self.spend(name, dollars, context)
+        lead, backend = self.log("lead"), self.log("backend")
+        lead.prompt("Add order history")
+        lead.words("Three tasks; **qa** waits for the first two.\n")
+        backend.tool("Edit api/orders.py")
+        backend.diff("total = price\n", "total = price * quantity\n")
+        backend.tool("Bash pytest -q")
+        backend.output(b"........\n")
+        self.log("frontend").words("Dates need a formatter.\n")
+        return self
+
+
+def settings(path=None, **values):
+    """Add to the user's own settings, or to the file at `path`. Returns all that the file has."""
+    path = path or Path.home() / ".config/thclaws/settings.json"
+    values = (json.loads(path.read_text()) if path.exists() else {}) | values
+    path.parent.mkdir(parents=True, exist_ok=True)
+    files.write_atomic(path, json.dumps(values).encode())
+    return values
+
+
+class Desk:
+    """What a person at the workstation can do and see."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def text(self):
+        """The screen on top; of a dialog, only its frame."""
+        screen = self.app.screen
+        visible_screen_stack.set(self.app._background_screens)
+        area = screen.frame.region if isinstance(screen, Dialog) else screen.region
+        strips = screen._compositor.render_strips()[area.y : area.bottom]
+        return "".join(strip.crop(area.x, area.right).text.rstrip() + "\n" for strip in strips)
+
+    @property
+    def toasts(self):
+        return [f"{each.title} {each.message}".strip() for each in self.app._notifications]
+
+    @property
+    def on_main(self):
+        return self.app.screen is self.app.main
+
+    async def until(self, condition):
+        """The first true value of `condition`."""
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"it never happened. The screen:\n{self.text}{self.toasts}"
+            await asyncio.sleep(0.01)
+        return value
+
+    async def see(self, *texts):
+        await self.until(lambda: all(each in "\n".join([self.text, *self.toasts]) for each in texts))
+
+    async def lose(self, text):
+        await self.until(lambda: text not in self.text)
+
+    async def press(self, *keys):
+        """All at once, as over a slow link."""
+        for key in keys:
+            character = key if len(key) == 1 else None
+            self.app.post_message(Key(_character_to_key(key) if character else key, character))
+        reached = asyncio.Event()
+        self.app.call_later(reached.set)
+        await self.until(lambda: not self.app.is_running or (reached.is_set() and not self.app.key_order.is_busy))
+
+    async def type(self, text):
+        await self.press(*({"\t": "tab", "\n": "enter"}.get(each, each) for each in text))
+
+    async def go_back(self):
+        while not self.on_main or self.app.main.grid.zoomed:
+            await self.press("escape")
+
+    async def ready(self):
+        await self.until(lambda: self.app.picture.whole)
+        await self.still()
+
+    async def still(self):
+        """The screen, once no work is under way and it has stopped changing."""
+        await self.app.workers.wait_for_complete()
+        before = None
+        while before != (before := self.text):
+            await self.pilot.pause(0.03)
+        return before
+
+
+@contextlib.asynccontextmanager
+async def workstation(team, size=(100, 30), **options):
+    """`team` is one of our folders, or any view."""
+    app = Workstation(team if hasattr(team, "overview") else OwnTeam(team))
+    async with app.run_test(size=size, **options) as pilot:
+        desk = Desk(pilot)
+        await desk.ready()
+        yield desk
