@@ -20,7 +20,7 @@ from claws_tui.team.mail import EVERYONE
 from claws_tui.team.view import OwnTeam
 from claws_tui.terminal.lines import PLAIN, Pen
 
-KEYS = "Enter sends; \\ then Enter is a new line. Ctrl+C interrupts. Ctrl+D leaves, and the team goes on."
+KEYS = "Enter sends; \\ then Enter starts a new line. Tab completes. Ctrl+C clears, or else interrupts."
 
 
 class Attached:
@@ -35,7 +35,7 @@ class Attached:
         self._lapse_timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
-        self._say(f"{KEYS} /help lists the commands.", NOTE)
+        self._say("/help lists the commands and keys. Ctrl+D leaves; the team goes on.", NOTE)
         self._start_reporting()
         try:
             with contextlib.suppress(EOFError):

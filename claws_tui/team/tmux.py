@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass, replace
 
+from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.shell.environment import AGENT_VARIABLE
 from claws_tui.state import events, files
@@ -100,10 +101,13 @@ def open_view(team: TeamFolder) -> str:
 
 
 def after_spawn(team: TeamFolder, actor: str, name: str) -> None:
-    """With `teammateMode: "tmux"`, give a new teammate its pane. It runs just as well without, so this never fails."""
+    """With `teammateMode: "tmux"`, give a new teammate its pane, and with the first the lead.
+
+    They run just as well without, so this never fails.
+    """
     try:
         if settings_for(team).teammate_mode == "tmux":
-            _open_panes(team, [name])
+            _open_panes(team, [name] if panes(team) else [LEAD, name])
     except (ClawsError, OSError) as error:
         events.record(team, actor, "tmux.failed", f"could not open a tmux pane for {name}: {error}")
 

@@ -102,8 +102,8 @@ def test_attach_is_a_repl_on_a_running_agent(claws, model):
 
         terminal.type("/mode auto\rgo on\r")
         terminal.see("\n  started")
-        terminal.type("a draft\x03/modle\r")
-        terminal.see("Did you mean /model?", "❯ /modle")
+        terminal.type("a draft\x03/tols\r")
+        terminal.see("Did you mean /tools?", "❯ /tols")
         assert claws.agent("alice").state == "working"
         terminal.type("\x03\x03")
         wait_for(lambda: claws.agent("alice").state != "working")

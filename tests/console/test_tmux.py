@@ -1,6 +1,7 @@
 """Real tmux, on a socket of each test's own."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -19,6 +20,18 @@ needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not in
 
 
 @pytest.fixture
+def tmux(home):
+    """Runs tmux. Its socket is in the test's HOME, where TMUX_TMPDIR points."""
+
+    def run(*arguments):
+        return subprocess.run(["tmux", *arguments], capture_output=True, text=True).stdout.strip()
+
+    yield run
+    for socket in home.glob("tmux-*/default"):
+        run("-S", socket, "kill-server")
+
+
+@pytest.fixture
 def light_panes(monkeypatch):
     """For tests of the layout: a pane shows what it was asked to run, and starts no Python."""
     monkeypatch.setattr(view, "python_command", lambda *words: ["sh", "-c", 'printf "%s\\n" "$@"; cat', *words])
@@ -30,22 +43,22 @@ def places(tmux):
 
 @needs_tmux
 def test_teammates_get_panes_that_can_be_typed_in_and_closed(claws, model, tmux):
-    claws.settings(teammateMode="tmux")
+    claws.settings(teammateMode="tmux", teamEnabled=True)
     model.script("lead", use("SpawnTeammate", name="alice"))
     model.script("alice", "Heard you.")
     claws("send", "lead", "Start alice.")
     wait_for(lambda: roster_file(claws.team).get().names and roster_file(claws.team).get().member("alice").tmux_pane_id)
     pane, pid = roster_file(claws.team).get().member("alice").tmux_pane_id, claws.agent("alice").pid
-    assert places(tmux) == ["thclaws-team:0 alice"]
+    assert places(tmux) == ["thclaws-team:0 lead", "thclaws-team:0 alice"]
     wait_for(lambda: "to alice" in tmux("capture-pane", "-p", "-t", pane))
     tmux("send-keys", "-t", pane, "hello", "Enter")
     wait_for(lambda: "Heard you." in tmux("capture-pane", "-p", "-t", pane))
 
-    assert "tmux attach -t thclaws-team" in claws("tmux").stdout
     tmux("kill-pane", "-t", pane)
     claws("send", "alice", "Still there?")
     model.heard("alice", "Still there?")
     assert claws.agent("alice").pid == pid
+    assert "Opened 1 pane in the tmux session thclaws-team" in claws("tmux").stdout
     assert sorted(each["name"] for each in claws.json("tmux")["panes"]) == ["alice", "lead"]
 
 
