@@ -81,7 +81,10 @@ def _launches(setup: Rig, samples: int, size: int) -> Iterator[Figure]:
             # A key that is typed before the terminal is raw would be echoed by the terminal itself.
             _wait_to_receive(terminal, "to lead")
             _echo(terminal, KEYS[0])
-            return time.monotonic() - began
+            took = time.monotonic() - began
+            if log.exists():
+                _wait_to_receive(terminal, "PASSED")
+            return took
 
     create_team(setup.claws.team, "user", TeamSpec("shop", tuple(MemberSpec(f"member{n}") for n in range(3))))
     log = setup.claws.team.log("lead")

@@ -93,13 +93,14 @@ def _pen_after(data: bytes) -> Pen:
 def draw(text: str, pen: Pen = PLAIN) -> tuple[dict[int, Line], int, int]:
     """The rows that `text` draws, the row that it ends on, and its cost."""
     if _VERTICAL.search(text):
-        return *_emulate(escapes.read(text, pen)[0]), 1 + len(text) // 400
+        rows, advance = _emulate(escapes.read(text, pen)[0])
+        return rows, advance, 1 + len(text) // 400 + sum(len(line.text) for line in rows.values()) // 500
     rows, records = {}, text.split("\n")
     for row, record in enumerate(records):
         line, pen = (_short_line if len(record) < 400 else _one_line)(record, pen)
         if record:
             rows[row] = line
-    return rows, len(records) - 1, 1
+    return rows, len(records) - 1, 1 + sum(map(text.count, "\t\b\x1b")) // 400
 
 
 def _one_line(record: str, pen: Pen) -> tuple[Line, Pen]:

@@ -7,6 +7,7 @@ from claws_tui.terminal.escapes import REACH
 from claws_tui.terminal.identity import Identity
 from claws_tui.terminal.lines import BLANK, Line, coloured
 from claws_tui.terminal.pages import last_page, read_page
+from claws_tui.terminal.sheet import ALLOWANCE
 
 
 class Tail:
@@ -26,9 +27,11 @@ class Tail:
         self._page = last_page(self.path)
         page = read_page(self.path, self._page)
         self._next = page.advance + bool(page.rows.get(page.advance, BLANK).text and last) - last
-        while self._origin > self._next and self._page > 0:
-            self._page -= 1
-            self._origin -= read_page(self.path, self._page).advance
+        # A bar that has redrawn itself for hours fills many pages and adds no line.
+        allowance = ALLOWANCE + 4 * last
+        while self._origin > self._next and self._page > 0 and allowance > 0:
+            page = read_page(self.path, self._page - 1)
+            self._page, self._origin, allowance = self._page - 1, self._origin - page.advance, allowance - page.cost
         self._next = max(self._next, self._origin)
 
     def pages_behind(self) -> int:

@@ -78,10 +78,6 @@ class Viewport:
         self.sheet.reach(self.sheet.cursor - self.height - REACH, _LOOK_BACK_PAGES)
         return list(itertools.islice(self._before(Place(self.sheet.bottom)), self.height))[::-1]
 
-    def pause(self) -> None:
-        if self.following and (rows := self.rows()):
-            self.top = rows[0].place
-
     def follow(self) -> None:
         self.top = None
         self.update()
@@ -123,11 +119,6 @@ class Viewport:
         elif shown and row >= shown[-1].row:
             tail = list(itertools.islice(self._before(Place(row + 1)), self.height))
             self.top = max(shown[0].place, tail[-1].place) if tail else self.top
-
-    def percent(self) -> int:
-        """How far into the file the top row is."""
-        page = self.sheet.mark_near(self.top.row if self.top else self.sheet.cursor).page
-        return 100 * page // (last_page(self.sheet.path) + 1)
 
     def text_between(self, start: Place, end: Place) -> str:
         """As it was written, not as it is wrapped; and no more than COPY_LIMIT characters."""

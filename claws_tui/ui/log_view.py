@@ -86,12 +86,6 @@ class LogView(LogRows):
             self.forget_places()
             self.repaint()
 
-    def search(self, text: str) -> bool:
-        """Go to the nearest match above the bottom of the pane. It blocks; a search that is typed does not."""
-        self.forget_places()
-        self._query = text
-        return self._arrive(find(self.path, text, self._search_from(), older=True) if text else None)
-
     def action_ask(self) -> None:
         if not self.query(SearchLine):
             self.mount(line := SearchLine(self._query))
@@ -118,7 +112,8 @@ class LogView(LogRows):
         hit = await asyncio.to_thread(find, self.path, self._query, start, older=older, cancel=cancel)
         if not cancel.is_set():
             self._searching = None
-            self._arrive(hit)
+            self._selection, self._match = None, self.viewport.go_to(hit) if hit else None
+            self.repaint()
 
     def _search_from(self) -> Hit:
         self.viewport.update()
@@ -126,12 +121,6 @@ class LogView(LogRows):
         if self._match and any(shown.row == self._match.row for shown in rows):
             return self.viewport.hit_at(self._match)
         return self.viewport.hit_at(Place(rows[-1].row, rows[-1].piece.end) if rows else Place(0))
-
-    def _arrive(self, hit: Hit | None) -> bool:
-        self._selection = None
-        self._match = self.viewport.go_to(hit) if hit else None
-        self.repaint()
-        return hit is not None
 
     def _stop_searching(self) -> None:
         if self._searching:

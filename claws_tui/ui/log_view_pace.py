@@ -30,7 +30,7 @@ _waiting: WeakKeyDictionary[App[Any], dict[Repaint, None]] = WeakKeyDictionary()
 def book(app: App[Any], repaint: Repaint) -> None:
     if app not in _waiting:
         _waiting[app] = {}
-        app.run_worker(functools.partial(_take_turns, app), "repaints", "repaints", "the panes' repaints")
+        app.run_worker(functools.partial(_take_turns, app), description="repaints")  # type: ignore[arg-type]
     _waiting[app][repaint] = None
 
 

@@ -8,7 +8,6 @@ from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -47,15 +46,6 @@ class LogRows(Widget, can_focus=True):
         Binding("end", "follow", "follow the log", show=False, id="log.follow"),
     ]
 
-    class FollowingChanged(Message, namespace="log_view"):
-        def __init__(self, view: "LogRows", following: bool) -> None:
-            super().__init__()
-            self.view, self.following = view, following
-
-        @property
-        def control(self) -> "LogRows":
-            return self.view
-
     def __init__(self, path: Path, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.path = path
@@ -65,7 +55,7 @@ class LogRows(Widget, can_focus=True):
         self._strips: list[Strip] = []
         # The log or the look has changed since the strips were made.
         self._stale = True
-        self._booked = self._was_paused = False
+        self._booked = False
 
     @property
     def viewport(self) -> Viewport:
@@ -76,12 +66,6 @@ class LogRows(Widget, can_focus=True):
     @property
     def following(self) -> bool:
         return self._opened is None or self._opened.following
-
-    def show(self, path: Path) -> None:
-        if path != self.path:
-            self.path, self._opened = path, None
-            self.forget_places()
-            self.repaint()
 
     def follow(self) -> None:
         self.forget_places()
@@ -130,12 +114,6 @@ class LogRows(Widget, can_focus=True):
                 self.refresh(Region(0, changed.start, self.size.width, len(changed)))
         else:
             self._stale = True
-        self._announce()
-
-    def _announce(self) -> None:
-        if self._was_paused == self.following:
-            self._was_paused = not self.following
-            self.post_message(self.FollowingChanged(self, self.following))
 
     def _compose_strips(self) -> None:
         (width, height), viewport, painter = self.size, self.viewport, self._paints()
@@ -171,7 +149,6 @@ class LogRows(Widget, can_focus=True):
         if size.area and (resized or self._painter is None or (self._stale and not self._booked)):
             self._compose_strips()
             self._styles_cache.clear()
-            self._announce()
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

@@ -1,4 +1,4 @@
-"""What a typed line does to the team's files. No agent runs here."""
+"""What a typed line does."""
 
 import pytest
 
@@ -10,6 +10,7 @@ from claws_tui.state import agents, inbox, protocol, runs
 from claws_tui.team import approvals, launching
 from claws_tui.team.subagents import spawning
 from claws_tui.team.view import OwnTeam
+from tests.harness import is_running, use, wait_for
 
 
 @pytest.fixture
@@ -172,3 +173,40 @@ def test_lengths_of_time():
     assert [binding.parse_seconds(text) for text in ("90s", "30m", "2", "1d", "off")] == [90, 1800, 7200, 86400, 0]
     with pytest.raises(ClawsError, match="30m"):
         binding.parse_seconds("-1h")
+
+
+def test_the_commands_take_effect_in_a_running_agent(claws, model):
+    long_command = use("Bash", command="echo $$ > $THCLAWS_TEAM_AGENT.pid; exec sleep 600")
+    model.script("lead", "The colour is teal.", "Summary: teal.", "Yes.", long_command, "Steered.")
+    model.script("lead", use("SubagentSpawn", task="Wait."), long_command)
+    model.script("lead/*", long_command)
+    console = Console(OwnTeam(claws.team))
+
+    def do(line):
+        said(console, line)
+        claws.settle()
+
+    def commands():
+        return [pid for path in claws.workspace.glob("*.pid") if (pid := path.read_text().strip()) and is_running(pid)]
+
+    do("Pick a colour.")
+    do("/compact")
+    model.request("lead", 2)
+    do("Remember?")
+    compacted = model.request("lead", 3).everything
+    assert "Summary: teal." in compacted and "The colour is teal." not in compacted
+    assert "Bash" in said(console, "/tools")
+
+    do("/clear")
+    said(console, "Start afresh.")
+    wait_for(commands)
+    assert "teal" not in model.request("lead", 4).everything
+    do("/steer Not that.")
+    assert "Not that." in model.request("lead", 5).news
+
+    said(console, "Get help.")
+    wait_for(lambda: len(commands()) == 2)
+    assert said(console, "/stop").startswith("Interrupted lead. Killed")
+    wait_for(lambda: not commands())
+    claws.settle()
+    assert len(model.of("lead")) == 7

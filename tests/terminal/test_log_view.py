@@ -1,11 +1,14 @@
 import asyncio
 import contextlib
+import itertools
+import time
 
 import pytest
 from textual.app import App
 
 from claws_tui.agent.log import Log
 from claws_tui.ui.log_view import LogView
+from claws_tui.ui.log_view_pace import BYTES_A_SECOND, book
 
 
 class Pane(App):
@@ -13,13 +16,10 @@ class Pane(App):
 
     def __init__(self, path):
         super().__init__()
-        self.view, self.followings, self.passed_on = LogView(path), [], 0
+        self.view, self.passed_on = LogView(path), 0
 
     def compose(self):
         yield self.view
-
-    def on_log_view_following_changed(self, message):
-        self.followings.append(message.following)
 
     def action_passed_on(self):
         self.passed_on += 1
@@ -76,7 +76,6 @@ def test_it_follows_pauses_while_you_read_and_resumes(log):
             assert app.rows[0] == "line 0"
             await pilot.press("end")
             assert app.rows == ["more"] * 6
-            assert app.followings == [False, True]
             await pilot.press("up")
             log.write_text("fresh\n")
             app.view.log_changed()
@@ -103,9 +102,8 @@ def test_search_goes_from_match_to_match_and_gives_its_keys_back(log):
             await until(pilot, lambda: current() == ["line 1239"])
             await pilot.press("N")
             await until(pilot, lambda: current() == ["line 123"])
-            assert not app.view.search("[nothing")
-            await pilot.pause()
-            assert "no match" in app.rows[-1]
+            await pilot.press("slash", "[", "x", "enter")
+            await until(pilot, lambda: "/[x: no match" in app.rows[-1])
             await pilot.press("escape", "slash", "x", "escape")
             assert app.focused is app.view
             assert app.passed_on == 3
@@ -171,3 +169,20 @@ def test_the_contracts_colours_follow_the_theme(tmp_path, monkeypatch, no_color)
             assert all(len(set(colour)) == 1 for colour in seen) if no_color else len(seen) == 8
 
     asyncio.run(scenario())
+
+
+def test_panes_take_turns_and_keep_to_the_rate(log):
+    turns = []
+
+    def repaint_of(name):
+        return lambda: turns.append((name, time.monotonic())) or BYTES_A_SECOND // 50
+
+    async def scenario():
+        async with pane(log) as (app, _):
+            for repaint in [repaint_of(name) for name in "abcd"] * 3:
+                book(app, repaint)
+            await app.workers.wait_for_complete()
+
+    asyncio.run(scenario())
+    assert [name for name, _ in turns] == list("abcd")
+    assert all(later - earlier >= 0.019 for (_, earlier), (_, later) in itertools.pairwise(turns))
