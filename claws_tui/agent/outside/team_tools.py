@@ -21,7 +21,7 @@ from claws_tui.state import folder, inbox
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.team import launching, mail, settings
+from claws_tui.team import creation, launching, mail, settings
 from claws_tui.text import listing, one_line
 from claws_tui.tools import catalog, gate, schema
 from claws_tui.tools.tool import Access, Call, Host, Result, Tool
@@ -103,9 +103,12 @@ class Caller:
             tools = self.tools(team)
             if (tool := next((each for each in tools if name != "*" and same_tool(name, each.name)), None)) is None:
                 raise ClawsError(f"There is no tool '{one_line(name, 60)}'. Use: {listing(t.name for t in tools)}.")
-            settings.refuse_if_teams_off(team) if tool.access is Access.TEAM else None
+            if tool.access is Access.TEAM:
+                settings.refuse_if_teams_off(team)
             actor = self.name if self.is_agent else mail.find_agent(team, self.name, USER)
             if self.options and tool.name in _STARTERS:
+                # First, since putting an ended team away drops the flags that are stored with it.
+                creation.start_afresh_if_ended(team)
                 settings.store_options(team, self.options)
             call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._host, cancel)
             result = gate.call_tool(tool, call, dict(arguments))
