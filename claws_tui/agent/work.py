@@ -66,7 +66,7 @@ async def _take_task(session: Session, assigned: bool) -> None:
         note = await session.in_thread(functools.partial(_prepare, session, task))
         briefing = claiming.briefing(team, task)
         session.log.prompt("\n".join(filter(None, [briefing, note])))
-        ask = "This task is claimed for you. Do it, check it, then call TeamTaskComplete."
+        ask = "This task is claimed for you. When it is done and you have checked it, call TeamTaskComplete."
         session.tell("\n\n".join(filter(None, [ask, note, briefing])), wakes=True, claim=key)
 
 

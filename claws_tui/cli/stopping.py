@@ -83,7 +83,7 @@ def disband(cli: Invocation) -> None:
     from claws_tui.team import disbanding
 
     answers = disbanding.disband(cli.team, USER, cli.args.reason, lambda each: cli.say(str(each)))
-    cli.report(_answers(answers), "The team is disbanded. Its branches and worktrees are kept.")
+    cli.report(_answers(answers), "The team is disbanded. No branch or worktree was removed.")
 
 
 @command("delete", "Remove a stopped team's state; its branches stay", instead=_TEAM_CONTROL)

@@ -94,7 +94,7 @@ def is_news(message: Message) -> bool:
 
 def _idle(signal: Signal) -> str:
     state = {"interrupted": "was interrupted", "failed": "failed", "blocked": "is blocked"}
-    head = state.get(signal.text("idle_reason"), "is idle")
+    head = state.get(signal.text("idle_reason"), "ended its turn")
     if task := signal.text("completed_task_id"):
         head = f"completed task #{task} and {head}"
     result = f"Its last words: {signal.text('result')}" if signal.text("result") else ""

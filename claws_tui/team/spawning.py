@@ -129,7 +129,7 @@ def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     folder = _settle_in(team, spec, member, place.folder, in_worktree)
     permissions.inherit_mode(team, spec.name)
     if plans.must_plan(team, spec.name):
-        mail.signal(team, RUNTIME, spec.name, Kind.NOTE, text=f"Your work needs plan approval. {plans.ADVICE}")
+        mail.signal(team, RUNTIME, spec.name, Kind.NOTE, text="Before you change anything, SubmitPlan for approval.")
     _hand_over_prompts(team, actor, member, spec.prompt)
     return Spawned(spec.name, folder, team.branch(spec.name) if in_worktree else None, place.notes)
 

@@ -27,5 +27,7 @@ def wrap(message: Message) -> str:
         return notice(words)
     if kind is Kind.REPORT:
         return f'<report from="{sender}">\n{_EVIDENCE}\n{_inert(words)}\n</report>'
+    if kind is Kind.TASK_ASSIGNMENT:
+        words += "\nDo not start it unasked: it is claimed for you once it is ready and you are free."
     labelled = f' type="{kind}"' if kind and kind not in (Kind.STEER, Kind.FOLLOW_UP) else ""
     return f'<message from="{sender}"{labelled}>\n{_inert(words)}\n</message>'

@@ -140,7 +140,7 @@ TOOLS = (
     ),
     Tool(
         "Write",
-        "Create a file, or replace one that you have read. Folders are made as needed. For a small change use Edit.",
+        "Create a file, or replace one; Read it first. Folders are made as needed. For a small change use Edit.",
         inputs("file_path", "content", file_path=text(), content=text()),
         write,
         Access.EDIT,

@@ -9,6 +9,7 @@ from claws_tui.tools.schema import flag, inputs, many, text
 from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
 
 MAX_LISTED = 200
+DETAIL_CHARACTERS = 20_000
 
 
 def _owner_note(call: Call, owner: str | None) -> str:
@@ -30,7 +31,8 @@ def list_tasks(call: Call, arguments: Input) -> str:
     lines = []
     for view in views[:MAX_LISTED]:
         detail = view.details.summary if view.task.status is TaskState.COMPLETED else view.task.description
-        limit = 20_000 if view.task.owner == call.actor and view.task.status is TaskState.IN_PROGRESS else 300
+        is_held = view.task.owner == call.actor and view.task.status is TaskState.IN_PROGRESS
+        limit = DETAIL_CHARACTERS if is_held else max(DETAIL_CHARACTERS // len(views), 300)
         lines.append(f"{view}\n    {head_and_tail(detail, limit)}" if detail else str(view))
     more = [f"[{len(views) - MAX_LISTED} more. Filter by status.]"] if len(views) > MAX_LISTED else []
     return "\n".join([*lines, *more]) or "There are no such tasks."
@@ -49,7 +51,7 @@ def complete(call: Call, arguments: Input) -> Result:
         done = completion.Completion(task)
     else:
         done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
-    next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and your next task comes by itself."
+    next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and any next task comes by itself."
     return Result(f"{done}{next_step}", facts={"completed": {task.id: " ".join(filter(None, [summary, *done.notes]))}})
 
 
@@ -101,7 +103,8 @@ TOOLS = (
     ),
     Tool(
         "TeamTaskComplete",
-        "Complete your task, once its work is done and checked. Tasks that wait on it then start.",
+        "Complete your task, once its work is done and checked. If the project has a `verify` command, it must pass "
+        "first. What is uncommitted is committed, and tasks that wait on this one then start.",
         inputs(
             "task_id",
             task_id=text(),

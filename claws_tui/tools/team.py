@@ -69,14 +69,14 @@ def control(call: Call, arguments: Input) -> str:
         raise ClawsError(f"{action} is for the whole team. To stop only {name}, use the action shutdown.")
     if action == "disband":
         answers = disbanding.disband(call.team, call.actor, arguments.get("reason"))
-        return "\n".join([*map(str, answers), "The team is disbanded. Its branches and worktrees are kept."])
+        return "\n".join([*map(str, answers), "The team is disbanded. No branch or worktree was removed."])
     return disbanding.delete(call.team, call.actor)
 
 
 _MODEL = text("sonnet, opus, haiku, a model id, or agent/NAME; the team's unless set")
 _ISOLATION = text("worktree for any teammate that edits files", WORKTREE, SHARED)
 _PLAN_APPROVAL = flag("It can only read until you approve its plan. Set only if the user asks for that")
-_CEILING = text("", *LEVELS)
+_CEILING = text("The highest level that may be read. Set only if the user asks", *LEVELS)
 
 TOOLS = (
     Tool(
@@ -108,8 +108,8 @@ TOOLS = (
             ),
             description=text(),
             task=text("The team's goal"),
-            idle_timeout_seconds=number(),
-            max_lifetime_seconds=number(),
+            idle_timeout_seconds=number("Nudge an idle teammate after this, and stop it at twice this"),
+            max_lifetime_seconds=number("End the team after this. Leave both unset unless the user asks"),
             classification_ceiling=_CEILING,
         ),
         create,
