@@ -65,7 +65,7 @@ def test_links_lead_somewhere(path):
         linked = path.parent / target if target else path
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*?)(?:\(\S+\))?$", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
