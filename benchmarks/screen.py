@@ -5,16 +5,17 @@ import itertools
 import os
 import random
 import statistics
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import psutil
 import pyte
 
 from benchmarks.footprint import start_team
-from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, rig
+from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, rig
 from claws_tui.agent.log import Log
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.state.roster import agent_names
@@ -29,6 +30,16 @@ PANES, LINES_A_SECOND = 16, 100
 # Letters that nothing else on the screen has, so that seeing one means that its key has been echoed.
 KEYS = "абвгдежзиклмнопрстуфхцчшщыэюя"
 _WORDS = ("order", "history", "test", "passed", "the", "handler", "returns", "src/api/orders.py", "a", "`total`")
+_BARE_APP = """
+from textual.app import App
+from textual.widgets import Static, TextArea
+
+class Bare(App):
+    def compose(self):
+        yield from (Static("to lead"), TextArea())
+
+Bare().run()
+"""
 
 
 def measure(quick: bool) -> Iterator[Figure]:
@@ -41,8 +52,8 @@ def measure(quick: bool) -> Iterator[Figure]:
         yield from _flood(setup, 60 if quick else 300, minutes)
 
 
-def _workstation(setup: Rig) -> Terminal:
-    return Terminal(setup.claws.command, setup.claws.workspace, SIZE, {"COLORTERM": "truecolor"})
+def _workstation(setup: Rig, command: Sequence[str] = ()) -> Terminal:
+    return Terminal(command or setup.claws.command, setup.claws.workspace, SIZE, {"COLORTERM": "truecolor"})
 
 
 def _wait_to_receive(terminal: Terminal, text: str, start: int = 0) -> None:
@@ -75,31 +86,35 @@ def _fill(path: Path, size: int) -> None:
 
 
 def _launches(setup: Rig, samples: int, size: int) -> Iterator[Figure]:
-    def launch() -> float:
+    def launch(command: Sequence[str] = setup.claws.command) -> float:
         began = time.monotonic()
-        with _workstation(setup) as terminal:
+        with _workstation(setup, command) as terminal:
             # A key that is typed before the terminal is raw would be echoed by the terminal itself.
             _wait_to_receive(terminal, "to lead")
             _echo(terminal, KEYS[0])
             took = time.monotonic() - began
-            if log.exists():
+            if log.exists() and command is setup.claws.command:
                 _wait_to_receive(terminal, "PASSED")
             return took
 
     create_team(setup.claws.team, "user", TeamSpec("shop", tuple(MemberSpec(f"member{n}") for n in range(3))))
     log = setup.claws.team.log("lead")
     launch()
-    yield latency("Launch to a typed key on screen", [launch() for _ in range(samples)], 500)
+    ours, bare = zip(*((launch(), launch([sys.executable, "-c", _BARE_APP])) for _ in range(samples)), strict=True)
+    baseline = f"a Textual app with only a text box: {milliseconds(bare)}"
+    yield latency("Launch to a typed key on screen", ours, 500, None, baseline)
     _fill(log, MIB)
     began = time.process_time()
     pyte.ByteStream(pyte.HistoryScreen(80, 24)).feed(log.read_bytes())
     fed = (time.process_time() - began) * size / log.stat().st_size
     _fill(log, size // 10)
-    shorter = _repaint_seconds(log)
+    log.rename(short_log := log.with_name("short.log"))
     _fill(log, size)
     baseline = f"the whole log fed to pyte: {fed:.0f} s, going by its first MiB"
     yield latency(f"The same with a log of {size // MIB} MiB", [launch() for _ in range(samples)], 500, None, baseline)
-    longer = _repaint_seconds(log)
+    # In turns, so that a change in the machine's speed falls on both.
+    rounds = [(_repaint_seconds(short_log), _repaint_seconds(log)) for _ in range(5)]
+    shorter, longer = map(statistics.median, zip(*rounds, strict=True))
     value, baseline = f"{longer * 1000:.2f} ms", f"at a tenth of the size: {shorter * 1000:.2f} ms"
     yield Figure("Reading and wrapping 10 new lines of that log", value, "no growth", baseline, longer < 1.5 * shorter)
 
@@ -107,7 +122,7 @@ def _launches(setup: Rig, samples: int, size: int) -> Iterator[Figure]:
 def _repaint_seconds(path: Path) -> float:
     """Processor time for all of a repaint that touches the log. The rest sees only the rows on screen."""
     viewport, log, chance, seconds = Viewport(path), Log(path), random.Random(path.stat().st_size), []
-    for _ in range(500):
+    for _ in range(100):
         _write_lines(log, chance, 10)
         began = time.process_time()
         viewport.update()

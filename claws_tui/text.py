@@ -1,15 +1,26 @@
 """Making untrusted text safe to show, and short ways to write figures."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 
 
 def plain(text: str) -> str:
     """`text` with nothing left that a terminal would obey. Newlines and tabs stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def spelt(text: str, keep: str = "") -> str:
+    """For text that the user must judge: what a terminal would obey or hide is spelt out, unless it is in `keep`."""
+
+    def spell(found: re.Match[str]) -> str:
+        # Bytes that are not UTF-8 arrive as lone surrogates.
+        return found[0] if found[0] in keep else ascii(found[0])[1:-1].replace("\\udc", "\\x")
+
+    return _UNSEEN.sub(spell, text)
 
 
 def one_line(text: str, limit: int = 100) -> str:
@@ -32,6 +43,13 @@ def listing(items: Iterable[str], limit: int = 20) -> str:
     names = list(items)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def table(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Lines whose columns line up. A column with nothing in it is left out."""
+    columns = [column for column in zip(*rows, strict=True) if any(column)]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
 def money(dollars: float | None) -> str:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from claws_tui.agent.conversation import CHARACTERS_A_TOKEN
 from claws_tui.agent.session import Session
-from claws_tui.config.models import cost_of
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault, Remedy
 from claws_tui.models.reply import Reply
@@ -120,7 +119,8 @@ class Asker:
         finally:
             screen.close()
             # A stream that broke or was interrupted is billed as far as it got.
-            usage = self._usage(request, reply)
+            streamed = reply.characters // CHARACTERS_A_TOKEN if reply.stop_reason is None else 0
+            usage = reply.priced(request.model, settings_for(session.team).prices, streamed)
             if usage.total_tokens:
                 with contextlib.suppress(OSError):
                     budget.charge(session.team, session.name, usage)
@@ -130,11 +130,3 @@ class Asker:
             price = "" if usage.cost_usd is None else f" · {money(usage.cost_usd)}"
             session.log.detail(f"  {sent} in{cached} · {tokens(usage.output_tokens)} out{price}")
         return reply, usage
-
-    def _usage(self, request: Request, reply: Reply) -> Usage:
-        keys = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        fresh, output, read, written = (reply.usage.get(key, 0) for key in keys)
-        if reply.stop_reason is None:
-            output = max(output, reply.characters // CHARACTERS_A_TOKEN)
-        cost = cost_of(request.model, settings_for(self._session.team).prices, fresh, output, read, written)
-        return Usage(fresh, output, read, written, 1, cost or 0, int(cost is None))

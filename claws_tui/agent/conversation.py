@@ -90,6 +90,10 @@ class Conversation:
         """How the last turn ended, if only new mail or a resume may start the next."""
         return None if self.turn.end is TurnEnd.AVAILABLE else self.turn.end
 
+    def exchanges_with(self, name: str) -> int:
+        """How many times in a row it has answered `name`, or with `*` any one agent, with no other work between."""
+        return max(self.exchanges.values(), default=0) if name == "*" else self.exchanges[name]
+
     def record(self, kind: str, **fields: object) -> None:
         """On a full disk this waits, holding the entry: a reply or a tool's result cannot be had again."""
         line = transcript.line(kind, **{key: value for key, value in fields.items() if value})

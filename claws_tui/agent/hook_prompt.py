@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-from claws_tui.config.models import cost_of, resolve_alias
+from claws_tui.config.models import resolve_alias
 from claws_tui.errors import ClawsError, explain
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault
@@ -18,7 +18,6 @@ from claws_tui.models.reply import Reply
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.transcript import text_of
-from claws_tui.state.usage import Usage
 from claws_tui.team import budget
 from claws_tui.team.settings import settings_for, usable_model
 from claws_tui.text import head_and_tail, one_line
@@ -40,10 +39,7 @@ async def ask(team: TeamFolder, name: str, question: Json) -> str:
         await client.stream(request, reply, lambda event: None)
     finally:
         await client.close()
-    keys = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    fresh, output, read, written = (reply.usage.get(key, 0) for key in keys)
-    cost = cost_of(model, settings.prices, fresh, output, read, written)
-    budget.charge(team, name, Usage(fresh, output, read, written, 1, cost or 0, int(cost is None)))
+    budget.charge(team, name, reply.priced(model, settings.prices))
     if not (verdict := re.search(r"\{.*\}", answer := text_of(reply.content()), re.DOTALL)):
         raise ClawsError(f"The model gave no verdict: {one_line(answer)}")
     return verdict[0]

@@ -10,6 +10,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from claws_tui.agent import delivery, leaving, tool_calls, turn_end, work
+from claws_tui.agent.lookout import Lookout
 from claws_tui.agent.session import Driver, Ending, Session
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
@@ -200,14 +201,15 @@ class Life:
         return None
 
     async def _beat(self) -> None:
-        team = self._session.team
+        team, lookout = self._session.team, Lookout(self._session.team, self._session.name)
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             if not agents.life_lock(team, self._session.name).exists():
                 # Its team's folder was removed, so nothing could reach or stop it any more.
                 return self.leave()
             self._session.presence.beat()
-            self._on_ring()
+            if lookout.sees_change() or self._session.presence.activity.state is not AgentState.IDLE:
+                self._on_ring()
             if not launching.has_supervisor(team):
                 with contextlib.suppress(ClawsError, OSError):
                     await asyncio.to_thread(launching.ensure_supervisor, team)

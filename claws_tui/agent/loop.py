@@ -5,8 +5,8 @@ from claws_tui.agent.asking import Asker
 from claws_tui.agent.outside.mcp_tools import McpTools
 from claws_tui.agent.session import Ending, Session
 from claws_tui.agent.switch import OtherDriverError
+from claws_tui.config.models import is_outside
 from claws_tui.config.names import Role
-from claws_tui.config.outside_agents import is_outside
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault, Remedy
 from claws_tui.models.providers import make_client, model_id

@@ -11,12 +11,16 @@ from claws_tui.state import agents, queue
 from claws_tui.state.agents import Activity, AgentState
 from claws_tui.state.folder import TeamFolder
 
+DETAIL_SECONDS = 0.04
+_DETAILS = ("action", "since", "model", "context_tokens", "context_window")
+
 
 class Presence:
     def __init__(self, team: TeamFolder, name: str) -> None:
         self._team, self._name = team, name
         self._lock = threading.RLock()
         self.activity = Activity(pid=os.getpid(), since=time.time())
+        self._soon: threading.Timer | None = None
         self._written: Activity | None = None
         self._status: tuple[AgentState, str | None] | None = None
 
@@ -42,17 +46,38 @@ class Presence:
     def note(self, **changes: Any) -> None:
         with self._lock:
             self.activity = replace(self.activity, **changes)
-            self._write(beat=False)
+            if not self._is_only_detail():
+                self._write()
+            elif self._soon is None:
+                self._soon = threading.Timer(DETAIL_SECONDS, self._write_details)
+                self._soon.daemon = True
+                self._soon.start()
+
+    def _is_only_detail(self) -> bool:
+        """Whether all that is not written yet is for the screen alone, so that no request need wait for it."""
+        written = self._written
+        if written is None or written.state is not AgentState.WORKING:
+            return False
+        return replace(self.activity, **{name: getattr(written, name) for name in _DETAILS}) == written
+
+    def _write_details(self) -> None:
+        with self._lock:
+            self._soon = None
+            self._write()
 
     def beat(self) -> None:
-        with self._lock:
-            self._write(beat=True)
+        with self._lock, contextlib.suppress(OSError):
+            if self.activity.state is AgentState.IDLE and self.activity == self._written and self._status:
+                agents.write_status(self._team, self._name, *self._status)
+            else:
+                self._status = None
+                self._write()
 
-    def _write(self, *, beat: bool) -> None:
+    def _write(self) -> None:
         # On a full disk the work goes on as far as it can; the next beat writes what was missed.
         with contextlib.suppress(OSError):
             status = (self.activity.state, queue.read(self._team).held_by(self._name))
-            if beat or status != self._status:
+            if status != self._status:
                 agents.write_status(self._team, self._name, *status)
                 self._status = status
             if self.activity != self._written:

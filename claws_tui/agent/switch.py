@@ -1,7 +1,7 @@
 """Choosing what does an agent's thinking, afresh at each turn, since `/model` can change it."""
 
 from claws_tui.agent.session import Driver, Ending, Session
-from claws_tui.config.outside_agents import is_outside
+from claws_tui.config.models import is_outside
 from claws_tui.team.settings import model_for
 
 

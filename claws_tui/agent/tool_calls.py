@@ -36,8 +36,7 @@ class AgentHost(Host):
         self._session.log.problem(text)
 
     def exchanges_with(self, name: str) -> int:
-        exchanges = self._session.conversation.exchanges
-        return max(exchanges.values(), default=0) if name == "*" else exchanges[name]
+        return self._session.conversation.exchanges_with(name)
 
     def will_ask_again(self) -> bool:
         return self._call_id in self._session.conversation.open_calls

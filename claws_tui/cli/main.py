@@ -1,10 +1,12 @@
 """The `claws` command: parsing, dispatch, and turning every error into a line or two."""
 
 import argparse
+import contextlib
+import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 from claws_tui import __version__
@@ -50,7 +52,8 @@ def _common_options() -> Parser:
     return parser
 
 
-def build_parser() -> Parser:
+def build_parser(words: Collection[str] = ()) -> Parser:
+    """With `words`, only the commands that start with one of them: a parser for them all takes 20 ms to build."""
     for module in MODULES:
         importlib.import_module(f"claws_tui.cli.{module}")
     common = _common_options()
@@ -59,7 +62,7 @@ def build_parser() -> Parser:
     parser.add_argument("--team-agent", metavar="NAME", help="run one agent in the foreground")
     parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
     groups = {"": parser.add_subparsers(metavar="COMMAND", title="commands")}
-    for each in COMMANDS.values():
+    for each in (each for each in COMMANDS.values() if not words or each.name.split()[0] in words):
         group, _, word = each.name.rpartition(" ")
         if group not in groups:
             outer = groups[""].add_parser(group, help=GROUPS[group], parents=[common], allow_abbrev=False)
@@ -73,9 +76,18 @@ def build_parser() -> Parser:
     return parser
 
 
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    if not argv:
+        return argparse.Namespace()
+    if {"-h", "--help"}.isdisjoint(argv):
+        with contextlib.suppress(UsageError):
+            return build_parser(argv).parse_args(argv)
+    # Help and errors name every command.
+    return build_parser().parse_args(argv)
+
+
 def _dispatch(argv: Sequence[str]) -> int:
-    # Plain `claws` is how the workstation is opened, and building the parser would delay that by 20 ms.
-    cli = Invocation(build_parser().parse_args(argv) if argv else argparse.Namespace())
+    cli = Invocation(_parse(argv))
     chosen = COMMANDS.get(cli.given("command"))
     if chosen and cli.given("team_agent") is not None:
         raise UsageError("--team-agent runs an agent, and takes no command.")
@@ -115,4 +127,7 @@ def run(argv: Sequence[str]) -> int:
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda errors: None)(errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # Or Python would look through every object once more on its way out.
+    gc.freeze()
+    sys.exit(status)

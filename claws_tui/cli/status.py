@@ -2,19 +2,12 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import command
 from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
-from claws_tui.text import count, money, one_line, tokens
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    columns = [column for column in zip(*rows, strict=True) if any(column)]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+from claws_tui.text import count, money, one_line, table, tokens
 
 
 @command("status", "Show who is doing what, and what it has cost")

@@ -38,9 +38,13 @@ class Price:
     cache_write: float
 
 
+def is_outside(model: str | None) -> bool:
+    return (model or "").startswith(OUTSIDE_PREFIX)
+
+
 def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
     """Whether the SDK has something to sign in with, judged without importing it."""
-    if provider != "anthropic" or model.startswith(OUTSIDE_PREFIX):
+    if provider != "anthropic" or is_outside(model):
         return True
     profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic") / "configs"
     return any(map(os.environ.get, _CREDENTIAL_VARIABLES)) or any(profiles.glob("*.json"))

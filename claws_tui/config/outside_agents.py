@@ -81,10 +81,6 @@ BUILT_IN = (
 )
 
 
-def is_outside(model: str | None) -> bool:
-    return (model or "").startswith(OUTSIDE_PREFIX)
-
-
 def known(settings: Settings) -> list[OutsideAgent]:
     """Ours, as `externalAgents` changes them, and then the user's own."""
     agents = {fold(agent.name): agent for agent in BUILT_IN}

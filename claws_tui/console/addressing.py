@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from claws_tui.config.names import SUBAGENT_PREFIX, USER, Role, role_of
 from claws_tui.errors import ClawsError
-from claws_tui.state import runs
+from claws_tui.state import roster, runs
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import mail
 from claws_tui.team.view import TeamView
@@ -63,7 +63,7 @@ def resolve(view: TeamView, typed: str) -> str:
         return typed
     if view.folder:
         try:
-            return mail.find_agent(view.folder, typed)
+            return roster.find_agent(view.folder, typed)
         except ClawsError:
             if runs.listed_runs(view.folder) and (is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)):
                 return _find_run(view.folder, typed)

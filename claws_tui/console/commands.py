@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from collections.abc import Iterable
 
 from claws_tui.config.names import USER
 from claws_tui.console import addressing, subagent_commands
@@ -13,7 +12,7 @@ from claws_tui.state import agents, runs
 from claws_tui.team import approvals, mail, pausing, permissions, steering, stopping, tmux
 from claws_tui.team.settings import model_for
 from claws_tui.team.subagents import control
-from claws_tui.text import count, listing, money, one_line
+from claws_tui.text import count, listing, money, one_line, table
 
 # `/etc/hosts` is not a command, so a message may start with it.
 _COMMAND = re.compile(r"\s*/([A-Za-z?][\w-]*)(?:\s+(.*))?", re.DOTALL)
@@ -40,14 +39,8 @@ def find(word: str) -> Command:
     return COMMANDS[word]
 
 
-def table(rows: Iterable[tuple[str, ...]]) -> str:
-    listed = list(rows)
-    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in listed)
-
-
 def help_text() -> str:
-    return table([*ADDRESSING_HELP, *((command.usage, command.help) for command in COMMANDS.values())])
+    return "\n".join(table([*ADDRESSING_HELP, *((command.usage, command.help) for command in COMMANDS.values())]))
 
 
 def _help(asked: Asked) -> Outcome:
@@ -71,7 +64,7 @@ def _team(asked: Asked) -> Outcome:
         )
         for agent in team.agents
     ]
-    return Outcome(table(rows), one_line(f"{team.name} · {team.state} · {team.spending}"))
+    return Outcome("\n".join(table(rows)), one_line(f"{team.name} · {team.state} · {team.spending}"))
 
 
 def _model(asked: Asked) -> str:

@@ -12,6 +12,7 @@ from claws_tui.console import addressing
 from claws_tui.console.following import EARLIER_LINES, changes
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
+from claws_tui.state.files import version_of
 from claws_tui.state.roster import roster_file
 from claws_tui.team import approvals, launching
 from claws_tui.team.overview import agent_view
@@ -48,7 +49,7 @@ class Reporter:
         self._report = Report()
         self._asked: set[str] = set()
         self._letters = {message.id for message in inbox.history(self._team, USER, 50)}
-        self._mail_version = self._version_of_mail()
+        self._mail_version = version_of(inbox.path_of(self._team, USER))
         self.stop = threading.Event()
 
     def run(self, show: Callable[[Report], None]) -> None:
@@ -90,14 +91,9 @@ class Reporter:
         self._asked = {request.id for request in waiting}
         yield from self._mail()
 
-    def _version_of_mail(self) -> int:
-        with contextlib.suppress(OSError):
-            return (self._team.path / "inboxes" / f"{USER}.json").stat().st_mtime_ns
-        return 0
-
     def _mail(self) -> Iterator[Line]:
         """The lead's pane also shows what comes from no teammate: notices, and sub-agents' reports."""
-        if (version := self._version_of_mail()) == self._mail_version:
+        if (version := version_of(inbox.path_of(self._team, USER))) == self._mail_version:
             return
         letters, members = inbox.history(self._team, USER, 50), roster_file(self._team).get().names
         for letter in letters:

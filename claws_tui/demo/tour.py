@@ -49,6 +49,8 @@ class Tour:
             self._make_repository()
             store_options(self.team, {"verify": TESTS, "permissions": "auto", "budgetUsd": 2})
             info_file(self.team).update(demo=True, consent=True)
+            # Whoever opens the repository later has a real model, which must not get the script's licence.
+            stack.callback(info_file(self.team).update, demo=False, options={})
             # The model ends with this process, so the team must too.
             stack.callback(stopping.shut_down, self.team, USER, force=True)
             self._stack = stack.pop_all()

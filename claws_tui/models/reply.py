@@ -1,9 +1,12 @@
 """A model's reply, put together from the events of its stream."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from claws_tui.config.models import Price, cost_of
 from claws_tui.state.files import Json
+from claws_tui.state.usage import Usage
 
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 _KEPT = {
@@ -43,6 +46,13 @@ class Reply:
     def characters(self) -> int:
         streamed = (block.get("text") or block.get("thinking") or "" for block in self._blocks.values())
         return sum(map(len, [*streamed, *self._arguments.values()]))
+
+    def priced(self, model: str, prices: Mapping[str, Price], least_output: int = 0) -> Usage:
+        keys = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        fresh, output, read, written = (self.usage.get(key, 0) for key in keys)
+        output = max(output, least_output)
+        cost = cost_of(model, prices, fresh, output, read, written)
+        return Usage(fresh, output, read, written, 1, cost or 0, int(cost is None))
 
     def content(self) -> list[Json]:
         """The blocks that the API will take back in the next request."""

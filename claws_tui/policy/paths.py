@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +42,8 @@ def within(path: Path, folders: Sequence[Path]) -> bool:
 
 
 def temp_root() -> Path:
+    import tempfile
+
     return real(Path(tempfile.gettempdir())) / f"claws-{os.getuid()}"
 
 

@@ -57,6 +57,12 @@ def read_ref(folder: Path, ref: str) -> str | None:
     return value if is_commit_id(value) else None
 
 
+def head_name(folder: Path) -> str:
+    """The branch that is checked out, or else the start of the commit's id."""
+    head = read(git_dir(folder) / "HEAD")
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
+
+
 def operation(folder: Path) -> str | None:
     """The merge, rebase or the like that is under way in this checkout."""
     own = git_dir(folder)

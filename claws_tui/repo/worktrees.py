@@ -1,5 +1,6 @@
 """Making, reusing and removing worktrees, and knowing which of them claws made."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -115,6 +116,16 @@ def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
         if not (is_whole(path) and is_made(path)):
             _make_room(workspace, path)
             _add(workspace, path, "--detach", commit)
+
+
+def remove_detached(workspace: Path, path: Path) -> None:
+    """For a checkout of ours that holds nobody's work."""
+    with locks.repository(workspace):
+        if is_made(path):
+            shutil.rmtree(path)
+            _forget(workspace, path)
+        with contextlib.suppress(OSError):
+            path.parent.rmdir()
 
 
 def _reconnect(workspace: Path, path: Path) -> None:

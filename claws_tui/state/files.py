@@ -13,6 +13,11 @@ Json = dict[str, Any]
 
 _held = threading.local()
 
+# The mask can be read only by setting it, which is safe only now, before there are threads.
+os.umask(_umask := os.umask(0o077))
+# For a file in the user's project, as any other program would make it.
+NEW_FILE_MODE = 0o666 & ~_umask
+
 
 def open_private(path: Path, flags: int) -> int:
     """Open or create `path`. Its own folder is made if need be, but a deleted team is never brought back."""
@@ -147,6 +152,15 @@ def read_lines_backwards(path: Path) -> Iterator[Json]:
             lines = (file.read(size) + rest).split(b"\n")
             rest = lines.pop(0) if position else b""
             yield from filter(None, map(_parse_line, reversed(lines)))
+
+
+def version_of(path: Path) -> tuple[int, int, int] | None:
+    """Differs once the file has changed. None if there is none."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
 def names_in(folder: Path) -> list[str]:

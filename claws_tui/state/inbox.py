@@ -44,12 +44,12 @@ def new_message(sender: str, to: str, text: str, summary: str | None = None, onc
     return Message(DERIVED + once if once else os.urandom(16).hex(), sender, to, text, int(time.time()), False, summary)
 
 
-def _path(team: TeamFolder, name: str) -> Path:
+def path_of(team: TeamFolder, name: str) -> Path:
     return team.agent(name) / "inbox.json" if "." in name else team.path.joinpath("inboxes", f"{name}.json")
 
 
 def _lock(team: TeamFolder, name: str) -> AbstractContextManager[None]:
-    return files.locked(_path(team, name).with_suffix(".lock"))
+    return files.locked(path_of(team, name).with_suffix(".lock"))
 
 
 def _receipt(team: TeamFolder, name: str, message_id: str) -> Path:
@@ -79,7 +79,7 @@ def _parse(data: bytes) -> list[Json]:
 
 
 def _load(team: TeamFolder, name: str) -> list[Json]:
-    path = _path(team, name)
+    path = path_of(team, name)
     try:
         return _parse(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -118,7 +118,7 @@ def deliver(team: TeamFolder, message: Message) -> bool:
         ):
             return False
         record = {key: value for key, value in message.to_json().items() if key != "to"}
-        files.write_atomic(_path(team, message.to), files.dump([*raws, record]))
+        files.write_atomic(path_of(team, message.to), files.dump([*raws, record]))
     return True
 
 
@@ -140,7 +140,8 @@ def mark_read(team: TeamFolder, name: str, ids: Collection[str]) -> None:
             if raw["id"].startswith(DERIVED):
                 os.close(files.open_private(_receipt(team, name, raw["id"]), os.O_WRONLY))
         rest = [raw for raw in raws if not (raw["id"] in wanted or raw.get("read"))]
-        files.write_atomic(_path(team, name), files.dump(rest))
+        # With nothing left to lose, a power cut can only bring back mail that its reader knows to be read.
+        files.write_atomic(path_of(team, name), files.dump(rest), durable=bool(rest))
 
 
 def history(team: TeamFolder, name: str | None = None, limit: int | None = None, since: int = 0) -> list[Message]:

@@ -6,9 +6,11 @@ from typing import Any
 
 from claws_tui.config.choices import Level
 from claws_tui.config.names import LEAD, is_name
+from claws_tui.errors import ClawsError
 from claws_tui.state.document import Document
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.text import listing, one_line
 
 
 @dataclass(frozen=True)
@@ -108,3 +110,13 @@ def put_member(team: TeamFolder, member: Member) -> None:
 
 def agent_names(team: TeamFolder) -> list[str]:
     return [LEAD, *roster_file(team).get().names]
+
+
+def find_agent(team: TeamFolder, name: str, *others: str) -> str:
+    """`name` if it is the lead's, a member's or among `others`; the lead's role in a team file means the lead."""
+    names = [*agent_names(team), *others]
+    if name in names:
+        return name
+    if name == info_file(team).get().lead_alias:
+        return LEAD
+    raise ClawsError(f"There is nobody called '{one_line(name, 70)}'. The names are: {listing(names, 70)}.")

@@ -1,11 +1,13 @@
 """Running `verify`: on a teammate's work, and on a merge's result in a checkout of its own."""
 
+import contextlib
 import hashlib
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from claws_tui.config import settings
 from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, worktrees
@@ -78,7 +80,7 @@ def verify(
 
 def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> Path:
     """A checkout of `commit`, ready to run. It is kept from one merge to the next; hold the merge lock."""
-    folder, settings = team.workspace / WORKTREES / TRIAL, settings_for(team)
+    folder, chosen = team.workspace / WORKTREES / TRIAL, settings_for(team)
     worktrees.ensure_detached(team.workspace, folder, commit)
     locks.clear_stale(folder)
     git.run(folder, "checkout", "--quiet", "--force", "--detach", commit)
@@ -91,9 +93,9 @@ def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> P
     problems = furnishing.fill_submodules(team.workspace, folder)
     if problems and watch.on_output:
         watch.on_output("".join(f"{problem}\n" for problem in problems).encode(errors="replace"))
-    furnishing.copy_ignored(team.workspace, folder, settings.worktree_copy)
-    if settings.worktree_setup and (inputs := _inputs_of(folder, settings.worktree_setup)) != done_for:
-        finished = run(team, actor, settings.worktree_setup, folder, watch)
+    furnishing.copy_ignored(team.workspace, folder, chosen.worktree_copy)
+    if chosen.worktree_setup and (inputs := _inputs_of(folder, chosen.worktree_setup)) != done_for:
+        finished = run(team, actor, chosen.worktree_setup, folder, watch)
         if not finished.ok:
             raise ClawsError(
                 f"worktree.setup failed ({finished.verdict}) in {folder}, so the merge could not be checked:\n"
@@ -101,6 +103,20 @@ def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> P
             )
         files.write_atomic(record, os.fsencode(git.joined([inputs, *_untracked(folder)])))
     return folder
+
+
+def remove_trial_if_unneeded(team: TeamFolder) -> None:
+    """It goes with the last branch that it could be needed for, of any team. Hold the merge lock."""
+    with contextlib.suppress(OSError):
+        if not worktrees.made_branches(team.workspace):
+            worktrees.remove_detached(team.workspace, team.workspace / WORKTREES / TRIAL)
+
+
+def untrusted_note(team: TeamFolder) -> str | None:
+    """Why work is going unchecked, if the repository asks for a check."""
+    if settings_for(team).verify or not settings.read_layer(settings.project_file(team.workspace)).get("verify"):
+        return None
+    return "It is not checked: the repository's `verify` has no effect until the user runs `claws trust`."
 
 
 def _inputs_of(folder: Path, setup: str) -> str:

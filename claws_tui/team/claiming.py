@@ -7,14 +7,16 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.queue import Queue
+from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
-from claws_tui.team import classification, handover, mail, plans
-from claws_tui.team.tasks import find_task, hashes, view_of
+from claws_tui.team import classification, handover, plans
+from claws_tui.team.task_view import hashes
+from claws_tui.team.tasks import find_task, view_of
 from claws_tui.text import one_line
 
 
 def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
-    actor = mail.find_agent(team, actor)
+    actor = find_agent(team, actor)
     find_task(team, task_id)
     with queue.changing(team) as board:
         task = find_task(team, task_id)

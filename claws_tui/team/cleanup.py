@@ -12,7 +12,7 @@ from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team import launching, stopping
 from claws_tui.team.commands import Watch
 from claws_tui.team.merge_report import BranchResult
-from claws_tui.team.tasks import hashes
+from claws_tui.team.task_view import hashes
 from claws_tui.text import listing
 
 

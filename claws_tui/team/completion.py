@@ -8,6 +8,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
 from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import (
     checking,
@@ -24,7 +25,8 @@ from claws_tui.team import (
 from claws_tui.team.checking import Check
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.settings import settings_for
-from claws_tui.team.tasks import announce, find_task, hashes
+from claws_tui.team.task_view import hashes
+from claws_tui.team.tasks import announce, find_task
 from claws_tui.text import listing, one_line
 
 
@@ -52,7 +54,7 @@ def check_may_complete(team: TeamFolder, actor: str, task: Task) -> None:
 def complete(
     team: TeamFolder, actor: str, task_id: str, summary: str | None = None, watch: Watch = UNWATCHED
 ) -> Completion:
-    actor = mail.find_agent(team, actor, USER)
+    actor = find_agent(team, actor, USER)
     check_may_complete(team, actor, task := find_task(team, task_id))
     hooks.task_completed(team, actor, task, watch.cancel)
     # A task that nobody has claimed has no work of its own; the user is only ticking it off.
@@ -102,7 +104,9 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
     if check:
         details.update(checked=True)
         checking.check_file(team, name).update(commit=head)
-        notes.insert(0, "The check passed.")
+        notes.insert(0, f"The check `{one_line(check.command, 60)}` passed.")
+    elif has_work and (note := checking.untrusted_note(team)):
+        notes.insert(0, note)
     if head and has_work and _has_commits(team, name, task):
         unmerged.add(team, task.id, head)
         notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")

@@ -11,9 +11,6 @@ from claws_tui.state import agents, queue
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.runs import root_of
 from claws_tui.team import overlaps, shared_edits, unmerged
-from claws_tui.team.overlaps import warnings
-
-__all__ = ["after_tool", "before_tool", "warnings"]
 
 
 def _author(team: TeamFolder, name: str) -> str | None:

@@ -103,8 +103,7 @@ def _bring_in(team: TeamFolder, name: str, folder: Path, task: Task) -> str | No
     if head is None or (not sources and target in (head, None) and not layout.operation(folder)):
         return None
     if target:
-        named = layout.read(layout.git_dir(team.workspace) / "HEAD").removeprefix("ref: refs/heads/")
-        sources = {target: named[:12] if layout.is_commit_id(named) else named} | sources
+        sources = {target: layout.head_name(team.workspace)} | sources
     absent = unmerged.lacking(team, head, sources)
     sources = {commit: label for commit, label in sources.items() if commit in absent}
     if not sources and not layout.operation(folder):

@@ -5,14 +5,14 @@ from typing import Any
 
 from claws_tui.config.choices import Level
 from claws_tui.config.files import MAX_BYTES
-from claws_tui.config.names import LEAD, RUNTIME, USER
+from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, doorbell, inbox, protocol
 from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
-from claws_tui.state.roster import agent_names, info_file
+from claws_tui.state.roster import agent_names, find_agent, info_file
 from claws_tui.team import classification, launching
 from claws_tui.team.settings import is_unattended
 from claws_tui.text import listing, one_line
@@ -28,16 +28,6 @@ class Delivery:
 
     def __str__(self) -> str:
         return " ".join([f"Sent to {listing(message.to for message in self.messages)}.", *self.notes])
-
-
-def find_agent(team: TeamFolder, name: str, *others: str) -> str:
-    """`name` if it is the lead's, a member's or among `others`; the lead's role in a team file means the lead."""
-    names = [*agent_names(team), *others]
-    if name in names:
-        return name
-    if name == info_file(team).get().lead_alias:
-        return LEAD
-    raise ClawsError(f"There is nobody called '{one_line(name, 70)}'. The names are: {listing(names, 70)}.")
 
 
 def check_text(text: str, what: str = "message") -> str:

@@ -83,4 +83,5 @@ class MergeReport:
         if not self.branches:
             return "No teammate has a branch, so there is nothing to merge."
         title = f"Dry run of a merge into {self.into}; nothing is changed." if self.dry_run else f"Into {self.into}:"
-        return "\n".join([title, *map(str, self.branches), *(["`claws undo` takes this back."] if self.saved else [])])
+        undo = ["The user can take this back with `claws undo`."] if self.saved else []
+        return "\n".join([title, *map(str, self.branches), *undo])

@@ -52,6 +52,7 @@ def merge(
         if cleanup and not dry_run:
             for position, result in enumerate(results):
                 run.saved, results[position] = clean_up(team, actor, target, run.saved, result, watch)
+            checking.remove_trial_if_unneeded(team)
     if not dry_run:
         overlaps.refresh(team)
     return MergeReport(
@@ -163,6 +164,8 @@ class _Run:
             if check and not check.ok:
                 failed = replace(result, outcome=Outcome.CHECK_FAILED, output=check.output, notes=(str(check),))
                 return self._send_back(failed, old, tip, check.level)
+        elif note := checking.untrusted_note(team):
+            result = replace(result, notes=(note,))
         before = self._record(Move(name, result.branch, tip, old, new))
         try:
             moving.advance(workspace, self.into, old, new, f"merge {result.branch}")

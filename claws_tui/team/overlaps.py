@@ -3,13 +3,14 @@
 import contextlib
 import hashlib
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
 from claws_tui.state import agents, events
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
 from claws_tui.state.roster import roster_file
 from claws_tui.team import mail, shared_edits
 from claws_tui.team.unmerged import state_folder
@@ -33,37 +34,8 @@ class Footprint:
     commit: str | None = None
 
 
-@dataclass(frozen=True)
-class Overlap:
-    names: tuple[str, ...]
-    paths: tuple[str, ...]
-    conflicts: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Overlaps:
-    # By the two names, in order, with a space between.
-    pairs: dict[str, Overlap] = field(default_factory=dict)
-    # For each pair that has been told, the conflicting files that it has heard of.
-    told: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
-
-def _file(team: TeamFolder) -> Document[Overlaps]:
-    return Document(team, team.path / "git" / "overlaps.json", Overlaps, durable=False)
-
-
 def _footprint_file(team: TeamFolder, name: str) -> Document[Footprint]:
     return Document(team, team.agent(name) / "footprint.json", Footprint, durable=False)
-
-
-def warnings(team: TeamFolder) -> dict[str, list[str]]:
-    """For each teammate whose changes overlap another's, a line about each overlap. Reads files, never git."""
-    found: dict[str, list[str]] = {}
-    for overlap in sorted(_file(team).get().pairs.values(), key=lambda each: not each.conflicts):
-        for name, other in zip(overlap.names, reversed(overlap.names), strict=True):
-            line = f"conflicts with {other} in" if overlap.conflicts else f"overlaps with {other} in"
-            found.setdefault(name, []).append(f"{line} {listing(overlap.conflicts or overlap.paths, 3)}")
-    return found
 
 
 def update(team: TeamFolder, name: str) -> None:
@@ -145,7 +117,7 @@ def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
 
 
 def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> None:
-    file, fresh = _file(team), {" ".join(overlap.names): overlap for overlap in found}
+    file, fresh = overlaps_file(team), {" ".join(overlap.names): overlap for overlap in found}
     if not fresh and not any(name in overlap.names for overlap in file.get().pairs.values()):
         return
     state_folder(team)

@@ -7,15 +7,15 @@ from pathlib import Path
 from claws_tui.config.choices import Level, Mode
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
-from claws_tui.shell import sandbox
 from claws_tui.state import agents, queue, usage
 from claws_tui.state.agents import Activity, AgentState, Wanted
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.overlaps import warnings
 from claws_tui.state.roster import Member, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
 from claws_tui.state.usage import Usage
-from claws_tui.team import classification, edits, launching, permissions, trust
+from claws_tui.team import classification, launching, permissions, trust
 from claws_tui.team.settings import settings_for
 from claws_tui.text import count, duration, money, one_line
 
@@ -91,8 +91,7 @@ class Overview:
     usage: Usage = field(default_factory=Usage)
     budget_usd: float | None = None
     demo: bool = False
-    # What confines commands: bubblewrap, landlock, off (by the settings) or none (the system has neither).
-    sandbox: str = sandbox.BUBBLEWRAP
+    sandbox_setting: str = "workspace"
     classified: bool = False
     # What is wrong with the set-up, each with what to do about it.
     problems: tuple[str, ...] = ()
@@ -100,6 +99,14 @@ class Overview:
     @property
     def taint(self) -> Level:
         return max((agent.taint for agent in (*self.agents, *self.subagents)), key=lambda level: level.rank)
+
+    @property
+    def sandbox(self) -> str:
+        """What confines commands: bubblewrap, landlock, off (by the settings) or none (the system has neither)."""
+        # Finding out runs a program, so it is left until somebody asks.
+        from claws_tui.shell.sandbox import in_use
+
+        return in_use(self.sandbox_setting)
 
     @property
     def spending(self) -> str:
@@ -118,7 +125,7 @@ class Overview:
 
 def overview(team: TeamFolder) -> Overview:
     roster, info, board = roster_file(team).get(), info_file(team).get(), queue.read(team, repair=False)
-    supervised, overlaps = launching.has_supervisor(team), edits.warnings(team)
+    supervised, overlaps = launching.has_supervisor(team), warnings(team)
     members = tuple(
         agent_view(team, member.name, supervised, member, board.held_by(member.name), overlaps.get(member.name, []))
         for member in (Member(LEAD, role="lead"), *roster.members)
@@ -130,11 +137,11 @@ def overview(team: TeamFolder) -> Overview:
         state, reason = TeamState.PAUSED, info.paused
     elif info.state.ended:
         state, reason = info.state, info.reason
-    budget, problems, confinement, classified = None, [], sandbox.available(), False
+    budget, problems, confinement, classified = None, [], Overview.sandbox_setting, False
     try:
         settings = settings_for(team)
         budget, problems = settings.budget_usd, list(settings.warnings)
-        confinement, classified = sandbox.in_use(settings.sandbox), bool(settings.classified_paths)
+        confinement, classified = settings.sandbox, bool(settings.classified_paths)
         if waiting := trust.untrusted(team):
             problems.append(f"Not in effect until `claws trust`: {count(len(waiting), 'setting')} of this repository.")
     except ClawsError as error:
@@ -156,7 +163,7 @@ def overview(team: TeamFolder) -> Overview:
         usage=usage.totals_file(team).get(),
         budget_usd=budget,
         demo=info.demo,
-        sandbox=confinement,
+        sandbox_setting=confinement,
         classified=classified,
         problems=tuple(problems),
     )
@@ -175,7 +182,7 @@ def agent_view(
     supervised: bool,
     member: Member | None = None,
     task: str | None = None,
-    warnings: list[str] | None = None,
+    overlaps: list[str] | None = None,
     run: Run | None = None,
 ) -> AgentView:
     profile, alive = agents.profile_file(team, name).get(), agents.is_alive(team, name)
@@ -206,7 +213,7 @@ def agent_view(
         context_tokens=last.context_tokens,
         context_window=last.context_window,
         tools=last.tools,
-        warnings=tuple(warnings or ()),
+        warnings=tuple(overlaps or ()),
         run=run,
     )
 

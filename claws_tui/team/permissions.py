@@ -8,7 +8,8 @@ from claws_tui.policy import trust
 from claws_tui.state import events, runs
 from claws_tui.state.agents import profile_file
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import launching, mail
+from claws_tui.state.roster import find_agent
+from claws_tui.team import launching
 from claws_tui.team.settings import accepts_all, settings_for
 
 
@@ -49,7 +50,7 @@ def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
     if actor != USER:
         raise ClawsError("Only the user may change a permission mode. Ask them with SendMessage.")
     chosen = choose("permission mode", mode, MODES)
-    name = name if name in launching.everyone(team) else mail.find_agent(team, name)
+    name = name if name in launching.everyone(team) else find_agent(team, name)
     if role_of(name) is Role.SUBAGENT and trust.is_wider(chosen, limit := _parents_mode(team, name)):
         raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
     team.prepare()

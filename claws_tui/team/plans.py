@@ -10,7 +10,7 @@ from claws_tui.state.agents import profile_file
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
-from claws_tui.state.roster import roster_file
+from claws_tui.state.roster import find_agent, roster_file
 from claws_tui.team import mail
 from claws_tui.text import listing
 
@@ -65,7 +65,7 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
 def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str | None = None) -> None:
     if actor != LEAD:
         raise ClawsError("Only the lead reviews plans. Tell it what you think with a message.")
-    name = mail.find_agent(team, name)
+    name = find_agent(team, name)
     if not approve and not (feedback or "").strip():
         raise ClawsError(f"A rejection needs feedback, so that {name} knows what to change.")
     with (file := _file(team, name)).lock():

@@ -7,7 +7,8 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import diffs, git, moving, trees, worktrees
 from claws_tui.repo.diffs import FileDiff, Line
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import checking, mail, merging, overlaps
+from claws_tui.state.overlaps import warnings
+from claws_tui.team import checking, mail, merging
 from claws_tui.team.checking import Check
 from claws_tui.team.settings import settings_for
 from claws_tui.text import count, one_line
@@ -66,7 +67,7 @@ def review(team: TeamFolder, name: str) -> Review:
         refusal=refusal,
         verify=settings_for(team).verify,
         check=checking.check_file(team, name).read(),
-        warnings=tuple(overlaps.warnings(team).get(name, ())),
+        warnings=tuple(warnings(team).get(name, ())),
     )
 
 

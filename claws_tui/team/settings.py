@@ -7,10 +7,8 @@ from typing import Any
 from claws_tui.config import settings
 from claws_tui.config.models import INHERIT, OUTSIDE_PREFIX, check_model, cost_of
 from claws_tui.config.settings import Settings
-from claws_tui.config.settings_editor import with_setting
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
-from claws_tui.shell import hooks
 from claws_tui.state import files
 from claws_tui.state.agents import profile_file
 from claws_tui.state.folder import TeamFolder
@@ -49,6 +47,8 @@ def model_for(team: TeamFolder, name: str) -> str:
 
 
 def check_options(team: TeamFolder, options: Options) -> Settings:
+    from claws_tui.shell import hooks
+
     result = settings_for(team, options)
     usable_model(result, result.model)
     hooks.parse(result.hooks)
@@ -82,10 +82,12 @@ def store_options(team: TeamFolder, options: Options) -> None:
 
 def save_setting(path: Path, key: str, value: object) -> None:
     """Change one key of the settings file at `path`; see `config.settings.user_file` and `project_file`."""
+    from claws_tui.config.settings_editor import with_setting
+
     path = path.resolve()
     text = with_setting(path, key, value)
     path.parent.mkdir(parents=True, exist_ok=True)
-    files.write_atomic(path, text.encode(), mode=path.stat().st_mode & 0o777 if path.exists() else 0o644)
+    files.write_atomic(path, text.encode(), mode=path.stat().st_mode & 0o777 if path.exists() else files.NEW_FILE_MODE)
 
 
 def teams_enabled(team: TeamFolder) -> bool:

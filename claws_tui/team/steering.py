@@ -4,12 +4,13 @@ from claws_tui.config.names import USER
 from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
+from claws_tui.state.roster import find_agent
 from claws_tui.team import launching, mail
 from claws_tui.team.settings import settings_for, usable_model
 
 
 def _find(team: TeamFolder, name: str) -> str:
-    name = name if name in launching.everyone(team) else mail.find_agent(team, name)
+    name = name if name in launching.everyone(team) else find_agent(team, name)
     team.prepare()
     return name
 

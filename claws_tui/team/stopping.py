@@ -14,7 +14,7 @@ from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
-from claws_tui.state.roster import TeamState, agent_names, info_file, roster_file
+from claws_tui.state.roster import TeamState, agent_names, find_agent, info_file, roster_file
 from claws_tui.team import ending, launching, mail, undo
 from claws_tui.team.subagents import control
 from claws_tui.team.waiting import wait_until
@@ -51,7 +51,7 @@ OnAnswer = Callable[[Answer], None]
 
 def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     require_director(actor, "interrupt an agent")
-    name = mail.find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
+    name = find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
     if not (agents.is_alive(team, name) or agents.is_foreign(team, name)):
         raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
     mail.signal(team, actor, name, Kind.ABORT_TURN)
@@ -75,7 +75,7 @@ def shut_down(
     `on_answer` hears each answer as it comes; the last for each agent is returned.
     """
     require_director(actor, "shut a teammate down")
-    chosen = list(dict.fromkeys(mail.find_agent(team, name) for name in names))
+    chosen = list(dict.fromkeys(find_agent(team, name) for name in names))
     if actor == LEAD and LEAD in chosen:
         raise ClawsError("You cannot shut yourself down. End your turn, and the user will.")
     if not team.path.is_dir():

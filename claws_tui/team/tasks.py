@@ -2,60 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from claws_tui.config.names import LEAD, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.shell.hooks import Event
-from claws_tui.state import doorbell, events, queue, records, tasks
-from claws_tui.state.files import Json
+from claws_tui.state import doorbell, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Details, Task, TaskState
-from claws_tui.state.usage import Usage, task_usage_file
+from claws_tui.state.usage import task_usage_file
 from claws_tui.team import classification, handover, hooks, launching, mail
+from claws_tui.team.task_view import TaskView, hashes
 from claws_tui.text import listing, one_line
-
-
-@dataclass(frozen=True)
-class TaskView:
-    task: Task
-    details: Details
-    # Those of its blockers that are not completed yet.
-    waiting_on: tuple[str, ...]
-    usage: Usage
-    # Its completed blockers that must be merged before anybody can start it.
-    awaits_merge: tuple[str, ...] = ()
-
-    def to_json(self) -> Json:
-        shown = ("active_form", "note", "summary", "commit", "checked", "merged", "level")
-        extras = {name: getattr(self.details, name) for name in shown}
-        waits = {"waiting_on": list(self.waiting_on), "awaits_merge": list(self.awaits_merge)}
-        return {**records.encode(self.task), **extras, **waits, **self.usage.to_json()}
-
-    def __str__(self) -> str:
-        task = self.task
-        facts = [task.status.value]
-        if task.owner:
-            facts.append(f"reserved for {task.owner}" if task.status is TaskState.PENDING else task.owner)
-        if self.waiting_on:
-            facts.append(f"waits on {hashes(self.waiting_on)}")
-        if self.awaits_merge:
-            facts.append(f"waits for {hashes(self.awaits_merge)} to be merged")
-        if self.details.checked or task.status is TaskState.COMPLETED:
-            facts.append("checked" if self.details.checked else "not checked")
-        if task.status is TaskState.COMPLETED and self.details.commit is None:
-            facts.append("no changes")
-        if self.details.merged is not None:
-            facts.append("merged" if self.details.merged else "not merged")
-        return f"#{task.id} [{', '.join(facts)}] {one_line(task.subject, 200)}"
-
-
-def hashes(task_ids: Sequence[str]) -> str:
-    return listing(f"#{task_id}" for task_id in task_ids)
 
 
 def find_task(team: TeamFolder, task_id: str) -> Task:

@@ -21,7 +21,7 @@ from claws_tui.team import creation, disbanding, launching, mail, merging, settl
 from claws_tui.team.overview import Overview, overview
 from claws_tui.team.settings import Options, run_lock, store_options
 from claws_tui.team.subagents.reports import SILENT_REPLIES
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView, hashes
 from claws_tui.text import count, duration, listing, one_line
 
 GLANCE_SECONDS = 0.05
@@ -179,7 +179,7 @@ def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: 
         if agent.state is AgentState.FAILED or halted:
             problems.append(f"{agent.name} failed: {agent.reason}")
     if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
-        problems.append(f"{count(len(unfinished), 'task')} left open: {tasks.hashes(unfinished)}.")
+        problems.append(f"{count(len(unfinished), 'task')} left open: {hashes(unfinished)}.")
     if state is TeamState.COMPLETED and problems:
         state = TeamState.STOPPED
     if state is not TeamState.COMPLETED and info_file(team).get().state.ended:

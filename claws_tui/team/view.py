@@ -10,9 +10,9 @@ from claws_tui.state import events, inbox
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
-from claws_tui.team import mail, tasks
+from claws_tui.state.roster import find_agent
 from claws_tui.team.overview import Overview, overview
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 
 
 class TeamView(Protocol):
@@ -44,6 +44,8 @@ class TeamView(Protocol):
 
 @dataclass(frozen=True)
 class OwnTeam:
+    """Mail and tasks are imported where they are used: `claws status` and the first frame need neither."""
+
     folder: TeamFolder
 
     def watched(self) -> list[Path]:
@@ -53,10 +55,12 @@ class OwnTeam:
         return overview(self.folder)
 
     def tasks(self) -> list[TaskView]:
-        return tasks.list_tasks(self.folder, USER)
+        from claws_tui.team.tasks import list_tasks
+
+        return list_tasks(self.folder, USER)
 
     def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
-        return inbox.history(self.folder, name and mail.find_agent(self.folder, name, USER), limit)
+        return inbox.history(self.folder, name and find_agent(self.folder, name, USER), limit)
 
     def events(self, limit: int = 1000, since: float = 0) -> list[Event]:
         return events.recent(self.folder, limit, since)
@@ -65,9 +69,13 @@ class OwnTeam:
         return self.folder.log(name)
 
     def send(self, to: str, text: str) -> str:
-        return str(mail.send(self.folder, USER, to, text))
+        from claws_tui.team.mail import send
+
+        return str(send(self.folder, USER, to, text))
 
     def add_task(
         self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
     ) -> str:
-        return tasks.create(self.folder, USER, subject, description, owner=owner, blocked_by=blocked_by).id
+        from claws_tui.team.tasks import create
+
+        return create(self.folder, USER, subject, description, owner=owner, blocked_by=blocked_by).id

@@ -1,7 +1,6 @@
 """Asking the user to allow a call, and waiting for the answer."""
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,13 +10,12 @@ from claws_tui.state import events
 from claws_tui.team import approvals
 from claws_tui.team.approvals import Approval
 from claws_tui.team.settings import is_unattended
-from claws_tui.text import one_line
+from claws_tui.text import one_line, spelt
 from claws_tui.tools import text_file
 from claws_tui.tools.judging import Ruling
 from claws_tui.tools.tool import Access, Call, Input, Tool
 
 MAX_COMPARED_BYTES = 2 * 1024 * 1024
-_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def obtain(tool: Tool, call: Call, arguments: Input, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
@@ -67,20 +65,15 @@ def _request(tool: Tool, call: Call, arguments: Input, ruling: Ruling) -> Approv
     else:
         summary, scope, detail = f"Use {tool.name}: {json.dumps(arguments, ensure_ascii=False)}", tool.name, given
     approval_id = approvals.id_for(call.actor, call.id, f"{scope}\0{given}")
-    return Approval(
-        approval_id, call.actor, tool.name, one_line(_visible(summary), 200), _visible(detail), is_diff, scope=scope
-    )
+    # The user must see all that they allow, so nothing is dropped and nothing can move the cursor.
+    summary, detail = one_line(spelt(summary, keep="\n\t"), 200), spelt(detail, keep="\n\t")
+    return Approval(approval_id, call.actor, tool.name, summary, detail, is_diff, scope=scope)
 
 
 def _is_shared(call: Call, top: Path) -> bool:
     """Whether an agent that has a worktree is writing outside it."""
     own = paths.split(call.team.workspace, call.cwd)
     return own is not None and own[0] != top
-
-
-def _visible(text: str) -> str:
-    """The user must see all that they allow, so nothing is dropped and nothing can move the cursor."""
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _diff(path: Path, name: str, arguments: Input) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.policy.paths import resolve
 from claws_tui.repo import git
-from claws_tui.state.files import Json, write_atomic
+from claws_tui.state.files import NEW_FILE_MODE, Json, write_atomic
 from claws_tui.team import confinement, edits
 from claws_tui.text import count
 from claws_tui.tools import text_file
@@ -89,7 +89,7 @@ def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Re
     edits.before_tool(call.team, call.actor, path)
     confinement.make_temp_folder(call.team, call.actor)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomic(path, data, mode=path.stat().st_mode & 0o7777 if path.exists() else 0o644)
+    write_atomic(path, data, mode=path.stat().st_mode & 0o7777 if path.exists() else NEW_FILE_MODE)
     edits.after_tool(call.team, call.actor, path)
     call.host.show_diff(file.text, content)
     return Result(f"{verb} {path}.", facts=_saw(path, data))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.config.choices import Level, Mode
+from claws_tui.config.models import is_outside
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.config.outside_agents import is_outside
 from claws_tui.errors import ClawsError
 from claws_tui.policy import effects, guards, paths, rules
 from claws_tui.policy.rules import Rule

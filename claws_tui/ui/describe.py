@@ -4,7 +4,6 @@ import time
 
 from textual.content import Content
 
-from claws_tui.config.models import OUTSIDE_PREFIX
 from claws_tui.config.names import RUNTIME, USER, shown_name
 from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
@@ -12,7 +11,7 @@ from claws_tui.state.inbox import Message
 from claws_tui.state.runs import Outcome
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.overview import AgentView
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 from claws_tui.text import duration, listing, money
 from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, agent_colour, joined, words
 from claws_tui.ui.picture import Picture
@@ -123,7 +122,3 @@ def clock(at: float, seconds: bool = False) -> str:
         return "?"
     day = "" if then[:3] == time.localtime(time.time())[:3] else "%b %d "
     return time.strftime(day + ("%H:%M:%S" if seconds else "%H:%M"), then)
-
-
-def is_outside(agent: AgentView) -> bool:
-    return (agent.model or "").startswith(OUTSIDE_PREFIX)

@@ -22,7 +22,7 @@ from claws_tui.ui.grid import Grid
 from claws_tui.ui.header import Header
 from claws_tui.ui.key_bar import KeyBar
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.message_box import MessageBox
+from claws_tui.ui.message_box.box import MessageBox
 from claws_tui.ui.notices import notices
 from claws_tui.ui.pane import Pane
 from claws_tui.ui.panels import Panels

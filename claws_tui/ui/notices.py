@@ -8,7 +8,7 @@ from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView
-from claws_tui.team.tasks import hashes
+from claws_tui.team.task_view import hashes
 from claws_tui.text import count, one_line
 from claws_tui.ui.actions import can_resume
 from claws_tui.ui.describe import title_of

@@ -7,12 +7,14 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
+from claws_tui.config.models import is_outside
 from claws_tui.state.agents import AgentState
 from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView
+from claws_tui.terminal.pages import size_of
 from claws_tui.ui import describe
 from claws_tui.ui.base import Words, station
-from claws_tui.ui.log_view import LogView
+from claws_tui.ui.log_view.view import LogView
 from claws_tui.ui.look import BAD, MUTED, WARN, joined, request_text, words
 from claws_tui.ui.notices import empty_pane
 from claws_tui.ui.picture import Picture
@@ -30,7 +32,7 @@ class Pane(Widget):
         self.view = LogView(path)
         self._placeholder, self._request = Words(classes="placeholder"), Words(classes="request")
         self._titles = (Content(), Content())
-        self.set_class(_is_empty(path), "-blank")
+        self.set_class(not size_of(path), "-blank")
 
     def compose(self) -> ComposeResult:
         yield self._placeholder
@@ -53,7 +55,7 @@ class Pane(Widget):
         return bool(self.view.check_action("cancel", ()))
 
     def log_changed(self, may_be_gone: bool = False) -> None:
-        if (may_be_gone or self.has_class("-blank")) and _is_empty(self.path) != self.has_class("-blank"):
+        if (may_be_gone or self.has_class("-blank")) and bool(size_of(self.path)) == self.has_class("-blank"):
             self.toggle_class("-blank")
             self.look_again()
         self.view.log_changed()
@@ -90,7 +92,7 @@ class Pane(Widget):
     def _subtitle(self, picture: Picture, agent: AgentView) -> Content:
         usual = agent.permission_mode in (None, picture.settings.permission_mode) or not picture.own
         return joined(
-            words("partly guarded" if describe.is_outside(agent) else "", WARN),
+            words("partly guarded" if is_outside(agent.model) else "", WARN),
             words(agent.taint if picture.overview.classified else "", WARN if agent.taint.rank else MUTED),
             words("" if usual else f"{agent.permission_mode} mode", MUTED),
             words(self.note, MUTED),
@@ -119,10 +121,3 @@ class Pane(Widget):
         else:
             keys = app.hint("pane.attention", "answer")
         return joined(heading, *lines[: max(1, room - cut)], rest, keys, gap="\n")
-
-
-def _is_empty(path: Path) -> bool:
-    try:
-        return path.stat().st_size == 0
-    except OSError:
-        return True

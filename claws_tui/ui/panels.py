@@ -11,7 +11,7 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.inbox import Message
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.overview import AgentView
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing
 from claws_tui.ui import describe
 from claws_tui.ui.base import station

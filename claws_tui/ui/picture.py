@@ -11,9 +11,11 @@ from claws_tui.config.models import has_credentials
 from claws_tui.config.names import USER
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
+from claws_tui.repo import layout
 from claws_tui.state import agents, events, protocol, tasks
 from claws_tui.state.agents import AgentState
 from claws_tui.state.events import Event
+from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.tasks import TaskState
@@ -21,7 +23,7 @@ from claws_tui.team import approvals, launching, trust
 from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView, Overview
 from claws_tui.team.settings import model_for, settings_for, teams_enabled
-from claws_tui.team.tasks import TaskView, view_of
+from claws_tui.team.task_view import TaskView
 from claws_tui.team.view import TeamView
 
 RECENT_MAIL = 100
@@ -134,12 +136,12 @@ class Reader:
     def pulse(self) -> object:
         """What can change with no write to the state folder: a process can die, and a person can edit or commit."""
         if (team := self._team) is None:
-            return _version(settings.user_file()), self.view.overview()
+            return version_of(settings.user_file()), self.view.overview()
         running = [agent.name for agent in self.picture.agents.values() if agent.running]
         dead = [name for name in running if not (agents.is_alive(team, name) or agents.is_foreign(team, name))]
-        git = _git_folder(team.workspace)
+        git = layout.git_dir(team.workspace)
         edited = (settings.user_file(), settings.project_file(team.workspace), team.workspace / ".mcp.json")
-        return dead, launching.has_supervisor(team), [_version(path) for path in (*edited, git / "logs" / "HEAD")]
+        return dead, launching.has_supervisor(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
 
     def _with_overview(self, picture: Picture, again: bool = True) -> Picture:
         picture = replace(picture, overview=self.view.overview()) if again else picture
@@ -159,10 +161,12 @@ class Reader:
                 )
         if team is None:
             return picture
-        return replace(picture, approvals=tuple(approvals.pending(team)), branch=_branch(team.workspace))
+        return replace(picture, approvals=tuple(approvals.pending(team)), branch=layout.head_name(team.workspace))
 
 
 def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:
+    from claws_tui.team.tasks import view_of
+
     after = dict(before)
     dependents = {each for task_id in changed if task_id in before for each in before[task_id].task.blocks}
     for task_id in sorted(filter(tasks.is_id, changed | dependents), key=int):
@@ -171,28 +175,3 @@ def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[s
         else:
             after.pop(task_id, None)
     return after
-
-
-def _version(path: Path) -> tuple[int, int] | None:
-    try:
-        stat = path.stat()
-    except OSError:
-        return None
-    return stat.st_mtime_ns, stat.st_size
-
-
-def _git_folder(workspace: Path) -> Path:
-    """In a linked worktree, `.git` is a file that names the folder."""
-    try:
-        return workspace / (workspace / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
-    except OSError:
-        return workspace / ".git"
-
-
-def _branch(workspace: Path) -> str | None:
-    """Read from HEAD itself, since loading GitPython would slow the start."""
-    try:
-        head = (_git_folder(workspace) / "HEAD").read_text(errors="replace").strip()
-    except (OSError, ValueError):
-        return None
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]

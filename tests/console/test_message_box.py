@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from claws_tui.state import inbox
 from claws_tui.team.view import OwnTeam
-from claws_tui.ui.message_box import MessageBox
+from claws_tui.ui.message_box.box import MessageBox
 from tests.terminal.test_log_view import until
 
 

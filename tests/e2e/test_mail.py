@@ -1,6 +1,7 @@
 import json
 import threading
 
+from claws_tui.state import files, inbox
 from tests.harness import Answer, use, wait_for
 
 
@@ -104,3 +105,19 @@ def test_check_inbox_gives_mail_once(claws, model):
     assert model.request("alice", 2).results == ['<message from="user">\nmeanwhile\n</message>']
     assert model.request("alice", 3).results[0].startswith("No new mail")
     assert model.request("alice", 3).everything.count("meanwhile") == 1
+
+
+def test_an_idle_agent_notices_mail_and_a_task_from_a_writer_that_does_not_ring(claws, model):
+    claws("create", "shop")
+    for name in ("alice", "bob"):
+        claws("spawn", name)
+    # The first heartbeat always looks.
+    for name in ("alice", "bob"):
+        status = claws.team.agent(name) / "status.json"
+        wait_for(lambda status=status, before=status.read_text(): status.read_text() != before, "a heartbeat")
+
+    inbox.deliver(claws.team, inbox.new_message("lead", "alice", "No bell for this."))
+    model.heard("alice", "No bell for this.")
+    task = {"id": "1", "subject": "Nor for this", "description": "", "status": "pending", "owner": "bob"}
+    files.write_atomic(claws.team.path / "tasks/1.json", files.dump(task))
+    model.heard("bob", "Nor for this")

@@ -49,7 +49,7 @@ def test_a_failed_check_keeps_the_task_open_until_it_is_fixed(shop):
     assert shop.status(task) == "in_progress" and "wrong total" in shop.mail("alice")[0]
 
     write(alice, {"a.txt": "right\n"})
-    assert "The check passed." in shop.complete("alice", task)
+    assert "touch co…` passed." in shop.complete("alice", task)
     assert shop.details(task).checked and files_in(alice) == ["a.txt"]
 
 

@@ -54,6 +54,23 @@ def test_the_check_runs_on_the_merged_result_away_from_the_checkout(shop, tmp_pa
     assert "merged 1 commit, checked" in str(report)
 
 
+def test_the_trial_checkout_goes_with_the_last_branch(shop):
+    settings(verify="true")
+    shop.branch("alice", {"a.txt": "a\n"})
+    shop.branch("bob", {"b.txt": "b\n"})
+    assert shop.merge("alice", cleanup=True).ok and (shop.root / ".worktrees/.trial").is_dir()
+    assert shop.merge(cleanup=True).ok and not (shop.root / ".worktrees").exists()
+    assert len(git(shop.root, "worktree", "list").splitlines()) == 1
+
+
+def test_work_that_an_untrusted_check_would_cover_is_said_to_be_unchecked(shop):
+    write(shop.root, {".thclaws/settings.json": '{"verify": "false"}'})
+    shop.hire("alice")
+    task = shop.do("alice", {"a.txt": "a\n"})
+    assert "not checked" in shop.said and not shop.details(task).checked
+    assert "no effect until the user runs `claws trust`" in str(shop.merge())
+
+
 def test_the_trial_checkout_is_furnished_reused_and_set_up_again_for_new_dependencies(shop):
     setup = "mkdir -p build; echo once >> build/runs"
     settings(verify="test -e .env && test ! -e stray && touch stray", worktree={"copy": [".env"], "setup": setup})

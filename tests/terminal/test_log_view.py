@@ -7,8 +7,8 @@ import pytest
 from textual.app import App
 
 from claws_tui.agent.log import Log
-from claws_tui.ui.log_view import LogView
-from claws_tui.ui.log_view_pace import BYTES_A_SECOND, book
+from claws_tui.ui.log_view.pace import BYTES_A_SECOND, book
+from claws_tui.ui.log_view.view import LogView
 
 
 class Pane(App):

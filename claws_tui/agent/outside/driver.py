@@ -9,6 +9,7 @@ from claws_tui.agent.outside import mcp_calls
 from claws_tui.agent.session import Ending, Session
 from claws_tui.agent.switch import OtherDriverError
 from claws_tui.config import outside_agents
+from claws_tui.config.models import is_outside
 from claws_tui.state import agents, transcript
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.team import classified_files, workplace
@@ -84,7 +85,7 @@ class OutsideDriver:
 
     async def _connect(self) -> "Link":
         session, team, name = self._session, self._session.team, self._session.name
-        if not outside_agents.is_outside(model := model_for(team, name)):
+        if not is_outside(model := model_for(team, name)):
             raise OtherDriverError
         agent, tools = outside_agents.find(settings_for(team), model, team.workspace), self.tool_names()
         classified_files.admit_outside_agent(team, name)

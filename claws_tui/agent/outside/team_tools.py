@@ -11,8 +11,8 @@ import psutil
 from claws_tui.agent.conversation import Conversation
 from claws_tui.agent.log import Log
 from claws_tui.agent.outside import mcp_calls
+from claws_tui.config.models import is_outside
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.config.outside_agents import is_outside
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import processes
@@ -20,8 +20,8 @@ from claws_tui.shell.environment import AGENT_VARIABLE
 from claws_tui.state import folder, inbox
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.roster import roster_file
-from claws_tui.team import creation, launching, mail, settings
+from claws_tui.state.roster import find_agent, roster_file
+from claws_tui.team import creation, launching, settings
 from claws_tui.text import listing, one_line
 from claws_tui.tools import catalog, gate, schema
 from claws_tui.tools.tool import Access, Call, Host, Result, Tool
@@ -47,7 +47,7 @@ def caller_for(team: TeamFolder, wanted: str | None, options: Mapping[str, Any])
         own = folder.team_at(team.workspace / os.environ.get("THCLAWS_TEAM_DIR", team.path), team.workspace)
         above = (own, marked)
     if above is None:
-        return Caller(team, mail.find_agent(team, wanted, USER) if wanted else USER, options=options)
+        return Caller(team, find_agent(team, wanted, USER) if wanted else USER, options=options)
     own, name = above
     if wanted not in (None, name) or own.path != team.path or options or name not in launching.everyone(team):
         raise ClawsError(f"From {name}'s shell, `claws mcp` can act only as {name}, on its own team and as it is set.")
@@ -65,8 +65,7 @@ class _OutsideHost(Host):
         self._log.problem(text)
 
     def exchanges_with(self, name: str) -> int:
-        exchanges = Conversation(self._team, self._name).exchanges
-        return max(exchanges.values(), default=0) if name == "*" else exchanges[name]
+        return Conversation(self._team, self._name).exchanges_with(name)
 
 
 @dataclass
@@ -105,7 +104,7 @@ class Caller:
                 raise ClawsError(f"There is no tool '{one_line(name, 60)}'. Use: {listing(t.name for t in tools)}.")
             if tool.access is Access.TEAM:
                 settings.refuse_if_teams_off(team)
-            actor = self.name if self.is_agent else mail.find_agent(team, self.name, USER)
+            actor = self.name if self.is_agent else find_agent(team, self.name, USER)
             if self.options and tool.name in _STARTERS:
                 # First, since putting an ended team away drops the flags that are stored with it.
                 creation.start_afresh_if_ended(team)

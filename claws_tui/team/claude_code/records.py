@@ -11,7 +11,7 @@ from claws_tui.state.inbox import Message
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import Usage
 from claws_tui.team.claude_code.folder import ClaudeFolder, text_at
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 
 # Claude Code's files say nothing of what was spent.
 UNKNOWN_COST = Usage(unpriced=1)

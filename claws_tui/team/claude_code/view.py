@@ -21,7 +21,7 @@ from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, claude_
 from claws_tui.team.claude_code.journal import Journal
 from claws_tui.team.claude_code.records import Letter
 from claws_tui.team.overview import AgentView, Overview
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, one_line
 
 _AWAITED = {"permission_request": "for permission", "plan_approval_request": "for approval of its plan"}

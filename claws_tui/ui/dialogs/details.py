@@ -4,6 +4,7 @@ import time
 
 from textual.content import Content
 
+from claws_tui.config.models import is_outside
 from claws_tui.state.events import Event
 from claws_tui.team.overview import AgentView
 from claws_tui.text import count, money, tokens
@@ -31,7 +32,7 @@ def _facts(picture: Picture, agent: AgentView, ahead: int) -> Content:
     cached = used.cache_read_tokens + used.cache_write_tokens
     spent = f"{tokens(used.input_tokens)} in, {tokens(used.output_tokens)} out, {tokens(cached)} cached"
     context = f"{tokens(agent.context_tokens)} of {tokens(agent.context_window)} tokens"
-    outside = words("(an outside agent, only partly guarded)" * describe.is_outside(agent), WARN)
+    outside = words("(an outside agent, only partly guarded)" * is_outside(agent.model), WARN)
     return facts(
         ("State", joined(words(f"{glyph} {state}", style), words(agent.doing(time.time())), gap=" · ")),
         ("Role", agent.role),

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
+from claws_tui.console.console import pasted
 from claws_tui.text import plain
 from claws_tui.ui.base import Words, line_input, station
 from claws_tui.ui.dialogs.dialog import Dialog, Option
@@ -71,7 +72,7 @@ class LongText(TextArea):
         return self.text
 
     def on_paste(self, event: events.Paste) -> None:
-        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        event.text = pasted(event.text)
 
 
 class Form(Dialog[None]):

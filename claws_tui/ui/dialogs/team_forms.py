@@ -13,7 +13,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.team import pausing, spawning, tasks
 from claws_tui.team.overview import AgentView
 from claws_tui.team.settings import Options, model_for
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 from claws_tui.team.view import TeamView
 from claws_tui.text import listing, money, plain
 from claws_tui.ui.dialogs.dialog import Option

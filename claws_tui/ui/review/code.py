@@ -1,6 +1,5 @@
 """Lines of code in colour. A stretch of a hunk is highlighted only when one of its lines comes into view."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,13 +8,13 @@ from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 
 from claws_tui.repo.diffs import Line
+from claws_tui.text import spelt
 from claws_tui.ui.look import MUTED
 
 STRETCH_LINES = 150
 MAX_COLUMNS = 2000
 # Lexers can take very long over a minified line.
 MAX_HIGHLIGHTED_COLUMNS = 400
-_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 
 
 class _Colours(HighlightTheme):
@@ -35,12 +34,6 @@ class _Colours(HighlightTheme):
         ("Name", "Tag"): "$agent-blue",
         ("Operator", "Word"): "$agent-purple",
     }
-
-
-def spelt(text: str) -> str:
-    """What a terminal would obey or hide is spelt out: a reviewer has to see it."""
-    # Bytes that are not UTF-8 arrive as lone surrogates.
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), text)
 
 
 class Stretch:

@@ -8,9 +8,9 @@ from textual.content import Content
 
 from claws_tui.repo.diffs import FileDiff, Line
 from claws_tui.team.review import Comment, Review
-from claws_tui.text import count, listing
+from claws_tui.text import count, listing, spelt
 from claws_tui.ui.look import ACCENT, BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, words
-from claws_tui.ui.review.code import STRETCH_LINES, Stretch, spelt
+from claws_tui.ui.review.code import STRETCH_LINES, Stretch
 
 MOST_COMMITS = 30
 MOST_OUTPUT_LINES = 15

@@ -10,12 +10,13 @@ from textual.content import Content
 from claws_tui.config.names import USER
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import tasks
-from claws_tui.team.tasks import TaskView
+from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, money
 from claws_tui.ui import describe
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs import team_forms
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
+from claws_tui.ui.flows.asking import if_confirmed
 from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import MUTED, WARN, bar, facts, fitted, joined, prose, stylesheet, words
 from claws_tui.ui.rows import Rows
@@ -144,11 +145,11 @@ class Board(Page):
             app, task = station(self), view.task
             team = app.team
 
-            def answered(yes: bool | None) -> None:
-                if yes:
-                    app.change(lambda: f"Deleted task #{tasks.delete(team, USER, task.id).id}.")
+            def delete() -> str:
+                return f"Deleted task #{tasks.delete(team, USER, task.id).id}."
 
-            app.push_screen(Confirm(f"Delete task #{task.id}?", words(task.subject), "delete"), answered)
+            question = Confirm(f"Delete task #{task.id}?", words(task.subject), "delete")
+            if_confirmed(app, question, lambda: app.change(delete))
 
     def action_completed(self) -> None:
         self._hide_completed = not self._hide_completed

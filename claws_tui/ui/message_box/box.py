@@ -17,7 +17,7 @@ from claws_tui.console.history import History
 from claws_tui.console.outcome import Outcome
 from claws_tui.team.view import TeamView
 from claws_tui.text import one_line
-from claws_tui.ui.message_box_input import MessageInput
+from claws_tui.ui.message_box.input import MessageInput
 
 if TYPE_CHECKING:
     from claws_tui.console.completion import Choice

@@ -16,9 +16,9 @@ from claws_tui.terminal.search import Hit, find, pattern_for
 from claws_tui.terminal.viewport import COPY_LIMIT, Place, Shown
 from claws_tui.terminal.wrapping import index_at
 from claws_tui.text import count, one_line
-from claws_tui.ui.log_view_paint import Highlight
-from claws_tui.ui.log_view_rows import LogRows
-from claws_tui.ui.log_view_search import SearchLine
+from claws_tui.ui.log_view.paint import Highlight
+from claws_tui.ui.log_view.rows import LogRows
+from claws_tui.ui.log_view.search import SearchLine
 
 # These need no colour, so they work in every theme and with NO_COLOR.
 _SELECTED, _CURRENT, _MATCH = Style(reverse=True), Style(reverse=True, bold=True), Style(underline=True, bold=True)

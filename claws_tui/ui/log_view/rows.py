@@ -1,4 +1,4 @@
-"""The part of a pane that reads, scrolls and paints a log. `log_view.py` adds searching and selecting."""
+"""The part of a pane that reads, scrolls and paints a log. `view.py` adds searching and selecting."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -12,8 +12,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from claws_tui.terminal.viewport import Shown, Viewport
-from claws_tui.ui.log_view_pace import book, size_on_the_wire
-from claws_tui.ui.log_view_paint import ANSI_NAMES, Highlight, Painter
+from claws_tui.ui.log_view.pace import book, size_on_the_wire
+from claws_tui.ui.log_view.paint import ANSI_NAMES, Highlight, Painter
 
 WHEEL_ROWS = 3
 
