@@ -2,12 +2,11 @@
 
 import asyncio
 import re
-import sys
 import threading
 import time
 from pathlib import Path
 
-from claws_tui.demo import tour as touring
+from claws_tui.demo.tour import Tour
 from claws_tui.state.agents import AgentState
 from claws_tui.team.view import OwnTeam
 from claws_tui.ui.app import Workstation
@@ -83,9 +82,7 @@ async def follow(tour, script):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    # The demo names this interpreter by its full path, which would be in the pictures.
-    touring.TESTS = sys.modules["claws_tui.demo.script"].TESTS = "python -B -m unittest"
-    tour = touring.Tour(pace=0.1, interactive=False)
+    tour = Tour(pace=0.1, interactive=False)
     tour.script = script = HeldScript(tour.script)
     with tour:
         asyncio.run(follow(tour, script))

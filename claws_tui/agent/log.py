@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import os
 import re
+import textwrap
 import threading
 from pathlib import Path
 
@@ -88,12 +89,17 @@ class Log:
         self._stream(DIM, text)
 
     def mail(self, message: Message) -> None:
-        label = "❯" if message.sender == USER else f"✉ {shown_name(message.sender)}:"
-        self._lines(CYAN, f"{label} {head_and_tail(protocol.in_words(message), MAIL_CHARACTERS)}")
+        sender, text = shown_name(message.sender), protocol.in_words(message)
+        names_itself = text.startswith(f"{sender} ") and protocol.parse(message)
+        self._marked("❯" if message.sender == USER else "✉" if names_itself else f"✉ {sender}:", text)
 
     def prompt(self, text: str) -> None:
         """Work or a reminder that the runtime gives the model."""
-        self._lines(CYAN, f"❯ {head_and_tail(text, MAIL_CHARACTERS)}")
+        self._marked("❯", text)
+
+    def _marked(self, mark: str, text: str) -> None:
+        """Later lines are indented, so none can pass for the start of another message."""
+        self._lines(CYAN, f"{mark} " + re.sub(r"\n(?=.)", "\n  ", plain(head_and_tail(text, MAIL_CHARACTERS))))
 
     def tool(self, headline: str) -> None:
         self._lines(DIM, f"▸ {headline}")
@@ -123,8 +129,9 @@ class Log:
         more = f" (the first {DIFF_LINES} lines)" if len(changes) > DIFF_LINES else ""
         with self._lock:
             self.detail(f"  +{added} −{len(changes) - added}{more}")
-            for line in changes[:DIFF_LINES]:
-                code = plain(line[1:1000]).expandtabs(4).rstrip()
+            # A pane is narrow, so the indent that all the lines share is left out.
+            shown = "\n".join(plain(line[1:1000]).expandtabs(4).rstrip() for line in changes[:DIFF_LINES])
+            for line, code in zip(changes, textwrap.dedent(shown).split("\n"), strict=False):
                 code = code if len(code) <= 160 else code[:159] + "…"
                 # The indent has no colour, which tells an added line from the model's words.
                 self._write(f"  {GREEN if line[0] == '+' else RED}{line[0]} {code}{RESET}\n".encode())

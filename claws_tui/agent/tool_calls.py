@@ -55,7 +55,8 @@ class AgentHost(Host):
 
 
 def _headline(session: Session, tool: Tool | None, block: Json) -> str:
-    values = [block["input"].get(key) for key in tool.headline] if tool else []
+    given = block["input"]
+    values = [f"({key})" if given.get(key) is True else given.get(key) for key in tool.headline] if tool else []
     words = " ".join(", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values if value)
     return one_line(
         f"{block['name']} {words}".replace(f"{agents.working_folder(session.team, session.name)}/", ""), 160
@@ -118,4 +119,6 @@ async def _run(session: Session, tools: Mapping[str, Tool], block: Json) -> None
     record_result(session, call_id, result)
     if result.is_error:
         ran_command = tool is not None and tool.access is Access.COMMAND and call_id in conversation.started
-        session.log.problem("  " + one_line(result.text.rpartition("\n")[2] if ran_command else result.text, 400))
+        # What a command or a check printed is in the log already.
+        verdict = result.text.rpartition("\n")[2] if ran_command else result.text.partition("\n\n")[0]
+        session.log.problem("  " + one_line(verdict, 400))

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from claws_tui.demo import project
 from claws_tui.demo.server import Answer, Request, Use, use
@@ -12,7 +13,7 @@ from claws_tui.state import queue
 from claws_tui.state.folder import TeamFolder
 
 GOAL = "Add order history to the shop: an orders API, a history page, and an end-to-end test."
-TESTS = f"{shlex.quote(sys.executable)} -B -m unittest"
+TESTS = f"{shlex.quote(Path(sys.executable).name)} -B -m unittest"
 SECONDS_A_WORD = 0.07
 SECONDS_A_STEP = 1.3
 REVIEW_SECONDS = 12
@@ -88,7 +89,7 @@ class Script:
             yield None
         yield [
             "All three are done and checked. A dry run first."
-            + self._tip("Press `g` now to review the branches; I merge in a few seconds."),
+            + self._tip("Press `Esc`, then `g` to review the branches; I merge in a few seconds."),
             use("TeamMerge", dry_run=True),
         ]
         time.sleep(REVIEW_SECONDS * self._pace * self._interactive)
@@ -98,7 +99,7 @@ class Script:
         self.finished.set()
         yield [
             "**Order history is merged**: the API, the page and an end-to-end test. The teammates agreed to shut down."
-            + self._tip("That is the tour. Press `q` to leave.")
+            + self._tip("That is the tour. `Esc`, then `q` leaves.")
         ]
 
     def _backend(self) -> Part:

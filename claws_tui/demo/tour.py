@@ -3,6 +3,7 @@
 import contextlib
 import os
 import site
+import sys
 import tempfile
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class Tour:
             # Python finds a `pip install --user` through HOME.
             ours = {
                 "HOME": home,
+                "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
                 "PYTHONUSERBASE": site.getuserbase(),
                 "no_proxy": "127.0.0.1",
                 "NO_PROXY": "127.0.0.1",

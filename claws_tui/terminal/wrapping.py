@@ -10,6 +10,8 @@ from rich.cells import split_graphemes
 
 # What a wrapped line hangs under: its indent, and the mark of a prompt, a tool call, a list item or a diff.
 _LEAD_IN = re.compile(r" *(?:(?:[❯▸✉•>+-]|\d{1,3}[.)]) )?")
+# A line across the screen, as test runners draw, is cut where it would wrap.
+_RULE = re.compile(r" {0,8}(?:-{20,}|={20,}|_{20,}|─{20,}|━{20,})")
 
 
 class Piece(NamedTuple):
@@ -31,6 +33,8 @@ def _edges(text: str) -> tuple[range | list[int], range | list[int]]:
 @functools.lru_cache(maxsize=1024)
 def wrap(text: str, width: int) -> tuple[Piece, ...]:
     text = text.rstrip(" ")
+    if _RULE.fullmatch(text):
+        return (Piece(0, min(len(text), width)),)
     indices, cells = _edges(text)
     lead_in = found.end() if (found := _LEAD_IN.match(text)) else 0
     hang = lead_in if lead_in <= width // 3 else 0

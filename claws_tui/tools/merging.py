@@ -1,13 +1,17 @@
 """TeamMerge."""
 
 from claws_tui.team import merging
+from claws_tui.text import plain
 from claws_tui.tools.schema import flag, inputs, many, text
 from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Input, Result, Tool
 
 
 def merge(call: Call, arguments: Input) -> Result:
     report = merging.merge(call.team, call.actor, **arguments, watch=call.watch)
-    return Result(str(report), is_error=not report.ok and not report.dry_run)
+    if not (is_error := not report.ok and not report.dry_run):
+        lines = (f"{branch.branch}: {branch.headline}\n" for branch in report.branches)
+        call.host.show_output(plain("".join(lines)).encode())
+    return Result(str(report), is_error=is_error)
 
 
 TOOLS = (
@@ -25,6 +29,6 @@ TOOLS = (
         merge,
         Access.TEAM,
         LEAD_ONLY,
-        headline=("only", "into"),
+        headline=("only", "into", "dry_run", "cleanup"),
     ),
 )

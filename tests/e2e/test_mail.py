@@ -112,9 +112,9 @@ def test_an_idle_agent_notices_mail_and_a_task_from_a_writer_that_does_not_ring(
     for name in ("alice", "bob"):
         claws("spawn", name)
     # The first heartbeat always looks.
-    for name in ("alice", "bob"):
-        status = claws.team.agent(name) / "status.json"
-        wait_for(lambda status=status, before=status.read_text(): status.read_text() != before, "a heartbeat")
+    claws.settle()
+    beats = {path: path.read_text() for path in claws.team.path.glob("agents/*/status.json")}
+    wait_for(lambda: all(path.read_text() != before for path, before in beats.items()), "a heartbeat")
 
     inbox.deliver(claws.team, inbox.new_message("lead", "alice", "No bell for this."))
     model.heard("alice", "No bell for this.")

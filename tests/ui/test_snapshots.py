@@ -6,6 +6,7 @@ Pictures are kept where colour or layout is the point. The other screens are kep
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from claws_tui.state import inbox
 from claws_tui.state.agents import Wanted
 from claws_tui.state.protocol import Kind
 from claws_tui.state.runs import Outcome
@@ -101,7 +102,7 @@ def test_shutdown_dialog(picture, stage):
 
     async def ask(desk):
         await desk.press("escape", "S", "y")
-        await desk.see("✓")
+        await desk.until(lambda: inbox.unread(stage.team, "qa"))
         stage.end("qa")
         await desk.see("Those that declined keep running")
         await desk.until(lambda: not desk.app.picture.agents["qa"].running)

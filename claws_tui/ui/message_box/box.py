@@ -31,7 +31,7 @@ class MessageBox(Widget):
         height: auto;
         & > Horizontal { height: auto; }
         & #message-to { width: auto; max-width: 50%; padding: 0 1; color: $foreground 62%; text-wrap: nowrap; }
-        &:focus-within #message-to { color: $text-primary; text-style: bold; }
+        &.-typing #message-to { color: $text-primary; text-style: bold; }
         & MessageInput, & MessageInput:focus {
             height: auto;
             max-height: 8;
@@ -137,6 +137,12 @@ class MessageBox(Widget):
             self._drafting.add(text)
             self.set_text("")
         return bool(text)
+
+    def on_descendant_focus(self) -> None:
+        # Not `:focus-within`, which Textual does not take back from a widget that had the focus from the start.
+        self.set_class(self._input.has_focus, "-typing")
+
+    on_descendant_blur = on_descendant_focus
 
     def _history_of(self, name: str) -> History:
         return self._histories.setdefault(name, History(self.view, name))
