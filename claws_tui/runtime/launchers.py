@@ -57,7 +57,6 @@ class ForkLauncher:
 
         warm_up()
         sandbox.available()
-        gc.collect()
         # Frozen objects are never visited by the collector, whose bookkeeping would copy their pages into each child.
         gc.freeze()
         gc.enable()
