@@ -19,7 +19,7 @@ from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import info_file
-from claws_tui.team import launching, workplace
+from claws_tui.team import launching, plans, workplace
 from claws_tui.team.commands import Watch
 
 
@@ -109,6 +109,8 @@ class Life:
             show(AgentState.IDLE, f"blocked: {turn.detail}", needs_user=turn.flagged or session.name == LEAD)
         elif turn.yielded and not halted:
             show(AgentState.WAITING, "for its sub-agents")
+        elif not halted and plans.is_in_review(session.team, session.name):
+            show(AgentState.IDLE, "its plan waits for the lead")
         else:
             show(AgentState.IDLE, halted)
         if session.name == LEAD and was is AgentState.WORKING:

@@ -1,13 +1,14 @@
 """One run of the command: what it was given, the team that it means, and how it prints."""
 
 import argparse
+import errno
 import functools
 import json
 import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from claws_tui.config.files import MAX_BYTES
 from claws_tui.errors import ClawsError, UsageError
@@ -17,6 +18,16 @@ from claws_tui.text import plain
 
 if TYPE_CHECKING:
     from claws_tui.team.view import TeamView
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """If the reader has gone, the command still does its work, and its exit status still tells how that went."""
+    try:
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EIO):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Invocation:
@@ -81,19 +92,19 @@ class Invocation:
 
     def say(self, text: str) -> None:
         """Progress. With --json it goes to standard error, to keep the output one document."""
-        print(plain(text), file=sys.stderr if self.given("json") else sys.stdout, flush=True)
+        _print(plain(text), sys.stderr if self.given("json") else sys.stdout)
 
     def warn(self, text: str) -> None:
-        print(f"claws: {plain(text)}", file=sys.stderr, flush=True)
+        _print(f"claws: {plain(text)}", sys.stderr)
 
     def report(self, data: object, text: str | None = None) -> None:
         """The command's result: `data` with --json, else `text`."""
         if self.given("json"):
             # JSON escapes the low control characters by itself, but not the high ones.
             document = json.dumps(data, indent=2, ensure_ascii=False)
-            print(re.sub("[\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", document))
+            _print(re.sub("[\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", document), sys.stdout)
         elif text:
-            print(plain(text))
+            _print(plain(text), sys.stdout)
 
     def done(self, text: str, **data: object) -> None:
         self.report({"message": text, **data}, text)

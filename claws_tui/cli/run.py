@@ -2,13 +2,13 @@
 
 import signal
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, arg, command, positive
 from claws_tui.errors import UsageError
 from claws_tui.state.folder import TeamFolder
-from claws_tui.text import count
 
 if TYPE_CHECKING:
     from claws_tui.config.team_files import TeamSpec
@@ -50,10 +50,11 @@ def drive(
 
 
 def in_words(report: "Report") -> str:
-    branches = [
-        f"{name}: {count(n, 'commit') + ' not merged' if n else 'merged'}" for name, n in report.branches.items()
-    ]
-    sections = {"Tasks": report.tasks, "Branches": branches, "Refused, since nobody was there to ask": report.refused}
+    sections: dict[str, Sequence[object]] = {
+        "Tasks": report.tasks,
+        "Branches": report.branches,
+        "Refused, since nobody was there to ask": report.refused,
+    }
     parts = [f"{title}\n" + "\n".join(f"  {line}" for line in lines) for title, lines in sections.items() if lines]
     return "\n" + "\n\n".join(
         filter(None, [report.answer, *parts, f"The team is {report.team.state}. Cost: {report.team.spending}."])

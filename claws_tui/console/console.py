@@ -9,6 +9,7 @@ from claws_tui.console import addressing
 from claws_tui.console.binding import Binding
 from claws_tui.console.outcome import Outcome
 from claws_tui.errors import ClawsError, explain
+from claws_tui.state.runs import run_file
 from claws_tui.team.view import TeamView
 from claws_tui.text import plain
 
@@ -43,11 +44,15 @@ class Console:
         return max(0.05, at - time.time()) if at < math.inf else None
 
     def lapse(self) -> str | None:
-        """End a binding whose time is up, and return the words for that."""
-        if not (binding := self.binding) or time.time() < binding.lapses_at:
+        """End a binding whose time is up or whose sub-agent has gone, and return the words for that."""
+        if not (binding := self.binding) or (time.time() < binding.lapses_at and self._can_hear(binding.name)):
             return None
         self.binding = None
         return f"The focus on {binding.title} has lapsed. Messages go {self.label} again."
+
+    def _can_hear(self, name: str) -> bool:
+        team = self.view.folder
+        return not (team and addressing.is_subagent(name)) or run_file(team, name).get().takes_messages
 
     def submit(self, line: str, chosen: str | None = None) -> Outcome:
         """It blocks, and never raises. `chosen` is whom the line was typed to, if that may have changed since."""

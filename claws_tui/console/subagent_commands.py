@@ -105,7 +105,7 @@ def _focus(asked: Asked) -> str:
     name = addressing.find_agent(asked.view, asked.argument)
     limits, now = settings_for(asked.team).subagents, time.time()
     run = runs.run_file(asked.team, name).get() if addressing.is_subagent(name) else None
-    if run and not (run.live or (run.session and not run.killed)):
+    if run and not run.takes_messages:
         raise ClawsError(f"{run.title} has ended. /subagents spawn --mode session TASK starts one that stays.")
     title = addressing.title_of(asked.view, name)
     asked.console.binding = binding = Binding(

@@ -219,6 +219,8 @@ def _edited(step: Step) -> list[str]:
     if name in ("cp", "mv", "install"):
         return _overwritten(step)
     call = git_call(step)
+    if call and call.command in _GIT_READERS:
+        return read_options(call.arguments, "--output").values("--output")
     if name == "patch" or (call and call.command == "apply"):
         options = read_options(call.arguments if call else arguments, "-d --directory")
         folder = path_from(call.folder if call else step.folder, "".join(options.values("-d")[-1:]))

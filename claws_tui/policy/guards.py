@@ -26,7 +26,7 @@ _DELETING_CODE = re.compile(
 )
 _OWN_COMMIT = re.compile(r"(?:HEAD|ORIG_HEAD|@|[0-9a-f]{4,64})(?:@\{\d+\}|[~^]\d*)*|(?:refs/)?tags/[^\0]+", re.I)
 _LOOKS_LIKE_PATH = re.compile(r"^[.:/]|[*?\[]|/$|\.[A-Za-z]\w*$")
-_EVERYDAY = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "branch", "stash", "rev-parse", "grep")
+_EVERYDAY = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
 
 
 class Repository(Protocol):
@@ -122,6 +122,9 @@ def _git_problem(call: GitCall, repository: Repository) -> str | None:
     options = read_options(call.arguments, valued)
     if options.has("-h", "--help"):
         return None
+    if call.command == "branch" and not options.has("-D", "-f", "--force"):
+        # A name that is known only when it runs is harmless where nothing is forced.
+        return judge(call, options, repository)
     if call.command == "worktree":
         # Only its first word decides what it does.
         options = Options(options.given, options.operands[:1])
@@ -163,13 +166,23 @@ def _push(call: GitCall, options: Options, repository: Repository) -> str | None
 
 
 def _worktree(call: GitCall, options: Options, repository: Repository) -> str | None:
-    if "".join(options.operands).lower() in ("remove", "prune") and not options.has("-n", "--dry-run"):
+    if "".join(options.operands).lower() in ("remove", "prune", "move") and not options.has("-n", "--dry-run"):
         return "takes a teammate's worktree away. Use TeamMerge with cleanup, which saves its work first"
     return None
 
 
 def _pull(call: GitCall, options: Options, repository: Repository) -> str | None:
-    return _REWRITES if set(options.values("-r", "--rebase")) - {"false", "no"} else None
+    settings = (each.lower().partition("=") for each in call.options.values("-c"))
+    ways = [*options.values("-r", "--rebase"), *(value for key, _, value in settings if key.endswith(".rebase"))]
+    return _REWRITES if set(ways) - {"false", "no"} else None
+
+
+def _branch(call: GitCall, options: Options, repository: Repository) -> str | None:
+    if options.has("-D", "-M", "-m", "-f", "--force", "--move") and any(
+        n.startswith("team/") for n in options.operands
+    ):
+        return "takes a teammate's branch away. Use TeamMerge with cleanup, which saves its work first"
+    return None
 
 
 _Judge = Callable[[GitCall, Options, Repository], str | None]
@@ -190,6 +203,7 @@ _GIT: dict[str, tuple[str, _Judge]] = {
     "rebase": ("", _when(_REWRITES)),
     "filter-branch": ("", _when(_REWRITES)),
     "filter-repo": ("", _when(_REWRITES)),
+    "branch": ("", _branch),
     "pull": ("-s -X", _pull),
     "worktree": ("-b -B --expire --reason", _worktree),
     "checkout": ("-b -B --orphan", _checkout),

@@ -23,6 +23,19 @@ def submodules(folder: Path) -> dict[str, str]:
     return {name: path for name, path in named.items() if (folder / path).resolve().is_relative_to(folder.resolve())}
 
 
+def new_nested_repositories(source: Path, folder: Path) -> list[str]:
+    """Those in `folder` that are no submodule and that `source` lacks. Git would commit a dead link for each."""
+    found = _nested_repositories(folder).difference(submodules(folder).values())
+    return sorted(found - _nested_repositories(source)) if found else []
+
+
+def _nested_repositories(folder: Path) -> set[str]:
+    entries = git.split(git.run(folder, "ls-files", "-z", "--stage", "--others", "--exclude-standard"))
+    links = {entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")}
+    untracked = {entry[:-1] for entry in entries if entry.endswith("/")}
+    return {path for path in links | untracked if set(path.split("/")).isdisjoint(git.LITTER)}
+
+
 def fill_submodules(source: Path, folder: Path) -> list[str]:
     """Check out the submodules that `source` has, from its copies and so with no network. Returns the problems."""
     problems = []

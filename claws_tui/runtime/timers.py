@@ -16,7 +16,7 @@ from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.runs import Outcome, Run
 from claws_tui.state.tasks import TaskState
-from claws_tui.team import disbanding, launching, mail, settling
+from claws_tui.team import disbanding, launching, mail, plans, settling
 from claws_tui.team.settings import is_unattended, settings_for, timeouts
 from claws_tui.team.subagents import control, reports
 from claws_tui.text import count, duration
@@ -100,7 +100,7 @@ class Timers:
         team = self._team
         if so_far.seconds < timeout * (2 if so_far.nudged else 1):
             return so_far
-        if self._waits_on_dependency(name):
+        if self._waits_on_dependency(name) or plans.is_in_review(team, name):
             return replace(so_far, seconds=0)
         idle_for = duration(so_far.seconds)
         if not so_far.nudged:

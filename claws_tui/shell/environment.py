@@ -7,6 +7,8 @@ from collections.abc import Collection
 from claws_tui.state.folder import TeamFolder
 
 AGENT_VARIABLE = "THCLAWS_TEAM_AGENT"
+# Every process that a command starts inherits this, so one that has left the command's group can still be found.
+ORIGIN_VARIABLE = "THCLAWS_STARTED_BY"
 _EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
 _CREDENTIALS = re.compile(r"ANTHROPIC_(?!BASE_URL$|MODEL$).*|CLAUDE_CODE_OAUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK")
 _PROVIDER_CREDENTIALS = {

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from claws_tui.state import files
 
+# How long a process gets to tidy up before it is killed.
+GRACE_SECONDS = 0.3
+
 
 @functools.cache
 def _boot() -> str:
@@ -81,8 +84,8 @@ def has_live_group(folder: Path) -> bool:
     return False
 
 
-def end_group(group: int, grace: float = 0.3) -> None:
-    """End a process group, and the descendants of its leader that have left it. They get `grace` to tidy up."""
+def end_group(group: int) -> None:
+    """End a process group, and the descendants of its leader that have left it."""
     import psutil
 
     try:
@@ -95,9 +98,7 @@ def end_group(group: int, grace: float = 0.3) -> None:
         for process in descendants:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)
-        deadline = time.monotonic() + grace
-        while time.monotonic() < deadline and any(map(start_of, [group, *(each.pid for each in descendants)])):
-            time.sleep(0.005)
+        _wait_for_end([group, *(each.pid for each in descendants)])
 
 
 def end_recorded_groups(folder: Path) -> None:
@@ -110,3 +111,22 @@ def end_recorded_groups(folder: Path) -> None:
             if now == start or (now is None and start.startswith(_boot()) and group_exists(group)):
                 end_group(group)
         (folder / name).unlink(missing_ok=True)
+
+
+def end_marked(variable: str, value: str) -> None:
+    """End the processes that were started with that variable, such as a server that has detached itself."""
+    import psutil
+
+    marked = [each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(variable) == value]
+    marked = [each for each in marked if each.pid != os.getpid()]
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
+        _wait_for_end([each.pid for each in marked])
+
+
+def _wait_for_end(pids: list[int]) -> None:
+    deadline = time.monotonic() + GRACE_SECONDS
+    while time.monotonic() < deadline and any(map(start_of, pids)):
+        time.sleep(0.005)

@@ -66,6 +66,10 @@ class Run:
     def live(self) -> bool:
         return self.outcome is None
 
+    @property
+    def takes_messages(self) -> bool:
+        return self.live or (self.session and not (self.killed or self.wedged or self.archived))
+
 
 def run_file(team: TeamFolder, name: str) -> Document[Run]:
     fallback = {"id": name.removeprefix(SUBAGENT_PREFIX), "parent": USER}

@@ -31,4 +31,5 @@ def enforce(team: TeamFolder) -> None:
         if inbox.deliver(team, warning):
             events.record(team, RUNTIME, "budget.warning", f"warned that {figures}")
     if spent >= budget and pausing.pause(team, RUNTIME, figures):
-        mail.notify(team, USER, f"The team is paused: {figures}. Go on with `claws resume --budget USD`.")
+        text = f"The team is paused: {figures}. Go on with `claws resume --budget USD`."
+        mail.notify(team, USER, text, once=f"budget-spent:{budget}:{spent}")

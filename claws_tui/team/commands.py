@@ -18,14 +18,11 @@ from claws_tui.shell.runner import Command, Finished, Job
 from claws_tui.shell.sandbox import Mount, Sight
 from claws_tui.state.agents import Wanted, wish_file
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.roster import roster_file
-from claws_tui.state.runs import root_of, run_file
+from claws_tui.state.runs import run_file
 from claws_tui.team import classification, classified_files, confinement
 from claws_tui.team.classified_files import Exposure
+from claws_tui.team.ports import port_of
 from claws_tui.team.settings import settings_for
-
-FIRST_PORT = 4100
-PORTS_EACH = 10
 
 
 @dataclass(frozen=True)
@@ -60,11 +57,6 @@ def folder_of(team: TeamFolder, name: str) -> Path:
     return folder
 
 
-def port_of(team: TeamFolder, name: str) -> int:
-    names, member = roster_file(team).get().names, root_of(team, name)
-    return FIRST_PORT + PORTS_EACH * (names.index(member) + 1 if member in names else 0)
-
-
 def environment_of(team: TeamFolder, name: str) -> dict[str, str]:
     keys = [each.api_key_env for each in load_definitions(team.workspace)[0].values() if each.api_key_env]
     env = environment.without_credentials(settings_for(team).provider, keys)
@@ -95,6 +87,7 @@ def prepare(
     """`command` as `name` would run it. Call `settle` once it has ended."""
     settings, temp = settings_for(team), confinement.make_temp_folder(team, name)
     variables = environment_of(team, name) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp)) | dict(env or {})
+    variables[environment.ORIGIN_VARIABLE] = str(team.agent(name))
     plain = unconfined(team, name, [shutil.which("bash") or "/bin/sh", "-c", command], cwd, variables, timeout)
     if not terms.confined:
         return plain
@@ -169,6 +162,8 @@ def run(
 def end_all(team: TeamFolder, name: str) -> None:
     """End every command that `name` started, those in the background too."""
     processes.end_recorded_groups(team.agent(name) / "commands")
+    if (team.agent(name) / "commands").is_dir():
+        processes.end_marked(environment.ORIGIN_VARIABLE, str(team.agent(name)))
     settle(team, name)
     if wish_file(team, name).get().wanted is Wanted.STOPPED:
         shutil.rmtree(confinement.temp_folder(team, name), ignore_errors=True)

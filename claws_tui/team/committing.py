@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout, locks, moving, trees
+from claws_tui.repo import furnishing, git, layout, locks, moving, trees
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.tasks import Task, details_file
 from claws_tui.team import checking, classification, commands, shared_edits
@@ -35,6 +35,12 @@ def check_worktree(team: TeamFolder, name: str) -> None:
         touched = [folder / path for path in git.changed_paths(folder) if (folder / path).is_file()]
         if marked := [str(path.relative_to(folder)) for path in touched if _CONFLICT_MARKER.search(path.read_bytes())]:
             raise ClawsError(f"These still hold conflict markers: {listing(marked)}. Resolve them, then complete it.")
+    if nested := furnishing.new_nested_repositories(team.workspace, folder):
+        raise ClawsError(
+            f"These are git repositories of their own, so their files cannot be committed: {listing(nested)}. "
+            "If one is part of the work, remove its .git folder and `git rm --cached --force --ignore-unmatch` it. "
+            "If not, ignore it or make it a submodule. Then complete the task again."
+        )
     if (
         layout.read(layout.git_dir(folder) / "HEAD") == f"ref: refs/heads/{branch}"
         or git.current_branch(folder) == branch

@@ -1,5 +1,6 @@
 """Completing a task."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from claws_tui.team import (
     committing,
     handover,
     hooks,
+    leftovers,
     mail,
     merging,
     overlaps,
@@ -83,10 +85,13 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
         workplace.restore(team, name)
         committing.check_worktree(team, name)
     folder = team.worktree(name) if in_worktree else team.workspace
-    dirty = set(git.changed_paths(folder)) if in_worktree else set()
+    dirty = leftovers.uncommitted(team, name) if in_worktree else []
     written = shared_edits.written_by(team, name)
     has_work = bool(dirty or written or (in_worktree and _has_commits(team, name, task)))
-    check = _check(team, actor, name, task, folder, watch) if has_work or _can_write(team, name) else None
+    check = None
+    if settings.verify and (has_work or _can_write(team, name)):
+        with leftovers.noting_litter(team, name, dirty) if in_worktree else contextlib.nullcontext():
+            check = _check(team, actor, name, task, folder, watch)
     check_may_complete(team, actor, find_task(team, task.id))
 
     notes: list[str] = []
@@ -97,9 +102,7 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
             details.update(commit=commit, merged=True)
         shared_edits.forget(team, written)
     if in_worktree and (dirty or layout.operation(folder)):
-        # What the check itself left behind, such as a cache or a report, is not the teammate's work.
-        litter = set(git.changed_paths(folder)) - dirty if check else set()
-        committing.commit_worktree(team, name, message, litter, watch)
+        committing.commit_worktree(team, name, message, leftovers.litter(team, name), watch)
     head = git.tip(folder) if in_worktree else None
     if check:
         details.update(checked=True)
@@ -127,8 +130,6 @@ def _can_write(team: TeamFolder, name: str) -> bool:
 
 
 def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, watch: Watch) -> Check | None:
-    if not settings_for(team).verify:
-        return None
     own = [path for path, entry in shared_edits.written_by(team, name).items() if not entry.mixed]
     check = checking.verify(team, name, name, folder, f"task #{task.id}", None, watch)
     if own:
@@ -154,7 +155,17 @@ def _has_commits(team: TeamFolder, name: str, task: Task) -> bool:
     return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
 
 
+def _why_not_unasked(team: TeamFolder, name: str, commit: str) -> str | None:
+    target, now = handover.marks_file(team, name).get().target, git.current_branch(team.workspace)
+    if target and now and target != now:
+        return f"the workspace has gone from {target} to {now}"
+    return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None
+
+
 def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> str:
+    if reason := _why_not_unasked(team, name, commit):
+        mail.notify(team, USER, f"The work of {name} was not merged automatically: {reason}.", once=f"held:{commit}")
+        return f"It is not merged, since {reason}. Whether to merge it is for the user to say."
     try:
         result = merging.merge_commit(team, actor, name, commit, watch)
     except ClawsError as error:

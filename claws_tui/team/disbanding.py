@@ -4,10 +4,11 @@ import shutil
 
 from claws_tui.config.names import LEAD, require_director
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, events
+from claws_tui.state import agents, events, queue
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.team import creation, launching, stopping, undo
+from claws_tui.team.settings import is_unattended
 from claws_tui.team.stopping import Answer, OnAnswer
 from claws_tui.text import listing
 
@@ -22,7 +23,7 @@ def end_team(
     on_answer: OnAnswer = lambda answer: None,
 ) -> list[Answer]:
     """Ask everyone to stop, and force those that have not after a grace period. Their work is saved."""
-    if state.ended:
+    if state.ended and info_file(team).get().state is not state:
         info_file(team).update(state=state, reason=reason)
         events.record(team, actor, f"team.{state}", f"ended the team: {state}" + (f" ({reason})" if reason else ""))
     answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
@@ -53,6 +54,8 @@ def delete(team: TeamFolder, actor: str) -> str:
     restarting = [name for name in others if launching.has_supervisor(team) and launching.is_wanted(team, name)]
     if running := [n for n in others if n in restarting or agents.is_alive(team, n) or agents.is_foreign(team, n)]:
         raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
+    if actor == LEAD and is_unattended(team) and ((board := queue.read(team)).pending or board.claimed):
+        raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
     undo.save_work(team, actor, members, "delete")
     if actor == LEAD:
         creation.put_away(team, keep_lead=True)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
+from claws_tui.policy import effects
+from claws_tui.policy.script import read_script
+from claws_tui.policy.words import is_known
 from claws_tui.repo import layout
 from claws_tui.state import agents, queue
 from claws_tui.state.folder import WORKTREES, TeamFolder
@@ -25,6 +28,13 @@ def _reaches_out(team: TeamFolder, command: str) -> bool:
     """Whether a command that runs in a worktree names the shared tree."""
     named = rf"{re.escape(str(team.workspace))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
     return re.search(named, command) is not None
+
+
+def _writes_only_what_it_names(command: str) -> bool:
+    """If so, whatever else changed while it ran is somebody else's."""
+    script = read_script(command, "/", {})
+    steps = list(script.every_step())
+    return script.is_whole and bool(steps) and all(effects.only_reads(s) and is_known(*s.outputs) for s in steps)
 
 
 def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
@@ -48,7 +58,7 @@ def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = ""
         if path and (shared := shared_edits.relative(team, path)):
             shared_edits.after_write(team, shared)
         elif not path:
-            in_worktree = agents.profile_file(team, author).get().worktree
-            shared_edits.after_command(team, author, command if in_worktree else None)
+            only_named = agents.profile_file(team, author).get().worktree or _writes_only_what_it_names(command)
+            shared_edits.after_command(team, author, command if only_named else None)
         if author != LEAD:
             overlaps.update(team, author)

@@ -28,6 +28,8 @@ class Marks:
     # Its HEAD when it started that task, and when it last completed one.
     started: str | None = None
     completed: str | None = None
+    # The branch that it was started from or last merged into, which is the only one that autoMerge moves.
+    target: str | None = None
 
 
 def marks_file(team: TeamFolder, name: str) -> Document[Marks]:

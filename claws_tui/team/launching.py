@@ -10,7 +10,7 @@ from pathlib import Path
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
-from claws_tui.shell.environment import AGENT_VARIABLE
+from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
 from claws_tui.state import agents, doorbell, files
 from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
 from claws_tui.state.folder import TeamFolder
@@ -76,7 +76,7 @@ def _start_supervisor(team: TeamFolder) -> None:
         started = subprocess.run(
             python_command("claws_tui.runtime", str(team.workspace), str(team.path), team.key or ""),
             cwd=team.workspace,
-            env={name: value for name, value in os.environ.items() if name != AGENT_VARIABLE},
+            env={name: value for name, value in os.environ.items() if name not in (AGENT_VARIABLE, ORIGIN_VARIABLE)},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -12,9 +12,10 @@ from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.team import checking, classification, mail, overlaps, unmerged
+from claws_tui.team import checking, classification, leftovers, mail, overlaps, unmerged
 from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.handover import marks_file
 from claws_tui.team.merge_report import BranchResult, MergeReport, Outcome
 from claws_tui.team.settings import settings_for
 from claws_tui.text import count, listing, one_line
@@ -172,6 +173,8 @@ class _Run:
         except ClawsError:
             self.saved = saves.store(workspace, before)
             raise
+        if team.agent(name).is_dir() and self.into == git.current_branch(workspace):
+            marks_file(team, name).update(target=self.into)
         unmerged.settle(team, self.into, whole=name if tip == _tip_of(team, name) else None)
         what = f"merged {result.branch} into {self.into} ({count(len(result.commits), 'commit')})"
         events.record(team, self.actor, "branch.merged", what)
@@ -229,7 +232,7 @@ def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
     folder = team.worktree(result.name)
     if not worktrees.is_whole(folder):
         return result
-    result = replace(result, uncommitted=tuple(git.changed_paths(folder)))
+    result = replace(result, uncommitted=tuple(leftovers.uncommitted(team, result.name)))
     if git.current_branch(folder) != result.branch and (astray := git.subjects(folder, "HEAD", result.branch)):
         note = f"Its worktree has left the branch, and has {count(len(astray), 'commit')} that the branch lacks."
         return replace(result, notes=(*result.notes, note))
@@ -244,9 +247,9 @@ def _as_seen_by(team: TeamFolder, reader: str, result: BranchResult) -> BranchRe
     return replace(result, commits=tuple(shown))
 
 
-def commits_ahead(team: TeamFolder) -> dict[str, int]:
-    """For each teammate with a branch, how many of its commits the target lacks. This may run git."""
-    tips = {name: tip for name in roster_file(team).get().names if (tip := _tip_of(team, name))}
+def commits_ahead(team: TeamFolder, names: Sequence[str] = ()) -> dict[str, int]:
+    """For each teammate with a branch, or each of `names`, how many of its commits the target lacks."""
+    tips = {name: tip for name in names or roster_file(team).get().names if (tip := _tip_of(team, name))}
     if not tips or (head := git.tip(team.workspace)) is None:
         return {}
     if unmerged.head_moved(team):

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from claws_tui.config.names import LEAD
+from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import events, queue, runs
 from claws_tui.state.agents import profile_file
@@ -11,7 +11,7 @@ from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent, roster_file
-from claws_tui.team import mail
+from claws_tui.team import launching, mail
 from claws_tui.text import listing
 
 ADVICE = "You can only read until the lead approves your plan. Look around, call SubmitPlan, and end your turn."
@@ -59,6 +59,8 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
     with _file(team, actor).lock():
         _file(team, actor).write(plan)
         mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
+    if not launching.is_wanted(team, LEAD):
+        mail.notify(team, USER, f"The plan of {actor} waits for the lead, which is not running. A message starts it.")
     events.record(team, actor, "plan.submitted", "submitted a plan" + (f" for #{plan.task_id}" if plan.task_id else ""))
 
 

@@ -14,9 +14,9 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, inbox, protocol
 from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import Kind
+from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
-from claws_tui.team import classification, launching, mail, permissions, plans, tmux, workplace
+from claws_tui.team import classification, ending, launching, mail, permissions, plans, tmux, workplace
 from claws_tui.team.settings import refuse_if_teams_off, settings_for, usable_model
 
 COLORS = ("cyan", "magenta", "green", "yellow", "blue", "orange", "purple", "pink")
@@ -111,8 +111,13 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         )
     team.prepare()
     with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
+        has_failed = agents.activity_file(team, name).get().halted == TurnEnd.FAILED
+        if has_failed and agents.is_alive(team, name):
+            ending.terminate(team, [name])
         _refuse_second_copy(team, name)
         spawned = make_ready(team, actor, spec)
+        if has_failed:
+            mail.signal(team, actor, name, Kind.RESUME)
         launching.want_running(team, name)
         launching.ensure_supervisor(team)
     events.record(team, actor, "agent.spawned", f"spawned {name}")

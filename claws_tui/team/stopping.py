@@ -54,9 +54,13 @@ def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     name = find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
     if not (agents.is_alive(team, name) or agents.is_foreign(team, name)):
         raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
+    was_idle = agents.activity_file(team, name).get().state is AgentState.IDLE
+    is_waking = any(map(protocol.is_news, inbox.unread(team, name)))
     mail.signal(team, actor, name, Kind.ABORT_TURN)
+    if was_idle and not is_waking:
+        return f"{name} is idle, with no turn to interrupt."
     events.record(team, actor, "agent.interrupted", f"interrupted {name}")
-    return f"Interrupted {name}. It waits for new mail or a resume."
+    return f"Interrupted {name}. Only mail or a resume starts it again."
 
 
 def shut_down(

@@ -8,7 +8,8 @@ from typing import Any
 from claws_tui.config.names import LEAD, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.shell.hooks import Event
-from claws_tui.state import doorbell, events, queue, tasks
+from claws_tui.state import agents, doorbell, events, queue, tasks
+from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.queue import Queue
@@ -136,7 +137,7 @@ def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
         board.remove(task)
         _relink(board, task.id, task.blocked_by, ())
     events.record(team, actor, "task.deleted", f"deleted task #{task.id}: {one_line(task.subject)}")
-    _tell_claimant(team, actor, task, "was deleted. Stop working on it")
+    _tell_claimant(team, actor, task, "was deleted. Stop working on it, and take back what you changed for it")
     return task
 
 
@@ -161,6 +162,21 @@ def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
     if None in owners:
         for name in set(roster_file(team).get().names) - set(board.claimed.values()):
             doorbell.ring(doorbell.agent_bell(team, name))
+        _tell_lead_if_all_sleep(team, [each for each in task_ids if board.ready.get(each, LEAD) is None])
+
+
+def _tell_lead_if_all_sleep(team: TeamFolder, task_ids: list[str]) -> None:
+    """A teammate that was stopped for idling wakes only for a task that is reserved for it."""
+    asleep = []
+    for name in roster_file(team).get().names:
+        if (wanted := agents.wish_file(team, name).get().wanted) is Wanted.RUNNING:
+            return
+        asleep += [name] * (wanted is Wanted.ASLEEP)
+    if asleep:
+        text = (
+            f"Nobody is awake to claim {hashes(task_ids)}. Making one of these its owner wakes it: {listing(asleep)}."
+        )
+        mail.notify(team, LEAD if launching.is_wanted(team, LEAD) else USER, text, once=f"all-asleep:{task_ids}")
 
 
 def _member(team: TeamFolder, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
@@ -15,9 +15,9 @@ from claws_tui.state.clock import clock_file
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import TurnEnd
-from claws_tui.state.roster import TeamState, info_file
+from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.tasks import TaskState
-from claws_tui.team import creation, disbanding, launching, mail, merging, settling, tasks, trust
+from claws_tui.team import creation, disbanding, launching, leftovers, mail, merging, plans, settling, tasks, trust
 from claws_tui.team.overview import Overview, overview
 from claws_tui.team.settings import Options, run_lock, store_options
 from claws_tui.team.subagents.reports import SILENT_REPLIES
@@ -28,21 +28,45 @@ GLANCE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
+class Branch:
+    name: str
+    # How many of its commits are not merged.
+    ahead: int
+    uncommitted: tuple[str, ...]
+
+    @property
+    def merged(self) -> bool:
+        return not (self.ahead or self.uncommitted)
+
+    def to_json(self) -> Json:
+        return {"branch": self.name, "ahead": self.ahead, "uncommitted": list(self.uncommitted), "merged": self.merged}
+
+    def __str__(self) -> str:
+        facts = [f"{count(self.ahead, 'commit')} not merged"] * bool(self.ahead)
+        facts += [f"not committed: {listing(self.uncommitted, 10)}"] * bool(self.uncommitted)
+        return f"{self.name}: {'; '.join(facts) or 'nothing left to merge'}"
+
+
+def _branches(team: TeamFolder, names: Sequence[str] = ()) -> tuple[Branch, ...]:
+    counts = merging.commits_ahead(team, names).items()
+    return tuple(Branch(team.branch(name), ahead, tuple(leftovers.uncommitted(team, name))) for name, ahead in counts)
+
+
+@dataclass(frozen=True)
 class Report:
     team: Overview
     # Why the run did not succeed; empty if it did.
     problems: tuple[str, ...]
     answer: str
     tasks: tuple[TaskView, ...]
-    # For each teammate's branch, how many of its commits are not merged.
-    branches: dict[str, int]
+    branches: tuple[Branch, ...]
     # Calls that would have asked for permission.
     refused: tuple[str, ...]
     messages: tuple[inbox.Message, ...]
 
     @property
     def unmerged(self) -> list[str]:
-        return [branch for branch, ahead in self.branches.items() if ahead]
+        return [branch.name for branch in self.branches if not branch.merged]
 
     def to_json(self) -> Json:
         return self.team.to_json() | {
@@ -51,9 +75,7 @@ class Report:
             "problems": list(self.problems),
             "answer": self.answer,
             "tasks": [view.to_json() for view in self.tasks],
-            "branches": [
-                {"branch": name, "ahead": ahead, "merged": not ahead} for name, ahead in self.branches.items()
-            ],
+            "branches": [branch.to_json() for branch in self.branches],
             "unmerged": self.unmerged,
             "refused": list(self.refused),
             "messages": [message.to_json() for message in self.messages],
@@ -68,10 +90,13 @@ class _Progress:
         self._team, self._say = team, say
         self.started = time.time()
         self._events = events.Follower(team)
+        # All who have been on the roster, which the lead may delete.
+        self.members: dict[str, None] = {}
         self.refused: list[str] = []
         self.messages: list[inbox.Message] = []
 
     def catch_up(self) -> None:
+        self.members |= dict.fromkeys(roster_file(self._team).get().names)
         for event in self._events.new():
             self._say(f"{duration(event.at - self.started):>6}  {shown_name(event.actor)} {event.text}")
             if event.kind == "approval.refused":
@@ -164,10 +189,12 @@ def _see_through(
 
 def _loose_ends(team: TeamFolder) -> str:
     unfinished = [str(view) for view in tasks.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]
-    unmerged = [team.branch(name) for name, ahead in merging.commits_ahead(team).items() if ahead]
+    unmerged, planning = [f"({branch})" for branch in _branches(team) if not branch.merged], plans.in_review(team)
     parts = [
         unfinished and f"These tasks are open, so have them done, or delete them: {listing(unfinished)}.",
-        unmerged and f"These branches are not merged, so merge those that should be: {listing(unmerged)}.",
+        unmerged
+        and f"These branches are not merged, so have what is wanted committed, and merge it: {listing(unmerged)}.",
+        planning and f"These wait for you to review their plans: {listing(planning)}.",
     ]
     return " ".join(part for part in parts if part)
 
@@ -191,7 +218,7 @@ def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: 
         problems=tuple(problems),
         answer=_last_words(team, progress.started),
         tasks=tuple(tasks.list_tasks(team, USER)),
-        branches={team.branch(name): ahead for name, ahead in merging.commits_ahead(team).items()},
+        branches=_branches(team, list(progress.members)),
         refused=tuple(progress.refused),
         messages=tuple(progress.messages),
     )

@@ -85,6 +85,8 @@ def _find(team: TeamFolder, which: str | None) -> Saved:
 def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
     """Show the merge's tasks as unmerged again, and let their branch be merged once more."""
     move, again = taken_out.move, taken_out.again
+    if team.path.is_dir():
+        unmerged.note_undone(team, again or move.merged)
     brought = unmerged.lacking(team, move.before, [move.merged])
     for task_id in tasks.task_ids(team):
         if (commit := tasks.details_file(team, task_id).get().commit) in brought:

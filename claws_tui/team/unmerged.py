@@ -39,6 +39,16 @@ def add(team: TeamFolder, task_id: str, commit: str) -> None:
             _marker(team, task_id).unlink()
 
 
+def note_undone(team: TeamFolder, commit: str) -> None:
+    files.write_atomic(state_folder(team, "undone") / commit, b"")
+
+
+def brings_back_undone(team: TeamFolder, commit: str) -> bool:
+    """Whether merging `commit` would bring with it work that was taken out of the workspace."""
+    undone = files.names_in(team.path / "git" / "undone")
+    return bool(undone) and not lacking(team, "HEAD", [commit]).isdisjoint(undone)
+
+
 def pass_on(team: TeamFolder, task: Task) -> None:
     """Note what the task's own blockers left unmerged, so that a review between two tasks does not hide the first."""
     behind = blockers_of(team, task)

@@ -7,10 +7,11 @@ from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.state import agents, events, files
-from claws_tui.state.folder import TeamFolder
+from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.team import checking, classification, mail
 from claws_tui.team.commands import Watch
+from claws_tui.team.handover import marks_file
 from claws_tui.team.settings import settings_for
 from claws_tui.text import head_and_tail, listing, one_line
 
@@ -26,7 +27,10 @@ def check_cwd(team: TeamFolder, cwd: str) -> Path:
     folder = (team.workspace / cwd.replace("\0", "?")).resolve()
     if not folder.is_relative_to(team.workspace) or not folder.is_dir():
         raise ClawsError(f"The cwd '{one_line(cwd)}' is not a folder inside the workspace {team.workspace}.")
-    return folder.relative_to(team.workspace)
+    inside = folder.relative_to(team.workspace)
+    if not {".git", ".thclaws", WORKTREES}.isdisjoint(inside.parts):
+        raise ClawsError(f"The cwd '{one_line(cwd)}' is git's or claws' own. For a worktree, use isolation 'worktree'.")
+    return inside
 
 
 def make_worktree(team: TeamFolder, name: str) -> Workplace:
@@ -41,6 +45,8 @@ def make_worktree(team: TeamFolder, name: str) -> Workplace:
         if worktrees.ensure_repository(workspace):
             notes.append("The workspace had no commit, so it was given a repository with an empty first one.")
     is_new = worktrees.ensure_worktree(workspace, folder, team.branch(name), adopt=is_its_own)
+    if is_new:
+        marks_file(team, name).update(target=git.current_branch(workspace))
     if not was_there:
         notes += furnishing.fill_submodules(workspace, folder)
         notes += furnishing.copy_ignored(workspace, folder, settings_for(team).worktree_copy)

@@ -14,7 +14,7 @@ from textual.notifications import SeverityLevel
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError, explain
-from claws_tui.state import inbox, protocol
+from claws_tui.state import inbox
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder, find_workspace
 from claws_tui.state.inbox import Message
@@ -129,7 +129,8 @@ class Workstation(App[str], inherit_bindings=False):
         before, self.picture = self.picture, change.picture
         self._apply_settings()
         await self._tell_screens(change.events)
-        self.mark_read([message for message in self.picture.unread if not protocol.is_news(message)])
+        letters = self.picture.letters
+        self.mark_read([message for message in self.picture.unread if message not in letters])
         for event in change.events:
             if event.kind == "state.damaged":
                 self.notify(f"claws {event.text}.", title="A state file was damaged", severity="warning", timeout=20)
@@ -238,7 +239,8 @@ class Workstation(App[str], inherit_bindings=False):
     def tell(self, text: str, title: str = "", error: bool = False) -> None:
         """In a toast if it is short, and otherwise in a dialog."""
         if text.count("\n") < 3 and len(text) <= 400:
-            self.notify(text, title=title, severity="error" if error else "information", timeout=10 if error else 4)
+            seconds = max(10 if error or title else 4, len(text) / 20)
+            self.notify(text, title=title, severity="error" if error else "information", timeout=seconds)
         else:
             from claws_tui.ui.dialogs.dialog import Report
 

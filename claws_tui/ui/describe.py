@@ -42,6 +42,11 @@ def state_of(picture: Picture, agent: AgentView) -> tuple[str, str, str]:
         return "✗", "gone", BAD
     if agent.state is not AgentState.FAILED and picture.needs_user(agent):
         return NEEDS_YOU, "needs you", f"bold {WARN}"
+    if agent.state is AgentState.IDLE and (halt := (agent.reason or "").partition(":")[0]) in (
+        "blocked",
+        "interrupted",
+    ):
+        return "⊘", halt, WARN
     if agent.run and not agent.running and agent.run.started_at is None:
         return "◌", "queued", MUTED
     return ("·", "not started", MUTED) if agent.reason == "not started" else STATES[agent.state]

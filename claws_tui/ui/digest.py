@@ -20,7 +20,7 @@ _COUNTED = {
     "subagent.finished": ("sub-agent", "finished"),
     "state.damaged": ("damaged file", "set aside"),
 }
-_NAMED = {"agent.failed": "failed", "agent.crashed": "crashed"}
+_NAMED = {"agent.failed": "failed", "agent.crashed": "crashed", "agent.blocked": "got stuck"}
 _TEAM = {
     "team.finished": "the team came to rest",
     "team.paused": "the team was paused",

@@ -12,6 +12,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from claws_tui.config.models import CREDENTIALS_HELP
+from claws_tui.console.console import pasted
 from claws_tui.state.events import Event
 from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView
@@ -142,11 +143,14 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         self.look_again()
 
     async def open_agent(self, name: str) -> None:
+        await self._add_pane_for(name)
+        await self.grid.go_to(name)
+
+    async def _add_pane_for(self, name: str) -> None:
         agent = station(self).picture.agents.get(name)
         if agent and agent.run and name not in self._opened:
             self._opened.append(name)
             await self.team_changed([])
-        await self.grid.go_to(name)
 
     def write_to(self, name: str) -> None:
         self.box.recipient = name
@@ -169,10 +173,16 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     # The message box
 
+    def on_paste(self, event: events.Paste) -> None:
+        """One that reached a pane starts a message to its agent."""
+        self._do_message()
+        self.box.set_text(self.box.text + pasted(event.text))
+
     async def on_message_box_left(self) -> None:
         await self.grid.go_to(self.grid.current)
 
     async def on_message_box_recipient_changed(self, change: MessageBox.RecipientChanged) -> None:
+        await self._add_pane_for(change.name)
         if self.typing and change.name in self.grid.names:
             self.grid.current = change.name
             await self.grid.settle()
@@ -184,8 +194,12 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     async def on_message_box_action_requested(self, request: MessageBox.ActionRequested) -> None:
         if request.action == "open_agent":
             await self.open_agent(request.argument or "")
+        elif request.action == "help":
+            from claws_tui.ui.screens.help import Help
+
+            self.app.push_screen(Help(commands_first=True))
         else:
-            await self.action_do({"help": "app.help", "tmux": "view.tmux", "leave": "app.leave"}[request.action])
+            await self.action_do({"tmux": "view.tmux", "leave": "app.leave"}[request.action])
 
     # Actions
 
@@ -224,7 +238,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             if self.check_action("do", ("agent.interrupt",)):
                 await self.action_do("agent.interrupt")
             else:
-                self.notify(f"Nothing to interrupt. To go: {station(self).hint('app.leave', 'leave').plain}.")
+                self.notify(f"Nothing to interrupt. {station(self).hint('app.leave', 'leaves').plain}.")
 
     async def _do_attention(self) -> None:
         picture = station(self).picture

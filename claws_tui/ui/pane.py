@@ -82,6 +82,7 @@ class Pane(Widget):
         who = joined(words(str(self.number), MUTED), name, words(f"{glyph} {state}", style))
         head = joined(who, words(f"#{agent.current_task}" if agent.current_task else "", "$foreground"))
         doing = "" if picture.needs_user(agent) or state in ("paused", agent.reason) else agent.doing(time.time())
+        doing = doing.removeprefix(f"{state}: ")
         # The time at the end is the last thing to be cut.
         action, _, countdown = doing.rpartition("; ") if agent.until and "; " in doing else (doing, "", "")
         tail = words(countdown or describe.age_of(picture, agent), WARN if countdown else MUTED)

@@ -31,6 +31,8 @@ class TeamRow:
     branches: str = ""
     # Set in a row that holds a warning about the agent above it.
     warning: str | None = None
+    # It stands for the user, above the sub-agents that they started.
+    is_user: bool = False
 
 
 def team_rows(picture: Picture) -> list[TeamRow]:
@@ -48,17 +50,17 @@ def team_rows(picture: Picture) -> list[TeamRow]:
     rows = []
     for agent in picture.overview.agents:
         rows += [TeamRow(agent), *(TeamRow(agent, warning=each) for each in agent.warnings), *below(agent.name, "")]
-    # Those that the user started have no parent in the list.
-    for orphan in children.get("", []):
-        rows += [TeamRow(orphan, "↳"), *below(orphan.name, " ")]
-    return rows
+    return [*rows, TeamRow(children[""][0], is_user=True), *below("", "")] if "" in children else rows
 
 
 class Panels(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.team: Rows[TeamRow] = Rows(
-            self._team_line, lambda row: (row.agent.name, row.warning), id="team", classes="framed -one-click"
+            self._team_line,
+            lambda row: (row.agent.name, row.warning or row.is_user or None),
+            id="team",
+            classes="framed -one-click",
         )
         self.tasks: Rows[TaskView] = Rows(
             self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
@@ -107,6 +109,8 @@ class Panels(Widget):
     def _team_line(self, row: TeamRow, width: int) -> Content:
         app, agent = station(self), row.agent
         picture = app.picture
+        if row.is_user:
+            return words("❯ you", MUTED)
         if row.warning:
             return Content.assemble("  ", words(f"△ {row.warning}", WARN))
         glyph, word, style = describe.state_of(picture, agent)
@@ -120,7 +124,10 @@ class Panels(Widget):
         ahead = words(f"↑{commits}" if (commits := app.ahead.get(agent.name)) else "", ACCENT)
         taint = words(agent.taint[:4] if picture.overview.classified and agent.taint.rank else "", WARN)
         name = Content.assemble((row.branches, MUTED), (glyph, style), " ", describe.name_of(picture, agent.name))
-        left = joined(fitted(name, min(self._name_width + 2, width // 2 - 1)), state, ahead, taint)
+        room = min(self._name_width + 2, width // 2 - 1)
+        # Long names tend to differ at the end.
+        name = Content.assemble(name[: room - 4], "…", name[-3:]) if len(name) > room > 7 else name
+        left = joined(fitted(name, room), state, ahead, taint)
         cost, context = describe.cost_of(agent), describe.context_used(agent)
         # What it is doing matters more than its figures, which the details show too.
         for right in (joined(context, cost), cost):

@@ -17,7 +17,8 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.events import Event
 from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.inbox import Message
+from claws_tui.state.inbox import DERIVED, Message
+from claws_tui.state.roster import TeamState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import approvals, launching, trust
 from claws_tui.team.approvals import Approval
@@ -68,7 +69,16 @@ class Picture:
     @property
     def letters(self) -> list[Message]:
         """What the user has yet to read. It stays on the screen until they have, however long they are away."""
-        return list(filter(protocol.is_news, self.unread))
+        return [message for message in self.unread if protocol.is_news(message) and not self._is_overtaken(message)]
+
+    def _is_overtaken(self, message: Message) -> bool:
+        """A notice of a state that is over, or that the header and the notices show by themselves."""
+        kind = message.id.removeprefix(DERIVED).partition(":")[0]
+        if kind == "finished":
+            return any(agent.state is AgentState.WORKING for agent in self.overview.agents)
+        if kind == "budget-warning":
+            return self.overview.state is TeamState.PAUSED
+        return kind == "budget-spent"
 
     def approval_of(self, name: str | None) -> Approval | None:
         return next((approval for approval in self.approvals if approval.agent == name), None)

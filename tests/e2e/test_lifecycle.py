@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.harness import ROOT, Answer, git, is_running, processes_under, use, wait_for
+from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
 
 
 @pytest.mark.parametrize("launcher", ["fork", "fresh"])
@@ -162,3 +162,17 @@ def test_teams_switch_and_several_teams_in_one_workspace(claws, model):
 
     claws.settings(teamEnabled=False)
     assert "switched off" in claws("spawn", "bob", status=1).stderr
+
+
+def test_a_spawn_replaces_a_failed_teammate_and_its_daemon_ends_with_it(claws, model):
+    daemon = use("Bash", command="setsid sh -c 'echo $$ > daemon; exec sleep 600' >/dev/null 2>&1 &")
+    model.script("alice", daemon, Refusal(404, "not_found_error", "no such model"), "Back at it.")
+    claws("spawn", "alice", "--prompt", "go")
+    claws.wait_state("alice", "failed")
+    pid = wait_for(lambda: (path := claws.workspace / "daemon").exists() and path.read_text())
+    assert is_running(pid)
+
+    claws("spawn", "alice", "--model", "opus")
+    assert "opus" in model.request("alice", 3).body["model"] and not is_running(pid)
+    claws.settle()
+    assert "no turn to interrupt" in claws("interrupt", "alice").stdout

@@ -119,3 +119,19 @@ def test_a_teams_flags_end_with_it(claws, model):
 
     report = claws.json("run", "second", "--model", "one-with-no-price")
     assert report["team"]["budget_usd"] is None
+
+
+def test_the_report_tells_of_uncommitted_work_and_outlasts_its_reader(claws, model):
+    members = [{"name": "alice", "isolation": "worktree", "prompt": "Write it"}]
+    plan = [use("TeamCreate", name="shop", agents=members), use("SpawnTeammate", name="alice")]
+    model.script("lead", plan)
+    model.script("alice", use("Write", file_path="feature.py", content="pass"))
+    assert "team/alice: not committed: feature.py" in claws("run", "go").stdout
+    model.heard("lead", "not committed: feature.py")
+
+    give_up = [use("TeamControl", action="disband"), use("TeamControl", action="delete")]
+    model.script("lead", [plan[0], use("TeamTaskCreate", subject="Hard", description="Hard")], give_up)
+    run = claws.start("run", "again")
+    run.stdout.close()
+    assert "1 task left open" in run.stderr.read() and run.wait() == 1
+    model.heard("lead", "this run's report must list them")

@@ -6,6 +6,9 @@ def table(text):
 
 
 DESTRUCTIVE = table(r"""
+git -c pull.rebase=true pull
+git branch -D team/alice
+git worktree move .worktrees/alice elsewhere
 git reset --hard
 git reset --hard HEAD~1
 git reset HEAD~1 --hard
@@ -173,6 +176,7 @@ git {reset,--hard}
 """)
 
 WRITES = table(r"""
+git diff --output=README.md
 echo x > README.md
 echo x >> src/new.py
 echo x >| README.md
@@ -214,6 +218,8 @@ git apply /tmp/fix.diff
 """)
 
 EVERYDAY = table(r"""
+git branch --contains "$commit"
+git branch -D scratch
 ls -la
 pwd && git status --short
 echo $HOME

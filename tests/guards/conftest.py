@@ -1,12 +1,12 @@
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
-from claws_tui.policy import paths
 from claws_tui.shell import sandbox
 from claws_tui.state.agents import activity_file
 from claws_tui.team import commands, confinement, launching, spawning
@@ -88,4 +88,4 @@ def own_temp_root(tmp_path, monkeypatch):
     """Whatever these tests' commands write lands under the test's own folder."""
     (folder := tmp_path.resolve() / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
-    monkeypatch.setattr(paths.tempfile, "tempdir", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))

@@ -1,5 +1,7 @@
 """Done means committed and checked."""
 
+import shutil
+
 import pytest
 
 from claws_tui.config.choices import Level
@@ -154,3 +156,73 @@ def test_a_tainted_teammates_words_reach_neither_the_log_nor_a_public_lead(shop)
     shop.complete("alice", task, "Kim now earns 90k.")
     assert "Kim" not in git(alice, "log", "-1", "--format=%B")
     assert "Kim" not in str(merging.merge(shop.team, "lead", dry_run=True)) and "Kim" in str(shop.merge(dry_run=True))
+
+
+def test_what_a_check_leaves_is_never_taken_for_work(shop):
+    settings(verify="date +%N > report.xml; test -e good")
+    alice = shop.hire("alice")
+    shop.start("alice", task := shop.task("alice"))
+    write(alice, {"a.txt": "a\n"})
+    with pytest.raises(ClawsError, match="stays open"):
+        shop.complete("alice", task)
+    write(alice, {"good": ""})
+    shop.complete("alice", task)
+    shop.do("alice", {"b.txt": "b\n"})
+    assert git(alice, "status", "--short") == "?? report.xml" and not shop.merge().branches[0].uncommitted
+
+
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_repository_inside_the_worktree_keeps_the_task_open(shop, staged):
+    alice = shop.hire("alice")
+    shop.start("alice", task := shop.task("alice"))
+    git(alice, "init", "--quiet", "app")
+    write(alice, {"app/main.py": "pass\n"})
+    if staged:
+        commit(alice / "app", {"main.py": "pass\n"})
+        git(alice, "add", "app")
+    with pytest.raises(ClawsError, match=r"repositories of their own.*: app\."):
+        shop.complete("alice", task)
+
+    shutil.rmtree(alice / "app/.git")
+    git(alice, "rm", "--cached", "--force", "--ignore-unmatch", "app")
+    shop.complete("alice", task)
+    assert "app/main.py" in git(alice, "ls-files")
+
+
+def test_what_the_user_saves_during_a_command_that_only_reads_is_not_the_agents(shop):
+    shop.hire("alice", isolation=None)
+    shop.start("alice", task := shop.task("alice"))
+    edits.before_tool(shop.team, "alice", None, command := "sleep 3; echo hi > hers.txt")
+    write(shop.root, {"hers.txt": "hi\n", "mine.txt": "secret\n"})
+    edits.after_tool(shop.team, "alice", None, command)
+    shop.complete("alice", task)
+    assert git(shop.root, "status", "--short") == "?? mine.txt"
+
+
+@pytest.mark.parametrize("reverted", [False, True])
+def test_auto_merge_does_not_bring_back_what_was_undone(shop, reverted):
+    settings(autoMerge=True)
+    shop.hire("alice")
+    shop.do("alice", {"bad": "bad\n"})
+    if reverted:
+        commit(shop.root, {"later": "later\n"})
+    shop.undo()
+    shop.do("alice", {"good": "good\n"})
+    assert "a merge that was undone" in shop.said and "not merged automatically" in shop.mail("user")[0]
+    assert not (shop.root / "bad").exists()
+
+    shop.merge()
+    shop.do("alice", {"more": "more\n"})
+    assert (shop.root / "more").exists()
+
+
+def test_auto_merge_does_not_follow_the_user_to_another_branch(shop):
+    settings(autoMerge=True)
+    shop.hire("alice")
+    git(shop.root, "switch", "--quiet", "--create", "release")
+    shop.do("alice", {"a.txt": "a\n"})
+    assert "from main to release" in shop.said and not (shop.root / "a.txt").exists()
+
+    shop.merge()
+    shop.do("alice", {"b.txt": "b\n"})
+    assert (shop.root / "b.txt").exists()

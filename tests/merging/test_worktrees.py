@@ -5,10 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state.folder import find_workspace, team_in
-from claws_tui.team import commands, workplace
+from claws_tui.team import commands, spawning, workplace
 from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.creation import create_team
+from claws_tui.team.ports import port_of
 from tests.harness import git
 from tests.merging.shop import Shop, commit, head, on_disk, settings, state_of, write
 
@@ -166,3 +169,17 @@ def test_named_teams_have_their_own_branches_and_undo(shop):
     other.merge(), shop.merge()
     other.undo()
     assert (shop.root / "a.txt").exists() and not (shop.root / "web.txt").exists()
+
+
+def test_teammates_of_different_teams_have_different_ports(team):
+    teams = [team, *(team_in(team.workspace, key) for key in ("a", "b"))]
+    for other in teams[1:]:
+        create_team(other, "user", TeamSpec(other.key, (MemberSpec("alice"),)))
+    assert [port_of(each, "alice") for each in [*teams, teams[1]]] == [4110, 5110, 6110, 5110]
+
+
+@pytest.mark.parametrize("cwd", [".git", ".worktrees/alice", ".thclaws"])
+def test_a_teammate_cannot_start_in_a_folder_that_is_closed_to_it(shop, cwd):
+    shop.hire("alice")
+    with pytest.raises(ClawsError, match="git's or claws' own"):
+        spawning.spawn(shop.team, "user", MemberSpec("bob", cwd=cwd))

@@ -111,3 +111,26 @@ def test_the_user_is_told_of_the_finish_and_runs_are_archived_in_time(claws, mod
     assert runs.listed_runs(claws.team)
     clock.advance(5 * 60)
     assert not runs.listed_runs(claws.team) and list(claws.team.agent(run.name).glob("transcript.jsonl.deleted.*"))
+
+
+def test_waiting_for_a_plan_is_not_idling_and_the_lead_hears_when_all_sleep(claws, model):
+    claws.settings(idleTimeoutSeconds=LIMIT)
+    claws("create", "shop")
+    model.script("alice", use("SubmitPlan", plan="Slowly."))
+    claws("spawn", "alice", "--plan-approval", "--prompt", "Plan it")
+    model.heard("lead", "Slowly.")
+    claws.settle()
+    clock = Clock(claws.team)
+    for _ in range(3):
+        clock.advance(LIMIT * 1.1)
+    assert claws.agent("alice").reason == "its plan waits for the lead" and not claws.signals("alice", "idle_nudge")
+
+    model.script("lead", use("ReviewPlan", name="alice", approve=True))
+    claws("send", "lead", "Review it")
+    model.heard("alice", "Plan approved")
+    for _ in range(3):
+        claws.settle()
+        clock.advance(LIMIT * 1.1)
+    wait_for(lambda: clock.advance(LIMIT) or not claws.agent("alice").running, "alice being stopped")
+    claws("task", "add", "For anyone")
+    model.heard("lead", "Nobody is awake to claim #1")

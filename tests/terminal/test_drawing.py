@@ -123,7 +123,7 @@ def test_what_an_agent_writes_reads_well(path):
     viewport = opened(path, height=30)
     assert rows(viewport) == [
         *("Plan", "• use bold and code", "```sh", "# a comment", "- *kept*", "```", "• after"),
-        *("▸ Edit app.py", "  +1 −1", "  -     return 1", "  +     return **x**"),
+        *("▸ Edit app.py", "  +1 −1", "  - return 1", "  + return **x**"),
         *("▸ Bash make", "  - **ok**", "  100%", "  a 1", "  b 1", "Done."),
     ]
     assert screen(viewport)[-1] == (0, [("Done.", Pen(2))])

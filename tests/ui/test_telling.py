@@ -4,10 +4,11 @@ import sys
 import time
 
 import pytest
+from textual.events import Paste
 
 from claws_tui.config import outside_agents
 from claws_tui.config.choices import Level
-from claws_tui.state import agents, events, inbox, tasks, usage
+from claws_tui.state import agents, events, inbox, runs, tasks, usage
 from claws_tui.state.agents import Wanted
 from claws_tui.state.roster import info_file, roster_file
 from claws_tui.team import classification, mail
@@ -135,3 +136,45 @@ async def test_no_colour(stage, monkeypatch):
         colours = [each for line in lines for piece in line for each in (piece.style.color, piece.style.bgcolor)]
         assert all(each is None or each.is_default or len(set(each.get_truecolor())) == 1 for each in colours)
         assert [piece for piece in lines[2] if "Order schema" in piece.text and piece.style.reverse]
+
+
+async def test_a_notice_goes_once_it_is_untrue_and_a_blocked_teammate_says_so(stage):
+    stage.create("backend")
+    mail.notify(stage.team, "user", "Nobody is working.", once="finished:1")
+    async with workstation(stage.team) as desk:
+        await desk.see("From claws: Nobody is working")
+        stage.act("backend", "working")
+        await desk.lose("From claws")
+        stage.act("backend", "idle", reason="blocked: out of iterations")
+        await desk.see("⊘ backend blocked", "⊘ blocked · out of iterations")
+        await desk.until(lambda: not inbox.unread(stage.team, "user"))
+
+
+async def test_a_typed_budget_replaces_the_suggested_one(stage, monkeypatch):
+    asked = []
+    monkeypatch.setattr("claws_tui.team.pausing.resume", lambda team, actor, options: (asked.append(options) or [], []))
+    info_file(stage.create().team).update(options={"budgetUsd": 1}, paused="the budget is spent")
+    stage.spend("lead", 1.01)
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "r", "5", "enter")
+        await desk.see("The budget is $5.00.")
+        assert asked == [{"budgetUsd": 5}]
+
+        await desk.press(",", *["down"] * 5, "enter", "3", "enter")
+        await desk.see("for this team alone")
+        assert info_file(stage.team).get().options == {"budgetUsd": 3} and "budgetUsd" not in settings()
+
+
+async def test_a_paste_in_a_pane_starts_a_message_and_a_focus_opens_a_pane(stage):
+    scout = stage.create("backend").subagent("a1", "user", "scout")
+    stage.log(scout).words("Scouting.\n")
+    async with workstation(stage.team, (140, 40)) as desk:
+        await desk.press("escape", "2")
+        desk.app.post_message(Paste("a\rb"))
+        await desk.until(lambda: (desk.app.main.box.recipient, desk.app.main.box.text) == ("backend", "a\nb"))
+        await desk.press("ctrl+c")
+        await desk.type("/focus scout\n")
+        await desk.see("Scouting.", "to scout (focused)", "❯ you")
+        runs.run_file(stage.team, scout).update(outcome=runs.Outcome.ERROR, killed=True)
+        await desk.type("/agents\n")
+        await desk.see("to backend ❯")

@@ -10,7 +10,7 @@ from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import environment, processes
 from claws_tui.state import agents
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import commands
+from claws_tui.team.ports import port_of
 from claws_tui.text import one_line
 
 LINE_BYTES = 16 * 1024 * 1024
@@ -48,7 +48,7 @@ async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
     program, pipe = agent.program.expanded(), asyncio.subprocess.PIPE
     # CLAUDECODE marks a shell of Claude Code's, in which Claude Code refuses to start.
     inherited = {key: value for key, value in os.environ.items() if key != "CLAUDECODE"}
-    own = environment.agent_variables(team, name) | {"CLAWS_PORT": str(commands.port_of(team, name))}
+    own = environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
     folder = agents.working_folder(team, name)
     try:
         process = await asyncio.create_subprocess_exec(

@@ -45,6 +45,12 @@ class ClaudeCodeTeam:
         self._files = ClaudeFolder(claude_home(), name)
         self._journal = Journal(self._files)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ClaudeCodeTeam) and other.path == self.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
     @property
     def path(self) -> Path:
         return self._files.path

@@ -92,7 +92,7 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
         file = runs.run_file(team, found.name)
         with file.lock():
             run = file.get()
-            if run.live or (run.session and not (run.killed or run.wedged)):
+            if run.takes_messages:
                 reports.report(team, run.name)
                 file.update(outcome=None, ended_at=None, started_at=run.started_at if run.live else None)
                 mail.signal(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
@@ -100,7 +100,9 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
                     launching.want_running(team, run.name)
                 told.append(run.title)
     if not told:
-        raise ClawsError("That sub-agent has ended. Spawn another; mode 'session' keeps one for follow-ups.")
+        raise ClawsError(
+            "That sub-agent has ended for good. Spawn another; one in mode 'session' stays until it is killed."
+        )
     launching.ensure_supervisor(team)
     return f"{'Steered' if steer else 'Sent to'} {listing(told)}."
 

@@ -84,7 +84,8 @@ def figures(team: TeamFolder, run: Run) -> str:
 
 
 def _text(team: TeamFolder, run: Run) -> str:
-    lines = [f"The sub-agent {run.title} (run {run.id}) has ended. Status: {run.outcome}", run.warning]
+    what = "has answered, and stays for follow-ups" if run.takes_messages else "has ended"
+    lines = [f"The sub-agent {run.title} (run {run.id}) {what}. Status: {run.outcome}", run.warning]
     return "\n".join([*filter(None, lines), "Result:", run.result or "(no output)", figures(team, run)])
 
 

@@ -30,6 +30,8 @@ class Field:
     placeholder: str = ""
     long: bool = False
     options: Sequence[Option] = ()
+    # Its value starts selected, so that typing replaces it: 5 typed after a suggested 2 must not make 25.
+    suggested: bool = False
 
 
 class Picker(Widget, can_focus=True):
@@ -126,7 +128,9 @@ def _input_for(field: Field) -> Input | LongText | Picker:
     if field.options:
         return Picker(field.options, field.value)
     if not field.long:
-        return line_input(plain(field.value), field.placeholder)
+        line = line_input(plain(field.value), field.placeholder)
+        line.select_on_focus = field.suggested
+        return line
     area = LongText(plain(field.value), compact=True, highlight_cursor_line=False, placeholder=field.placeholder)
     area.cursor_blink = False
     return area

@@ -117,8 +117,8 @@ def budget_form(team: TeamFolder, spent: float, budget: float) -> Form:
             dollars = math.nan
         if not spent < dollars < math.inf:
             raise ClawsError(f"Give a number of dollars above the {money(spent)} that is spent.")
-        return resume(team, {"budgetUsd": dollars})
+        return f"{resume(team, {'budgetUsd': dollars})} The budget is {money(dollars)}."
 
     about = f"{money(spent)} of the {money(budget)} budget is spent. Set a new total to go on."
-    field = Field("budget", "Budget, $", f"{math.floor(spent + max(budget, 1)):d}")
+    field = Field("budget", "Budget, $", f"{math.floor(spent + max(budget, 1)):d}", suggested=True)
     return Form("Raise the budget", [field], raise_budget, "resume", about)

@@ -75,7 +75,7 @@ class MessageBox(Widget):
     def __init__(self, view: TeamView, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._runner = Console(view)
-        self._histories: dict[str, History] = {}
+        self._histories: dict[tuple[TeamView, str], History] = {}
         # Whose draft is in the text area.
         self._drafting = self._history_of(self.recipient)
         self._input = MessageInput(self._complete, lambda text, direction: self._drafting.step(text, direction))
@@ -97,9 +97,8 @@ class MessageBox(Widget):
     @view.setter
     def view(self, view: TeamView) -> None:
         if view != self.view:
-            refusal, self._runner, self._histories = self.refusal, Console(view), {}
+            refusal, self._runner = self.refusal, Console(view)
             self.refusal = refusal
-            self._history_of(self.recipient).draft = self.text
             self._show_recipient()
 
     @property
@@ -145,7 +144,7 @@ class MessageBox(Widget):
     on_descendant_blur = on_descendant_focus
 
     def _history_of(self, name: str) -> History:
-        return self._histories.setdefault(name, History(self.view, name))
+        return self._histories.setdefault((self.view, name), History(self.view, name))
 
     def _show_recipient(self) -> None:
         if (history := self._history_of(self.recipient)) is not self._drafting:

@@ -24,8 +24,9 @@ _INTRODUCTION = (
 class Help(Page):
     CSS_PATH = stylesheet("help")
 
-    def __init__(self) -> None:
+    def __init__(self, commands_first: bool = False) -> None:
         super().__init__()
+        self._commands_first = commands_first
         self.text = Words(Content(" "))
 
     def body(self) -> ComposeResult:
@@ -34,7 +35,8 @@ class Help(Page):
         yield frame
 
     def on_resize(self) -> None:
-        self.text.show(joined(*self._sections(min(self.size.width - 5, 110)), gap="\n\n"))
+        *keys, commands = self._sections(min(self.size.width - 5, 110))
+        self.text.show(joined(*([commands, *keys] if self._commands_first else [*keys, commands]), gap="\n\n"))
 
     def _sections(self, width: int) -> Iterator[Content]:
         yield words(_INTRODUCTION)

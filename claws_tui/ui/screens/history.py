@@ -189,7 +189,12 @@ class Timeline(History[Event]):
     def line(self, entry: Event, width: int) -> Content:
         tone = next((tone for tone, endings in _TONES.items() if entry.kind.endswith(endings)), "")
         actor = fitted(describe.name_of(station(self).picture, entry.actor), 12)
-        return joined(words(describe.clock(entry.at, seconds=True), MUTED), actor, words(entry.text, tone))
+        title = describe.title_of(station(self).picture, entry.actor)
+        return joined(
+            words(describe.clock(entry.at, seconds=True), MUTED),
+            actor,
+            words(entry.text.removeprefix(f"({title}) "), tone),
+        )
 
     def in_full(self, entry: Event) -> tuple[Content, str]:
         return words(entry.kind, MUTED), f"{describe.title_of(station(self).picture, entry.actor)} {entry.text}"

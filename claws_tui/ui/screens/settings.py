@@ -13,7 +13,7 @@ from claws_tui.config import settings
 from claws_tui.config.choices import EFFORTS, Mode
 from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
-from claws_tui.team.settings import check_options, save_setting
+from claws_tui.team.settings import check_options, save_setting, store_options
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs.dialog import Choice, Option
@@ -65,6 +65,9 @@ def _shown(value: object) -> str:
 def save(app: Workstation, key: str, value: object, path: Path | None = None) -> str | None:
     """By default to the user's own file. Returns a warning if something that wins over that file sets it too."""
     path, field, team = path or settings.user_file(), settings.KEYS[key][0], app.view.folder
+    if team and key in ("model", "budgetUsd") and key in info_file(team).get().options:
+        store_options(team, {key: value})
+        return f"Changed for this team alone, which was started with a {key} of its own."
     if team and key in ("model", "budgetUsd") and value is not None:
         check_options(team, {key: value})
     if key == "permissions.defaultMode" and _is_bare_mode(path):
@@ -136,7 +139,7 @@ class SettingsScreen(Page):
             options = [*(Option(each, each) for each in setting.choices), Option(None, "not set", "the default")]
             app.push_screen(Choice(setting.key, options, now), picked)
         else:
-            field = Field("value", "Value", "" if now is None else _shown(now), "empty for the default")
+            field = Field("value", "Value", "" if now is None else _shown(now), "empty for the default", suggested=True)
             app.push_screen(Form(setting.key, [field], typed, "save", setting.about))
 
 
