@@ -18,7 +18,7 @@ _DETAILS = ("action", "since", "model", "context_tokens", "context_window")
 class Presence:
     def __init__(self, team: TeamFolder, name: str) -> None:
         self._team, self._name = team, name
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self.activity = Activity(pid=os.getpid(), since=time.time())
         self._soon: threading.Timer | None = None
         self._written: Activity | None = None
@@ -34,24 +34,29 @@ class Presence:
         needs_user: bool = False,
         **more: Any,
     ) -> None:
-        with self._lock:
-            before = self.activity
-            since = (
-                before.since if (state, reason, action) == (before.state, before.reason, before.action) else time.time()
-            )
-            self.note(
-                state=state, reason=reason, action=action, until=until, needs_user=needs_user, since=since, **more
-            )
+        before = self.activity
+        same = (state, reason, action) == (before.state, before.reason, before.action)
+        since = before.since if same else time.time()
+        self.note(state=state, reason=reason, action=action, until=until, needs_user=needs_user, since=since, **more)
 
     def note(self, **changes: Any) -> None:
         with self._lock:
             self.activity = replace(self.activity, **changes)
-            if not self._is_only_detail():
-                self._write()
-            elif self._soon is None:
+            can_wait = self._is_only_detail()
+            if can_wait and self._soon is None:
                 self._soon = threading.Timer(DETAIL_SECONDS, self._write_details)
                 self._soon.daemon = True
                 self._soon.start()
+        if not can_wait:
+            self._write()
+
+    def beat(self) -> None:
+        # What an idle agent holds cannot change without its looking, so it need not read the queue.
+        if self.activity.state is AgentState.IDLE and self.activity == self._written and self._status:
+            with self._lock, contextlib.suppress(OSError):
+                agents.write_status(self._team, self._name, *self._status)
+        else:
+            self._write(beat=True)
 
     def _is_only_detail(self) -> bool:
         """Whether all that is not written yet is for the screen alone, so that no request need wait for it."""
@@ -61,24 +66,17 @@ class Presence:
         return replace(self.activity, **{name: getattr(written, name) for name in _DETAILS}) == written
 
     def _write_details(self) -> None:
-        with self._lock:
-            self._soon = None
-            self._write()
+        self._soon = None
+        self._write()
 
-    def beat(self) -> None:
-        with self._lock, contextlib.suppress(OSError):
-            if self.activity.state is AgentState.IDLE and self.activity == self._written and self._status:
-                agents.write_status(self._team, self._name, *self._status)
-            else:
-                self._status = None
-                self._write()
-
-    def _write(self) -> None:
+    def _write(self, *, beat: bool = False) -> None:
         # On a full disk the work goes on as far as it can; the next beat writes what was missed.
         with contextlib.suppress(OSError):
-            status = (self.activity.state, queue.read(self._team).held_by(self._name))
-            if status != self._status:
-                agents.write_status(self._team, self._name, *status)
-                self._status = status
-            if self.activity != self._written:
-                self._written = agents.activity_file(self._team, self._name).write(self.activity)
+            # Before our own lock: this may wait for the queue's, whose holder may be about to show as working.
+            task = queue.read(self._team).held_by(self._name)
+            with self._lock:
+                if (status := (self.activity.state, task)) != self._status or beat:
+                    agents.write_status(self._team, self._name, *status)
+                    self._status = status
+                if self.activity != self._written:
+                    self._written = agents.activity_file(self._team, self._name).write(self.activity)
