@@ -12,14 +12,14 @@ from benchmarks.rig import MIB, Figure, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.demo.server import Request, Use, use
 from claws_tui.state import inbox, queue
-from claws_tui.state.folder import TeamFolder
+from claws_tui.state.folder import TeamFolder, team_in
 from claws_tui.state.roster import info_file
 from claws_tui.team import claiming, completion, creation, launching, mail, pausing, tasks
 from claws_tui.team.overview import overview
 
 SAMPLES = 100
-# Two medians of a millisecond or so, taken a minute apart, differ by up to this with nothing changed.
-NOISE = 1.5
+# Two medians of a millisecond or so differ by up to this with nothing changed.
+NOISE = 1.25
 
 
 def measure(quick: bool) -> Iterator[Figure]:
@@ -36,10 +36,13 @@ def measure(quick: bool) -> Iterator[Figure]:
 
 def _growth(what: str, unit: str, once: Callable[[TeamFolder], float], size: int) -> Figure:
     with rig() as setup:
-        team = setup.claws.team
-        creation.create_team(team, "user", TeamSpec("shop", (MemberSpec("alice"),)))
-        seconds = [once(team) for _ in range(size * 10 + SAMPLES)]
-    small, large = seconds[size : size + SAMPLES], seconds[-SAMPLES:]
+        teams = {team_in(setup.claws.workspace, str(history)): history for history in (size, size * 10)}
+        for team, history in teams.items():
+            creation.create_team(team, "user", TeamSpec("shop", (MemberSpec("alice"),)))
+            for _ in range(history):
+                once(team)
+        # In turns, so that a change in the machine's speed falls on both.
+        small, large = zip(*([once(team) for team in teams] for _ in range(SAMPLES)), strict=True)
     flat = statistics.median(large) <= statistics.median(small) * NOISE
     baseline = f"after {size:,}: {milliseconds(small)}"
     return Figure(f"{what} after {size * 10:,} {unit}", milliseconds(large), "no growth", baseline, flat)

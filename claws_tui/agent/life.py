@@ -14,7 +14,7 @@ from claws_tui.agent.lookout import Lookout
 from claws_tui.agent.session import Driver, Ending, Session
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
-from claws_tui.state import agents, doorbell, protocol
+from claws_tui.state import agents, doorbell, protocol, queue
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.protocol import Kind, TurnEnd
@@ -113,7 +113,8 @@ class Life:
             show(AgentState.IDLE, "its plan waits for the lead")
         else:
             show(AgentState.IDLE, halted)
-        if session.name == LEAD and was is AgentState.WORKING:
+        # The supervisor tells the user once everyone is at rest, which cannot be while a task is in progress.
+        if was is AgentState.WORKING and (session.name == LEAD or not queue.read(session.team).claimed):
             doorbell.ring(doorbell.supervisor_bell(session.team))
 
     async def _take_turn(self) -> None:

@@ -13,6 +13,8 @@ from claws_tui.text import count, money, one_line, table, tokens
 @command("status", "Show who is doing what, and what it has cost")
 def status(cli: Invocation) -> None:
     team, now = cli.view.overview(), time.time()
+    if cli.given("json"):
+        return cli.report(team.to_json())
     everyone = (*team.agents, *(agent for agent in team.subagents if agent.run and agent.run.live))
     rows = [
         [
@@ -37,7 +39,7 @@ def status(cli: Invocation) -> None:
         else "",
         *(f"! {problem}" for problem in team.problems),
     ]
-    cli.report(team.to_json(), "\n".join(filter(None, lines)))
+    return cli.report(None, "\n".join(filter(None, lines)))
 
 
 @command("teams", "List the teams in this workspace, and those of Claude Code")

@@ -26,6 +26,10 @@ def user_folder() -> Path:
     return Path.home() / ".config" / "thclaws"
 
 
+def project_mcp_file(workspace: Path) -> Path:
+    return workspace / ".mcp.json"
+
+
 def shared_folders(workspace: Path) -> list[Path]:
     """Where definitions and skills are kept: the two of the user, then the two of the project. Later wins."""
     return [Path.home() / ".claude", user_folder(), workspace / ".claude", workspace / ".thclaws"]

@@ -15,10 +15,6 @@ def user_file() -> Path:
     return files.user_folder() / "mcp.json"
 
 
-def project_file(workspace: Path) -> Path:
-    return workspace / ".mcp.json"
-
-
 def read_servers(path: Path) -> tuple[Servers, list[str]]:
     """The servers in a file, and what is wrong with it. A mistake in one entry costs only that server."""
     found: Servers = {}
@@ -50,7 +46,7 @@ def _is_the_projects(definition: Definition, workspace: Path) -> bool:
 
 def project_servers(workspace: Path) -> Servers:
     """Every server that the repository itself names, and that must therefore be trusted before it is started."""
-    servers = read_servers(project_file(workspace))[0]
+    servers = read_servers(files.project_mcp_file(workspace))[0]
     for definition in load_definitions(workspace)[0].values():
         if _is_the_projects(definition, workspace):
             servers |= {f"{server.name} (of {definition.name})": server for server in definition.own_servers}
@@ -59,7 +55,7 @@ def project_servers(workspace: Path) -> Servers:
 
 def servers_for(workspace: Path, definition: Definition) -> tuple[Servers, Servers, list[str]]:
     """An agent's servers: those of the user, those of the project, and what is wrong with the files."""
-    (users, problems), (projects, more) = read_servers(user_file()), read_servers(project_file(workspace))
+    (users, problems), (projects, more) = read_servers(user_file()), read_servers(files.project_mcp_file(workspace))
     if (named := definition.mcp_servers) is not None:
         missing = [name for name in named if name not in users | projects]
         more += [f"{definition.path} names the MCP server {name}, which is not set up." for name in missing]

@@ -1,20 +1,20 @@
 """What in a repository's own files runs a command or widens a right, and which of it the user has trusted."""
 
 import contextlib
-import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from claws_tui.config import files, mcp_servers, settings
+from claws_tui.config import files, settings
 from claws_tui.config.choices import Level, Mode
-from claws_tui.config.definitions import Definition, load_definitions
 from claws_tui.config.settings import Layer, Settings
 from claws_tui.errors import ClawsError
-from claws_tui.policy import paths
 from claws_tui.state.files import dump, write_atomic
+
+if TYPE_CHECKING:
+    from claws_tui.config.definitions import Definition
 
 _SETTINGS = ".thclaws/settings.json"
 _DEFINITION_KEYS = re.compile(r"permission[\s_-]*mode|mcp[\s_-]*servers|\\", re.IGNORECASE)
@@ -57,9 +57,9 @@ def in_settings(project: Layer, own: Layer) -> dict[str, str]:
     }
 
 
-def in_definition(workspace: Path, definition: Definition, usual: Mode) -> Iterator[str]:
+def in_definition(workspace: Path, definition: "Definition", usual: Mode) -> Iterator[str]:
     path, mode = definition.path, definition.permission_mode
-    if path and mode and is_wider(mode, usual) and paths.within(path, _project_folders(workspace)):
+    if path and mode and is_wider(mode, usual) and any(map(path.is_relative_to, _project_folders(workspace))):
         yield _line(path.relative_to(workspace), "permissionMode", mode)
 
 
@@ -82,16 +82,24 @@ def in_repository(workspace: Path, usual: Mode) -> list[str]:
     """Everything that needs trust. `usual` is the team's mode: a definition may narrow that freely."""
     project, own = settings.read_layer(settings.project_file(workspace)), settings.read_layer(settings.user_file())
     lines = list(in_settings(project, own).values())
-    if _definitions_may_need_trust(workspace):
+    in_definitions = _definitions_may_need_trust(workspace)
+    if not (in_definitions or files.project_mcp_file(workspace).exists()):
+        return lines
+    from claws_tui.config import mcp_servers
+    from claws_tui.config.definitions import load_definitions
+
+    if in_definitions:
         servers = mcp_servers.project_servers(workspace)
         for definition in load_definitions(workspace)[0].values():
             lines += in_definition(workspace, definition, usual)
     else:
-        servers = mcp_servers.read_servers(mcp_servers.project_file(workspace))[0]
+        servers = mcp_servers.read_servers(files.project_mcp_file(workspace))[0]
     return lines + [_line("MCP server", json.dumps(name)[1:-1], str(server)) for name, server in servers.items()]
 
 
 def _digest(text: str) -> str:
+    import hashlib
+
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 

@@ -23,6 +23,8 @@ from claws_tui.text import count, duration
 
 FINAL_ANSWER_SECONDS = 60
 SHORTEST_TICK_SECONDS = 0.1
+# With nothing to time, a tick only catches what nobody rang for.
+UNTIMED_TICK_SECONDS = 10
 
 
 class Timers:
@@ -56,7 +58,8 @@ class Timers:
             if clock.expired_at is not None and lifetime and self._has_had_its_say(clock):
                 disbanding.end_team(team, RUNTIME, TeamState.TIMED_OUT, f"its lifetime of {duration(lifetime)} ran out")
         limits = filter(None, [idle_timeout, lifetime, *(run.timeout_seconds for run in listed if run.live)])
-        return max(SHORTEST_TICK_SECONDS, min(HEARTBEAT_SECONDS, min(limits, default=1e9) / 20))
+        longest = HEARTBEAT_SECONDS if listed or idle_timeout or lifetime else UNTIMED_TICK_SECONDS
+        return max(SHORTEST_TICK_SECONDS, min(longest, min(limits, default=1e9) / 20))
 
     def _tidy_runs(self) -> list[Run]:
         team, listed = self._team, runs.listed_runs(self._team)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from claws_tui.config.choices import Level
+from claws_tui.config.names import RUNTIME, USER
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 
@@ -43,6 +44,12 @@ class Marks:
 def taint_file(team: TeamFolder, name: str) -> Document[Taint]:
     # A level that is lost from a damaged file must not come back as PUBLIC.
     return Document(team, team.agent(name) / "taint.json", Taint, {"level": Level.RESTRICTED.value})
+
+
+def taint_of(team: TeamFolder, name: str) -> Level:
+    """The user and the runtime may see everything, and what they say is PUBLIC."""
+    stored = None if name in (USER, RUNTIME) else taint_file(team, name).read()
+    return stored.level if stored else Level.PUBLIC
 
 
 def marks_file(team: TeamFolder) -> Document[Marks]:

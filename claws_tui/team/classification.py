@@ -11,7 +11,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import info_file
-from claws_tui.state.taint import Taint, Withheld, taint_file
+from claws_tui.state.taint import Taint, Withheld, taint_file, taint_of
 from claws_tui.team.settings import settings_for
 
 MAX_WITHHELD = 50
@@ -34,12 +34,6 @@ def highest(*levels: Level) -> Level:
 
 def is_on(team: TeamFolder) -> bool:
     return bool(settings_for(team).classified_paths)
-
-
-def taint_of(team: TeamFolder, name: str) -> Level:
-    """The user and the runtime may see everything, and what they say is PUBLIC."""
-    stored = None if name in (USER, RUNTIME) else taint_file(team, name).read()
-    return stored.level if stored else Level.PUBLIC
 
 
 def pass_on(team: TeamFolder, giver: str, name: str, what: str) -> None:

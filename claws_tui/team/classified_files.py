@@ -10,7 +10,7 @@ from claws_tui.policy.levels import Levels
 from claws_tui.repo import history
 from claws_tui.shell import processes
 from claws_tui.state.folder import TeamFolder, teams_in
-from claws_tui.state.taint import Marks, Writer, marks_file
+from claws_tui.state.taint import Marks, Writer, marks_file, taint_of
 from claws_tui.team import classification, launching
 from claws_tui.team.classification import highest
 from claws_tui.team.settings import settings_for
@@ -55,7 +55,7 @@ def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
 
 def mark(team: TeamFolder, name: str, path: Path) -> None:
     """Call before `name` writes `path`."""
-    level, found = classification.taint_of(team, name), paths.split(team.workspace, path)
+    level, found = taint_of(team, name), paths.split(team.workspace, path)
     if level is not Level.PUBLIC and found and classification.is_on(team):
         with (file := marks_file(team)).lock():
             file.write(_with_marks(file.get(), [found[1]], level))
@@ -104,7 +104,7 @@ def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
 def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
     marks = _caught_up(team, marks_file(team).get())
     known = Levels(team.workspace, settings_for(team).classified_paths, marks)
-    taint = classification.taint_of(team, name)
+    taint = taint_of(team, name)
     committed = history.paths_ever_committed(team.workspace) if history.folders(team.workspace) else frozenset()
     level = highest(taint, *{known.of_name(each) for each in (levels.GIT, *committed)})
     above = known.above(level)
@@ -112,7 +112,5 @@ def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
     if can_hide and len(hidden) <= MAX_HIDDEN:
         return Exposure(level, "git's history holds classified content", hidden)
     # The teams' own files are open to the command too.
-    taints = [
-        classification.taint_of(each, agent) for each in teams_in(team.workspace) for agent in launching.everyone(each)
-    ]
+    taints = [taint_of(each, agent) for each in teams_in(team.workspace) for agent in launching.everyone(each)]
     return Exposure(highest(level, *above.values(), *taints), "classified files cannot be hidden from commands here")

@@ -8,8 +8,9 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, trees
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.taint import taint_of
 from claws_tui.state.tasks import Task, details_file
-from claws_tui.team import checking, classification, commands, shared_edits
+from claws_tui.team import checking, commands, shared_edits
 from claws_tui.team.commands import Watch
 from claws_tui.team.shared_edits import Written
 from claws_tui.text import head_and_tail, listing, one_line, plain
@@ -19,7 +20,7 @@ _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 def message_for(team: TeamFolder, task: Task, name: str, summary: str | None) -> str:
     # Every agent can read the log.
-    if classification.taint_of(team, name).rank or details_file(team, task.id).get().level.rank:
+    if taint_of(team, name).rank or details_file(team, task.id).get().level.rank:
         return f"Complete task #{task.id}\n\nBy {name}."
     body = head_and_tail(plain(summary or "").strip(), 4000)
     return "\n\n".join(filter(None, [one_line(task.subject, 72), body, f"Task #{task.id}, by {name}."]))

@@ -20,7 +20,7 @@ from claws_tui.repo import history
 from claws_tui.shell.sandbox import Mount, Sight
 from claws_tui.state import agents, files, transcript
 from claws_tui.state.folder import WORKTREES, TeamFolder
-from claws_tui.team import classification
+from claws_tui.state.taint import taint_of
 
 # Under HOME, by the program that fills them. Folders of programs, such as ~/.cargo/bin, are left out on purpose.
 _CACHES = {
@@ -62,7 +62,7 @@ def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
     skills = [paths.real(base / "skills") for base in (Path.home() / ".claude", user_folder())]
     classified, shared = bool(settings.classified_paths), write_paths(team, settings)
     # Nothing outside the workspace can carry a level.
-    writable = [] if classified and classification.taint_of(team, name) is not Level.PUBLIC else shared
+    writable = [] if classified and taint_of(team, name) is not Level.PUBLIC else shared
     cwd, temp = agents.working_folder(team, name), temp_folder(team, name)
     return Reach(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)
 

@@ -13,6 +13,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import agent_names, find_agent, info_file
+from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, launching
 from claws_tui.team.settings import is_unattended
 from claws_tui.text import listing, one_line
@@ -47,7 +48,7 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
     elif (recipients := [find_agent(team, to, USER)]) == [actor]:
         raise ClawsError(f"You are {actor}. Address the message to someone else.")
     team.prepare()
-    short, level = one_line(summary, 200) if summary else None, classification.taint_of(team, actor)
+    short, level = one_line(summary, 200) if summary else None, taint_of(team, actor)
     below = [name for name in recipients if not classification.may_see(team, name, level)]
     refusals = [_refuse(team, actor, name, level) for name in below]
     if below == recipients:

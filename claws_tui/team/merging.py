@@ -12,6 +12,7 @@ from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
+from claws_tui.state.taint import taint_of
 from claws_tui.team import checking, classification, leftovers, mail, overlaps, unmerged
 from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
@@ -240,7 +241,7 @@ def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
 
 
 def _as_seen_by(team: TeamFolder, reader: str, result: BranchResult) -> BranchResult:
-    if classification.may_see(team, reader, classification.taint_of(team, result.name)):
+    if classification.may_see(team, reader, taint_of(team, result.name)):
         return result
     parts = (commit.partition(" ") for commit in result.commits)
     shown = (f"{short} {classification.said_by(team, result.name, reader, subject)}" for short, _, subject in parts)

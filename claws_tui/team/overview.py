@@ -14,8 +14,9 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
 from claws_tui.state.roster import Member, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
+from claws_tui.state.taint import taint_of
 from claws_tui.state.usage import Usage
-from claws_tui.team import classification, launching, permissions, trust
+from claws_tui.team import launching, permissions, trust
 from claws_tui.team.settings import settings_for
 from claws_tui.text import count, duration, money, one_line
 
@@ -207,7 +208,7 @@ def agent_view(
         cwd=team.workspace / (profile.cwd or (member.cwd if member else None) or ""),
         branch=team.branch(name) if member and (profile.worktree or member.isolation) else None,
         model=last.model or profile.model,
-        taint=classification.taint_of(team, name),
+        taint=taint_of(team, name),
         permission_mode=_mode(team, name),
         usage=usage.agent_usage_file(team, name).get(),
         context_tokens=last.context_tokens,

@@ -1,7 +1,6 @@
 """Each agent's permission mode."""
 
 from claws_tui.config.choices import MODES, Mode, choose
-from claws_tui.config.definitions import Definition, find_definition
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
@@ -27,8 +26,11 @@ def _parents_mode(team: TeamFolder, name: str) -> Mode:
     return mode_of(team, LEAD if parent == USER else parent)
 
 
-def defined_mode(team: TeamFolder, definition: Definition) -> Mode | None:
-    """The mode that a definition asks for, if it may have it."""
+def _defined_mode(team: TeamFolder, name: str) -> Mode | None:
+    """The mode that its definition asks for, if it may have it."""
+    from claws_tui.config.definitions import find_definition
+
+    definition = find_definition(team.workspace, name)
     if (mode := definition.permission_mode) is None:
         return None
     if accepts_all(team):
@@ -41,7 +43,7 @@ def defined_mode(team: TeamFolder, definition: Definition) -> Mode | None:
 def inherit_mode(team: TeamFolder, name: str) -> None:
     """At a spawn. A teammate that ran before keeps the mode that it had."""
     if profile_file(team, name).get().permission_mode is None:
-        defined = defined_mode(team, find_definition(team.workspace, name))
+        defined = _defined_mode(team, name)
         profile_file(team, name).update(permission_mode=defined or profile_file(team, LEAD).get().permission_mode)
 
 

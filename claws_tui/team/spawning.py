@@ -16,6 +16,7 @@ from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
+from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, ending, launching, mail, permissions, plans, tmux, workplace
 from claws_tui.team.settings import refuse_if_teams_off, settings_for, usable_model
 
@@ -57,7 +58,7 @@ def check_member(
 def check_briefing(team: TeamFolder, actor: str, spec: MemberSpec) -> None:
     """A prompt or a role brings its writer's level with it, which the new member must be able to rise to."""
     if spec.prompt or spec.role:
-        level = classification.taint_of(team, actor)
+        level = taint_of(team, actor)
         classification.check_ceiling(team, spec.name, level, "What you write", spec.classification_ceiling)
 
 

@@ -14,6 +14,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
+from claws_tui.state.taint import taint_of
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import task_usage_file
 from claws_tui.team import classification, handover, hooks, launching, mail
@@ -59,7 +60,7 @@ def create(
 ) -> Task:
     mail.check_text(subject, "subject")
     mail.check_text(subject + description, "description")
-    owner, level = _member(team, owner) if owner else None, classification.taint_of(team, actor)
+    owner, level = _member(team, owner) if owner else None, taint_of(team, actor)
     _blockers(team, blocked_by)
     if owner:
         classification.check_ceiling(team, owner, level, "The task")
@@ -201,7 +202,7 @@ def _classify(team: TeamFolder, actor: str, task: Task, changes: dict[str, Any])
     details = tasks.details_file(team, task.id)
     level, rewritten = details.get().level, not changes.keys().isdisjoint(("subject", "description"))
     if rewritten:
-        level = classification.highest(level, classification.taint_of(team, actor))
+        level = classification.highest(level, taint_of(team, actor))
     if (owner := changes.get("owner", task.owner)) and task.status is not TaskState.COMPLETED:
         classification.raise_taint(team, owner, level, f"Task #{task.id}")
     details.update(level=level)

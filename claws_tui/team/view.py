@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from claws_tui.config.names import USER
-from claws_tui.state import events, inbox
+from claws_tui.state import events
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.inbox import Message
 from claws_tui.state.roster import find_agent
 from claws_tui.team.overview import Overview, overview
 from claws_tui.team.task_view import TaskView
+
+if TYPE_CHECKING:
+    from claws_tui.state.inbox import Message
 
 
 class TeamView(Protocol):
@@ -27,7 +29,7 @@ class TeamView(Protocol):
 
     def tasks(self) -> list[TaskView]: ...
 
-    def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]: ...
+    def mail(self, name: str | None = None, limit: int | None = None) -> "list[Message]": ...
 
     def events(self, limit: int = 1000, since: float = 0) -> list[Event]: ...
 
@@ -59,7 +61,9 @@ class OwnTeam:
 
         return list_tasks(self.folder, USER)
 
-    def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
+    def mail(self, name: str | None = None, limit: int | None = None) -> "list[Message]":
+        from claws_tui.state import inbox
+
         return inbox.history(self.folder, name and find_agent(self.folder, name, USER), limit)
 
     def events(self, limit: int = 1000, since: float = 0) -> list[Event]:

@@ -9,7 +9,8 @@ from claws_tui.terminal.pages import Page, last_page, read_page
 
 # The most that one repaint or key may read, in the units of `Page.cost`.
 ALLOWANCE = 256
-_KEPT_CHARACTERS = 200_000
+# Little is kept, since the collector walks all of it while a key waits.
+_KEPT_CHARACTERS = 40_000
 
 
 class Mark(NamedTuple):
@@ -99,7 +100,7 @@ class Sheet:
 
     def trim(self, row: int) -> None:
         """Forget all but the page around `row`, if much has gathered. Rows keep their numbers."""
-        if self._loads > 16:
+        if self._loads > 4:
             self._loads = 0
             if sum(len(line.text) + 100 * len(line.spans) for line, _ in self._rows.values()) > _KEPT_CHARACTERS:
                 self.open_at(self.mark_near(row))

@@ -1,6 +1,7 @@
 """Escalate, which is offered only where paths are classified."""
 
 from claws_tui.config.choices import LEVELS
+from claws_tui.state.taint import taint_of
 from claws_tui.team import classification
 from claws_tui.tools.schema import inputs, text
 from claws_tui.tools.tool import Access, Call, Input, Tool
@@ -8,7 +9,7 @@ from claws_tui.tools.tool import Access, Call, Input, Tool
 
 def escalate(call: Call, arguments: Input) -> str:
     withheld = classification.escalate(call.team, call.actor, LEVELS[arguments["level"]])
-    head = f"Your level is {classification.taint_of(call.team, call.actor)}. It never falls."
+    head = f"Your level is {taint_of(call.team, call.actor)}. It never falls."
     return "\n\n".join([head, *(f"Withheld from you earlier:\n{each}" for each in withheld)])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell.hooks import Event
+from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, hooks
 from claws_tui.team.commands import Terms
 from claws_tui.tools import consent, envelope, schema
@@ -46,14 +47,14 @@ def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     """Never raises: a refusal or a failure is a result that says what to do instead."""
     try:
         arguments = raw_input if tool.access is Access.EXTERNAL else schema.conform(tool.schema, raw_input)
-        taint = classification.taint_of(call.team, call.actor)
+        taint = taint_of(call.team, call.actor)
         granted = authorise(tool, call, arguments)
         call.host.starting()
         outcome = tool.run(replace(call, terms=granted.terms, denied=tool.denied), arguments)
     except Exception as error:
         return Result(explain(error), is_error=True)
     result = outcome if isinstance(outcome, Result) else Result(outcome)
-    now = classification.taint_of(call.team, call.actor)
+    now = taint_of(call.team, call.actor)
     rise = f"Your level is now {now}, and agents below it cannot get your words or files." if now is not taint else None
     said = (rise, granted.context, _afterwards(tool, call, arguments, result))
     notes = [envelope.notice(note) for note in said if note]

@@ -8,6 +8,7 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, rules
 from claws_tui.repo import git
+from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, confinement
 from claws_tui.team.settings import settings_for
 from claws_tui.text import one_line
@@ -58,7 +59,7 @@ def _open_to(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
     team, settings = call.team, settings_for(call.team)
     denied = [rule for rule in rules.about("Read", (*settings.deny, *call.denied)) if rule.pattern]
     levels = classified_files.levels_in(team) if settings.classified_paths else None
-    reach, taint = confinement.reach_of(team, call.actor, settings), classification.taint_of(team, call.actor)
+    reach, taint = confinement.reach_of(team, call.actor, settings), taint_of(team, call.actor)
 
     def is_open(path: Path) -> bool:
         if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > taint.rank)):
@@ -119,7 +120,7 @@ def _passed_over(call: Call) -> str:
     highest = classification.highest(*settings_for(call.team).classified_paths.values())
     if classification.may_see(call.team, call.actor, highest):
         return ""
-    return f"\n[Files above your level, {classification.taint_of(call.team, call.actor)}, were not searched.]"
+    return f"\n[Files above your level, {taint_of(call.team, call.actor)}, were not searched.]"
 
 
 TOOLS = (

@@ -13,6 +13,8 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 
+from claws_tui.ui.log_view.pace import make_way_for_a_key
+
 # However stuck a widget is, the keyboard is not.
 MOST_SECONDS = 2
 
@@ -35,6 +37,7 @@ class KeyOrder:
         if self.is_busy and event is not self._next:
             self._waiting.append(event)
             return False
+        make_way_for_a_key()
         self.is_busy, self.typed_at = True, event.time
         self._following = asyncio.create_task(self._follow(event, self._path()))
         return True

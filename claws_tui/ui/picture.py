@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from claws_tui.config import settings
+from claws_tui.config.files import project_mcp_file
 from claws_tui.config.models import has_credentials
 from claws_tui.config.names import USER
 from claws_tui.config.settings import Settings
@@ -150,7 +151,7 @@ class Reader:
         running = [agent.name for agent in self.picture.agents.values() if agent.running]
         dead = [name for name in running if not (agents.is_alive(team, name) or agents.is_foreign(team, name))]
         git = layout.git_dir(team.workspace)
-        edited = (settings.user_file(), settings.project_file(team.workspace), team.workspace / ".mcp.json")
+        edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
         return dead, launching.has_supervisor(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
 
     def _with_overview(self, picture: Picture, again: bool = True) -> Picture:

@@ -6,7 +6,8 @@ from claws_tui.state import inbox, protocol, queue
 from claws_tui.state.agents import activity_file, profile_file
 from claws_tui.state.protocol import Kind
 from claws_tui.state.runs import Outcome
-from claws_tui.team import claiming, classification, mail, tasks
+from claws_tui.state.taint import taint_of
+from claws_tui.team import claiming, mail, tasks
 from claws_tui.team.overview import overview
 from claws_tui.team.subagents import reports
 from tests.harness import git
@@ -27,7 +28,7 @@ def bench(bench):
 
 
 def taints(bench, *names):
-    return [classification.taint_of(bench.team, name) for name in names]
+    return [taint_of(bench.team, name) for name in names]
 
 
 def letters(bench, name):

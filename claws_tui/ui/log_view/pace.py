@@ -21,10 +21,18 @@ SHORTEST_GAP = 0.04
 # It goes by the clock, so a machine that is busy with the agents' builds gets longer rests.
 _REST_FACTOR = 6
 _LONGEST_REST = 0.06
+# How long a key has the event loop to itself.
+_FOR_A_KEY = 0.03
 
 # It repaints a pane, and returns about how many bytes that sends.
 Repaint = Callable[[], int]
 _waiting: WeakKeyDictionary[App[Any], dict[Repaint, None]] = WeakKeyDictionary()
+_last_key = 0.0
+
+
+def make_way_for_a_key() -> None:
+    global _last_key
+    _last_key = time.monotonic()
 
 
 def book(app: App[Any], repaint: Repaint) -> None:
@@ -40,6 +48,8 @@ async def _take_turns(app: App[Any]) -> None:
         while waiting:
             round_began = time.monotonic()
             for repaint in list(waiting):
+                if (key_age := time.monotonic() - _last_key) < _FOR_A_KEY:
+                    await asyncio.sleep(_FOR_A_KEY - key_age)
                 del waiting[repaint]
                 began = time.monotonic()
                 size = repaint()
