@@ -65,7 +65,7 @@ async def test_the_board(stage):
         await desk.until(lambda: task(stage, "5") is None)
         await desk.press("c", "home", "r")
         await desk.until(lambda: (task(stage, "2").status, task(stage, "2").owner) == ("pending", None))
-        assert "Order schema" not in desk.text
+        await desk.lose("Order schema")
 
 
 async def test_answering_requests(stage):
@@ -113,7 +113,7 @@ async def test_trust(stage):
     settings(project, verify="make test\x1b[2K")
     async with workstation(stage.create().team) as desk:
         await desk.see("Off until you trust this repository: 1 setting.")
-        assert "claws trust" not in desk.text
+        await desk.lose("claws trust")
         await desk.press("escape", "T")
         await desk.see("make test")
         settings(project, verify="make other")

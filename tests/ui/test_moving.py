@@ -52,7 +52,7 @@ async def test_sixty_four_agents(stage):
             assert grid.current == name and grid.panes[name].has_focus_within and len(grid.panes) <= 6
         await desk.type("23z")
         await desk.see("23 w23", "zoomed")
-        assert "Team" not in desk.text
+        await desk.lose("Team")
         await desk.press("escape")
         await desk.still()
         await desk.pilot.click(grid.panes["w20"], offset=(5, 3))
@@ -95,7 +95,7 @@ async def test_switching_teams(stage):
         await desk.until(lambda: [each.text for each in desk.app.picture.mail] == ["Start"])
         mail.send(other.team, "writer", "user", "Started")
         await desk.see("From writer: Started")
-        assert "backend" not in desk.text
+        await desk.lose("backend")
     other.power_cut()
 
 
