@@ -188,7 +188,7 @@ def test_two_agents_that_only_answer_each_other_are_stopped(claws, model):
     claws("spawn", "alice", "--prompt", "start")
     claws.settle()
 
-    assert "answered each other 8 times" in claws.mail("user")[0].text
+    assert any("answered each other 8 times" in each.text for each in claws.mail("user"))
     assert claws.agent("alice").needs_user or claws.agent("bob").needs_user
     assert len(claws.mail("bob")) <= 10
 

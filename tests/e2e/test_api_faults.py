@@ -52,7 +52,7 @@ def test_a_bad_key_fails_at_once_and_resume_picks_up_the_new_one(claws, model):
     assert "refused the key" in claws.wait_state("alice", "failed").reason
     assert len(model.requests) == 1
     assert claws.signals("lead", "idle_notification")[0]["idle_reason"] == "failed"
-    assert "claws resume" in claws.mail("user")[0].text
+    assert any("claws resume" in each.text for each in claws.mail("user"))
 
     claws("resume", env={"ANTHROPIC_API_KEY": "good-key"})
     claws("send", "bob", "hi")

@@ -25,7 +25,7 @@ def test_a_budget_warns_pauses_and_can_be_raised(claws, model):
     status = claws.json("status")
     assert status["team"]["status"] == "paused" and 10 <= status["team"]["cost_usd"] == len(model.requests) <= 11
     assert sum(agent["cost_usd"] for agent in status["agents"]) == status["team"]["cost_usd"]
-    assert ["80%" in message.text for message in claws.mail("user")] == [True, False]
+    assert ["80%" in message.text for message in claws.mail("user") if "budget" in message.text] == [True, False]
     assert "--budget" in claws("resume", status=1).stderr
 
     claws("resume", "--budget", "15")

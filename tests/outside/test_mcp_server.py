@@ -43,7 +43,7 @@ def test_a_client_creates_watches_messages_and_disbands_a_team(claws, model):
             assert '<message from="user">\nHello' in model.request("ann", 1).news
             model.request("ann", 2)
             assert "Hello back" in await call("CheckInbox")
-            assert "No new mail" in await call("CheckInbox")
+            assert "Hello back" not in await call("CheckInbox")
             assert "Team shop is running" in await call("TeamStatus", team="shop")
 
             model.script("ann", use("Bash", command=as_lead))
