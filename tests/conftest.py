@@ -1,16 +1,41 @@
+import gc
 import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from claws_tui.shell import sandbox
-from tests.harness import Claws, Model, clean_environment, kill_everything, make_repository
+from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository
+
+NURSERY = ROOT / "tests/nursery"
+
+
+def pytest_collection_finish():
+    # All that has been imported stays, so the collector need not walk it again and again.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def nursery():
+    """The variables with which a supervisor starts as a fork of tests/nursery/serve.py."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-P", NURSERY / "serve.py", address := f"{folder}/socket"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, env=clean_environment(Path(folder)), **pipes) as server:
+            assert server.stdout.readline()
+            yield {"TEST_NURSERY": address, "PYTHONPATH": f"{ROOT}:{NURSERY}"}
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, tmp_path_factory, monkeypatch):
+def home(request, tmp_path, tmp_path_factory, monkeypatch):
     """A fresh HOME and none of this machine's keys or settings. Whatever the test left running is ended."""
     folder = tmp_path_factory.mktemp("home")
     environment = clean_environment(folder) | {"CLAWS_RETRY_SECONDS": "0.02"}
+    if sys.platform == "linux" and not request.node.get_closest_marker("cold"):
+        environment |= request.getfixturevalue("nursery")
     for name in set(os.environ) - set(environment):
         monkeypatch.delenv(name)
     for name, value in environment.items():

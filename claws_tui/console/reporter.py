@@ -14,7 +14,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
 from claws_tui.state.files import version_of
 from claws_tui.state.roster import roster_file
-from claws_tui.team import approvals, launching
+from claws_tui.team import approvals
 from claws_tui.team.overview import agent_view
 from claws_tui.team.view import OwnTeam
 from claws_tui.terminal.lines import BLANK, CYAN, YELLOW, Line, Pen, line_of
@@ -78,7 +78,7 @@ class Reporter:
     def _look(self) -> Iterator[Line]:
         team, name = self._team, self.name
         run = runs.run_file(team, name).get() if addressing.is_subagent(name) else None
-        agent = agent_view(team, name, launching.has_supervisor(team), run=run)
+        agent = agent_view(team, name, run=run)
         waiting = [each for each in approvals.pending(team) if each.agent == name] if agent.needs_user else []
         doing = "/approve, /approve always or /deny" if waiting else agent.doing(time.time())
         parts = (addressing.title_of(self._view, name), agent.state, one_line(doing, 70), money(agent.usage.cost_usd))

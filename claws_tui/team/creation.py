@@ -116,8 +116,7 @@ def start_lead(team: TeamFolder) -> None:
     if agents.is_foreign(team, LEAD):
         raise ClawsError("Another program is running this team's lead. Use --team NAME for a team of your own.")
     if not agents.is_alive(team, LEAD):
-        launching.want_running(team, LEAD)
-        launching.ensure_supervisor(team)
+        launching.start(team, LEAD)
         launching.wait_until_up(team, LEAD)
 
 

@@ -34,13 +34,22 @@ def process_record(team: TeamFolder, name: str) -> Path:
     return team.agent(name) / "pid"
 
 
+def _change_lock(team: TeamFolder) -> Path:
+    return team.path / "supervisor.start.lock"
+
+
 def supervisor_changing(team: TeamFolder) -> AbstractContextManager[None]:
     """Held while a supervisor is started or decides to leave, so that a wish cannot fall between the two."""
-    return files.locked(team.path / "supervisor.start.lock")
+    return files.locked(_change_lock(team))
 
 
 def has_supervisor(team: TeamFolder) -> bool:
     return files.is_held(supervisor_lock(team))
+
+
+def is_supervised(team: TeamFolder) -> bool:
+    """Whether a wish that was read just now will be acted on: a supervisor is there, or one is being started."""
+    return files.is_held(_change_lock(team)) or has_supervisor(team)
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
@@ -95,8 +104,16 @@ def tail_of(log: Path, lines: int = 8) -> str:
         return ""
 
 
+def start(team: TeamFolder, name: str) -> None:
+    """Ask for the agent. At no moment does it look as if its process had gone."""
+    team.prepare()
+    with supervisor_changing(team):
+        want_running(team, name)
+        ensure_supervisor(team)
+
+
 def want_running(team: TeamFolder, name: str) -> None:
-    """Record the wish. Follow it with `ensure_supervisor`."""
+    """Only record the wish."""
     team.prepare()
     with agents.wish_file(team, name).lock():
         if not agents.is_alive(team, name):
@@ -144,8 +161,7 @@ def rouse(team: TeamFolder, name: str, sender: str | None = None) -> None:
     wanted = agents.wish_file(team, name).get().wanted
     starts_lead = (name, sender) == (LEAD, USER) and not _is_foreign_lead(team)
     if wanted is Wanted.ASLEEP or (starts_lead and wanted is not Wanted.RUNNING):
-        want_running(team, name)
-        ensure_supervisor(team)
+        start(team, name)
     elif starts_lead and not agents.is_alive(team, name):
         ensure_supervisor(team)
 

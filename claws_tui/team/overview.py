@@ -8,7 +8,7 @@ from claws_tui.config.choices import Level, Mode
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, queue, usage
-from claws_tui.state.agents import Activity, AgentState, Wanted
+from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
@@ -126,12 +126,12 @@ class Overview:
 
 def overview(team: TeamFolder) -> Overview:
     roster, info, board = roster_file(team).get(), info_file(team).get(), queue.read(team, repair=False)
-    supervised, overlaps = launching.has_supervisor(team), warnings(team)
+    overlaps = warnings(team)
     members = tuple(
-        agent_view(team, member.name, supervised, member, board.held_by(member.name), overlaps.get(member.name, []))
+        agent_view(team, member.name, member, board.held_by(member.name), overlaps.get(member.name, []))
         for member in (Member(LEAD, role="lead"), *roster.members)
     )
-    helpers = tuple(agent_view(team, run.name, supervised, run=run) for run in listed_runs(team))
+    helpers = tuple(agent_view(team, run.name, run=run) for run in listed_runs(team))
     active = any(agent.running or agent.state is AgentState.SPAWNING for agent in (*members, *helpers))
     state, reason = TeamState.RUNNING if active else TeamState.STOPPED, None
     if info.paused:
@@ -180,7 +180,6 @@ def _is_disk_full(team: TeamFolder) -> bool:
 def agent_view(
     team: TeamFolder,
     name: str,
-    supervised: bool,
     member: Member | None = None,
     task: str | None = None,
     overlaps: list[str] | None = None,
@@ -188,8 +187,9 @@ def agent_view(
 ) -> AgentView:
     profile, alive = agents.profile_file(team, name).get(), agents.is_alive(team, name)
     last = agents.activity_file(team, name).get()
-    wanted = agents.wish_file(team, name).get().wanted
-    now = last if alive else _without_process(team, name, last, supervised)
+    wish = None if alive else agents.wish_file(team, name).read()
+    lost = wish is not None and wish.wanted is Wanted.RUNNING and not launching.is_supervised(team)
+    now = last if alive else _without_process(team, name, last, wish, lost)
     foreign = not alive and agents.is_foreign(team, name)
     return AgentView(
         name=name,
@@ -200,7 +200,7 @@ def agent_view(
         until=now.until,
         needs_user=now.needs_user,
         running=alive or foreign,
-        lost=not alive and not supervised and wanted is Wanted.RUNNING,
+        lost=lost,
         pid=now.pid,
         current_task=task,
         role=profile.role or (member.role if member else ""),
@@ -227,19 +227,18 @@ def _mode(team: TeamFolder, name: str) -> Mode:
         return Mode.ACCEPT_EDITS
 
 
-def _without_process(team: TeamFolder, name: str, last: Activity, supervised: bool) -> Activity:
+def _without_process(team: TeamFolder, name: str, last: Activity, wish: Wish | None, lost: bool) -> Activity:
     """Whatever the agent last wrote of itself, the lock says that it is not running."""
-    wish = agents.wish_file(team, name).read()
     if agents.is_foreign(team, name):
         status = agents.status_file(team, name).get()
         return Activity(_FOREIGN_STATES.get(status.status, AgentState.WORKING), since=status.last_heartbeat)
     if wish is None:
         return Activity(AgentState.STOPPED, reason=None if agents.status_file(team, name).read() else "not started")
-    if wish.wanted is Wanted.RUNNING and supervised:
+    if lost:
+        return Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
+    if wish.wanted is Wanted.RUNNING:
         reason = last.reason if last.state is AgentState.SPAWNING else "restarting"
         return Activity(AgentState.SPAWNING, reason=reason, since=last.since)
-    if wish.wanted is Wanted.RUNNING:
-        return Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
     failed = wish.wanted is Wanted.FAILED
     state = AgentState.FAILED if failed else AgentState.STOPPED
     return Activity(state, reason=wish.reason, since=last.since, needs_user=failed)

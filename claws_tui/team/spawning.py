@@ -119,8 +119,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         spawned = make_ready(team, actor, spec)
         if has_failed:
             mail.signal(team, actor, name, Kind.RESUME)
-        launching.want_running(team, name)
-        launching.ensure_supervisor(team)
+        launching.start(team, name)
     events.record(team, actor, "agent.spawned", f"spawned {name}")
     launching.wait_until_up(team, name)
     tmux.after_spawn(team, actor, name)

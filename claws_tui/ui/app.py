@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 from textual import events
 from textual.app import App
 from textual.content import Content
-from textual.notifications import SeverityLevel
+from textual.notifications import Notify, SeverityLevel
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError, explain
@@ -261,6 +261,10 @@ class Workstation(App[str], inherit_bindings=False):
     ) -> None:
         """Whoever calls this, the text stays text."""
         super().notify(plain(message), title=one_line(title), severity=severity, timeout=timeout, markup=False)
+
+    def on_notify(self, toast: Notify) -> None:
+        """A toast's time counts from when it can be shown. On a busy machine it could otherwise run out unseen."""
+        toast.notification.raised_at = time.time()
 
     def hint(self, action_id: str, label: str) -> Content:
         """An action's key and a few words. While the user is typing, a letter works only after Escape."""

@@ -99,10 +99,11 @@ class Feed:
                 watching = True
                 self._publish(None)
             elif (waiting or self._poked.is_set()) and now - read_at >= rest:
+                worked = time.thread_time()
                 self._publish(waiting)
                 # A large, busy team is read less often, so that reading never crowds out the keyboard.
-                waiting, read_at = set(), time.monotonic()
-                rest = 5 * (read_at - now)
+                # Only processor time counts: having waited for a slow disk is no reason to wait again.
+                waiting, read_at, rest = set(), time.monotonic(), 5 * (time.thread_time() - worked)
             elif now - pulse_at >= (TICK_SECONDS if now - read_at < 2 else PULSE_SECONDS):
                 pulse_at = now
                 if (pulse := self._reader.pulse()) != self._pulse:

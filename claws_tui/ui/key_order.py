@@ -15,8 +15,8 @@ from textual.dom import DOMNode
 
 from claws_tui.ui.log_view.pace import make_way_for_a_key
 
-# However stuck a widget is, the keyboard is not.
-MOST_SECONDS = 2
+# However stuck a widget is, the keyboard is not. A machine that is merely overloaded must not come near this.
+MOST_SECONDS = 15
 
 
 class KeyOrder:

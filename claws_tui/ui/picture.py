@@ -152,7 +152,7 @@ class Reader:
         dead = [name for name in running if not (agents.is_alive(team, name) or agents.is_foreign(team, name))]
         git = layout.git_dir(team.workspace)
         edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
-        return dead, launching.has_supervisor(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
+        return dead, launching.is_supervised(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
 
     def _with_overview(self, picture: Picture, again: bool = True) -> Picture:
         picture = replace(picture, overview=self.view.overview()) if again else picture

@@ -7,6 +7,7 @@ import pytest
 from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize("launcher", ["fork", "fresh"])
 def test_spawn_then_stop_by_agreement(claws, model, monkeypatch, launcher):
     monkeypatch.setenv("CLAWS_LAUNCHER", launcher)

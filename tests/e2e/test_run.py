@@ -92,6 +92,7 @@ def test_a_run_that_is_cut_short_exits_1_and_leaves_nothing(claws, model, how):
     assert not processes_under(claws.workspace) and not (running.exists() and is_running(running.read_text()))
 
 
+@pytest.mark.cold
 def test_the_demo_builds_checks_and_merges_for_real(claws, tmp_path):
     folder = tmp_path / "tour"
     said = claws("demo", "--headless", "--dir", folder, env={"ANTHROPIC_API_KEY": ""}).stdout

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from claws_tui.agent.log import Log
 from claws_tui.state import agents
 from tests.console.test_logs_and_attach import HOSTILE
@@ -14,6 +16,7 @@ def workstation(claws):
     return Terminal(claws.command, claws.workspace, (120, 36))
 
 
+@pytest.mark.cold
 def test_a_hangup_leaves_the_team_at_work_and_claws_picks_it_up(claws, model):
     model.script(
         "lead", use("Bash", command="echo begun; until [ -e go ]; do sleep 0.1; done"), "Finished while you were away."

@@ -11,6 +11,7 @@ from pathlib import Path
 from textual._context import visible_screen_stack
 from textual.events import Key
 from textual.keys import _character_to_key
+from textual.notifications import Notify
 
 from claws_tui.agent.log import Log
 from claws_tui.config.team_files import MemberSpec, TeamSpec
@@ -139,8 +140,9 @@ def settings(path=None, **values):
 class Desk:
     """What a person at the workstation can do and see."""
 
-    def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+    def __init__(self, pilot, toasts=()):
+        """`toasts` grows with each one that the app raises. None ever leaves it, so a slow test misses nothing."""
+        self.pilot, self.app, self.toasts = pilot, pilot.app, toasts
 
     @property
     def text(self):
@@ -150,10 +152,6 @@ class Desk:
         area = screen.frame.region if isinstance(screen, Dialog) else screen.region
         strips = screen._compositor.render_strips()[area.y : area.bottom]
         return "".join(strip.crop(area.x, area.right).text.rstrip() + "\n" for strip in strips)
-
-    @property
-    def toasts(self):
-        return [f"{each.title} {each.message}".strip() for each in self.app._notifications]
 
     @property
     def on_main(self):
@@ -206,7 +204,13 @@ class Desk:
 async def workstation(team, size=(100, 30), **options):
     """`team` is one of our folders, or any view."""
     app = Workstation(team if hasattr(team, "overview") else OwnTeam(team))
-    async with app.run_test(size=size, **options) as pilot:
-        desk = Desk(pilot)
+    toasts = []
+
+    def note(message):
+        if isinstance(message, Notify):
+            toasts.append(f"{message.notification.title} {message.notification.message}".strip())
+
+    async with app.run_test(size=size, message_hook=note, **options) as pilot:
+        desk = Desk(pilot, toasts)
         await desk.ready()
         yield desk

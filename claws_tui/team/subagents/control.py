@@ -54,7 +54,7 @@ def status_of(team: TeamFolder, run: Run) -> str:
         return "running"
     if agents.wish_file(team, run.name).get().wanted is Wanted.ASLEEP:
         return "waiting"
-    return "queued" if launching.has_supervisor(team) else "lost"
+    return "queued" if launching.is_supervised(team) else "lost"
 
 
 def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
@@ -97,7 +97,7 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
                 file.update(outcome=None, ended_at=None, started_at=run.started_at if run.live else None)
                 mail.signal(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
                 if not run.live:
-                    launching.want_running(team, run.name)
+                    launching.start(team, run.name)
                 told.append(run.title)
     if not told:
         raise ClawsError(

@@ -127,9 +127,10 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         classification.pass_on(team, source if forks else actor, run.name, "What it is given")
         runs.run_file(team, run.name).write(run)
         mail.post(team, inbox.new_message(actor, run.name, request.task))
-        launching.want_running(team, run.name)
-        runs.list_run(team, run, True)
-    launching.ensure_supervisor(team)
+        with launching.supervisor_changing(team):
+            launching.want_running(team, run.name)
+            runs.list_run(team, run, True)
+            launching.ensure_supervisor(team)
     events.record(team, actor, "subagent.spawned", f"started the sub-agent {run.title}")
     return run
 
