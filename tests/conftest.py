@@ -14,8 +14,9 @@ NURSERY = ROOT / "tests/nursery"
 
 
 def pytest_collection_finish():
-    # All that has been imported stays, so the collector need not walk it again and again.
+    # With its defaults, the collector takes a fifth of the time of the tests that draw screens.
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

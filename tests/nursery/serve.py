@@ -1,11 +1,12 @@
-"""A Python that has imported the SDK, and forks for each supervisor that a test starts.
+"""A Python that has imported and warmed the SDK, and forks for each supervisor that a test starts.
 
-That import takes longer than all else in most tests. The fork gets the arguments, folder, environment and output of
+That takes longer than all else in most tests. The fork gets the arguments, folder, environment and output of
 the process that asked, and runs the real module from its first line. It listens on the path that is its argument,
 until its standard input closes.
 """
 
 import gc
+import importlib
 import json
 import os
 import runpy
@@ -21,7 +22,9 @@ def serve(address):
     listener.listen()
     print("listening", flush=True)
     gc.disable()
-    __import__("anthropic")
+    for module in ("filelock", "git", "psutil", "yaml", "claws_tui.runtime.supervisor", "claws_tui.agent.process"):
+        importlib.import_module(module)
+    importlib.import_module("claws_tui.models.warm_up").warm_up()
     gc.freeze()
     gc.enable()
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
