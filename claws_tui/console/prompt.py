@@ -19,6 +19,7 @@ from claws_tui.console.console import Console, pasted
 from claws_tui.console.following import wants_colour
 from claws_tui.console.history import History
 from claws_tui.terminal.lines import Line, coloured
+from claws_tui.terminal.wrapping import wrap
 
 
 class _Completer(Completer):
@@ -73,7 +74,11 @@ class Prompt:
         self._set_text("\n".join(filter(None, [text, self._buffer.text])))
 
     def _text(self, line: Line) -> str:
-        return coloured(line.spans) if self._colour else line.text
+        """Broken at words, since the terminal would break it anywhere."""
+        rows = []
+        for start, end, indent in wrap(line.text, self.app.output.get_size().columns):
+            rows.append(" " * indent + (coloured(line.between(start, end)) if self._colour else line.text[start:end]))
+        return "\n".join(rows)
 
     def _set_text(self, text: str) -> None:
         self._buffer.document = Document(text)

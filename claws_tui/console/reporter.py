@@ -81,7 +81,8 @@ class Reporter:
         agent = agent_view(team, name, run=run)
         waiting = [each for each in approvals.pending(team) if each.agent == name] if agent.needs_user else []
         doing = "/approve, /approve always or /deny" if waiting else agent.doing(time.time())
-        parts = (addressing.title_of(self._view, name), agent.state, one_line(doing, 70), money(agent.usage.cost_usd))
+        state = "needs you" if waiting else agent.state
+        parts = (addressing.title_of(self._view, name), state, one_line(doing, 70), money(agent.usage.cost_usd))
         status = line_of([(" · ".join(filter(None, parts)), WARNING if agent.needs_user else NOTE)])
         self._report = replace(self._report, status=status)
         for request in waiting:

@@ -85,7 +85,7 @@ def test_attach_is_a_repl_on_a_running_agent(claws, model):
     model.script(
         "alice",
         [use("Bash", command="cat hostile; touch made"), use("SendMessage", to="user", text="For\x1b[6n\x9b you")],
-        "All **done**.",
+        "All **done**." + " Wrapped" * 12,
         use("Bash", command="echo started; sleep 600"),
     )
     claws("spawn", "alice")
@@ -95,9 +95,9 @@ def test_attach_is_a_repl_on_a_running_agent(claws, model):
         terminal.see("❯ read hostile")
         terminal.type("\\\r\x1b[200~pasted\rlines\x1b[201~\r")
         model.heard("alice", "read hostile \npasted\nlines")
-        terminal.see("Allow Bash?\ncat hostile; touch made", "/approve always or /deny")
+        terminal.see("Allow Bash?\ncat hostile; touch made", "alice · needs you · /approve, /approve always or /deny")
         terminal.type("/approve\r")
-        terminal.see("  beforeafter", "All done.", "alice to you: For you")
+        terminal.see("  beforeafter", "All done." + " Wrapped" * 11 + "\nWrapped\n", "alice to you: For you")
         assert not OBEYED.search(terminal.received.decode())
 
         terminal.type("/mode auto\rgo on\r")

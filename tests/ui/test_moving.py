@@ -120,3 +120,9 @@ async def test_a_claude_code_team_live(stage, home):
         assert json.loads((board / "1.json").read_text())["subject"] == "Indexes"
         folder.rename(home / "gone")
         await desk.see("stopped")
+
+
+async def test_ctrl_q_leaves_from_a_full_screen(stage):
+    async with workstation(stage.create().team) as desk:
+        await desk.press("escape", "b", "ctrl+q")
+        await desk.see("leave it running")

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from textual.events import Paste
+from textual.notifications import Notification, Notify
 
 from claws_tui.config import outside_agents
 from claws_tui.config.choices import Level
@@ -178,3 +179,9 @@ async def test_a_paste_in_a_pane_starts_a_message_and_a_focus_opens_a_pane(stage
         runs.run_file(stage.team, scout).update(outcome=runs.Outcome.ERROR, killed=True)
         await desk.type("/agents\n")
         await desk.see("to backend ❯")
+
+
+async def test_a_toast_that_is_held_up_still_gets_its_time(stage):
+    async with workstation(stage.create().team, notifications=True) as desk:
+        desk.app.post_message(Notify(Notification("Merged.", timeout=600, raised_at=time.time() - 600)))
+        await desk.until(lambda: desk.app.screen.query("Toast"))

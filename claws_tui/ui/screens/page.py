@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
+from textual.events import Key
 
 from claws_tui.state.events import Event
-from claws_tui.ui.base import ClosableScreen
+from claws_tui.ui.base import ClosableScreen, station
 from claws_tui.ui.header import Header
 from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.keys import is_printable, keys_of
 
 
 class Page(ClosableScreen[None]):
@@ -22,6 +24,15 @@ class Page(ClosableScreen[None]):
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
+
+    async def on_key(self, event: Key) -> None:
+        """Ctrl+Q leaves from here too, unless the page has something to ask before it closes."""
+        app = station(self)
+        if event.key in keys_of("app.leave", app.keymap) and not is_printable(event.key):
+            event.stop()
+            self.action_close()
+            if app.screen is app.main:
+                await app.main.action_do("app.leave")
 
     def look_again(self) -> None:
         """Show the app's picture."""
