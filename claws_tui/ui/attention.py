@@ -17,7 +17,8 @@ def calls(before: Picture, after: Picture, events: Sequence[Event]) -> list[str]
         earlier, request = before.agents.get(agent.name), after.approval_of(agent.name)
         asked_before = before.approval_of(agent.name)
         another = request and asked_before and request.id != asked_before.id
-        if earlier is None or not before.needs_user(earlier) or another:
+        # A question has had its bell as a letter.
+        if (earlier is None or not before.needs_user(earlier) or another) and agent.name not in after.questions:
             what = "has failed" if agent.state is AgentState.FAILED else "needs you"
             found.append(f"{title_of(after, agent.name)} {what}")
     known = {message.id for message in before.mail}

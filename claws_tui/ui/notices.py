@@ -49,9 +49,9 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
     if more := len(everything[MOST_PROBLEMS:]):
         say("✗", BAD, f"And {count(more, 'more problem')}.")
     if letters := picture.letters:
-        sender, earlier = title_of(picture, letters[-1].sender), f" (and {len(letters) - 1} more)" * (len(letters) > 1)
-        text = one_line(protocol.in_words(letters[-1]), 140)
-        say("✉", ACCENT, f"From {sender}{earlier}: {text}", hint("view.inbox", "inbox"))
+        shown, others = [*letters, *picture.questions.values()][-1], f" (and {len(letters) - 1} more)"
+        heading = f"From {title_of(picture, shown.sender)}{others * (len(letters) > 1)}"
+        say("✉", ACCENT, f"{heading}: {one_line(protocol.in_words(shown), 140)}", hint("view.inbox", "inbox"))
     if digest:
         say("↺", ACCENT, digest, hint("view.timeline", "timeline"))
     return Content("\n").join(lines)

@@ -103,6 +103,9 @@ class Pane(Widget):
     def _what_it_needs(self, picture: Picture, agent: AgentView) -> Content:
         if approval := picture.approval_of(agent.name):
             return self._asking(approval)
+        if question := picture.questions.get(agent.name):
+            key = station(self).hint("agent.message" if self.view.has_focus else "pane.attention", "answer")
+            return joined(words(question.text, WARN, 240), key, gap="\n")
         if not picture.needs_user(agent) or agent.lost:
             return Content()
         return words(agent.reason or "", BAD if agent.state is AgentState.FAILED else WARN, 240)

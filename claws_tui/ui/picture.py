@@ -81,11 +81,23 @@ class Picture:
             return self.overview.state is TeamState.PAUSED
         return kind == "budget-spent"
 
+    @functools.cached_property
+    def questions(self) -> dict[str, Message]:
+        """For each teammate that has stopped in mid-task to write to the user, its letter, until read or answered."""
+        last = {each.to if each.sender == USER else each.sender: each for each in self.mail if _is_with_user(each)}
+        stopped = (each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE)
+        return {name: last[name] for name in stopped if name in last and last[name] in self.letters}
+
     def approval_of(self, name: str | None) -> Approval | None:
         return next((approval for approval in self.approvals if approval.agent == name), None)
 
     def needs_user(self, agent: AgentView) -> bool:
-        return agent.needs_user or agent.state is AgentState.FAILED or self.approval_of(agent.name) is not None
+        asks = agent.name in self.questions or self.approval_of(agent.name) is not None
+        return asks or agent.needs_user or agent.state is AgentState.FAILED
+
+
+def _is_with_user(message: Message) -> bool:
+    return USER in (message.sender, message.to) and protocol.is_news(message)
 
 
 class Reader:

@@ -67,6 +67,20 @@ async def test_calls_the_user_once_for_each_cause(stage):
         assert calls == ["backend needs you", "qa has failed", "every task is done", "lead wrote to you"]
 
 
+async def test_a_teammate_that_stops_to_ask_needs_you_until_it_is_answered(stage):
+    stage.create("backend").task("Schema", "backend", claimed=True)
+    async with workstation(stage.team, (120, 30)) as desk:
+        desk.app.call_user = (calls := []).append
+        mail.send(stage.team, "backend", "user", "Which database?")
+        mail.notify(stage.team, "user", "Nobody is working.")
+        await desk.see("1 needs you", "From backend (and 1 more): Which database?")
+        await desk.press("escape", "!")
+        await desk.see("m answer")
+        await desk.type("mPostgres\n")
+        await desk.lose("needs you")
+        assert calls == ["backend wrote to you"]
+
+
 async def test_the_digest_on_coming_back(stage):
     stage.create("backend")
     async with workstation(stage.team) as desk:
