@@ -85,7 +85,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         """Each part paints only if what it shows has changed."""
         app = station(self)
         self.header.look_again()
-        self.notices.show(notices(app.picture, app.problems, app.digest, app.hint))
+        self.notices.show(notices(app.picture, app.problems, app.digest, app.hint, app.size.width - 2))
         self.panels.look_again()
         self.keys.look_again()
         self._tick()
@@ -105,7 +105,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     def on_resize(self) -> None:
         self._place_panels()
-        self.call_after_refresh(self.keys.look_again)
+        self.call_after_refresh(self.look_again)
 
     def _place_panels(self) -> None:
         wanted = self.app.size.width >= PANELS_FROM if self._panels_wanted is None else self._panels_wanted

@@ -21,11 +21,14 @@ Hint = Callable[[str, str], Content]
 MOST_PROBLEMS = 3
 
 
-def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint: Hint) -> Content:
+def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint: Hint, width: int) -> Content:
     overview, lines = picture.overview, []
 
     def say(glyph: str, style: str, text: str, offer: Content | None = None) -> None:
-        lines.append(joined(words(f"{glyph} {text}", style), offer, gap="  "))
+        said = words(f"{glyph} {text}", style)
+        # A key and what it does stay on one line.
+        fits = not offer or said.wrap(max(width, 10))[-1].cell_length + 2 + offer.cell_length <= width
+        lines.append(joined(said, offer, gap="  " if fits else "\n  "))
 
     resume = hint("team.resume", "resume") if can_resume(picture) else None
     if overview.demo:
