@@ -202,9 +202,9 @@ class MessageBox(Widget):
             # What was typed straight after `@name` or `/focus` is meant for the new recipient.
             self._history_of(self.recipient).draft += self.text
             self.set_text("")
-        self._watch_binding()
         if outcome.text:
             self.post_message(self.Feedback(outcome.text, outcome.is_error, outcome.title))
+        self._watch_binding()
         if outcome.action:
             self.post_message(self.ActionRequested(outcome.action, outcome.argument))
 
