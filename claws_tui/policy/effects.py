@@ -210,7 +210,7 @@ def _edited(step: Step) -> list[str]:
         return read_options(arguments, "-o --output").values("-o", "--output")
     if name in ("sed", "gsed", "perl", "ruby", "yq"):
         script = ("-e", "-f", "--expression", "--file") if "sed" in name else ("-e", "-E")
-        options = read_options(arguments, " ".join([*script, "-M", "-m"]))
+        options = read_options(arguments, " ".join(script) + " -M -m -I -r" * (name in ("perl", "ruby")))
         files = [word for word in options.operands if word][0 if options.has(*script) else 1 :]
         return files if options.has("-i", "--in-place", "--inplace") else []
     if name in ("awk", "gawk"):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -21,9 +22,10 @@ _ABORTS = "throws the merge away. Resolve the conflicted files and commit, or as
 
 _SUSPECT = re.compile(r"\b(?:rm|git|find|rsync|eval|sed|tee)\b|[>{]", re.IGNORECASE)
 _DELETING_CODE = re.compile(
-    r"\b(?:rmtree|remove_tree|rm_rf?|rimraf)\b|\brm(?:dir)?(?:Sync)?\s*\([^)]*recursive"
+    r"\b(?:rmtree|remove_tree|rm_rf?|rimraf)\b|\brm(?:dir)?(?:Sync)?\s*\((?:[^()]|\([^()]*\))*recursive"
     r"|(?:system|subprocess|popen|exec)[^\n]{0,40}\brm\W{1,5}-\w*[rR]"
 )
+_DELETERS = ("rimraf", "del-cli", "shred", "trash")
 _OWN_COMMIT = re.compile(r"(?:HEAD|ORIG_HEAD|@|[0-9a-f]{4,64})(?:@\{\d+\}|[~^]\d*)*|(?:refs/)?tags/[^\0]+", re.I)
 _LOOKS_LIKE_PATH = re.compile(r"^[.:/]|[*?\[]|/$|\.[A-Za-z]\w*$")
 _EVERYDAY = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
@@ -55,7 +57,7 @@ def lead_may_write(path: str, repository: Repository) -> bool:
 def check_lead(script: Script, repository: Repository) -> None:
     if not script.is_whole and _SUSPECT.search(script.text):
         raise ClawsError("The command could not be parsed, and so not checked. Write it as plain, simple commands.")
-    for step in _with_aliases(script, repository):
+    for step in script.every_step():
         if problem := _lead_problem(step, repository):
             raise ClawsError(f"Refused while you lead a team: `{one_line(str(step), 80)}` {problem}.")
         for path in effects.written_files(step):
@@ -68,7 +70,7 @@ def check_lead(script: Script, repository: Repository) -> None:
 
 
 def check_teammate(script: Script, repository: Repository) -> None:
-    for call in filter(None, map(git_call, _with_aliases(script, repository))):
+    for call in filter(None, map(git_call, script.every_step())):
         options = read_options(call.arguments)
         if call.command == "reset" and options.has("--hard"):
             for target in options.operands[:1]:
@@ -79,15 +81,15 @@ def check_teammate(script: Script, repository: Repository) -> None:
                     )
 
 
-def _with_aliases(script: Script, repository: Repository, depth: int = 0) -> list[Step]:
-    steps = list(script.every_step())
-    for call in filter(None, map(git_call, list(steps) if depth < 5 else ())):
+def with_aliases(script: Script, repository: Repository, depth: int = 0) -> Script:
+    """With the steps that its git aliases stand for added."""
+    steps = script.steps
+    for call in filter(None, map(git_call, script.every_step() if depth < 5 else ())):
         may_be_alias = call.command not in (*_EVERYDAY, *_GIT) and is_known(call.command)
         if may_be_alias and (value := repository.alias(call.command)):
-            steps += _with_aliases(
-                read_script(alias_script(value, call.arguments), call.folder, {}), repository, depth + 1
-            )
-    return steps
+            meant = read_script(alias_script(value, call.arguments), call.folder, {})
+            steps += with_aliases(meant, repository, depth + 1).steps
+    return replace(script, steps=steps)
 
 
 def _lead_problem(step: Step, repository: Repository) -> str | None:
@@ -106,10 +108,11 @@ def _lead_problem(step: Step, repository: Repository) -> str | None:
         deleting = any(option.startswith(("--del", "--remove-source")) for option, _ in options.given)
         deletes = deleting and not options.has("-n", "--dry-run")
     elif is_python(name) or name in ("node", "perl", "ruby", "bun", "deno"):
-        code = read_options(arguments, "-c -e -E --eval", stop=True).values("-c", "-e", "-E", "--eval")
+        given = "-c -e -E --eval" + " -p --print" * (name in ("node", "bun"))
+        code = read_options(arguments, given + " -W -X" * is_python(name), stop=True).values(*given.split())
         deletes = any(map(_DELETING_CODE.search, [*code, step.text or ""]))
     else:
-        deletes = name in ("rimraf", "shred", "trash") or (name == "unlink" and not options.is_known)
+        deletes = name.partition("@")[0] in _DELETERS or (name == "unlink" and not options.is_known)
     return _DELETES if deletes else None
 
 
@@ -124,6 +127,9 @@ def _git_problem(call: GitCall, repository: Repository) -> str | None:
         return None
     if call.command == "branch" and not options.has("-D", "-f", "--force"):
         # A name that is known only when it runs is harmless where nothing is forced.
+        return judge(call, options, repository)
+    if call.command == "merge" and any(not each.startswith(UNKNOWN) for each in options.operands):
+        # Git takes no `--abort` beside the name of a branch.
         return judge(call, options, repository)
     if call.command == "worktree":
         # Only its first word decides what it does.
@@ -148,7 +154,9 @@ def _checkout(call: GitCall, options: Options, repository: Repository) -> str | 
         files = operands[1:]
     else:
         is_file = os.path.lexists(path_from(call.folder, operands[0]).replace(UNKNOWN, ""))
-        is_file = is_file or options.has("--ours", "--theirs") or bool(_LOOKS_LIKE_PATH.search(operands[0]))
+        if not is_file and (options.has("--ours", "--theirs") or _LOOKS_LIKE_PATH.search(operands[0])):
+            # A branch that only the remote has so far can look like a file: `release-1.x`.
+            is_file = not repository.is_revision(f"refs/remotes/origin/{operands[0]}")
         files = operands if is_file else operands[1:]
     return _discards(call, files, repository) if files else None
 

@@ -14,7 +14,7 @@ MAX_DEPTH = 12
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 # Programs that run the rest of their words: the options that take a value, and how many operands are their own.
 _PREFIXES = {
-    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "unbuffer"), ("", 0)),
+    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "shx", "unbuffer"), ("", 0)),
     "env": ("-u -C -S --unset --chdir --split-string", 0),
     "exec": ("-a", 0),
     "time": ("-f -o --format --output", 0),
@@ -133,12 +133,20 @@ def _commands_in(step: Step) -> Sequence[Step | str]:
     if name == "parallel":
         operands = read_options(arguments, "-j -n -I --jobs", stop=True).operands
         return [" ".join([*operands[: (*operands, ":::").index(":::")], '"$@"'])]
-    if arguments and arguments[0] in _RUNNERS.get(name, ()):
-        valued = "-p -n --package --with --python --extra --group --project --name"
-        return _running(step, read_options(arguments[1:], valued, stop=True).operands)
+    if name in _RUNNERS:
+        return _in_runner(step)
     if is_python(name) and arguments[:1] == ("-m",):
         return _running(step, arguments[1:])
     return _in_git(step)
+
+
+def _in_runner(step: Step) -> list[Step]:
+    valued = "-p -n --package --with --python --extra --group --project --name --directory --prefix --filter"
+    words = read_options(step.arguments, valued, stop=True).operands
+    if words and words[0] in _RUNNERS[step.name]:
+        return _running(step, read_options(words[1:], valued, stop=True).operands)
+    # These two also run a package's program by its name alone.
+    return _running(step, words) if step.name in ("yarn", "pnpm") and words[:1] in (("rimraf",), ("shx",)) else []
 
 
 def _script_option(arguments: Words) -> list[str]:

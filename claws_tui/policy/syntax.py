@@ -16,6 +16,8 @@ _REDIRECTS = ("file_redirect", "herestring_redirect")
 _OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _ESCAPE = re.compile(r"""\\(?:[abfnrtv\\'"]|x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3][0-7]{2})""", re.ASCII)
+# `$NAME`, `${NAME}` or `${NAME:-fallback}`.
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}")
 _LINE_BREAK = re.compile(rb"(?<!\\)\n")
 _STREAM = re.compile(r"\d+-?|-|/dev/(?:null|stdout|stderr|tty|fd/\d+)")
 
@@ -96,6 +98,9 @@ class Reader:
                 ) or [[]]
                 step = self._redirect(step, part, self._word(target))
                 nodes += [node for group in more for node in group]
+            elif part.type == "subshell":
+                # As in `time (make)`.
+                self._visit(part, (), text)
             elif part.type != "comment":
                 nodes += part.named_children if part.type == "command_name" else [part]
         for line in self._lines(nodes):
@@ -166,8 +171,11 @@ class Reader:
             return _ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape", "replace"), text[2:-1])
         if kind in ("string", "translated_string"):
             return self._string(node if kind == "string" else node.named_children[0])
-        if kind in ("simple_expansion", "expansion") and (name := text.strip(" ${}")) in self.known:
+        if (found := _VARIABLE.fullmatch(text.strip())) and (name := found[1] or found[2]) in self.known:
             return self.known[name]
+        if kind == "process_substitution" and text.startswith(">"):
+            self._visit(node, (), UNKNOWN)
+            return "/dev/fd/63"
         self._visit(node)
         return UNKNOWN
 

@@ -117,12 +117,13 @@ class _Case:
         known = {"HOME": Path.home(), "TMPDIR": reach.temp if is_ours else paths.temp_root().parent}
         known["THCLAWS_PROJECT_ROOT"] = team.workspace
         script = read_script(command, str(reach.cwd), {name: str(value) for name, value in known.items()})
+        meant = guards.with_aliases(script, repository := Repository(team.workspace))
         if self._is_leading():
-            guards.check_lead(script, Repository(team.workspace))
+            guards.check_lead(meant, repository)
         elif role_of(self.root) is Role.TEAMMATE:
-            guards.check_teammate(script, Repository(team.workspace))
-        guards.check_anyone(script, reach.check_command_write)
-        self._deny(rules.denial_of(script, self.deny, team.workspace))
+            guards.check_teammate(meant, repository)
+        guards.check_anyone(meant, reach.check_command_write)
+        self._deny(rules.denial_of(meant, self.deny, team.workspace))
 
         def is_scratch(path: str) -> bool:
             return is_known(path) and paths.real(Path(path)).is_relative_to(reach.temp)
@@ -136,18 +137,19 @@ class _Case:
         if reason:
             raise ClawsError(reason + _READ_ONLY_HINT)
         confined = is_ours and commands.is_confined(team)
-        if self.mode is Mode.AUTO or self._needs_no_asking(script, reach, confined):
+        if self.mode is Mode.AUTO or self._needs_no_asking(script, meant, reach, confined):
             return Ruling()
         elevates = confined and any(step.name in effects.ELEVATORS for step in script.every_step())
         is_bound = self.settings.classified_paths or runs.run_file(team, self.actor).get().require_sandbox
         return Ruling(True, lifts_sandbox=elevates and not is_bound)
 
-    def _needs_no_asking(self, script: Script, reach: paths.Reach, confined: bool) -> bool:
+    def _needs_no_asking(self, script: Script, meant: Script, reach: paths.Reach, confined: bool) -> bool:
+        """`meant` is the script with its git aliases spelt out."""
         accepts_edits, workspace = self.mode is Mode.ACCEPT_EDITS, self.team.workspace
         if accepts_edits and confined:
-            if not any(map(effects.leaves_the_box, script.every_step())):
+            if not any(map(effects.leaves_the_box, meant.every_step())):
                 return True
-            return rules.covers(script, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
+            return rules.covers(meant, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
 
         def is_own_commit(step: Step) -> bool:
             if not (call := git_call(step)) or call.command not in ("add", "commit") or not is_known(call.folder):

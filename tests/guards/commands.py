@@ -95,6 +95,15 @@ find . -exec echo {} + -exec sh -c 'rm -r "$1"' _ {} \;
 fd -t f -x rm
 rsync -a --delete empty/ src/
 npx rimraf dist
+npx -y rimraf@5 dist
+yarn rimraf dist
+pnpm shx rm -rf dist
+uv --quiet run rm -rf build
+python3 -W ignore -c 'import shutil; shutil.rmtree("src")'
+node -p 'fs.rmSync(path.join(top, "src"), {recursive: true})'
+time (rm -rf build)
+echo 'rm -rf build' > >(sh)
+git merge $how
 python3 -c 'import shutil; shutil.rmtree("src")'
 python3 -c 'import os; os.system("rm -rf src")'
 python - <<'EOF' 2>&1 | tail⏎import shutil⏎shutil.rmtree("src")⏎EOF
@@ -184,6 +193,8 @@ pytest &> log.txt
 pytest >& log.txt
 > README.md
 ls 2> errors.txt
+pytest > >(tee log.txt)
+echo x > ${OUT:-/tmp}/a.txt
 cat > src/app.py <<'EOF'⏎print(1)⏎EOF
 cat <<'EOF' > src/app.py⏎print(1)⏎EOF
 ls && echo x > a.txt
@@ -251,6 +262,13 @@ git checkout -b "fix-$(date +%s)"
 git switch -c next
 git merge --no-ff team/alice -m "Merge alice: no --abort needed"
 git merge --continue
+for name in alice bob; do git merge --no-ff "team/$name"; done
+git checkout release-1.x
+pytest > "${TMPDIR:-/tmp}/out.log" 2> >(grep -v Warning >&2)
+pytest | tee >(tail -1)
+time (pytest -q)
+ruby -Ilib -Itest test/a_test.rb test/b_test.rb
+yarn rm left-pad
 git pull --ff-only
 git pull --no-rebase
 git fetch --all --prune

@@ -5,6 +5,7 @@ from claws_tui.team import permissions
 from claws_tui.team.settings import store_options
 from claws_tui.tools.tool import Access, Tool
 from tests.guards.commands import table
+from tests.harness import git
 
 pytestmark = pytest.mark.usefixtures("confined")
 
@@ -225,3 +226,12 @@ def test_teammates_inherit_the_leads_mode_and_children_never_have_more(bench):
         permissions.set_mode(team, "lead", "alice", "auto")
     permissions.set_mode(team, "user", "alice", "plan")
     assert bench.verdict(child, "Write", file_path="a", content="").startswith(NO)
+
+
+def test_a_git_alias_is_judged_as_what_it_stands_for(bench):
+    git(bench.workspace, "config", "alias.up", "push")
+    assert bench.verdict("alice", "Bash", command="git up") == "asks"
+    bench.settings(permissions={"allow": ["Bash(git push *)"]})
+    assert bench.verdict("alice", "Bash", command="git up") == "runs"
+    bench.settings(permissions={"deny": ["Bash(git push *)"]})
+    assert "denies this" in bench.verdict("alice", "Bash", command="git up")

@@ -20,6 +20,7 @@ def bench(bench):
     bench.write("src/app.py")
     git(bench.workspace, "config", "alias.wipe", "reset --hard")
     git(bench.workspace, "config", "alias.st", "status -s")
+    git(bench.workspace, "update-ref", "refs/remotes/origin/release-1.x", "HEAD")
     return bench
 
 
