@@ -77,6 +77,12 @@ _PUBLISHERS = {
 _CURL_SENDS = "-d -F -T --data --data-raw --data-binary --data-urlencode --form --json --upload-file"
 _LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?![\w.@-])")
 _HOST = re.compile(r"\w+://[\w\[]|[\w-]+(?:\.[\w-]+)+[:/]")
+_TESTS = re.compile(
+    r"(?:pytest|unittest|tox|nox|mypy|pyright|jest|vitest|mocha|rspec|phpunit|ctest) "
+    r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift|rake|rails|node|playwright)"
+    r"(?: -\S+)*(?: run)? (?:--)?(?:tests?|check)[ :]"
+)
+_UPDATES = re.compile(r"-u$|-[\w-]*(?:update|snapshot|fix|regen)", re.I)
 _STEERING_VARIABLE = re.compile(r"\w*(?:PATH|GIT_|LD_|BASH|ENV|PAGER|HOME|CONFIG|OPT|PS4|PYTHON|NODE|PROXY)", re.I)
 _HARMLESS_VARIABLE = re.compile(r"(?:[a-z_][a-z\d_]*|[A-Z]|LANG|LC_\w+|TZ|NO_COLOR|CI|TERM|COLUMNS|NODE_ENV|IFS)=")
 
@@ -108,6 +114,15 @@ def only_reads(step: Step) -> bool:
     if name in _READERS_UNLESS:
         return not read_options(arguments).has(*_READERS_UNLESS[name].split())
     return _ONLY_READS[name](step) if name in _ONLY_READS else arguments == ("--version",)
+
+
+def only_tests(step: Step) -> bool:
+    """Whether it runs or readies a project's tests, and so is not meant to change the project."""
+    # `source` is there to activate an environment.
+    return step.name in ("source", ".") or (
+        _TESTS.match(" ".join([step.name, *step.arguments, ""])) is not None
+        and not any(_UPDATES.match(word) for word in step.arguments)
+    )
 
 
 def _sed_only_reads(step: Step) -> bool:

@@ -29,8 +29,9 @@ def glob_matcher(*globs: str) -> Callable[[str], object]:
 
 
 class Levels:
-    def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks) -> None:
-        self._workspace, self._marks = workspace, marks
+    def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks, kept: Path) -> None:
+        """`kept` holds what is left of removed worktrees, each two folders down."""
+        self._workspace, self._marks, self._kept = workspace, marks, kept
         inside = {os.path.expanduser(glob).removeprefix(str(workspace)): level for glob, level in globs.items()}
         self._matchers = [
             (level, glob_matcher(*chosen))
@@ -49,6 +50,8 @@ class Levels:
         return level
 
     def of(self, path: Path) -> Level:
+        if path.is_relative_to(self._kept):
+            return self.of_name("/".join(path.relative_to(self._kept).parts[2:]) + "/" * path.is_dir())
         if (found := paths.split(self._workspace, path)) is None:
             return Level.PUBLIC
         top, name = found
@@ -62,7 +65,8 @@ class Levels:
 
     def above(self, level: Level) -> dict[Path, Level]:
         """Every file of every checkout that is above `level`. A folder stands for its files where all of them are."""
-        return dict(each for top in checkouts(self._workspace) for each in self._above(level, top, ""))
+        tops = [*checkouts(self._workspace), *self._kept.glob("*/*")]
+        return dict(each for top in tops for each in self._above(level, top, ""))
 
     def _above(self, level: Level, folder: Path, prefix: str) -> Iterator[tuple[Path, Level]]:
         for entry in _entries(folder, prefix):
@@ -86,6 +90,22 @@ def _entries(folder: Path, prefix: str) -> list[os.DirEntry[str]]:
 
 def checkouts(workspace: Path) -> list[Path]:
     return [workspace, *(Path(entry.path) for entry in _entries(workspace / WORKTREES, "/") if entry.is_dir())]
+
+
+def identity_of(path: Path) -> tuple[int, int] | None:
+    """What a rename leaves as it was. A deleted file's inode is soon used again, so its time counts too."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return status.st_ino, 0 if path.is_dir() else status.st_mtime_ns
+
+
+def names_under(folder: Path, prefix: str = "") -> Iterator[str]:
+    for entry in _entries(folder, prefix):
+        yield prefix + entry.name
+        if entry.is_dir():
+            yield from names_under(Path(entry.path), f"{prefix}{entry.name}/")
 
 
 def reach_of(workspace: Path, writer: Writer) -> list[Path]:

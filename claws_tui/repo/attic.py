@@ -20,8 +20,12 @@ _REBUILT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _THINNED = ".thinned"
 
 
+def top(workspace: Path) -> Path:
+    return locks.own_dir(workspace) / "kept"
+
+
 def place(workspace: Path, record_id: str, name: str) -> Path:
-    return locks.own_dir(workspace) / "kept" / record_id / name
+    return top(workspace) / record_id / name
 
 
 def replaceable(folder: Path) -> list[str]:
@@ -72,7 +76,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def thin_out(workspace: Path) -> None:
     """Delete the installed packages and caches of worktrees that were removed long ago."""
-    for record in (locks.own_dir(workspace) / "kept").glob("*"):
+    for record in top(workspace).glob("*"):
         if (record / _THINNED).exists() or time.time() - record.stat().st_mtime < REBUILT_SECONDS:
             continue
         for parent, folders, names in os.walk(record):

@@ -56,6 +56,17 @@ def fill_submodules(source: Path, folder: Path) -> list[str]:
     return problems
 
 
+def share_submodule_commits(source: Path, folder: Path, commit: str) -> None:
+    """Copy into `source`'s submodules the commits that `commit` needs of them, which only `folder`'s may have."""
+    for path in submodules(folder).values():
+        if layout.is_checkout(source / path) and layout.is_checkout(folder / path):
+            wanted = git.attempt(folder, "rev-parse", "--verify", "--quiet", f"{commit}:{path}").out
+            if wanted and not git.resolve(source / path, wanted):
+                options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+                git.attempt(source / path, "fetch", *options, str(folder / path), f"{wanted}:refs/claws/work/{wanted}")
+                share_submodule_commits(source / path, folder / path, wanted)
+
+
 def has_own_work(source: Path, folder: Path) -> bool:
     """Whether a worktree's copy of a submodule has changes or commits that the workspace's copy lacks."""
     if not layout.is_checkout(source) or git.changed_paths(folder):

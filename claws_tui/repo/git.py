@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # Folders that running a project leaves behind. While untracked they are nobody's work, ignored or not.
 LITTER = ("__pycache__", "node_modules")
+# An editor or a prompt that runs `git status` holds the index for a moment.
+LOCK_WAITS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _has_identity: set[Path] = set()
 
 
@@ -39,6 +42,15 @@ def load() -> None:
 
 
 def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> Output:
+    for seconds in LOCK_WAITS:
+        output = _once(folder, arguments, env, stdin)
+        if not (output.code and "/index.lock" in output.err):
+            return output
+        time.sleep(seconds)
+    return _once(folder, arguments, env, stdin)
+
+
+def _once(folder: Path, arguments: Iterable[str], env: Mapping[str, str] | None, stdin: str | None) -> Output:
     load()
     from git import Git
 
@@ -122,6 +134,10 @@ def has_commit_hooks(folder: Path) -> bool:
     return any(os.access(hooks / name, os.X_OK) for name in names)
 
 
+def signs_commits(folder: Path) -> bool:
+    return attempt(folder, "config", "--type=bool", "commit.gpgSign").out == "true"
+
+
 def current_branch(folder: Path) -> str | None:
     return attempt(folder, "symbolic-ref", "--quiet", "HEAD").out.removeprefix("refs/heads/") or None
 
@@ -147,7 +163,7 @@ def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
     """Stage every change but litter. What git cannot hold, such as a repository with no commit, is passed over."""
     without = (f":(exclude,glob)**/{name}/**" for name in LITTER)
     for arguments in (("--update",), ("--all", "--", ".", *without)):
-        if (added := attempt(folder, "add", "--ignore-errors", *arguments, env=env)).code > 1:
+        if (added := attempt(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)).code > 1:
             raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
 
 

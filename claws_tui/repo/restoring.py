@@ -28,16 +28,18 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
         return [Unmerged(move) for move in saved.moves]
     tip, done = start, []
     for move in reversed(saved.moves):
-        after = move.after
-        if after is None or not git.contains(workspace, tip, after):
+        if (after := move.after) is None:
             continue
         if tip == after and not git.run(workspace, "for-each-ref", "--count=1", "--contains", after, "refs/remotes"):
             tip = move.before
             done.append(Unmerged(move))
             continue
         opposite = trees.hold(workspace, f"{move.before}^{{tree}}", [after], "The merge, reversed")
-        reverted = trees.merge(workspace, tip, opposite)
+        # After a rebase or an amend, the target has the merge's changes without its commit.
+        reverted = trees.merge(workspace, trees.hold(workspace, f"{tip}^{{tree}}", [after], "Since then"), opposite)
         if reverted.conflicts:
+            if not git.contains(workspace, tip, after):
+                continue
             raise ClawsError(
                 f"Later work on {into} changed what the merge of {move.branch} brought: {listing(reverted.conflicts)}. "
                 f"Nothing was undone. To revert it by hand, run `git revert -m 1 {after[:12]}`."
@@ -171,7 +173,8 @@ def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[list[str], list[st
     trees.write_out(folder, snapshot.files, changes)
     index = trees.staged(folder) if snapshot.staged and git.tip(folder) == head else None
     if snapshot.staged and index and not trees.differences(folder, head, index):
-        git.run(folder, "read-tree", snapshot.staged)
+        # Unlike a plain read, this keeps the marks on files that a sparse checkout leaves out.
+        git.run(folder, "read-tree", "--reset", snapshot.staged)
         git.attempt(folder, "update-index", "-q", "--refresh")
     return list(changes), sorted(differing.keys() - changes.keys())
 

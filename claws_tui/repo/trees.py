@@ -47,7 +47,7 @@ def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str
     """A commit for a branch: in the user's name, and signed if theirs are and the key is at hand."""
     arguments = [tree, *(word for parent in parents for word in ("-p", parent))]
     env = git.identity(folder)
-    if git.attempt(folder, "config", "--type=bool", "commit.gpgSign").out == "true":
+    if git.signs_commits(folder):
         signed = git.attempt(folder, "commit-tree", "-S", *arguments, env=env, stdin=message + "\n")
         if signed.code == 0:
             return signed.out

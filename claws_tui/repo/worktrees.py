@@ -118,10 +118,18 @@ def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
             _add(workspace, path, "--detach", commit)
 
 
+def make_writable(folder: Path) -> None:
+    """Go, Bazel and tests of permissions leave read-only folders, from which only root could delete."""
+    if not os.access(folder, os.W_OK):
+        folder.chmod(0o700)
+
+
 def remove_detached(workspace: Path, path: Path) -> None:
     """For a checkout of ours that holds nobody's work."""
     with locks.repository(workspace):
         if is_made(path):
+            for parent, _, _ in os.walk(path):
+                make_writable(Path(parent))
             shutil.rmtree(path)
             _forget(workspace, path)
         with contextlib.suppress(OSError):

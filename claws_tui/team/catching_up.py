@@ -5,6 +5,7 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, trees
 from claws_tui.state.folder import TeamFolder
+from claws_tui.team import leftovers
 from claws_tui.text import listing
 
 
@@ -17,7 +18,7 @@ def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
         for commit, label in sources.items():
             if layout.operation(folder):
                 break
-            _merge(folder, branch, commit, label)
+            _merge(folder, branch, commit, label, leftovers.litter(team, name))
             if not layout.operation(folder):
                 brought.append(left.pop(commit))
     except ClawsError as error:
@@ -40,17 +41,19 @@ def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _merge(folder: Path, branch: str, commit: str, label: str) -> None:
+def _merge(folder: Path, branch: str, commit: str, label: str, litter: list[str]) -> None:
     if git.current_branch(folder) != branch:
         raise ClawsError(f"It is not on {branch}. Go back to that branch, taking your commits with you.")
     try:
         _merge_once(folder, branch, commit, label)
-    except ClawsError:
+    except ClawsError as error:
         if not git.changed_paths(folder):
             raise
         # Edits from before this task are in the way. A commit keeps them, and lets git merge them too.
         with moving.changing(folder):
             git.stage_all(folder)
+            in_the_way = error.paths if isinstance(error, moving.Overlap) else ()
+            moving.unstage(folder, [path for path in litter if path not in in_the_way])
             message = f"Keep unfinished work before merging {label}"
             git.commit(folder, "-m", message)
         _merge_once(folder, branch, commit, label)

@@ -89,6 +89,7 @@ def trial_checkout(team: TeamFolder, actor: str, commit: str, watch: Watch) -> P
     done_for, *made = os.fsdecode(record.read_bytes()).split("\0") if record.exists() else [""]
     for path in set(_untracked(folder)).difference(made):
         if not path.endswith("/"):
+            worktrees.make_writable((folder / path).parent)
             (folder / path).unlink()
     problems = furnishing.fill_submodules(team.workspace, folder)
     if problems and watch.on_output:

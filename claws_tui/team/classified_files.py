@@ -1,5 +1,6 @@
 """Keeping files from flowing down: what an agent writes takes its level, and its commands see nothing above it."""
 
+import os
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from claws_tui.config.choices import Level
 from claws_tui.policy import levels, paths
 from claws_tui.policy.levels import Levels
-from claws_tui.repo import history
+from claws_tui.repo import attic, history
 from claws_tui.shell import processes
 from claws_tui.state.folder import TeamFolder, teams_in
 from claws_tui.state.taint import Marks, Writer, marks_file, taint_of
@@ -21,6 +22,8 @@ MAX_HIDDEN = 500
 # File times come from a clock that lags the exact one by up to a tick.
 _TICK_SECONDS = 0.011
 _LINGER_SECONDS = 0.25
+# For each workspace, what was classified when this process last started a command, by its identity.
+_seen: dict[Path, dict[tuple[int, int], tuple[Path, Level]]] = {}
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,9 @@ class Exposure:
     hidden: list[Path] = field(default_factory=list)
 
 
-def levels_in(team: TeamFolder) -> Levels:
-    return Levels(team.workspace, settings_for(team).classified_paths, marks_file(team).get())
+def levels_in(team: TeamFolder, marks: Marks | None = None) -> Levels:
+    globs, kept = settings_for(team).classified_paths, paths.real(attic.top(team.workspace))
+    return Levels(team.workspace, globs, marks or marks_file(team).get(), kept)
 
 
 def level_of(team: TeamFolder, path: Path) -> Level:
@@ -91,6 +95,16 @@ def finish_writing(team: TeamFolder, registry: Path) -> None:
         file.write(replace(marks, writers=writers))
 
 
+def follow_moves(team: TeamFolder) -> None:
+    """Call after a command. Renaming a folder writes none of its files, yet can take them from under their globs."""
+    gone = {key: level for key, (path, level) in _seen.get(team.workspace, {}).items() if not os.path.lexists(path)}
+    for top in levels.checkouts(team.workspace) if gone else ():
+        for name in levels.names_under(top):
+            if (key := levels.identity_of(top / name)) and key in gone:
+                with (file := marks_file(team)).lock():
+                    file.write(_with_marks(file.get(), [name], gone[key]))
+
+
 def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
     """With marks on all that the running commands have written so far."""
     for writer in marks.writers.values():
@@ -102,12 +116,13 @@ def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
 
 
 def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
-    marks = _caught_up(team, marks_file(team).get())
-    known = Levels(team.workspace, settings_for(team).classified_paths, marks)
+    known = levels_in(team, _caught_up(team, marks_file(team).get()))
     taint = taint_of(team, name)
     committed = history.paths_ever_committed(team.workspace) if history.folders(team.workspace) else frozenset()
     level = highest(taint, *{known.of_name(each) for each in (levels.GIT, *committed)})
-    above = known.above(level)
+    classified = known.above(Level.PUBLIC)
+    _seen[team.workspace] = {key: (path, own) for path, own in classified.items() if (key := levels.identity_of(path))}
+    above = {path: own for path, own in classified.items() if own.rank > level.rank}
     hidden = [path for path in above if not any(parent in above for parent in path.parents)]
     if can_hide and len(hidden) <= MAX_HIDDEN:
         return Exposure(level, "git's history holds classified content", hidden)

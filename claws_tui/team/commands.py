@@ -121,6 +121,7 @@ def _expose(team: TeamFolder, name: str, can_hide: bool, terms: Terms) -> Exposu
 
 def settle(team: TeamFolder, name: str) -> None:
     """What the agent's commands have written takes their level."""
+    classified_files.follow_moves(team)
     classified_files.finish_writing(team, (team.path / "user" if name == USER else team.agent(name)) / "commands")
 
 

@@ -32,7 +32,8 @@ def check_worktree(team: TeamFolder, name: str) -> None:
     locks.clear_stale(folder)
     if (operation := layout.operation(folder)) not in (None, "merge"):
         raise ClawsError(f"A {operation} is in progress in {folder}. Finish it, then complete the task.")
-    if operation:
+    # `git stash pop` leaves conflicts with no operation in progress.
+    if operation or moving.unresolved(folder):
         touched = [folder / path for path in git.changed_paths(folder) if (folder / path).is_file()]
         if marked := [str(path.relative_to(folder)) for path in touched if _CONFLICT_MARKER.search(path.read_bytes())]:
             raise ClawsError(f"These still hold conflict markers: {listing(marked)}. Resolve them, then complete it.")
@@ -75,8 +76,11 @@ def commit_shared(
     workspace, notes = team.workspace, []
     with moving.changing(workspace):
         changed = set(git.changed_paths(workspace))
-        if theirs := sorted(path for path, entry in written.items() if entry.mixed and path in changed):
-            notes.append(f"Not committed, since the user has changed them too: {listing(theirs)}.")
+        theirs = sorted(path for path, entry in written.items() if entry.mixed and path in changed)
+        if shared := [path for path in theirs if not written[path].doubtful]:
+            notes.append(f"Not committed, since the user has changed them too: {listing(shared)}.")
+        if doubtful := [path for path in theirs if written[path].doubtful]:
+            notes.append(f"Not committed, since the user may have saved them while tests ran: {listing(doubtful)}.")
         paths = sorted(changed.intersection(written).difference(theirs))
         if paths and (operation := layout.operation(workspace)):
             return None, [*notes, f"Not committed, since a {operation} is in progress there: {listing(paths)}."]
@@ -90,7 +94,8 @@ def commit_shared(
                     shared_edits.restamp(team, paths)
                 notes.append(f"Committed in the shared tree: {listing(paths)}.")
         moving.unstage(workspace, paths)
-        return _latest_commit(team, {path: entry for path, entry in written.items() if path not in theirs}), notes
+        own = {path: entry for path, entry in written.items() if path not in theirs and not entry.doubtful}
+        return _latest_commit(team, own), notes
 
 
 def _latest_commit(team: TeamFolder, written: dict[str, Written]) -> str | None:
@@ -108,7 +113,7 @@ def _commit(team: TeamFolder, name: str, folder: Path, message: str, env: dict[s
         git.commit(folder, *arguments, env=env)
         return
     # Hooks are programs that an agent may have written, so they run as its own commands do.
-    command, env = shlex.join(["git", "commit", *arguments]), env | git.identity(folder)
+    command, env = shlex.join(["git", "commit", "--no-gpg-sign", *arguments]), env | git.identity(folder)
     finished = commands.run(team, name, command, folder, timeout=checking.TIMEOUT_SECONDS, env=env, watch=watch)
     if not finished.ok:
         raise ClawsError(
@@ -116,3 +121,6 @@ def _commit(team: TeamFolder, name: str, folder: Path, message: str, env: dict[s
             f"Fix what they report, or commit your files yourself, then complete it again.\n\n"
             + checking.output_of(finished)
         )
+    if git.signs_commits(folder):
+        # The sandbox keeps gpg from its own folder. If the key is not at hand here either, the commit stays unsigned.
+        git.attempt(folder, "commit", "--amend", "--only", "--no-edit", "--allow-empty", "--cleanup=verbatim", env=env)

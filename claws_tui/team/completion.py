@@ -6,7 +6,7 @@ from pathlib import Path
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout
+from claws_tui.repo import furnishing, git, layout
 from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import find_agent
@@ -101,8 +101,11 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
         if commit and not details.get().commit:
             details.update(commit=commit, merged=True)
         shared_edits.forget(team, written)
+    left: list[str] = []
     if in_worktree and (dirty or layout.operation(folder)):
         committing.commit_worktree(team, name, message, leftovers.litter(team, name), watch)
+        if left := leftovers.uncommitted(team, name):
+            notes.append(f"Git left these uncommitted, as it does changes inside a submodule: {listing(left)}.")
     head = git.tip(folder) if in_worktree else None
     if check:
         details.update(checked=True)
@@ -111,12 +114,13 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
     elif has_work and (note := checking.untrusted_note(team)):
         notes.insert(0, note)
     if head and has_work and _has_commits(team, name, task):
+        furnishing.share_submodule_commits(team.workspace, folder, head)
         unmerged.add(team, task.id, head)
         notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")
         if settings.auto_merge and not details.get().merged:
             notes.append(_auto_merge(team, actor, name, head, watch))
         handover.marks_file(team, name).update(completed=head)
-    elif not (details.get().commit or written) and layout.is_checkout(team.workspace):
+    elif not (details.get().commit or written or left) and layout.is_checkout(team.workspace):
         notes.append("It made no changes.")
     if written:
         overlaps.refresh(team)
@@ -130,10 +134,8 @@ def _can_write(team: TeamFolder, name: str) -> bool:
 
 
 def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, watch: Watch) -> Check | None:
-    own = [path for path, entry in shared_edits.written_by(team, name).items() if not entry.mixed]
-    check = checking.verify(team, name, name, folder, f"task #{task.id}", None, watch)
-    if own:
-        shared_edits.restamp(team, own)
+    with shared_edits.staying_its_own(team, name):
+        check = checking.verify(team, name, name, folder, f"task #{task.id}", None, watch)
     if check and not check.ok:
         advice = "Fix it, then complete the task again."
         if actor == USER:

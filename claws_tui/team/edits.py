@@ -14,6 +14,7 @@ from claws_tui.state import agents, queue
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.runs import root_of
 from claws_tui.team import overlaps, shared_edits, unmerged
+from claws_tui.team.settings import settings_for
 
 
 def _author(team: TeamFolder, name: str) -> str | None:
@@ -30,11 +31,17 @@ def _reaches_out(team: TeamFolder, command: str) -> bool:
     return re.search(named, command) is not None
 
 
-def _writes_only_what_it_names(command: str) -> bool:
-    """If so, whatever else changed while it ran is somebody else's."""
-    script = read_script(command, "/", {})
-    steps = list(script.every_step())
-    return script.is_whole and bool(steps) and all(effects.only_reads(s) and is_known(*s.outputs) for s in steps)
+def _after_command(team: TeamFolder, author: str, command: str) -> None:
+    """Nobody can tell who changed a file while a command ran, so this goes by what the command could have written."""
+    if agents.profile_file(team, author).get().worktree:
+        return shared_edits.after_command(team, author, command)
+    script = read_script(command, "/", {"TMPDIR": "/tmp"})
+    outputs = [path for step in script.every_step() for path in step.outputs]
+    programs = [step for step in script.every_step() if step.words and not (step.inner or effects.only_reads(step))]
+    only_tests = command.strip() == settings_for(team).verify or all(map(effects.only_tests, programs))
+    if script.is_whole and script.steps and is_known(*outputs) and only_tests:
+        return shared_edits.after_command(team, author, " ".join(outputs), tests=bool(programs))
+    return shared_edits.after_command(team, author)
 
 
 def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
@@ -58,7 +65,6 @@ def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = ""
         if path and (shared := shared_edits.relative(team, path)):
             shared_edits.after_write(team, shared)
         elif not path:
-            only_named = agents.profile_file(team, author).get().worktree or _writes_only_what_it_names(command)
-            shared_edits.after_command(team, author, command if only_named else None)
+            _after_command(team, author, command)
         if author != LEAD:
             overlaps.update(team, author)

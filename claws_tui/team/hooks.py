@@ -21,8 +21,9 @@ from claws_tui.state import agents, events, files, tasks
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
+from claws_tui.state.runs import root_of
 from claws_tui.state.tasks import Task
-from claws_tui.team import classification, commands, launching, mail
+from claws_tui.team import classification, commands, launching, mail, shared_edits
 from claws_tui.team.settings import settings_for
 from claws_tui.team.waiting import wait_until
 from claws_tui.text import head_and_tail, one_line
@@ -116,7 +117,8 @@ def _run(
             # The user's own hooks are theirs to answer for. A repository's may run code that an agent has edited.
             terms = commands.Terms(confined=hook.source != str(settings.user_file()))
             command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
-        finished = Job(command, given, errors).wait(cancel)
+        with shared_edits.staying_its_own(team, root_of(team, name)):
+            finished = Job(command, given, errors).wait(cancel)
         commands.settle(team, name)
         with errors.open("rb") as file:
             said = file.read(hooks.MAX_ANSWER_BYTES).decode("utf-8", "replace").strip()

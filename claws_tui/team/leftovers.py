@@ -1,4 +1,4 @@
-"""Telling a teammate's uncommitted work from what a check left in its worktree, such as a report or a cache."""
+"""Telling a teammate's uncommitted work from what a check or the set-up left in its worktree, such as a report."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from claws_tui.team.shared_edits import stamp_of
 
 @dataclass(frozen=True)
 class Litter:
-    # Each file as the check left it. One that has changed since is the teammate's.
+    # Each file as it was left. One that has changed since is the teammate's.
     stamps: dict[str, str] = field(default_factory=dict)
 
 
@@ -33,7 +33,7 @@ def uncommitted(team: TeamFolder, name: str) -> list[str]:
 
 @contextlib.contextmanager
 def noting_litter(team: TeamFolder, name: str, own: list[str]) -> Iterator[None]:
-    """Around a check, whether it passes or not. `own` is what was uncommitted before it."""
+    """Around a check or the set-up, whether it passes or not. `own` is what was uncommitted before it."""
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from claws_tui.config.choices import Level
 from claws_tui.config.names import USER, is_name, require_director
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout, locks, moving, saves, trees, worktrees
+from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
 from claws_tui.state.folder import TeamFolder
@@ -158,6 +158,7 @@ class _Run:
         if self.dry_run:
             self.imagined = new
             return replace(result, outcome=Outcome.WOULD_MERGE)
+        furnishing.share_submodule_commits(workspace, team.worktree(name), tip)
         if settings_for(team).verify:
             team.prepare()
             trial = checking.trial_checkout(team, self.actor, new, self.watch)

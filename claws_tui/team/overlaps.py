@@ -12,7 +12,7 @@ from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
 from claws_tui.state.roster import roster_file
-from claws_tui.team import mail, shared_edits
+from claws_tui.team import leftovers, mail, shared_edits
 from claws_tui.team.unmerged import state_folder
 from claws_tui.text import listing
 
@@ -67,10 +67,11 @@ def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> 
     was = file.get()
     shared = not agents.profile_file(team, name).get().worktree
     if shared:
-        folder, written = team.workspace, shared_edits.written_by(team, name)
+        folder = team.workspace
+        written = {path for path, entry in shared_edits.written_by(team, name).items() if not entry.doubtful}
         head, changed = target, [path for path in git.changed_paths(folder) if path in written] if written else []
     elif layout.is_checkout(folder):
-        head, changed = git.tip(folder) or target, git.changed_paths(folder)
+        head, changed = git.tip(folder) or target, leftovers.uncommitted(team, name)
     else:
         head, changed = target, []
     facts = [head, target, *(f"{path} {shared_edits.stamp_of(folder / path)}" for path in changed)]
@@ -113,7 +114,9 @@ def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
     one, two = _as_commit(team, name, mine), _as_commit(team, other, theirs)
     # Commits that one was handed from the other are no overlap, so each is measured from where the two parted.
     paths &= set(_changed_since_parting(team, one, two)) & set(_changed_since_parting(team, two, one))
-    return Overlap(names, tuple(sorted(paths)), trees.merge(team.workspace, one, two).conflicts if paths else ())
+    conflicts = trees.merge(team.workspace, one, two).conflicts if paths else ()
+    litter = {path for each in names for path in leftovers.litter(team, each)} if conflicts else ()
+    return Overlap(names, tuple(sorted(paths)), tuple(path for path in conflicts if path not in litter))
 
 
 def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> None:

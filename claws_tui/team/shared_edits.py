@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,8 @@ from claws_tui.team.unmerged import state_folder
 
 MAX_HASHED_BYTES = 1 << 20
 _NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
+# What a run of the tests writes as part of the work, and nobody saves from an editor.
+_GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|\.snap|go\.sum)$")
 # What was uncommitted when each agent's command began.
 _before: dict[Path, dict[str, str]] = {}
 
@@ -28,6 +31,8 @@ class Written:
     mixed: bool = False
     # The workspace's HEAD when it was first written.
     base: str | None = None
+    # It counts as mixed only because it changed while the agent's tests ran.
+    doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,19 +103,31 @@ def before_command(team: TeamFolder, name: str) -> None:
     _before[team.agent(name)] = _uncommitted(team)
 
 
-def after_command(team: TeamFolder, name: str, naming: str | None = None) -> None:
-    """Count what changed during the command as the agent's; with `naming`, only the files named in that text."""
+def after_command(team: TeamFolder, name: str, naming: str | None = None, *, tests: bool = False) -> None:
+    """Count what changed during the command as the agent's; with `naming`, only the files named in that text.
+
+    `tests` may also have tidied the agent's own files. Any other change during them is as likely to be the user's.
+    """
     if (before := _before.pop(team.agent(name), None)) is None:
         return
     changed = {path: stamp for path, stamp in _uncommitted(team).items() if before.get(path) != stamp}
-    changed = {path: stamp for path, stamp in changed.items() if naming is None or os.path.basename(path) in naming}
     if not changed:
         return
     with _changing(team) as paths:
         for path, stamp in changed.items():
-            # Another agent may have written it while this command ran.
-            if (entry := paths.get(path)) is None or entry.stamp != stamp:
+            entry = paths.get(path)
+            if entry and entry.stamp == stamp and not entry.doubtful:
+                # Another agent wrote it while this command ran.
+                continue
+            is_own = entry and name in entry.by and not entry.mixed
+            if naming is None or _names(naming, path) or (tests and (is_own or _GENERATED.search(path))):
                 paths[path] = _adding(team, entry, name, before.get(path), stamp)
+            elif tests and entry is None:
+                paths[path] = Written((name,), stamp, mixed=True, doubtful=True)
+
+
+def _names(text: str, path: str) -> bool:
+    return re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])", text) is not None
 
 
 def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
@@ -128,6 +145,17 @@ def restamp(team: TeamFolder, done: Collection[str]) -> None:
         paths.update(
             {path: replace(paths[path], stamp=stamp_of(team.workspace / path)) for path in done if path in paths}
         )
+
+
+@contextlib.contextmanager
+def staying_its_own(team: TeamFolder, name: str) -> Iterator[None]:
+    """Around a check or a hook, which may format what the agent wrote."""
+    own = [path for path, entry in written_by(team, name).items() if not entry.mixed]
+    try:
+        yield
+    finally:
+        if own:
+            restamp(team, own)
 
 
 def forget(team: TeamFolder, done: Collection[str]) -> None:

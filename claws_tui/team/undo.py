@@ -67,7 +67,8 @@ def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
     overlaps.refresh(team)
     if team.path.is_dir():
         events.record(team, actor, "work.restored", f"undid the {record.what}")
-    return "\n".join([f"Undid the {record.what}.", *(lines or [f"{record.into} no longer had it; nothing changed."])])
+    unchanged = f"{record.into} no longer has that merge, so nothing changed."
+    return "\n".join([f"Undid the {record.what}.", *(lines or [unchanged])])
 
 
 def _find(team: TeamFolder, which: str | None) -> Saved:

@@ -9,7 +9,7 @@ from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.state import agents, events, files
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.roster import roster_file
-from claws_tui.team import checking, classification, mail
+from claws_tui.team import checking, classification, leftovers, mail
 from claws_tui.team.commands import Watch
 from claws_tui.team.handover import marks_file
 from claws_tui.team.settings import settings_for
@@ -81,7 +81,8 @@ def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
     if not command or done.exists():
         return None
     try:
-        finished = checking.run(team, name, command, folder, watch)
+        with leftovers.noting_litter(team, name, leftovers.uncommitted(team, name)):
+            finished = checking.run(team, name, command, folder, watch)
     except ClawsError as error:
         return f"Your worktree is not set up: {error}"
     if finished.ok:

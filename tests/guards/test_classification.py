@@ -7,7 +7,7 @@ from claws_tui.state.agents import activity_file, profile_file
 from claws_tui.state.protocol import Kind
 from claws_tui.state.runs import Outcome
 from claws_tui.state.taint import taint_of
-from claws_tui.team import claiming, mail, tasks
+from claws_tui.team import claiming, mail, merging, tasks
 from claws_tui.team.overview import overview
 from claws_tui.team.subagents import reports
 from tests.harness import git
@@ -130,6 +130,19 @@ def test_what_a_tainted_agent_writes_takes_its_level_and_searches_pass_it_over(b
     for path in ("notes.md", "out/copy"):
         assert bench.call("bob", "Read", file_path=path).is_error
     assert bench.call("alice", "Grep", pattern=SECRET).text.count(SECRET) == 3
+
+
+def test_a_file_keeps_its_level_when_its_folder_is_renamed_or_its_worktree_removed(bench):
+    bench.settings(permissions="auto", classification={"paths": {"/hr/": "CONFIDENTIAL", "/.env": "CONFIDENTIAL"}})
+    (bench.ready("carol", isolation="worktree") / ".env").write_text(SECRET)
+    bench.write(".git/info/exclude", ".env\n.thclaws/\n.worktrees/\n")
+    assert merging.merge(bench.team, "user", cleanup=True).branches[0].removed
+    (kept,) = bench.workspace.glob(".git/claws/kept/*/carol/.env")
+    assert not bench.call("alice", "Bash", command="mv hr staff").is_error
+
+    for path in ("staff/pay.txt", str(kept)):
+        assert "above the ceiling" in bench.call("bob", "Read", file_path=path).text
+    assert SECRET not in bench.call("bob", "Bash", command="grep -r sword .").text
 
 
 def test_commands_cannot_see_above_their_level_until_git_holds_it(bench, use_sandbox):

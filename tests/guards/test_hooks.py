@@ -35,6 +35,13 @@ def test_a_tool_hook_gets_the_call_and_blocks_it_with_exit_2(bench):
     }
 
 
+def test_a_file_that_a_hook_formats_is_still_the_agents_to_commit(bench):
+    bench.settings(hooks={"PostToolUse": hook("echo tidy > a.txt", "Write")})
+    task = claiming.claim(bench.team, "alice", tasks.create(bench.team, "lead", "Do it").id)
+    bench.call("alice", "Write", file_path="a.txt", content="untidy")
+    assert "Committed in the shared tree: a.txt" in bench.call("alice", "TeamTaskComplete", task_id=task.id).text
+
+
 def test_the_one_string_form_and_feedback_after_a_call(bench):
     bench.settings(
         hooks={

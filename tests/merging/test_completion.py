@@ -7,7 +7,8 @@ import pytest
 from claws_tui.config.choices import Level
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
-from claws_tui.team import classification, completion, edits, merging
+from claws_tui.team import classification, completion, edits, merging, workplace
+from claws_tui.team.commands import UNWATCHED
 from tests.harness import git
 from tests.merging.shop import LINES, commit, head, on_disk, settings, write
 
@@ -139,12 +140,22 @@ def test_commit_hooks_run_and_may_refuse(shop):
     assert shop.merge().ok and (shop.root / "a.txt").read_text() == "tidy\n"
 
 
-def test_a_signing_key_that_is_not_at_hand_stops_nothing(shop):
+def test_a_signing_key_that_is_not_at_hand_stops_nothing(shop, home):
     git(shop.root, "config", "commit.gpgSign", "true")
     git(shop.root, "config", "gpg.program", "false")
     shop.hire("alice")
     task = shop.do("alice", {"a.txt": "a\n"})
     assert shop.merge().ok and shop.details(task).merged
+
+    # This signer, like gpg, needs to write where the sandbox does not let it.
+    signer = 'cat > "$0.input" && echo signature && printf "\\n[GNUPG:] SIG_CREATED " >&2'
+    for path, script in {home / "gpg": signer, shop.root / ".git/hooks/pre-commit": ""}.items():
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+    for program, is_signed in (("false", False), (str(home / "gpg"), True)):
+        git(shop.root, "config", "gpg.program", program)
+        task = shop.do("alice", {"a.txt": program})
+        assert ("gpgsig" in git(shop.root, "cat-file", "commit", shop.details(task).commit)) == is_signed
 
 
 def test_a_tainted_teammates_words_reach_neither_the_log_nor_a_public_lead(shop):
@@ -189,14 +200,43 @@ def test_a_repository_inside_the_worktree_keeps_the_task_open(shop, staged):
     assert "app/main.py" in git(alice, "ls-files")
 
 
-def test_what_the_user_saves_during_a_command_that_only_reads_is_not_the_agents(shop):
+def test_what_the_user_saves_while_the_agent_reads_or_tests_is_not_the_agents(shop):
     shop.hire("alice", isolation=None)
     shop.start("alice", task := shop.task("alice"))
-    edits.before_tool(shop.team, "alice", None, command := "sleep 3; echo hi > hers.txt")
-    write(shop.root, {"hers.txt": "hi\n", "mine.txt": "secret\n"})
-    edits.after_tool(shop.team, "alice", None, command)
-    shop.complete("alice", task)
-    assert git(shop.root, "status", "--short") == "?? mine.txt"
+    during = {
+        "cat mine.txt; sleep 3; echo hi > hers.txt": ["hers.txt", "mine.txt"],
+        "source .venv/bin/activate && python -m pytest test_a.py 2>&1 | tail": ["test_a.py", "hers.txt"],
+        "cd web && npm run test:unit > $TMPDIR/log": ["b.js", "package-lock.json"],
+        "npx jest -u": ["expected.txt"],
+    }
+    for command, paths in during.items():
+        edits.before_tool(shop.team, "alice", None, command)
+        write(shop.root, dict.fromkeys(paths, command))
+        edits.after_tool(shop.team, "alice", None, command)
+    assert "may have saved them while tests ran: b.js, test_a.py." in shop.complete("alice", task)
+    assert files_in(shop.root) == ["expected.txt", "hers.txt", "package-lock.json"]
+
+
+def test_what_the_set_up_leaves_is_neither_committed_nor_an_overlap(shop):
+    settings(worktree={"setup": 'ln -s "$THCLAWS_PROJECT_ROOT/build" build; pwd > where'})
+    for name in ("alice", "bob"):
+        folder = shop.hire(name)
+        workplace.set_up(shop.team, name, UNWATCHED)
+        shop.edit(name, folder, {"app.txt": name + LINES if name == "alice" else LINES + name})
+    assert "both changing: app.txt. No conflict" in shop.mail("bob")[0]
+
+    shop.do("bob", {}, after=[shop.do("alice", {})])
+    assert git(folder, "ls-files").split() == [".gitignore", "README.md", "app.txt"]
+
+
+def test_conflict_markers_from_a_stash_keep_the_task_open(shop):
+    write(alice := shop.hire("alice"), {"app.txt": "one\n"})
+    git(alice, "stash")
+    commit(alice, {"app.txt": "two\n"})
+    with pytest.raises(AssertionError):
+        git(alice, "stash", "pop")
+    with pytest.raises(ClawsError, match=r"conflict markers: app\.txt"):
+        shop.do("alice", {})
 
 
 @pytest.mark.parametrize("reverted", [False, True])

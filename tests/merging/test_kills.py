@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import signal
+from types import SimpleNamespace
 
 import pytest
 
@@ -109,11 +110,13 @@ def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
         assert set(on_disk(shop.root)) == {".gitignore", "app.txt", "a.txt", "z.txt"}
 
 
-def test_a_lock_of_the_users_own_git_is_respected(shop):
+def test_a_lock_of_the_users_own_git_is_respected_and_briefly_waited_for(shop, monkeypatch):
+    monkeypatch.setattr("claws_tui.repo.git.LOCK_WAITS", (0,))
     shop.branch("alice", {"a.txt": "a\n"})
     before = state_of(shop.root)
     (shop.root / ".git/index.lock").touch()
     assert "index.lock" in str(shop.merge())
     assert state_of(shop.root) == before and (shop.root / ".git/index.lock").exists()
-    (shop.root / ".git/index.lock").unlink()
+    let_go = SimpleNamespace(sleep=lambda seconds: (shop.root / ".git/index.lock").unlink())
+    monkeypatch.setattr("claws_tui.repo.git.time", let_go)
     assert shop.merge().ok

@@ -73,7 +73,8 @@ def test_work_that_an_untrusted_check_would_cover_is_said_to_be_unchecked(shop):
 
 def test_the_trial_checkout_is_furnished_reused_and_set_up_again_for_new_dependencies(shop):
     setup = "mkdir -p build; echo once >> build/runs"
-    settings(verify="test -e .env && test ! -e stray && touch stray", worktree={"copy": [".env"], "setup": setup})
+    verify = "test -e .env && test ! -e out/stray && mkdir -p out && touch out/stray && chmod 555 out"
+    settings(verify=verify, worktree={"copy": [".env"], "setup": setup})
     write(shop.root, {".env": "KEY=1\n"})
     runs = shop.root / ".worktrees/.trial/build/runs"
     shop.branch("alice", {"a.txt": "a\n"})

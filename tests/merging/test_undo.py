@@ -33,13 +33,17 @@ def test_a_merge_is_rewound_and_its_tasks_are_unmerged_again(shop):
     assert outcomes(shop.merge()) == {"alice": "merged", "bob": "merged"} and shop.details(task).merged
 
 
-@pytest.mark.parametrize("since", ["a commit", "a push"])
+@pytest.mark.parametrize("since", ["a commit", "a rebase", "a push"])
 def test_it_reverts_where_it_cannot_rewind_and_the_branch_can_merge_again(shop, since):
     shop.hire("alice")
     task = shop.do("alice", {"a.txt": "a\n"})
     shop.merge()
     if since == "a commit":
         commit(shop.root, {"later.txt": "l\n"})
+    elif since == "a rebase":
+        git(shop.root, "switch", "--quiet", "--create", "upstream", "HEAD^")
+        commit(shop.root, {"later.txt": "l\n"})
+        git(shop.root, "rebase", "upstream", "main")
     else:
         git(shop.root, "update-ref", "refs/remotes/origin/main", "HEAD")
     before, files = head(shop.root), on_disk(shop.root)

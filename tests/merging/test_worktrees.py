@@ -162,6 +162,29 @@ def test_cleanup_keeps_a_submodule_with_work_of_its_own(workspace, monkeypatch):
     assert "exists nowhere else: lib" in str(shop.merge(cleanup=True))
 
 
+def test_work_in_a_submodule_is_never_passed_over_and_its_commits_reach_the_workspace(workspace, monkeypatch):
+    shop = Shop(team_in(with_submodule(workspace, monkeypatch)))
+    library = shop.hire("alice") / "lib"
+    shop.do("alice", {"lib/lib.txt": "new\n"})
+    assert "inside a submodule: lib." in shop.said and "no changes" not in shop.said
+
+    git(library, "commit", "--quiet", "-am", "New")
+    shop.do("alice", {})
+    settings(verify="grep new lib/lib.txt")
+    assert shop.merge().ok
+
+
+def test_a_sparse_checkout_loses_and_deletes_nothing(shop):
+    commit(shop.root, {"here/a": "a\n", "away/b": "b\n"})
+    git(shop.root, "sparse-checkout", "set", "here")
+    alice = shop.hire("alice")
+    shop.do("alice", {"new/c": "c\n"})
+    assert git(alice, "show", "--name-only", "--format=") == "new/c"
+    assert shop.merge(cleanup=True).branches[0].removed
+    shop.undo()
+    assert git(alice, "status", "--short") == ""
+
+
 def test_named_teams_have_their_own_branches_and_undo(shop):
     other = Shop(team_in(shop.root, "web"))
     assert other.branch("alice", {"web.txt": "w\n"}).name == "web.alice"
