@@ -1,5 +1,6 @@
 """`claws merge` and `claws undo`."""
 
+import signal
 import sys
 
 from claws_tui.cli.invocation import Invocation
@@ -27,6 +28,10 @@ def merge(cli: Invocation) -> int:
     from claws_tui.team import merging
     from claws_tui.team.commands import Watch
 
+    # As with Ctrl-C, a dropped connection must not leave the check running in the checkout that the next merge uses.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     args = cli.args
     options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup}
     watch = Watch(on_output=_show_progress if sys.stderr.isatty() else None)

@@ -53,7 +53,14 @@ def take_back(kept: Path, folder: Path, replacing: Collection[str]) -> None:
     doomed = {folder / path for path in replacing}
 
     def move(source: Path, target: Path) -> None:
-        if is_folder(source) and is_folder(target):
+        if is_folder(source) and not os.access(source, os.W_OK):
+            # Only root could move a read-only folder, or anything out of it.
+            mode = source.stat().st_mode
+            source.chmod(0o700)
+            move(source, target)
+            if is_folder(target):
+                target.chmod(mode)
+        elif is_folder(source) and is_folder(target):
             for each in list(source.iterdir()):
                 move(each, target / each.name)
             with contextlib.suppress(OSError):

@@ -10,8 +10,8 @@ import pytest
 
 from claws_tui.repo import git as claws_git
 from claws_tui.team import undo
-from tests.harness import git
-from tests.merging.shop import on_disk, state_of, write
+from tests.harness import Claws, git, is_running, wait_for
+from tests.merging.shop import on_disk, settings, state_of, write
 
 
 def changes_something(arguments):
@@ -108,6 +108,17 @@ def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
     else:
         assert shop.merge().ok and git(shop.root, "status", "--porcelain") == "M app.txt"
         assert set(on_disk(shop.root)) == {".gitignore", "app.txt", "a.txt", "z.txt"}
+
+
+def test_a_merge_that_is_ended_takes_its_check_with_it(shop):
+    settings(verify="echo $$ > new; mv new pid; exec sleep 600")
+    shop.branch("alice", {"a.txt": "a\n"})
+    before, pid = state_of(shop.root), shop.root / ".worktrees/.trial/pid"
+    with Claws(shop.root).start("merge") as merging:
+        wait_for(pid.exists)
+        merging.terminate()
+    wait_for(lambda: not is_running(pid.read_text()), "the check ending")
+    assert state_of(shop.root) == before
 
 
 def test_a_lock_of_the_users_own_git_is_respected_and_briefly_waited_for(shop, monkeypatch):

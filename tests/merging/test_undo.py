@@ -111,6 +111,7 @@ def test_cleanup_and_its_undo_keep_every_byte(shop):
     write(alice, {"app.txt": "git would store this with LF\r\n", "README.md": None, "new/é\n.bin": b"\0\xff"})
     write(alice, {".env": "KEY=secret\n", "node_modules/x/index.js": "patched\n", "hidden.md": "unwatched\n"})
     (alice / "link").symlink_to("nowhere")
+    (alice / "node_modules/x").chmod(0o555)
     (alice / "vendor").mkdir()
     git(alice / "vendor", "init", "--quiet")
     nested, before = commit(alice / "vendor", {"v.txt": "v\n"}), state_of(alice)
@@ -123,6 +124,7 @@ def test_cleanup_and_its_undo_keep_every_byte(shop):
     assert not list((shop.root / ".git/claws/kept").rglob("a.txt")), "what git holds takes no room"
     shop.undo()
     assert state_of(alice) == before and head(alice / "vendor") == nested
+    assert (alice / "node_modules/x").stat().st_mode & 0o777 == 0o555
     assert not list((shop.root / ".git/claws/kept").glob("*/*"))
 
 
