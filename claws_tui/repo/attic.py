@@ -20,8 +20,12 @@ _REBUILT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _THINNED = ".thinned"
 
 
+def top(workspace: Path) -> Path:
+    return locks.own_dir(workspace) / "kept"
+
+
 def place(workspace: Path, record_id: str, name: str) -> Path:
-    return locks.own_dir(workspace) / "kept" / record_id / name
+    return top(workspace) / record_id / name
 
 
 def replaceable(folder: Path) -> list[str]:
@@ -49,7 +53,14 @@ def take_back(kept: Path, folder: Path, replacing: Collection[str]) -> None:
     doomed = {folder / path for path in replacing}
 
     def move(source: Path, target: Path) -> None:
-        if is_folder(source) and is_folder(target):
+        if is_folder(source) and not os.access(source, os.W_OK):
+            # Only root could move a read-only folder, or anything out of it.
+            mode = source.stat().st_mode
+            source.chmod(0o700)
+            move(source, target)
+            if is_folder(target):
+                target.chmod(mode)
+        elif is_folder(source) and is_folder(target):
             for each in list(source.iterdir()):
                 move(each, target / each.name)
             with contextlib.suppress(OSError):
@@ -72,7 +83,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def thin_out(workspace: Path) -> None:
     """Delete the installed packages and caches of worktrees that were removed long ago."""
-    for record in (locks.own_dir(workspace) / "kept").glob("*"):
+    for record in top(workspace).glob("*"):
         if (record / _THINNED).exists() or time.time() - record.stat().st_mtime < REBUILT_SECONDS:
             continue
         for parent, folders, names in os.walk(record):

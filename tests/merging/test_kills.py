@@ -4,13 +4,14 @@ import itertools
 import os
 import shutil
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from claws_tui.repo import git as claws_git
 from claws_tui.team import undo
-from tests.harness import git
-from tests.merging.shop import on_disk, state_of, write
+from tests.harness import Claws, git, is_running, wait_for
+from tests.merging.shop import on_disk, settings, state_of, write
 
 
 def changes_something(arguments):
@@ -109,11 +110,24 @@ def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
         assert set(on_disk(shop.root)) == {".gitignore", "app.txt", "a.txt", "z.txt"}
 
 
-def test_a_lock_of_the_users_own_git_is_respected(shop):
+def test_a_merge_that_is_ended_takes_its_check_with_it(shop):
+    settings(verify="echo $$ > new; mv new pid; exec sleep 600")
+    shop.branch("alice", {"a.txt": "a\n"})
+    before, pid = state_of(shop.root), shop.root / ".worktrees/.trial/pid"
+    with Claws(shop.root).start("merge") as merging:
+        wait_for(pid.exists)
+        merging.terminate()
+    wait_for(lambda: not is_running(pid.read_text()), "the check ending")
+    assert state_of(shop.root) == before
+
+
+def test_a_lock_of_the_users_own_git_is_respected_and_briefly_waited_for(shop, monkeypatch):
+    monkeypatch.setattr("claws_tui.repo.git.LOCK_WAITS", (0,))
     shop.branch("alice", {"a.txt": "a\n"})
     before = state_of(shop.root)
     (shop.root / ".git/index.lock").touch()
     assert "index.lock" in str(shop.merge())
     assert state_of(shop.root) == before and (shop.root / ".git/index.lock").exists()
-    (shop.root / ".git/index.lock").unlink()
+    let_go = SimpleNamespace(sleep=lambda seconds: (shop.root / ".git/index.lock").unlink())
+    monkeypatch.setattr("claws_tui.repo.git.time", let_go)
     assert shop.merge().ok

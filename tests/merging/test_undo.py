@@ -33,13 +33,17 @@ def test_a_merge_is_rewound_and_its_tasks_are_unmerged_again(shop):
     assert outcomes(shop.merge()) == {"alice": "merged", "bob": "merged"} and shop.details(task).merged
 
 
-@pytest.mark.parametrize("since", ["a commit", "a push"])
+@pytest.mark.parametrize("since", ["a commit", "a rebase", "a push"])
 def test_it_reverts_where_it_cannot_rewind_and_the_branch_can_merge_again(shop, since):
     shop.hire("alice")
     task = shop.do("alice", {"a.txt": "a\n"})
     shop.merge()
     if since == "a commit":
         commit(shop.root, {"later.txt": "l\n"})
+    elif since == "a rebase":
+        git(shop.root, "switch", "--quiet", "--create", "upstream", "HEAD^")
+        commit(shop.root, {"later.txt": "l\n"})
+        git(shop.root, "rebase", "upstream", "main")
     else:
         git(shop.root, "update-ref", "refs/remotes/origin/main", "HEAD")
     before, files = head(shop.root), on_disk(shop.root)
@@ -107,6 +111,7 @@ def test_cleanup_and_its_undo_keep_every_byte(shop):
     write(alice, {"app.txt": "git would store this with LF\r\n", "README.md": None, "new/é\n.bin": b"\0\xff"})
     write(alice, {".env": "KEY=secret\n", "node_modules/x/index.js": "patched\n", "hidden.md": "unwatched\n"})
     (alice / "link").symlink_to("nowhere")
+    (alice / "node_modules/x").chmod(0o555)
     (alice / "vendor").mkdir()
     git(alice / "vendor", "init", "--quiet")
     nested, before = commit(alice / "vendor", {"v.txt": "v\n"}), state_of(alice)
@@ -119,6 +124,7 @@ def test_cleanup_and_its_undo_keep_every_byte(shop):
     assert not list((shop.root / ".git/claws/kept").rglob("a.txt")), "what git holds takes no room"
     shop.undo()
     assert state_of(alice) == before and head(alice / "vendor") == nested
+    assert (alice / "node_modules/x").stat().st_mode & 0o777 == 0o555
     assert not list((shop.root / ".git/claws/kept").glob("*/*"))
 
 
