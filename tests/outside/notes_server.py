@@ -22,6 +22,13 @@ async def dawdle() -> str:
 
 
 @server.tool()
+def forget() -> str:
+    """Lose every HTTP session, as a restart does."""
+    server.session_manager._server_instances.clear()
+    return "forgotten"
+
+
+@server.tool()
 def crash() -> str:
     os._exit(1)
 

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import json
 import logging
+import math
 import re
 import tempfile
 from collections.abc import AsyncIterator, Callable
@@ -35,6 +36,7 @@ MAX_TOOLS = 500
 MAX_RESULT_CHARACTERS = 100_000
 MAX_DESCRIPTION_CHARACTERS = 2000
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_COMBINERS = ("anyOf", "oneOf", "allOf")
 _MARK = "CLAWS_MCP_SERVER"
 
 # Without a handler, the library's tracebacks would land in the pane.
@@ -72,7 +74,7 @@ class McpLink:
     async def _hold(self, decided: "asyncio.Future[None]") -> None:
         with tempfile.TemporaryFile() as errors:
             try:
-                async with asyncio.timeout(START_SECONDS) as deadline, mcp.Client(self._transport(errors)) as client:
+                async with asyncio.timeout(START_SECONDS) as deadline, self._connect(errors) as client:
                     self.tools, self._client = await self._list(client), client
                     deadline.reschedule(None)
                     self._session.log.detail(f"The MCP server {self.server.name} is ready.")
@@ -85,6 +87,19 @@ class McpLink:
                 self._client = None
                 if not decided.done():
                     decided.set_result(None)
+
+    @contextlib.asynccontextmanager
+    async def _connect(self, errors: IO[bytes]) -> AsyncIterator[mcp.Client]:
+        """The handshake comes first: the library's probe for the newest protocol crashes servers on older SDKs."""
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                client = await stack.enter_async_context(mcp.Client(self._transport(errors), mode="legacy"))
+            except Exception as error:
+                cause = _innermost(error)
+                if isinstance(cause, mcp.ConnectionClosedError) or not isinstance(cause, mcp.MCPError):
+                    raise
+                client = await stack.enter_async_context(mcp.Client(self._transport(errors)))
+            yield client
 
     @contextlib.asynccontextmanager
     async def _transport(self, errors: IO[bytes]) -> AsyncIterator[Any]:
@@ -100,7 +115,8 @@ class McpLink:
             if not (value.isascii() and value.isprintable()):
                 raise ClawsError(f"its header {name} has a character that HTTP does not allow")
         if server.transport == "sse":
-            async with sse_client(url, headers) as streams:
+            # Left to itself, the library hangs up after five quiet minutes.
+            async with sse_client(url, headers, sse_read_timeout=math.inf) as streams:
                 yield streams
             return
         http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
@@ -133,7 +149,7 @@ class McpLink:
             Tool(
                 _tool_name(self.server.name, each.name),
                 (each.description or each.name)[:MAX_DESCRIPTION_CHARACTERS],
-                {**each.input_schema, "type": "object"},
+                _schema(each.input_schema),
                 functools.partial(self._run, each.name),
                 Access.EXTERNAL,
                 headline=tuple(each.input_schema.get("required") or ())[:2],
@@ -153,21 +169,32 @@ class McpLink:
         server = self.server
         try:
             async with asyncio.timeout(server.call_seconds):
-                await asyncio.shield(self.start())
-                if self._client is None:
-                    raise ClawsError(f"{self._problem} Go on without it.")
-                return _result(await self._client.call_tool(name, arguments))
+                try:
+                    return await self._ask(name, arguments)
+                except mcp.SessionNotFoundError:
+                    # The server has restarted, or let the session expire. It did not take the call.
+                    await self._hang_up()
+                    return await self._ask(name, arguments)
         except TimeoutError:
             waited = duration(server.call_seconds)
             raise ClawsError(f"The MCP server {server.name} did not answer in {waited}. Go on without it.") from None
         except mcp.ConnectionClosedError as error:
-            if self._task:
-                self._task.cancel()
-                await asyncio.wait([self._task])
+            await self._hang_up()
             raise ClawsError(
                 f"The MCP server {server.name} closed the connection; the call may have partly happened. "
                 "The next call connects again."
             ) from error
+
+    async def _ask(self, name: str, arguments: dict[str, Any]) -> Result:
+        await asyncio.shield(self.start())
+        if self._client is None:
+            raise ClawsError(f"{self._problem} Go on without it.")
+        return _result(await self._client.call_tool(name, arguments))
+
+    async def _hang_up(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
 
 
 def _tool_name(server: str, tool: str) -> str:
@@ -175,9 +202,21 @@ def _tool_name(server: str, tool: str) -> str:
     return name if len(name) <= 64 else f"{name[:55]}_{hashlib.sha1(name.encode()).hexdigest()[:8]}"
 
 
+def _schema(given: dict[str, Any]) -> dict[str, Any]:
+    """The Messages API refuses the whole request if one tool has alternatives at the top, so those are merged."""
+    schema = {key: value for key, value in given.items() if key not in _COMBINERS} | {"type": "object"}
+    for part in (part for key in _COMBINERS for part in given.get(key) or ()):
+        if isinstance(part, dict) and part.get("properties"):
+            schema["properties"] = part["properties"] | schema.get("properties", {})
+    return schema
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def _cause(error: BaseException, errors: IO[bytes]) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = _innermost(error)
     errors.seek(max(0, errors.seek(0, 2) - 2000))
     last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
     what = f"it did not answer in {duration(START_SECONDS)}" if isinstance(error, TimeoutError) else explain(error)

@@ -16,8 +16,8 @@ _READ_ONLY = ("TeamStatus", "TeamTaskList")
 _FOR_A_CLIENT = (
     "These tools run a team of coding agents in {workspace}; you act as {name}. Create a team with TeamCreate, add "
     "tasks with TeamTaskCreate, and start each teammate with SpawnTeammate. Nothing is pushed to you, whatever a "
-    "tool's description says: follow the team with TeamStatus, TeamTaskList and CheckInbox. It goes on after you "
-    "disconnect, until TeamControl stops it."
+    "tool's description says: follow the team with TeamStatus, TeamTaskList and CheckInbox. For an answer, ask the "
+    "agent to send it to {name} with SendMessage. The team goes on after you disconnect, until TeamControl stops it."
 )
 
 
