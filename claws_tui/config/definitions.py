@@ -1,6 +1,8 @@
 """Agent definitions: Markdown with YAML front matter, whose body is the instructions."""
 
+import contextlib
 import functools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ from claws_tui.config.choices import ISOLATIONS, MODES, THINKING_LEVELS, Mode
 from claws_tui.config.fields import Fields, fold
 from claws_tui.config.front_matter import split_front_matter
 from claws_tui.config.mcp_entries import McpServer, read_server
-from claws_tui.config.models import model_at
+from claws_tui.config.models import INHERIT, model_at, tidy_model
 from claws_tui.errors import ClawsError
 
 _KEYS = (
@@ -19,6 +21,7 @@ _KEYS = (
 )  # fmt: skip
 # Claude Code has two more modes. Neither lets anything through unasked.
 _MODES = MODES | {"dontAsk": Mode.ASK, "delegate": Mode.ASK}
+_NAME = re.compile(r"""^name[ \t]*+:[ \t]*+["']?(\w[\w -]*(?<! ))""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,22 @@ class Definition:
 
 
 def _paths(workspace: Path) -> Iterator[Path]:
-    for base in files.shared_folders(workspace):
-        yield from sorted((base / "agents").glob("**/*.[Mm][Dd]"))
+    for base in (folders := files.shared_folders(workspace)):
+        # `**` passes over a folder that is a link. In a project it must, as the search for what needs trust does.
+        below = ("", "*/**/") if base in folders[:2] else ("**/",)
+        yield from sorted(path for each in below for path in (base / "agents").glob(f"{each}*.[Mm][Dd]"))
+
+
+def _name_in(path: Path) -> str:
+    """Whose a file with a mistake is. That agent must not start without the limits that the file sets."""
+    with contextlib.suppress(ClawsError):
+        if found := _NAME.search(files.read_text(path).lstrip().partition("\n---")[0]):
+            return found[1]
+    return path.stem
 
 
 def load_definitions(workspace: Path) -> tuple[dict[str, Definition], dict[str, str]]:
-    """The definitions by name, later folders winning, and for each file that cannot be read, why not by its stem."""
+    """The definitions by name, later folders winning, and by name too, why any file could not be read."""
     found: dict[str, Definition] = {}
     problems: dict[str, str] = {}
     for path in _paths(workspace):
@@ -60,7 +73,7 @@ def load_definitions(workspace: Path) -> tuple[dict[str, Definition], dict[str, 
             stat = path.stat()
             definition = _read(path, (stat.st_mtime_ns, stat.st_size))
         except (ClawsError, OSError) as error:
-            problems[path.stem] = str(error)
+            problems[_name_in(path)] = str(error)
         else:
             found[definition.name] = definition
             problems.pop(definition.name, None)
@@ -70,16 +83,23 @@ def load_definitions(workspace: Path) -> tuple[dict[str, Definition], dict[str, 
 def find_definition(workspace: Path, name: str) -> Definition:
     """The definition of that name, or an empty one. Only a fault in this agent's own file is an error."""
     found, problems = load_definitions(workspace)
-    for stem, problem in problems.items():
-        if stem == name or (fold(stem) == fold(name) and name not in found):
+    for broken, problem in problems.items():
+        if broken == name or (fold(broken) == fold(name) and name not in found):
             raise ClawsError(problem)
     alike = (each for each in reversed(found.values()) if fold(each.name) == fold(name))
     return found.get(name) or next(alike, Definition(name))
 
 
 def _tools(fields: Fields) -> tuple[str, ...] | None:
-    tools = fields.words("tools")
+    tools = fields.tools("tools")
     return None if tools and {"*", "all", "alltools", "inherit"} & set(map(fold, tools)) else tools
+
+
+def _model(fields: Fields) -> str | None:
+    """Claude Code's words for a model: `sonnet[1m]` asks for a long context, and `opusplan` plans with Opus."""
+    model = model_at(fields, "model") or ""
+    plain = re.sub(r"\[1m\]$", "", model, flags=re.IGNORECASE)
+    return {"default": INHERIT, "opusplan": "opus"}.get(plain.lower(), tidy_model(plain)) or None
 
 
 def _servers(fields: Fields) -> tuple[tuple[str, ...] | None, tuple[McpServer, ...]]:
@@ -103,9 +123,9 @@ def _read(path: Path, _version: tuple[int, int]) -> Definition:
         name=fields.text("name") or path.stem,
         description=fields.text("description") or "",
         instructions=body,
-        model=model_at(fields, "model"),
+        model=_model(fields),
         tools=_tools(fields),
-        disallowed_tools=fields.words("disallowedTools") or (),
+        disallowed_tools=fields.tools("disallowedTools") or (),
         max_turns=fields.integer("maxTurns", 1),
         color=(fields.text("color") or "").lower() or None,
         isolation=fields.choice("isolation", ISOLATIONS),

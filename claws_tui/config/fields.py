@@ -12,6 +12,8 @@ from claws_tui.text import one_line, plain
 T = TypeVar("T")
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_TOOL = re.compile(r"[\w*.-]++(?:\([^()]*\))?")
+_TOOLS = re.compile(rf"(?:{_TOOL.pattern}[\s,]*+)++")
 
 
 def fold(word: str) -> str:
@@ -127,6 +129,12 @@ class Fields:
         if not isinstance(value, list) or any(isinstance(item, list | Mapping) for item in value):
             raise self._wrong(key, "a list of texts")
         return tuple(word for item in value if (word := plain(str(item)).strip()))
+
+    def tools(self, key: str) -> tuple[str, ...] | None:
+        """A list of tools. As in Claude Code, spaces part them too."""
+        if (words := self.words(key)) is None:
+            return None
+        return tuple(tool for word in words for tool in (_TOOL.findall(word) if _TOOLS.fullmatch(word) else [word]))
 
     def section(self, key: str) -> "Fields":
         value = self.raw(key)

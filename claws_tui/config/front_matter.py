@@ -31,6 +31,9 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
     except files.MalformedError:
         if not (data := _key_by_key(header, path, set(map(fold, keys)))):
             raise
+    if isinstance(data, dict) and any(fold(key) == _PROSE and not isinstance(data[key], str) for key in data):
+        # Prose such as `[beta]`, or an indented `Use when: ...`, happens to be YAML for something else.
+        data |= _key_by_key(header, path, {_PROSE})
     return Fields(data, source, "the front matter"), text[closing.end() :].strip()
 
 
@@ -51,7 +54,8 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
             raise ClawsError(f"{path}, line {len(above) + 1}: '{key}' is given twice. Keep one.")
         try:
             entry = files.parse_yaml(f"{above}{key}: {header[start.end() : end]}", path)
-            data[key] = entry[key] if len(entry) == 1 else written
+            is_misread = len(entry) != 1 or (fold(key) == _PROSE and not isinstance(entry[key], str))
+            data[key] = written if is_misread else entry[key]
         except files.MalformedError:
             if fold(key) != _PROSE and written != "*":
                 raise

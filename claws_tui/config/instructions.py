@@ -1,15 +1,48 @@
-"""What a repository tells every agent: AGENTS.md and CLAUDE.md."""
+"""What a repository tells every agent: AGENTS.md, CLAUDE.md, and the Markdown files that they import."""
 
+import contextlib
+import itertools
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from claws_tui.config import files
+from claws_tui.errors import ClawsError
+
+MAX_IMPORTS = 20
+MAX_IMPORT_CHARACTERS = 100_000
+
+_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)(?![\w/-]|\.\w)", re.IGNORECASE)
 
 
 def project_instructions(workspace: Path, may_read: Callable[[Path], bool] = lambda path: True) -> str:
-    """Both files under their own headings. One that only repeats the other, as a link does, is given once."""
-    texts: dict[str, str] = {}
-    for name in ("AGENTS.md", "CLAUDE.md"):
-        if (path := workspace / name).is_file() and may_read(path) and (text := files.read_text(path).strip()):
-            texts.setdefault(text, name)
+    """Each file under its own heading. One that only repeats another, as a link does, is given once."""
+    workspace, texts, imports = _real(workspace), dict[str, str](), list[Path]()
+
+    def add(path: Path, text: str) -> None:
+        if text and text not in texts:
+            texts[text] = str(path.relative_to(workspace))
+            imports.extend(path.parent / written for written in _IMPORT.findall(_CODE.sub("", text)))
+
+    for path in (workspace / name for name in _NAMES):
+        # A link to instructions that are kept elsewhere is usual. One to a key is not.
+        is_fitting = _real(path).is_relative_to(workspace) or _is_markdown(_real(path))
+        if path.is_file() and is_fitting and may_read(path):
+            add(path, files.read_text(path).strip())
+    for path in map(_real, itertools.islice(imports, MAX_IMPORTS)):
+        if path.is_relative_to(workspace) and _is_markdown(path) and os.path.isfile(path) and may_read(path):
+            with contextlib.suppress(ClawsError):
+                if len(text := files.read_text(path).strip()) <= MAX_IMPORT_CHARACTERS:
+                    add(path, text)
     return "\n\n".join(f"# {name}\n\n{text}" for text, name in texts.items())
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _is_markdown(path: Path) -> bool:
+    return path.suffix.lower() == ".md"

@@ -43,6 +43,9 @@ def conform(schema: Json, value: Any, name: str = "The input") -> Any:
             value = [value] if kind == "array" and value else value
     if kind == "object" and isinstance(value, dict):
         known = schema.get("properties", {})
+        # Dropping `blockedBy`, which is Claude Code's spelling, would let the task start too early.
+        spellings = {fold(key): key for key in known}
+        value = {spellings.get(fold(key), key): item for key, item in value.items()} | value
         if missing := [key for key in schema.get("required", ()) if value.get(key) is None]:
             raise ClawsError(f"{name} lacks {', '.join(missing)}. Call the tool again with every required field.")
         return {key: conform(known[key], item, key) for key, item in value.items() if key in known and item is not None}

@@ -1,12 +1,14 @@
 import json
+import re
 
 import pytest
 
 from claws_tui.config import mcp_servers, outside_agents, settings
 from claws_tui.config.definitions import find_definition, load_definitions
+from claws_tui.config.instructions import project_instructions
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
-from claws_tui.tools import catalog
+from claws_tui.tools import catalog, schema
 
 AS_PEOPLE_WRITE_IT = """---
 name: alice
@@ -62,6 +64,51 @@ def test_later_folders_win_and_a_broken_file_costs_only_its_agent(tmp_path, home
         find_definition(tmp_path, "bob")
     with pytest.raises(ClawsError, match=r"eve\.md, line 1: the front matter is never closed"):
         find_definition(tmp_path, "eve")
+    save(tmp_path / ".claude/agents/01-review.md", "---\nname: rev\ntools: Read\nmaxTurns: many\n---\n")
+    with pytest.raises(ClawsError, match=r"01-review\.md, line 4"):
+        find_definition(tmp_path, "rev")
+
+    save(home / "dotfiles/deep/cy.md", "From a link")
+    (home / ".claude/agents/mine").symlink_to(home / "dotfiles")
+    assert find_definition(tmp_path, "cy").instructions == "From a link"
+
+
+@pytest.mark.parametrize(
+    ("line", "field", "value"),
+    [
+        ("tools: Read Grep, Bash(git diff *) mcp__a__*", "tools", ("Read", "Grep", "Bash(git diff *)", "mcp__a__*")),
+        ("tools:\n- Read, Task(a, b)\n- Bash(echo $(date) x)", "tools", ("Read", "Task(a, b)", "Bash(echo $(date) x)")),
+        ("tools: All tools", "tools", None),
+        ("disallowedTools: Write Edit", "disallowed_tools", ("Write", "Edit")),
+        ("description: [beta]", "description", "[beta]"),
+        ("description:\n  Use when: it is done\ncolor: red", "description", "Use when: it is done"),
+        ("model: Sonnet[1m]", "model", "sonnet"),
+        ("model: opusplan", "model", "opus"),
+        ("model: default", "model", "inherit"),
+    ],
+)
+def test_front_matter_as_claude_code_reads_it(tmp_path, line, field, value):
+    save(tmp_path / ".claude/agents/ann.md", f"---\n{line}\n---\n")
+    assert getattr(find_definition(tmp_path, "ann"), field) == value
+
+
+def test_instructions_import_only_the_workspaces_markdown_that_the_agent_may_see(tmp_path):
+    shop = tmp_path / "shop"
+    unwanted = "@../out.md @link.md @.env @env.md @secret.md @gone.md `@code.md` me@code.md\n```\n@code.md\n```"
+    save(shop / "CLAUDE.md", f"@AGENTS.md\nSee @docs/a.md. {unwanted}")
+    save(shop / "docs/a.md", "@b.md @../CLAUDE.md")
+    for name in ("AGENTS.md", ".claude/CLAUDE.md", "docs/b.md", "../out.md", "../key", ".env", "secret.md", "code.md"):
+        save(shop / name, f"Text of {name}")
+    (shop / "link.md").symlink_to("../out.md")
+    (shop / "env.md").symlink_to(".env")
+
+    def headings():
+        return re.findall("^# (.*)", project_instructions(shop, lambda path: path.name != "secret.md"), re.MULTILINE)
+
+    assert headings() == ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "docs/a.md", "docs/b.md"]
+    (shop / "AGENTS.md").unlink()
+    (shop / "AGENTS.md").symlink_to("../key")
+    assert "AGENTS.md" not in headings()
 
 
 def test_other_programs_names_for_our_tools():
@@ -77,6 +124,8 @@ def test_other_programs_names_for_our_tools():
         assert [tool.name for tool in catalog.BUILT_IN if same_tool(theirs, tool.name)] == [ours]
     assert same_tool("mcp__notes", "mcp__notes__add") and same_tool("mcp__notes__*", "mcp__notes__add")
     assert not same_tool("mcp__note", "mcp__notes__add")
+    create = next(tool for tool in catalog.BUILT_IN if tool.name == "TeamTaskCreate")
+    assert schema.conform(create.schema, {"subject": "a", "description": "b", "blockedBy": [1]})["blocked_by"] == ["1"]
 
 
 def test_a_definition_chooses_among_mcp_servers_and_brings_its_own(tmp_path):
