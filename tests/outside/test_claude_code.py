@@ -31,6 +31,7 @@ def claude(tmp_path, monkeypatch):
     dough = {"id": "2", "subject": "Dough", "status": "in_progress", "owner": "ann", "metadata": {"kilos": 2}}
     put(home / "tasks/bakery/2.json", dough | {"activeForm": "Kneading"})
     put(home / "tasks/bakery/3.json", {"id": "3", "subject": "Bake", "status": "pending", "blockedBy": ["1", "2"]})
+    put(home / "tasks/bakery/4.json", {"id": "4", "subject": "cy", "metadata": {"_internal": True}})
     put(home / "tasks/bakery/.highwatermark", "5")
     return home
 

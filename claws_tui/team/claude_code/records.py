@@ -107,9 +107,15 @@ def _task_from(folder: ClaudeFolder, task_id: str, raw: Json) -> Task:
     return Task(task_id, subject, description, status, owner or None, *links, changed, changed)
 
 
+def _is_on_the_board(raw: Json) -> bool:
+    """Claude Code keeps records of its own among the tasks, and leaves them off its lists."""
+    metadata = raw.get("metadata")
+    return raw.get("status") != "deleted" and not (isinstance(metadata, dict) and metadata.get("_internal"))
+
+
 def task_views(folder: ClaudeFolder) -> list[TaskView]:
     """A blocker whose file is gone was finished, since Claude Code deletes finished tasks."""
-    raws = {each: raw for each in folder.task_ids() if (raw := folder.task(each)) and raw.get("status") != "deleted"}
+    raws = {each: raw for each in folder.task_ids() if (raw := folder.task(each)) and _is_on_the_board(raw)}
     tasks = [_task_from(folder, task_id, raw) for task_id, raw in raws.items()]
     unfinished = {task.id for task in tasks if task.status is not TaskState.COMPLETED}
     return [
