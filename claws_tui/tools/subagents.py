@@ -3,10 +3,10 @@
 import json
 
 from claws_tui.config.choices import THINKING_LEVELS
+from claws_tui.config.definitions import Definition
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
 from claws_tui.team import classification
-from claws_tui.team.settings import model_for, settings_for
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import one_line
 from claws_tui.tools.schema import flag, inputs, number, text
@@ -27,14 +27,20 @@ def wait_for_reports(call: Call, arguments: Input) -> Result:
     return Result("Your turn ends here. A report starts the next.", facts={"yielded": True})
 
 
+def _introduce(call: Call, definition: Definition) -> str:
+    try:
+        model = spawning.choose_model(call.team, call.actor, definition)[0]
+    except ClawsError as error:
+        model = f"cannot start: {error}"
+    return f"{definition.name} ({model}) {one_line(definition.description, 200)}"
+
+
 def manage(call: Call, arguments: Input) -> str:
     team, actor, action = call.team, call.actor, arguments["action"]
     if action == "list":
         return "\n".join(control.list_lines(team, actor)) or "You have no sub-agents."
     if action == "agents":
-        usual = settings_for(team).subagents.model or model_for(team, actor)
-        allowed = spawning.allowed_definitions(team, actor)
-        return "\n".join(f"{each.name} ({each.model or usual}) {one_line(each.description, 200)}" for each in allowed)
+        return "\n".join(_introduce(call, each) for each in spawning.allowed_definitions(team, actor))
     if not (target := arguments.get("target")):
         raise ClawsError(f"{action} needs a target: a list number, run id, key, task_name, last or all.")
     if action == "kill":

@@ -140,12 +140,13 @@ def test_a_session_forks_takes_follow_ups_and_can_be_steered(claws, model):
     steered = model.request("lead/pal", 2)
     assert "right now" in steered.news and "afterwards" not in steered.everything and "interrupted" in steered.errors[0]
     assert "afterwards" in model.request("lead/pal", 3).news
-    model.heard("lead", "second answer")
+    assert "steered answer\n\nAfter a follow-up:\nsecond answer" in model.heard("lead", "second answer").news
 
     claws("subagents", "send", "last", "one more")
-    model.heard("lead", "third answer")
+    assert "second answer" not in model.heard("lead", "third answer").news
     history = claws("subagents", "log", "pa").stdout
     assert "assistant: steered answer" in history and "shared background" not in history
+    assert history.startswith("lead: the job of pal\n") and "user: right now\n" in history and "<" not in history
 
 
 def test_a_crashed_run_resumes_and_one_that_keeps_dying_is_left_for_doctor(claws, model):
@@ -161,7 +162,8 @@ def test_a_crashed_run_resumes_and_one_that_keeps_dying_is_left_for_doctor(claws
     wait_for(lambda: len(claws.mail("user")) == 2)
     assert sorted(each["status"] for each in claws.signals("user", "subagent_report")) == ["success", "unknown"]
     wait_for(lambda: statuses(claws) == {"always": "unknown"})
-    assert "recovered" in next(claws.team.path.glob("subagents/*/transcript.jsonl.deleted.*")).read_text()
+    archived = next(claws.team.path.glob("subagents/*/transcript.jsonl.deleted.*"))
+    assert "recovered" in archived.read_text() and any(str(archived) in each.text for each in claws.mail("user"))
     assert "kept dying" in claws("doctor", status=1).stdout
     claws("doctor", "--fix")
     assert statuses(claws) == {}

@@ -8,7 +8,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, files, runs, transcript
 from claws_tui.team import pausing
 from claws_tui.team.settings import store_options
-from claws_tui.team.subagents import control, history, spawning
+from claws_tui.team.subagents import control, history, reports, spawning
 from claws_tui.team.subagents.spawning import Request
 from claws_tui.tools import catalog
 
@@ -48,6 +48,10 @@ def test_each_limit_refuses(held):
     store_options(held, {"subagents": {"requireAgentId": True, "allowAgents": ["*"]}})
     assert "requireAgentId" in refusal(held, "bob")
     assert spawning.spawn(held, "bob", Request("job", agent="scout")).key.startswith("agent:scout:subagent:")
+    define(held, "builder", "isolation: worktree")
+    store_options(held, {"subagents": {"allowAgents": ["BUILDER"]}})
+    builder = spawning.spawn(held, "bob", Request("job", agent="Builder"))
+    assert builder.key.startswith("agent:builder:") and "works in its parent's folder" in builder.warning
 
 
 def test_choices_come_from_the_call_the_definition_the_settings_then_the_parent(held):
@@ -65,6 +69,9 @@ def test_choices_come_from_the_call_the_definition_the_settings_then_the_parent(
     assert chosen() == ("opus", "high", 30)
     assert chosen(agent="scout") == ("haiku", "low", 20)
     assert chosen(agent="scout", model="sonnet", thinking="off", timeout_seconds=0) == ("sonnet", "off", 0)
+    # ANTHROPIC_BASE_URL is set, so a name that the user wrote may be that server's. One that a model made up is not.
+    store_options(held, {"subagents": {"model": "qwen-small"}})
+    assert chosen(model="made-up")[0] == "qwen-small"
 
 
 def test_a_child_has_no_tool_that_its_parent_lacks_and_deny_wins(held):
@@ -84,7 +91,11 @@ def test_targets(held):
         control.find_runs(held, "alice", "scan")
     with pytest.raises(ClawsError, match="matches no sub-agent"):
         control.kill(held, "alice", other.id)
+    runs.run_file(held, first.name).update(may_spawn=True)
+    resting = spawning.spawn(held, first.name, Request("job", session=True, fork=False))
+    reports.finish(held, resting.name, runs.Outcome.SUCCESS, "An answer")
     control.kill(held, "alice", "all")
+    assert not runs.run_file(held, resting.name).get().takes_messages
     assert [run.id for run in runs.listed_runs(held) if run.live] == [other.id]
 
 

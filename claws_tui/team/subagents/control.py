@@ -1,7 +1,5 @@
 """Looking at, messaging, killing and archiving sub-agents. An agent reaches its own children; the user, all."""
 
-import time
-
 from claws_tui.config.names import USER, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, runs, transcript
@@ -14,6 +12,8 @@ from claws_tui.state.usage import agent_usage_file
 from claws_tui.team import classification, ending, launching, mail
 from claws_tui.team.subagents import reports
 from claws_tui.text import listing, one_line
+
+_PARENT_STOPPED = "It was killed when its parent stopped."
 
 
 def visible_runs(team: TeamFolder, actor: str) -> list[Run]:
@@ -117,7 +117,7 @@ def kill(team: TeamFolder, actor: str, target: str) -> str:
 def kill_children(team: TeamFolder, parent: str) -> None:
     for run in runs.children_of(team, parent):
         if run.live:
-            end(team, run, Outcome.ERROR, "It was killed when its parent stopped.", killed=True, tell=False)
+            end(team, run, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
 
 
 def kill_all(team: TeamFolder, actor: str) -> None:
@@ -129,7 +129,10 @@ def kill_all(team: TeamFolder, actor: str) -> None:
 def end(team: TeamFolder, run: Run, outcome: Outcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
     """End a run from outside, with its commands and its descendants."""
     ending.terminate(team, [run.name])
-    kill_children(team, run.name)
+    for child in runs.children_of(team, run.name):
+        # A session that is at rest goes too: its parent will not be back.
+        if child.takes_messages:
+            end(team, child, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
     reports.finish(team, run.name, outcome, f"{why} {reports.progress(team, run.name)}", tell=tell, killed=killed)
     if killed and run.session:
         runs.run_file(team, run.name).update(killed=True)
@@ -147,6 +150,6 @@ def archive(team: TeamFolder, run: Run) -> None:
     """The transcript is renamed, never removed."""
     path = team.agent(run.name) / "transcript.jsonl"
     if path.exists():
-        path.rename(path.with_name(f"{path.name}.deleted.{int(run.ended_at or time.time())}"))
+        path.rename(reports.archived_transcript(team, run))
     runs.run_file(team, run.name).update(archived=True)
     runs.list_run(team, run, False)

@@ -21,6 +21,7 @@ _MARKUP = re.compile(
     r"|\[/?INST\]|\[Tool (?:Call|Result)[^\]]*\]",
     re.DOTALL | re.IGNORECASE,
 )
+_WRAPPED = re.compile(r'<(message|notice|report)(?: from="([^"]*)")?[^>\n]*>\n(.*)\n</\1>', re.DOTALL)
 _SECRETS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{16,}"
@@ -39,12 +40,24 @@ def clean(text: str) -> str:
     return head_and_tail(_LABELLED_SECRETS.sub(r"\1[redacted]", text).strip(), MAX_ENTRY_CHARACTERS)
 
 
+def _unwrapped(text: str) -> str:
+    """Under its sender's name, without the wrapper that is there for the sub-agent's model."""
+    if not (found := _WRAPPED.fullmatch(text)):
+        return f"user: {clean(text)}"
+    wrapper, sender, words = found.groups()
+    # A report opens with a line that tells the model how to take it.
+    words = words.partition("\n")[2] if wrapper == "report" else words
+    return f"{sender or wrapper}: {clean(words)}"
+
+
 def _lines(entry: Json, include_tools: bool) -> Iterator[str]:
     kind, content = entry.get("type"), entry.get("content")
-    if kind in ("user", "assistant") and (text := clean(transcript.text_of(content))):
-        yield f"{kind}: {text}"
+    if kind == "user":
+        yield from map(_unwrapped, (block["text"] for block in content or () if block.get("type") == "text"))
+    if kind == "assistant" and (text := clean(transcript.text_of(content))):
+        yield f"assistant: {text}"
     if include_tools and kind == "assistant":
-        for block in entry["content"]:
+        for block in content or ():
             if block.get("type") == "tool_use":
                 yield f"tool call: {block['name']} {clean(json.dumps(block['input'], ensure_ascii=False))}"
     if include_tools and kind == "tool_result":

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import events, runs, transcript
@@ -31,6 +32,8 @@ def finish(
     with file.lock():
         run = file.get()
         if run.live:
+            if outcome is Outcome.SUCCESS and (earlier := _earlier_answers(team, run)):
+                result = "\n\nAfter a follow-up:\n".join(each for each in (*earlier, result) if _says_something(each))
             file.update(
                 outcome=outcome,
                 result=head_and_tail(result, MAX_RESULT_CHARACTERS),
@@ -42,6 +45,24 @@ def finish(
             )
             events.record(team, name, "subagent.finished", f"({run.title}) ended: {'killed' if killed else outcome}")
     report(team, name)
+
+
+def _says_something(reply: str) -> bool:
+    return reply.strip() not in ("", *SILENT_REPLIES)
+
+
+def _earlier_answers(team: TeamFolder, run: Run) -> list[str]:
+    """A follow-up that waited for the end of a turn starts the next at once, before that answer is reported."""
+    answers, followed_up = list[str](), False
+    for entry in transcript.own_entries_backwards(team, run.name):
+        if entry.get("at", 0) < (run.started_at or 0):
+            break
+        followed_up |= entry.get("type") == "user" and not {USER, run.parent}.isdisjoint(entry.get("senders", ()))
+        if entry.get("type") == "assistant":
+            if followed_up and entry.get("stop_reason") == "end_turn":
+                answers.insert(0, transcript.text_of(entry.get("content")))
+            followed_up = False
+    return list(filter(_says_something, answers))
 
 
 def report(team: TeamFolder, name: str) -> None:
@@ -74,12 +95,18 @@ def _recipient(team: TeamFolder, name: str) -> str:
     return name
 
 
+def archived_transcript(team: TeamFolder, run: Run) -> Path:
+    return team.agent(run.name) / f"transcript.jsonl.deleted.{int(run.ended_at or time.time())}"
+
+
 def figures(team: TeamFolder, run: Run) -> str:
+    goes_at_once = run.delete_when_done and not (run.takes_messages or run.wedged)
+    path = archived_transcript(team, run) if goes_at_once else transcript.path_of(team, run.name)
     used = agent_usage_file(team, run.name).get()
     seconds = (run.ended_at or time.time()) - run.started_at if run.started_at else 0
     return (
         f"run time {duration(seconds)} · {tokens(used.total_tokens)} tokens · cost {money(used.cost_usd)} · "
-        f"key {run.key} · transcript {transcript.path_of(team, run.name)}"
+        f"key {run.key} · transcript {path}"
     )
 
 
@@ -95,7 +122,7 @@ def progress(team: TeamFolder, name: str) -> str:
         block
         for entry in transcript.own_entries_backwards(team, name)
         if entry.get("type") == "assistant"
-        for block in reversed(entry["content"])
+        for block in reversed(entry.get("content", ()))
         if block.get("type") == "tool_use"
     ]
     if not calls:

@@ -1,5 +1,6 @@
 """Starting a sub-agent."""
 
+import contextlib
 import re
 import time
 import uuid
@@ -7,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from claws_tui.config.choices import THINKING_LEVELS, Mode
+from claws_tui.config.choices import THINKING_LEVELS, WORKTREE, Mode
 from claws_tui.config.definitions import Definition, find_definition, load_definitions
-from claws_tui.config.models import FAMILIES, INHERIT, OUTSIDE_PREFIX, cost_of
+from claws_tui.config.fields import fold
+from claws_tui.config.models import FAMILIES, INHERIT, OUTSIDE_PREFIX, cost_of, tidy_model
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.settings import Settings
 from claws_tui.config.tool_names import same_tool
@@ -65,7 +67,8 @@ def allowed_definitions(team: TeamFolder, actor: str) -> list[Definition]:
     own = own_definition(team, actor)
     allowed = own.allow_agents if own.allow_agents is not None else settings_for(team).subagents.allow_agents
     found = {own.name: own} | load_definitions(team.workspace)[0]
-    return [each for name, each in found.items() if actor == USER or name == own.name or {"*", name} & set(allowed)]
+    names = {fold(own.name), *map(fold, allowed)}
+    return [each for name, each in found.items() if actor == USER or {"*", fold(name)} & names]
 
 
 def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
@@ -76,7 +79,10 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     if parent and not parent.may_spawn:
         raise ClawsError("You are at the depth limit (subagents.maxSpawnDepth). Do this work yourself.")
     chosen, own = _definition(team, actor, request, settings), own_definition(team, actor)
-    model, warning = _model(team, actor, settings, request.model or chosen.model or own.subagent_model)
+    model, warning = choose_model(team, actor, chosen, request.model)
+    if chosen.isolation == WORKTREE:
+        shares = f"{chosen.name} asks for a worktree, but a sub-agent works in its parent's folder."
+        warning = " ".join(filter(None, [warning, shares]))
     source = LEAD if actor == USER else actor
     forks = request.session if request.fork is None else request.fork
     require_sandbox = request.require_sandbox or bool(parent and parent.require_sandbox)
@@ -92,7 +98,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     run = Run(
         id=identity.hex[:8],
         parent=actor,
-        key=f"agent:{request.agent or own.name.replace('.', '-')}:subagent:{identity}",
+        key=f"agent:{chosen.name or own.name.replace('.', '-')}:subagent:{identity}",
         task=request.task,
         task_name=request.task_name,
         label=request.label and one_line(request.label, 60),
@@ -111,7 +117,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     )
     profile = Profile(
         cwd=None if actor == USER else above.cwd,
-        definition=request.agent or (above.definition if parent else own.name),
+        definition=chosen.name or (above.definition if parent else own.name),
         model=model,
         thinking=request.thinking or chosen.thinking or own.thinking or settings.subagents.thinking or above.thinking,
         permission_mode=_narrowest(permissions.mode_of(team, source), chosen.permission_mode),
@@ -155,27 +161,32 @@ def _definition(team: TeamFolder, actor: str, request: Request, settings: Settin
     allowed = {each.name: each for each in allowed_definitions(team, actor)}
     if request.agent is None and settings.subagents.require_agent_id:
         raise ClawsError(f"Name an agent (subagents.requireAgentId is set). Allowed: {listing(allowed)}.")
-    if request.agent is not None and request.agent not in allowed:
-        find_definition(team.workspace, request.agent)
+    if request.agent is None:
+        return Definition("")
+    if (name := find_definition(team.workspace, request.agent).name) not in allowed:
         raise ClawsError(
             f"The agent '{one_line(request.agent, 70)}' is unknown or not allowed (subagents.allowAgents). "
             f"Allowed: {listing(allowed)}."
         )
-    return allowed[request.agent] if request.agent else Definition("")
+    return allowed[name]
 
 
-def _model(team: TeamFolder, actor: str, settings: Settings, wanted: str | None) -> tuple[str, str | None]:
-    parents, warning = model_for(team, LEAD if actor == USER else actor), None
-    for model in filter(None, (wanted, settings.subagents.model)):
+def choose_model(team: TeamFolder, actor: str, chosen: Definition, asked: str | None = None) -> tuple[str, str | None]:
+    """A child's model, and a warning if it is not the one that was wanted."""
+    settings, parents, warning = settings_for(team), model_for(team, LEAD if actor == USER else actor), None
+    asked = asked and tidy_model(asked)
+    written = [chosen.model, own_definition(team, actor).subagent_model, settings.subagents.model]
+    known = {*FAMILIES, parents, settings.model}
+    for model in filter(None, (asked, *written)):
         if model == INHERIT:
             break
-        plausible = re.match(rf"claude-[a-z]+-\d|{OUTSIDE_PREFIX}", model) or model in (
-            *FAMILIES,
-            parents,
-            settings.model,
-        )
+        plausible = re.match(rf"claude-[a-z]+-\d|{OUTSIDE_PREFIX}", model) or model in known
         if plausible or cost_of(model, settings.prices) is not None:
             return usable_model(settings, model), warning and f"{warning} Using {model}."
+        if actor == USER or model in written:
+            # Another server's names cannot be known here. The run falls back if the server turns out not to have it.
+            with contextlib.suppress(ClawsError):
+                return usable_model(settings, model), warning and f"{warning} Using {model}."
         warning = warning or f"The model '{one_line(model, 60)}' is not known."
     return parents, warning and f"{warning} Using {parents}."
 
