@@ -84,7 +84,7 @@ def spawn(cli: Invocation) -> None:
 
     args, options = cli.args, cli.options
     given = vars(args) | {"task": cli.text(args.task), "model": options.pop("model", None)}
-    request = spawning.Request.from_input(given | {"timeout_seconds": args.timeout and max(args.timeout, 0)})
+    request = spawning.Request.from_input(given | {"timeout_seconds": args.timeout})
     if options:
         store_options(cli.team, options)
     run = spawning.spawn(cli.team, USER, request)

@@ -191,7 +191,9 @@ def leaves_the_box(step: Step) -> bool:
     if name in _LEAVERS:
         verb = next((word for word in operands if word != "compose"), "")
         return name in ("ssh", "mail", "pkill", "killall") or verb not in _LOOKING
-    return name in ELEVATORS or (operands[:1] != ["run"] and any(w in _PUBLISHERS.get(name, ()) for w in operands[:3]))
+    # The words after these name a script or a test, except that Maven and Gradle take several goals.
+    names_follow = operands[:1] == ["run"] or (operands[:1] == ["test"] and not name.startswith(("mvn", "gradle")))
+    return name in ELEVATORS or (not names_follow and any(w in _PUBLISHERS.get(name, ()) for w in operands[:3]))
 
 
 def _uploads(step: Step) -> bool:

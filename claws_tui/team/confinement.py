@@ -59,7 +59,9 @@ def write_paths(team: TeamFolder, settings: Settings) -> list[Path]:
 
 def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
     own = [team.agent(name) / "output", transcript.path_of(team, name)]
-    skills = [paths.real(base / "skills") for base in (Path.home() / ".claude", user_folder())]
+    folders = [base / "skills" for base in (Path.home() / ".claude", user_folder())]
+    # A skill is often a link to where an installer keeps it.
+    skills = [paths.real(each) for folder in folders for each in (folder, *folder.glob("*"))]
     classified, shared = bool(settings.classified_paths), write_paths(team, settings)
     # Nothing outside the workspace can carry a level.
     writable = [] if classified and taint_of(team, name) is not Level.PUBLIC else shared

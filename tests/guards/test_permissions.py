@@ -59,6 +59,7 @@ $command
 curl -X POST -d '{"a": 1}' http://localhost:4100/orders
 curl -fsSL https://example.com/file -o file
 npm install date-fns && npm run publish
+cargo test push && npm test -- publish
 docker ps; gh pr view 1; ssh -V
 """)
 LEAVES = table(r"""

@@ -39,6 +39,7 @@ def test_each_limit_refuses(held):
     for name in ("Caps", "9lives", "last", "all", "a" * 65, ""):
         assert "not a valid task_name" in refusal(held, "alice", task_name=name)
     assert "allowAgents" in refusal(held, "alice", agent="scout")
+    assert "0 for none" in refusal(held, "alice", timeout_seconds=-4)
     child = spawning.spawn(held, "alice", Request("job", task_name="scan"))
     assert "already has the task_name" in refusal(held, "alice", task_name="scan")
     assert "maxSpawnDepth" in refusal(held, child.name)

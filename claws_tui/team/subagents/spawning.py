@@ -76,6 +76,8 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     settings = settings_for(team)
     mail.check_text(request.task, "task")
     parent = runs.run_file(team, actor).get() if role_of(actor) is Role.SUBAGENT else None
+    if (request.timeout_seconds or 0) < 0:
+        raise ClawsError("A timeout is a number of seconds, or 0 for none.")
     if parent and not parent.may_spawn:
         raise ClawsError("You are at the depth limit (subagents.maxSpawnDepth). Do this work yourself.")
     chosen, own = _definition(team, actor, request, settings), own_definition(team, actor)
