@@ -26,6 +26,8 @@ class Document(Generic[R]):
     durable: bool = True
     # Brings the fields of an older or foreign file to today's.
     upgrade: Callable[[Json], Json] = dict
+    # Adds to what was saved of a damaged file whatever other files know.
+    restore: Callable[[R], R] | None = None
 
     def lock(self) -> AbstractContextManager[None]:
         return files.locked(self.path.with_suffix(".lock"))
@@ -76,6 +78,7 @@ class Document(Generic[R]):
                 if self._fits(saved | {key: value}):
                     saved[key] = value
             record = records.decode(self.kind, saved)
+            record = self.restore(record) if self.restore else record
             damage.set_aside(self.team, self.path, data, files.dump(records.encode(record)))
             return record
 

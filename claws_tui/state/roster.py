@@ -1,12 +1,14 @@
 """Who is on the team (`config.json`, thClaws' own file) and how the team is doing (`team.json`, ours)."""
 
-from dataclasses import dataclass, field
+import functools
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from claws_tui.config.choices import Level
+from claws_tui.config.choices import WORKTREE, Level
 from claws_tui.config.names import LEAD, is_name
 from claws_tui.errors import ClawsError
+from claws_tui.state import agents, files
 from claws_tui.state.document import Document
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
@@ -91,9 +93,18 @@ def _upgrade(raw: Json) -> Json:
     return others | {"members": [m for m in members if not (isinstance(m, dict) and m.get("name") == LEAD)]}
 
 
+def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
+    """A member that fell off the roster would go on running, out of reach of mail and of a shutdown."""
+    names = sorted(set(filter(is_name, files.names_in(team.path / "agents"))) - {LEAD, *roster.names})
+    profiles = {name: profile for name in names if (profile := agents.profile_file(team, name).read())}
+    lost = (Member(name, isolation=WORKTREE if profile.worktree else None) for name, profile in profiles.items())
+    return replace(roster, members=(*roster.members, *lost))
+
+
 def roster_file(team: TeamFolder) -> Document[Roster]:
     fallback = {"name": team.key or team.workspace.name or "team"}
-    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade)
+    restore = functools.partial(_with_lost_members, team)
+    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade, restore=restore)
 
 
 def info_file(team: TeamFolder) -> Document[TeamInfo]:

@@ -58,7 +58,9 @@ def is_id(task_id: str) -> bool:
 
 def task_file(team: TeamFolder, task_id: str) -> Document[Task]:
     fallback = {"id": task_id, "subject": "(lost from a damaged file)", "description": "", "status": "pending"}
-    return Document(team, team.path.joinpath("tasks", f"{task_id}.json"), Task, fallback)
+    path = team.path.joinpath("tasks", f"{task_id}.json")
+    # The file's name decides: one that was copied by hand may still hold another task's id.
+    return Document(team, path, Task, fallback, upgrade=lambda raw: raw | {"id": task_id})
 
 
 def details_file(team: TeamFolder, task_id: str) -> Document[Details]:

@@ -108,9 +108,11 @@ def grep(call: Call, arguments: Input) -> str:
     if found.code > 1:
         raise ClawsError(f"The search failed: {one_line(found.err, 300)}")
     wanted = _matcher(arguments.get("glob") or "*")
-    matches = [match for match in re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", found.out) if wanted(match[0])]
+    matches = re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", found.out)
     is_open = _open_to(call, to_read=True)
-    names = {name: _shown(call, folder / name) for name in {match[0] for match in matches} if is_open(folder / name)}
+    names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
+    # A glob may be written from the folder that is searched, or as the results are, from the working folder.
+    names = {name: path for name, path in names.items() if (wanted(name) or wanted(path)) and is_open(folder / name)}
     lines = [f"{names[name]}:{at}:{line[:LINE_CHARACTERS].rstrip()}" for name, at, line in matches if name in names]
     return _bounded(lines, "No matches.") + _passed_over(call)
 

@@ -31,7 +31,7 @@ def test_a_torn_task_and_roster_keep_what_is_whole(team):
     tear(team.path / "config.json", b'"bob"')
 
     assert claiming.claim(team, "alice", "1").subject == "Keep this subject"
-    assert (roster_file(team).get().name, roster_file(team).get().names) == ("shop", ["alice"])
+    assert (roster_file(team).get().name, roster_file(team).get().names) == ("shop", ["alice", "bob"])
     assert not [path for path in damage.damaged_files(team) if path.suffix == ".json"]
 
 
@@ -82,3 +82,7 @@ def test_tasks_that_another_program_writes_are_seen(team):
     assert list(queue.read(team).ready) == ["2"]
     claiming.claim(team, "alice", "2")
     assert json.loads((team.path / "tasks/2.json").read_text())["x"] == 1
+
+    for number, written in (("3", "1"), ("4", "T-4")):
+        (team.path / f"tasks/{number}.json").write_text(json.dumps(record | {"id": written}))
+    assert queue.read(team).ready_for("bob") == ["3", "4"]

@@ -96,6 +96,7 @@ def test_glob_and_grep_respect_gitignore(call, workspace, in_repository):
         "src/a.py:2:needle 42",
     ]
     assert call("Grep", pattern="(?i)NEEDLE", path="build/c.py").text == "build/c.py:2:needle 42"
+    assert call("Grep", pattern="42", path="src", glob="src/**/*.ts").text == "src/deep/b.ts:2:needle 42"
     assert call("Grep", pattern="--version").text == "No matches." and call("Grep", pattern="(").is_error
 
 
