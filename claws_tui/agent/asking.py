@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from claws_tui.agent.conversation import CHARACTERS_A_TOKEN
+from claws_tui.agent.conversation import CHARACTERS_A_TOKEN, estimate_tokens
 from claws_tui.agent.session import Session
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault, Remedy
 from claws_tui.models.reply import Reply
+from claws_tui.state import events
 from claws_tui.state.agents import AgentState
 from claws_tui.state.document import Document
 from claws_tui.state.files import Json
 from claws_tui.state.usage import Usage
-from claws_tui.team import budget
+from claws_tui.team import budget, pausing
 from claws_tui.team.settings import settings_for
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.text import duration, money, tokens
@@ -74,7 +75,7 @@ class _Screen:
 class Asker:
     def __init__(self, session: Session, client: ModelClient, clock: Callable[[], float] = time.time) -> None:
         self._session, self._client, self._clock = session, client, clock
-        self._backoff = Document(session.team, session.team.path / "backoff.json", Backoff, durable=False)
+        self._backoff = Document(session.team, pausing.backoff_path(session.team), Backoff, durable=False)
 
     async def ask(
         self, prepare: Callable[[], Request], action: str = "thinking", show: bool = True
@@ -93,7 +94,10 @@ class Asker:
                 if (waited := self._clock() - first_fault) > PATIENCE_SECONDS:
                     raise Fault(Remedy.NONE, f"Gave up after {duration(waited)} of retries: {fault}.") from fault
                 wait = Backoff(self._clock() + (seconds := backoff_seconds(attempt, fault.retry_after)), str(fault))
-                attempt += 1
+                # The timeline is all that `claws run` shows. It gets the 1st, 2nd, 4th, 8th... fault.
+                if (attempt := attempt + 1).bit_count() == 1:
+                    text = f"is waiting: {fault}; trying again in {duration(seconds + 0.5)}"
+                    events.record(session.team, session.name, "agent.waiting", text)
                 session.log.problem(
                     f"{str(fault)[0].upper()}{str(fault)[1:]}; trying again in {duration(seconds + 0.5)}."
                 )
@@ -110,6 +114,7 @@ class Asker:
         while (left := wait.until - self._clock()) > 0:
             self._session.presence.show(AgentState.WAITING, wait.reason, until=wait.until)
             await self._session.wait_for_ring(left)
+            await self._session.hold_while_paused()
 
     async def _try(self, request: Request, action: str, show: bool) -> tuple[Reply, Usage]:
         session, reply, screen = self._session, Reply(), _Screen(self._session)
@@ -118,6 +123,13 @@ class Asker:
             await self._client.stream(request, reply, screen.on_event if show else lambda event: None)
         finally:
             screen.close()
+            if reply.stop_reason and not reply.usage:
+                # A server that reports no usage must not pass for free, which would defeat a budget.
+                sizes = [request.system, [*request.tools], [*request.messages]]
+                reply.usage = {
+                    "input_tokens": estimate_tokens(sizes),
+                    "output_tokens": estimate_tokens(reply.content()),
+                }
             # A stream that broke or was interrupted is billed as far as it got.
             streamed = reply.characters // CHARACTERS_A_TOKEN if reply.stop_reason is None else 0
             usage = reply.priced(request.model, settings_for(session.team).prices, streamed)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from claws_tui.config.names import USER
+from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import is_disk_full
 from claws_tui.state import files, transcript
 from claws_tui.state.files import Json
@@ -28,10 +28,12 @@ class Turn:
     rounds: int = 0
     # Those whose news started or joined the turn.
     senders: set[str] = field(default_factory=set)
-    # It was given a task or a first prompt, so that the lead is waiting on the outcome.
+    # It has a task, a first prompt or work left from its last turn, so that the lead is waiting on the outcome.
     assigned: bool = False
     nudge_only: bool = False
     sent: dict[str, str] = field(default_factory=dict)
+    # Those it has written to with no work since. An earlier message was neither its report nor a reason to wait.
+    last_sent: set[str] = field(default_factory=set)
     completed: dict[str, str] = field(default_factory=dict)
     last_text: str = ""
     last_result: str = ""
@@ -40,11 +42,21 @@ class Turn:
     yielded: bool = False
     # Set once the agent is found going round in circles.
     loop: str | None = None
-    # The last call that failed, and how many times in a row it has.
-    failing: tuple[str, int] = ("", 0)
+    # How often each call has failed since any last succeeded.
+    failing: Counter[str] = field(default_factory=Counter)
     end: TurnEnd | None = None
     detail: str | None = None
     flagged: bool = False
+
+    @property
+    def is_for_lead(self) -> bool:
+        return self.assigned or LEAD in self.senders
+
+    @property
+    def leaves_lead_waiting(self) -> bool:
+        """It was cut short, or ended to wait for someone else, before the lead had its answer."""
+        unfinished = self.end is not TurnEnd.AVAILABLE or bool(self.last_sent)
+        return self.is_for_lead and unfinished and not self.completed and LEAD not in self.last_sent
 
 
 def estimate_tokens(content: object) -> int:
@@ -164,7 +176,9 @@ class Conversation:
         self._close_calls("The result of this call was lost.")
         if entry.get("wakes"):
             if not self.in_turn:
-                self.turn = Turn(id=str(entry["at"]), assigned=not self.turn.id, nudge_only=True)
+                first_prompt = not self.turn.id and USER in entry.get("senders", ())
+                assigned = first_prompt or self.turn.leaves_lead_waiting
+                self.turn = Turn(id=str(entry["at"]), assigned=assigned, nudge_only=True)
             self.stop_reason, self.turn.yielded = None, False
             self.turn.nudge_only &= bool(entry.get("nudge"))
             self.turn.reminders += bool(entry.get("reminder"))
@@ -180,6 +194,8 @@ class Conversation:
         self.started, self.broken, self.stop_reason = set(), entry.get("broken", {}), entry.get("stop_reason")
         self.context_tokens = entry.get("context_tokens", self.context_tokens)
         self.turn.rounds += 1
+        if any(call["name"] not in _TALK for call in self.open_calls.values()):
+            self.turn.last_sent.clear()
         self.turn.cut_offs = self.turn.cut_offs + 1 if self.stop_reason == "max_tokens" else 0
         self.turn.last_text = transcript.text_of(content) or self.turn.last_text
 
@@ -193,9 +209,10 @@ class Conversation:
         block = {"type": "tool_result", "tool_use_id": entry["id"], "content": content}
         self._add("user", [block | {"is_error": True} if failed else block])
         self.stop_reason, self.turn.last_result = None, transcript.text_of(content)
-        signature = f"{call['name']} {json.dumps(call['input'], sort_keys=True)}"
-        before = self.turn.failing[1] if self.turn.failing[0] == signature else 0
-        self.turn.failing = (signature, before + 1) if failed else ("", 0)
+        if failed:
+            self.turn.failing[f"{call['name']} {json.dumps(call['input'], sort_keys=True)}"] += 1
+        else:
+            self.turn.failing.clear()
         if call["name"] not in _TALK:
             self.exchanges.clear()
             self.turn.nudge_only = False
@@ -206,6 +223,7 @@ class Conversation:
         self._note(facts)
         self.seen |= facts.get("seen", {})
         self.turn.sent |= facts.get("sent", {})
+        self.turn.last_sent.update(facts.get("sent", ()))
         self.turn.completed |= facts.get("completed", {})
         self.turn.yielded |= facts.get("yielded", False)
         self.turn.loop = facts.get("loop", self.turn.loop)

@@ -111,6 +111,8 @@ class Life:
             show(AgentState.WAITING, "for its sub-agents")
         elif not halted and plans.is_in_review(session.team, session.name):
             show(AgentState.IDLE, "its plan waits for the lead")
+        elif not halted and agents.wish_file(session.team, session.name).get().draining and session.name != LEAD:
+            show(AgentState.IDLE, "asked to stop; it claims no tasks until a resume")
         else:
             show(AgentState.IDLE, halted)
         # The supervisor tells the user once everyone is at rest, which cannot be while a task is in progress.

@@ -80,8 +80,8 @@ class ModelLoop:
             return Ending(
                 TurnEnd.BLOCKED, f"{MAX_CUT_OFFS} replies in a row were cut off. Raise maxTokens.", flagged=True
             )
-        if turn.failing[1] >= MAX_SAME_FAILURE:
-            call = one_line(turn.failing[0], 120)
+        if repeated := [call for call, times in turn.failing.items() if times >= MAX_SAME_FAILURE]:
+            call = one_line(repeated[0], 120)
             return Ending(
                 TurnEnd.BLOCKED,
                 f"Stopped: the same call failed {MAX_SAME_FAILURE} times in a row: {call}",
@@ -134,13 +134,16 @@ class ModelLoop:
         max_tokens = settings_for(session.team).max_tokens
         if session.compact_requested or compaction.is_due(conversation.context_tokens, window, max_tokens):
             await self.compact()
-        for repairs in range(MAX_REPAIRS + 1):
+        tried: list[Remedy] = []
+        while True:
             try:
                 reply, usage = await self._asker.ask(self._request_with_news)
                 break
             except Fault as fault:
-                if repairs == MAX_REPAIRS:
+                # Only compacting again can do more than it did the first time.
+                if len(tried) == MAX_REPAIRS or (fault.remedy in tried and fault.remedy is not Remedy.COMPACT):
                     raise
+                tried.append(fault.remedy)
                 await self._repair(fault, window)
         conversation.record(
             "assistant",

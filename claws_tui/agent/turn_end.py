@@ -52,7 +52,7 @@ def _go_on(session: Session, reason: str, *, reminder: bool = False) -> Ending |
 
 def _is_waiting(session: Session) -> bool:
     team, turn = session.team, session.conversation.turn
-    can_answer = (not is_unattended(team) if to == USER else launching.is_wanted(team, to) for to in turn.sent)
+    can_answer = (not is_unattended(team) if to == USER else launching.is_wanted(team, to) for to in turn.last_sent)
     return any(can_answer) or bool(runs.live_children(team, session.name))
 
 
@@ -63,7 +63,8 @@ def conclude(session: Session, ending: Ending) -> None:
     if ending.reason is not TurnEnd.AVAILABLE:
         session.log.problem(ending.detail or "Interrupted.")
     if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
-        events.record(team, name, f"agent.{ending.reason}", f"is {ending.reason}: {one_line(ending.detail or '', 300)}")
+        verb = "failed" if ending.reason is TurnEnd.FAILED else "is blocked"
+        events.record(team, name, f"agent.{ending.reason}", f"{verb}: {one_line(ending.detail or '', 300)}")
     if session.role is Role.TEAMMATE:
         mail.signal(team, name, LEAD, Kind.IDLE, once=once, **_notification(session, turn, ending))
     if session.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:
@@ -82,9 +83,9 @@ def _notification(session: Session, turn: Turn, ending: Ending) -> dict[str, obj
         task = claiming.held_task(session.team, session.name)
         lines += [ending.detail or "", f"It still holds task #{task.id}." if task else ""]
     spoke = turn.last_text and turn.last_text not in SILENT_REPLIES
-    only_printed = spoke and LEAD not in turn.sent and not turn.nudge_only and not turn.yielded
+    only_printed = spoke and LEAD not in turn.last_sent and not turn.nudge_only and not turn.yielded
     # An answer to the user, or one that went to a peer, is shown to the lead but does not wake it.
-    awaited = (turn.assigned or LEAD in turn.senders or _had_report(turn)) and not turn.sent
+    awaited = (turn.is_for_lead or _had_report(turn)) and not turn.last_sent
     return {
         "idle_reason": ending.reason,
         "completed_task_id": next(reversed(turn.completed), None),

@@ -16,10 +16,10 @@ from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.runs import Outcome, Run
 from claws_tui.state.tasks import TaskState
-from claws_tui.team import disbanding, launching, mail, plans, settling
+from claws_tui.team import claiming, disbanding, launching, mail, plans, settling
 from claws_tui.team.settings import is_unattended, settings_for, timeouts
 from claws_tui.team.subagents import control, reports
-from claws_tui.text import count, duration
+from claws_tui.text import count, duration, listing
 
 FINAL_ANSWER_SECONDS = 60
 SHORTEST_TICK_SECONDS = 0.1
@@ -147,18 +147,24 @@ class Timers:
         return not unread and agents.activity_file(team, LEAD).get().state in (AgentState.IDLE, AgentState.FAILED)
 
     def _announce_finish(self, clock: Clock) -> Clock:
-        """Tell the user, once for each spell of work, that the members have come to rest."""
+        """Tell the user, once for each spell of work, that the members have come to rest, and what holds them."""
         team, names = self._team, roster_file(self._team).get().names
         latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
+        if queue.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
+            # A task that nobody takes starts no spell of work, and would wait unnoticed.
+            latest = max(latest, (team.path / "tasks").stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock
-        board = queue.read(team)
+        board, held_up = queue.read(team), {name: claiming.why_not_claiming(team, name) for name in names}
         left = board.pending + len(board.claimed)
+        still_open = f", with {count(left, 'task')} still open" if left else ""
         text = "Every teammate has finished" + (
             f", with {count(board.completed, 'task')} completed" * bool(board.completed)
         )
-        if left:
-            text = f"Nobody is working, with {count(left, 'task')} still open"
+        if reasons := [f"{name} {why}" for name, why in held_up.items() if why and (left or why == claiming.FAILED)]:
+            text = f"Nobody is working{still_open}: {listing(reasons, 8)}"
+        elif left:
+            text = f"Nobody is working{still_open}"
         mail.notify(team, USER, f"{text}.", once=f"finished:{latest}")
         events.record(team, RUNTIME, "team.finished", f"found that {text[0].lower()}{text[1:]}")
         return replace(clock, announced=latest)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue, tasks
+from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
@@ -13,6 +15,8 @@ from claws_tui.team import classification, handover, plans
 from claws_tui.team.task_view import hashes
 from claws_tui.team.tasks import find_task, view_of
 from claws_tui.text import one_line
+
+FAILED = "has failed"
 
 
 def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
@@ -48,6 +52,18 @@ def next_task(board: Queue, name: str) -> Task | None:
         if task.status is TaskState.PENDING and _is_open_to(team, name, task):
             return task
     return None
+
+
+def why_not_claiming(team: TeamFolder, name: str) -> str | None:
+    """What keeps a member from taking ready tasks, in words that follow its name."""
+    wish, activity = agents.wish_file(team, name).get(), agents.activity_file(team, name).get()
+    if wish.wanted is Wanted.FAILED or activity.halted == TurnEnd.FAILED:
+        return FAILED
+    if wish.wanted is not Wanted.RUNNING:
+        return "is not running"
+    if activity.halted:
+        return "is blocked" if activity.halted == TurnEnd.BLOCKED else "was interrupted"
+    return "was asked to stop" if wish.draining else None
 
 
 def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:

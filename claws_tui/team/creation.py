@@ -12,7 +12,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, queue
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
-from claws_tui.team import launching, mail, spawning, tasks
+from claws_tui.team import launching, mail, spawning, stopping, tasks
 from claws_tui.team.settings import Options, check_options, refuse_if_teams_off, store_options, usable_model
 from claws_tui.text import count, listing
 
@@ -123,12 +123,25 @@ def start_lead(team: TeamFolder) -> None:
 def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[str]:
     """Create the team, start everyone and hand out the first work. Returns what the user should know."""
     notes = create_team(team, USER, spec, options)
+    try:
+        return notes + _start_everyone(team, spec)
+    except (ClawsError, OSError):
+        # Half a team would go on spending with no lead, and stand in the way of the next try.
+        info_file(team).update(state=TeamState.DISBANDED, reason="it could not start")
+        stopping.shut_down(team, USER, [member.name for member in spec.members], force=True)
+        if not launching.is_wanted(team, LEAD):
+            launching.see_supervisor_out(team)
+        raise
+
+
+def _start_everyone(team: TeamFolder, spec: TeamSpec) -> list[str]:
     # The tasks come first, so that a teammate's first look at the queue finds all that is reserved for it.
     ids: list[str] = []
     for task in spec.tasks:
         blockers = [ids[position] for position in task.after]
         ids.append(tasks.create(team, USER, task.subject, task.description, owner=task.owner, blocked_by=blockers).id)
     info_file(team).update(state=TeamState.RUNNING, reason=None)
+    notes = []
     for member in spec.members:
         notes += [f"{member.name}: {note}" for note in spawning.spawn(team, USER, MemberSpec(member.name)).notes]
     start_lead(team)

@@ -1,14 +1,16 @@
 """Holding the whole team, and bringing it back."""
 
 import signal
+from pathlib import Path
 
+from claws_tui.config.definitions import find_definition
 from claws_tui.config.names import LEAD, USER, Role, require_director, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 from claws_tui.state import agents, events, inbox, protocol
 from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import Kind
+from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import agent_names, info_file
 from claws_tui.state.runs import listed_runs
 from claws_tui.state.usage import totals_file
@@ -16,6 +18,10 @@ from claws_tui.team import ending, launching, mail
 from claws_tui.team.settings import Options, check_options, store_options
 from claws_tui.team.waiting import wait_until
 from claws_tui.text import money
+
+
+def backoff_path(team: TeamFolder) -> Path:
+    return team.path / "backoff.json"
 
 
 def is_paused(team: TeamFolder) -> bool:
@@ -57,11 +63,16 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
             f"{money(spent)} of the {money(budget)} budget is spent. Raise it: `claws resume --budget USD`."
         )
     store_options(team, options or {})
+    for name in ran_before:
+        _replace_refused_model(team, name, (options or {}).get("model"))
     with launching.supervisor_changing(team):
         # No supervisor may be running while the wishes change, or it would start agents with the old key.
         launching.dismiss_supervisor(team)
         _stop_those_with_the_old_key(team, names)
         down = [name for name in names if _bring_back(team, name)]
+        if down:
+            # The wait was asked of the old key, and can be hours long.
+            backoff_path(team).unlink(missing_ok=True)
         info_file(team).update(paused=None)
         launching.ensure_supervisor(team)
     events.record(team, actor, "team.resumed", "resumed the team")
@@ -70,11 +81,21 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
     return [name for name, error in errors.items() if not error], list(filter(None, errors.values()))
 
 
+def _replace_refused_model(team: TeamFolder, name: str, flag: str | None) -> None:
+    """An agent's own model outranks the team's, so one that it failed on would otherwise stay for good."""
+    profile, last = agents.profile_file(team, name).get(), agents.activity_file(team, name).get()
+    if profile.model and last.halted == TurnEnd.FAILED and profile.model in (last.reason or ""):
+        model = flag or find_definition(team.workspace, profile.definition or name).model or profile.model
+        agents.profile_file(team, name).update(model=model)
+
+
 def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
-    """Once one agent has failed, those at rest would fail in the same way at their next request."""
-    states = {name: agents.activity_file(team, name).get().state for name in names if agents.is_alive(team, name)}
-    if AgentState.FAILED in states.values():
-        stale = [name for name, state in states.items() if state in (AgentState.FAILED, AgentState.IDLE)]
+    """Once one agent has failed or is kept waiting by the API, those at rest would meet the same."""
+    now = {name: agents.activity_file(team, name).get() for name in names if agents.is_alive(team, name)}
+    refused = [name for name, activity in now.items() if activity.halted == TurnEnd.FAILED or activity.until]
+    if refused:
+        resting = (AgentState.IDLE, AgentState.PAUSED)
+        stale = [name for name, activity in now.items() if name in refused or activity.state in resting]
         for name in stale:
             processes.signal_recorded(launching.process_record(team, name), signal.SIGTERM)
         wait_until(lambda: all(ending.is_gone(team, name) for name in stale), 10)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from claws_tui.config.names import LEAD, USER, Role, role_of, shown_name
+from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.shell.hooks import Event
 from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import Kind
+from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
 from claws_tui.state.taint import taint_of
@@ -242,7 +242,12 @@ def _assign(team: TeamFolder, actor: str, task: Task) -> None:
 
 def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
     if task.status is TaskState.IN_PROGRESS and task.owner and task.owner != actor:
-        mail.notify(team, task.owner, f"Your task #{task.id} {what}. ({shown_name(actor)} made the change.)")
+        text = f"Your task #{task.id} {what}. ({shown_name(actor)} made the change.)"
+        if agents.activity_file(team, task.owner).get().halted == TurnEnd.FAILED:
+            # Woken, it would only fail again, and wake the lead to say so.
+            mail.signal(team, RUNTIME, task.owner, Kind.NOTE, text=text)
+        else:
+            mail.notify(team, task.owner, text)
 
 
 def _tell_of_update(team: TeamFolder, actor: str, before: Task, after: Task) -> None:

@@ -14,7 +14,6 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.clock import clock_file
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import creation, disbanding, launching, leftovers, mail, merging, plans, settling, tasks, trust
@@ -136,9 +135,9 @@ def run_to_end(
         with filelock.FileLock(run_lock(team), mode=0o600).acquire(0.5):
             creation.start_afresh_if_ended(team)
             progress = _Progress(team, say)
-            _start(team, work, options, say)
+            _start(team, work, options, say, stop := stop or threading.Event())
             try:
-                state, problems = _see_through(team, progress, timeout, stop or threading.Event())
+                state, problems = _see_through(team, progress, timeout, stop)
             except BaseException:
                 disbanding.end_team(team, USER, TeamState.STOPPED)
                 raise
@@ -147,7 +146,9 @@ def run_to_end(
         raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.") from None
 
 
-def _start(team: TeamFolder, work: str | TeamSpec, options: Options, say: Callable[[str], None]) -> None:
+def _start(
+    team: TeamFolder, work: str | TeamSpec, options: Options, say: Callable[[str], None], stop: threading.Event
+) -> None:
     if isinstance(work, TeamSpec):
         for note in creation.start_from_file(team, work, options):
             say(note)
@@ -156,7 +157,8 @@ def _start(team: TeamFolder, work: str | TeamSpec, options: Options, say: Callab
     info_file(team).update(consent=True, paused=None, task=info_file(team).get().task or work)
     clock_file(team).update(lived=0, expired_at=None)
     creation.start_lead(team)
-    mail.send(team, USER, LEAD, work)
+    if not stop.is_set():
+        mail.send(team, USER, LEAD, work)
 
 
 def _see_through(
@@ -202,9 +204,15 @@ def _loose_ends(team: TeamFolder) -> str:
 def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
     views = tasks.list_tasks(team, USER)
     for agent in overview(team).agents:
-        halted = agent.name == LEAD and agents.activity_file(team, LEAD).get().halted == TurnEnd.BLOCKED
-        if agent.state is AgentState.FAILED or halted:
+        last = agents.activity_file(team, agent.name).get()
+        # An agent that has since been shut down shows as stopped, however its last turn ended.
+        is_ours = last.since >= progress.started
+        if agent.state is AgentState.FAILED:
             problems.append(f"{agent.name} failed: {agent.reason}")
+        elif is_ours and last.state is AgentState.FAILED:
+            problems.append(f"{agent.name} failed: {last.reason}")
+        elif is_ours and agent.name == LEAD and last.halted:
+            problems.append(f"The lead did not finish: {last.reason}")
     if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
         problems.append(f"{count(len(unfinished), 'task')} left open: {hashes(unfinished)}.")
     if state is TeamState.COMPLETED and problems:

@@ -2,9 +2,11 @@
 
 from claws_tui.config.choices import Level
 from claws_tui.config.names import LEAD
-from claws_tui.state.tasks import TaskState
+from claws_tui.state import agents
+from claws_tui.state.roster import roster_file
+from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import claiming, completion, handover, launching, tasks
-from claws_tui.text import head_and_tail
+from claws_tui.text import head_and_tail, listing
 from claws_tui.tools.schema import flag, inputs, many, text
 from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
 
@@ -12,9 +14,19 @@ MAX_LISTED = 200
 DETAIL_CHARACTERS = 20_000
 
 
-def _owner_note(call: Call, owner: str | None) -> str:
-    idle = owner and not launching.is_wanted(call.team, owner)
-    return f" {owner} is not running, so the task waits until it is spawned." if idle else ""
+def _owner_note(call: Call, task: Task) -> str:
+    """Says so if nobody will claim the task unprompted."""
+    team = call.team
+    if task.status is not TaskState.PENDING:
+        return ""
+    if task.owner and not launching.is_wanted(team, task.owner):
+        return f" {task.owner} is not running, so the task waits until it is spawned."
+    names = [task.owner] if task.owner else roster_file(team).get().names
+    held_up = {name: claiming.why_not_claiming(team, name) for name in names if agents.is_alive(team, name)}
+    if not held_up or not all(held_up.values()):
+        return ""
+    reasons = listing(f"{name} {why}" for name, why in held_up.items())
+    return f" It may wait, since {reasons}. Send a message to have it claimed, or give it to another teammate."
 
 
 def create(call: Call, arguments: Input) -> str:
@@ -22,7 +34,7 @@ def create(call: Call, arguments: Input) -> str:
     view = tasks.view_of(call.team, task, call.actor)
     limited = f" It is {view.details.level}: nobody below that claims it unless you make them its owner."
     is_limited = not task.owner and view.details.level is not Level.PUBLIC
-    return f"Created task {view}.{_owner_note(call, task.owner)}{limited * is_limited}"
+    return f"Created task {view}.{_owner_note(call, task)}{limited * is_limited}"
 
 
 def list_tasks(call: Call, arguments: Input) -> str:
@@ -60,7 +72,7 @@ def update(call: Call, arguments: Input) -> str:
     if arguments.get("delete"):
         return f"Deleted task #{tasks.delete(call.team, call.actor, arguments['task_id']).id}."
     task = tasks.update(call.team, call.actor, **changes)
-    return f"Updated task {tasks.view_of(call.team, task, call.actor)}.{_owner_note(call, task.owner)}"
+    return f"Updated task {tasks.view_of(call.team, task, call.actor)}.{_owner_note(call, task)}"
 
 
 _BLOCKED_BY = many(text(), "Ids of the tasks that must be completed first")

@@ -11,6 +11,7 @@ from claws_tui.agent.session import Session
 from claws_tui.models.client import ModelClient, Request
 from claws_tui.models.faults import Fault
 from claws_tui.models.providers import make_client
+from claws_tui.state import events
 from tests.harness import Refusal
 
 
@@ -45,6 +46,8 @@ def test_it_goes_on_unaided_through_twenty_minutes_backing_off_with_jitter(team,
     waits = [after - before for before, after in itertools.pairwise(tries)]
     assert text == "Back."
     assert waits[0] < 2 and all(LONGEST_BACKOFF_SECONDS / 2 <= wait < LONGEST_BACKOFF_SECONDS + 1 for wait in waits[6:])
+    told = [event.text for event in events.recent(team) if event.kind == "agent.waiting"]
+    assert 4 <= len(told) <= 6 and told[0].startswith("is waiting: the API is overloaded; trying again in ")
     assert len({round(wait) for wait in waits[6:]}) > 3
 
 

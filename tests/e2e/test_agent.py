@@ -161,7 +161,7 @@ def test_ways_to_be_blocked(claws, model):
     claws("create", "shop", "--member", "idler", "--member", "runner", "--member", "repeater")
     numbers = iter(range(100))
     model.always("runner", lambda request: use("Bash", command=f"echo {next(numbers)}"))
-    model.always("repeater", use("Bash", command="false"))
+    model.always("repeater", lambda request: [use("Bash", command="false"), use("Read", file_path="missing")])
     for name in ("idler", "runner", "repeater"):
         claws("task", "add", f"For {name}", "--owner", name)
         claws("spawn", name)

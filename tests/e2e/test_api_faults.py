@@ -41,6 +41,11 @@ def test_a_rate_limit_is_shared_counted_down_and_interruptible(claws, model):
     claws.wait_state("alice", "idle")
     assert len(model.requests) == 1
 
+    claws("resume", env={"ANTHROPIC_API_KEY": "another-key"})
+    assert all(
+        "another-key" in str(request.headers) for request in (model.request("alice", 2), model.request("bob", 1))
+    )
+
 
 def test_a_bad_key_fails_at_once_and_resume_picks_up_the_new_one(claws, model):
     def by_key(request):
@@ -76,6 +81,18 @@ def test_faults_that_waiting_cannot_cure_name_their_cause(claws, model):
     assert claws.json("status")["team"]["cost_usd"] == 0
     claws("resume", "--model", "opus")
     assert model.request("lead", 3).body["model"].startswith("claude-opus")
+
+
+def test_resume_picks_up_a_model_that_was_corrected_in_a_definition(claws, model):
+    (definition := claws.workspace / ".claude/agents/alice.md").parent.mkdir(parents=True)
+    definition.write_text("---\nmodel: claude-nope\n---\nHi")
+    model.script("alice", Refusal(404, "not_found_error", "no such model"))
+    claws("spawn", "alice", "--prompt", "go")
+    claws.wait_state("alice", "failed")
+
+    definition.write_text("---\nmodel: haiku\n---\nHi")
+    claws("resume")
+    assert model.request("alice", 2).body["model"].startswith("claude-haiku")
 
 
 @pytest.mark.parametrize("trigger", ["filling", "too long", "asked"])

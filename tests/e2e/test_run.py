@@ -92,6 +92,27 @@ def test_a_run_that_is_cut_short_exits_1_and_leaves_nothing(claws, model, how):
     assert not processes_under(claws.workspace) and not (running.exists() and is_running(running.read_text()))
 
 
+def test_a_failure_fails_the_run_even_if_the_lead_shuts_that_teammate_down(claws, model):
+    claws.settings(teamEnabled=True)
+    model.script("lead", use("SpawnTeammate", name="alice", prompt="Review it"))
+    model.script("alice", Refusal(403, "permission_error", "no"))
+    model.always("lead", lambda request: use("TeamControl", action="shutdown") if "failed" in request.news else "ok")
+    assert "claws: alice failed: The API refused the key" in claws("run", "go", status=1).stderr
+
+
+def test_a_team_file_that_cannot_start_leaves_nothing_running(claws):
+    (claws.workspace / "team.yaml").write_text(
+        "name: shop\ntask: Ship it\nmembers:\n"
+        "  - {role: boss, description: Decides, is_lead: true}\n"
+        "  - {role: alice, description: Starts}\n"
+        "  - {role: bob, description: Cannot, isolation: worktree}\n"
+    )
+    (claws.workspace / ".worktrees/bob/in the way").mkdir(parents=True)
+    assert ".worktrees/bob" in claws("run", "--file", "team.yaml", status=1).stderr
+    wait_for(lambda: not processes_under(claws.workspace))
+    assert info_file(claws.team).get().state == "disbanded"
+
+
 @pytest.mark.cold
 def test_the_demo_builds_checks_and_merges_for_real(claws, tmp_path):
     folder = tmp_path / "tour"

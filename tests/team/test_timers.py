@@ -7,8 +7,9 @@ import pytest
 
 from claws_tui.runtime.timers import Timers
 from claws_tui.state import runs
+from claws_tui.team import mail, tasks
 from claws_tui.team.settings import timeouts
-from tests.harness import Answer, processes_under, use, wait_for
+from tests.harness import Answer, Refusal, processes_under, use, wait_for
 
 # So long that the supervisor's own timers, on the real clock, never matter.
 LIMIT = 100_000
@@ -111,6 +112,24 @@ def test_the_user_is_told_of_the_finish_and_runs_are_archived_in_time(claws, mod
     assert runs.listed_runs(claws.team)
     clock.advance(5 * 60)
     assert not runs.listed_runs(claws.team) and list(claws.team.agent(run.name).glob("transcript.jsonl.deleted.*"))
+
+
+def test_tasks_that_a_failed_teammate_will_not_take_are_told_of(claws, model):
+    def told(text):
+        return wait_for(lambda: any(text in message.text for message in claws.mail("user")), text)
+
+    model.script("alice", Refusal(403, "permission_error", "no"))
+    claws("create", "shop")
+    tasks.create(claws.team, "user", "First")
+    claws("spawn", "alice")
+    told("Nobody is working, with 1 task still open: alice has failed.")
+
+    more = [use("TeamTaskUpdate", task_id="1", release=True), use("TeamTaskCreate", subject="s", description="d")]
+    model.script("lead", more)
+    mail.send(claws.team, "user", "lead", "Go on")
+    assert all("since alice has failed" in result for result in model.heard("lead", "Created task").results)
+    told("Nobody is working, with 2 tasks still open: alice has failed.")
+    assert len(model.of("alice")) == 1
 
 
 def test_waiting_for_a_plan_is_not_idling_and_the_lead_hears_when_all_sleep(claws, model):

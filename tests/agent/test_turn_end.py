@@ -1,0 +1,76 @@
+"""What a teammate's turn costs, and what the lead hears of it, with no process and no model."""
+
+import asyncio
+import threading
+
+import pytest
+
+from claws_tui.agent import turn_end
+from claws_tui.agent.asking import Asker
+from claws_tui.agent.log import Log
+from claws_tui.agent.session import Ending, Session
+from claws_tui.models.client import Request
+from claws_tui.state import inbox, protocol, usage
+from claws_tui.state.protocol import TurnEnd
+from claws_tui.team import claiming, launching, tasks
+
+
+@pytest.fixture
+def alice(team):
+    return Session(team, "alice", Log(team.log("alice")))
+
+
+def play(session, steps):
+    """Steps are `from:NAME`, `to:NAME`, `work`, `say`, or the reason for which the turn ends."""
+    record = session.conversation.record
+    for number, step in enumerate(steps.split()):
+        verb, _, name = step.partition(":")
+        if verb == "from":
+            session.tell("mail", wakes=True, senders=[name])
+        elif verb in ("to", "work"):
+            call = {"type": "tool_use", "id": str(number), "name": "SendMessage" if name else "Bash", "input": {}}
+            record("assistant", content=[call])
+            record("tool_result", id=str(number), content="ok", facts={"sent": {name: "gist"}} if name else {})
+        elif verb == "say":
+            record("assistant", content=[{"type": "text", "text": "The findings."}], stop_reason="end_turn")
+        else:
+            turn_end.conclude(session, Ending(TurnEnd(verb)))
+
+
+@pytest.mark.parametrize(
+    ("steps", "wakes"),
+    [
+        ("from:lead failed from:user say", True),
+        ("from:lead to:lead work say", True),
+        ("from:lead to:bob available from:bob say", True),
+        ("from:lead work to:lead say", False),
+        ("from:lead to:bob available from:bob say available from:bob say", False),
+        ("from:bob say", False),
+    ],
+)
+def test_a_printed_answer_wakes_the_lead_only_if_it_is_waiting_for_one(alice, steps, wakes):
+    play(alice, f"{steps} available")
+    notice = inbox.unread(alice.team, "lead")[-1]
+    assert protocol.is_news(notice) == wakes
+    assert not wakes or "The findings." in notice.text
+
+
+@pytest.mark.parametrize(("steps", "reminded"), [("to:bob work say", True), ("work to:bob say", False)])
+def test_only_a_message_with_no_work_after_it_is_a_reason_to_wait(alice, steps, reminded):
+    launching.want_running(alice.team, "bob")
+    task = claiming.claim(alice.team, "alice", tasks.create(alice.team, "user", "Parser").id)
+    alice.tell("Yours.", wakes=True, claim=claiming.claim_key(alice.team, task))
+    play(alice, steps)
+    assert (turn_end.reconsider(alice, Ending(TurnEnd.AVAILABLE), threading.Event()) is None) == reminded
+
+
+def test_a_reply_with_no_usage_is_not_free(alice):
+    class Client:
+        async def stream(self, request, reply, on_event):
+            reply.add({"type": "content_block_start", "content_block": {"type": "text", "text": "Hello."}})
+            reply.add({"type": "message_delta", "delta": {"stop_reason": "end_turn"}})
+
+    request = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "word " * 600}], 100)
+    asyncio.run(Asker(alice, Client()).ask(lambda: request))
+    total = usage.totals_file(alice.team).get()
+    assert total.input_tokens > 600 and total.output_tokens and total.cost_usd > 0
