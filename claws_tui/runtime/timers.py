@@ -129,6 +129,10 @@ class Timers:
         )
 
     def _time_life(self, clock: Clock, lifetime: float, passed: float) -> Clock:
+        team = self._team
+        if not clock.lived and (info_file(team).get().timed or is_unattended(team)) and not launching.is_up(team, LEAD):
+            # The team is still being started, and its lead could not give a final answer.
+            return clock
         clock = replace(clock, lived=clock.lived + passed)
         if clock.lived < lifetime or clock.expired_at is not None:
             return clock
@@ -136,7 +140,7 @@ class Timers:
             f"The team has reached its lifetime of {duration(lifetime)}. You have {FINAL_ANSWER_SECONDS} s to give "
             "your final answer: what is done, what is not, and where the work is."
         )
-        mail.notify(self._team, LEAD, text)
+        mail.notify(team, LEAD, text)
         return replace(clock, expired_at=clock.lived)
 
     def _has_had_its_say(self, clock: Clock) -> bool:

@@ -125,7 +125,7 @@ def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[
     notes = create_team(team, USER, spec, options)
     try:
         return notes + _start_everyone(team, spec)
-    except (ClawsError, OSError):
+    except BaseException:
         # Half a team would go on spending with no lead, and stand in the way of the next try.
         info_file(team).update(state=TeamState.DISBANDED, reason="it could not start")
         stopping.shut_down(team, USER, [member.name for member in spec.members], force=True)

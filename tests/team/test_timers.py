@@ -7,6 +7,7 @@ import pytest
 
 from claws_tui.runtime.timers import Timers
 from claws_tui.state import runs
+from claws_tui.state.roster import info_file
 from claws_tui.team import mail, tasks
 from claws_tui.team.settings import timeouts
 from tests.harness import Answer, Refusal, processes_under, use, wait_for
@@ -97,6 +98,12 @@ def test_at_its_lifetime_the_lead_has_a_minute_and_the_team_times_out(claws, mod
         clock.advance(30)
     assert claws.json("status")["team"]["status"] == "timed_out"
     wait_for(lambda: not processes_under(claws.workspace))
+
+
+def test_the_lifetime_of_a_team_from_a_file_begins_once_its_lead_is_up(team):
+    info_file(team).update(timed=True)
+    Clock(team).advance(LIMIT)
+    assert not info_file(team).get().state.ended
 
 
 def test_the_user_is_told_of_the_finish_and_runs_are_archived_in_time(claws, model):
