@@ -90,7 +90,8 @@ class Log:
 
     def mail(self, message: Message) -> None:
         sender, text = shown_name(message.sender), protocol.in_words(message)
-        names_itself = text.startswith(f"{sender} ") and protocol.parse(message)
+        kind = protocol.kind_of(message)
+        names_itself = kind is protocol.Kind.REPORT or (kind and text.startswith(f"{sender} "))
         self._marked("❯" if message.sender == USER else "✉" if names_itself else f"✉ {sender}:", text)
 
     def prompt(self, text: str) -> None:

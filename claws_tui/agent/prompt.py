@@ -9,6 +9,7 @@ from claws_tui.agent.session import Session
 from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
 from claws_tui.config.skills import load_skills
+from claws_tui.policy import rules
 from claws_tui.state import agents
 from claws_tui.team import classification, classified_files
 from claws_tui.team.settings import settings_for
@@ -48,7 +49,11 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
 
 
 def _may_see(session: Session, path: Path) -> bool:
-    return classification.may_see(session.team, session.name, classified_files.level_of(session.team, path))
+    team = session.team
+    denials = (rule for rule in rules.about("Read", settings_for(team).deny) if rule.pattern)
+    if any(rule.fits_path(team.workspace, path) for rule in denials):
+        return False
+    return classification.may_see(team, session.name, classified_files.level_of(team, path))
 
 
 def _skills(session: Session, can_read: bool) -> list[str]:

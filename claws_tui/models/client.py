@@ -166,9 +166,14 @@ def _without(feature: str, limits: Limits) -> Limits:
 
 
 def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, Any], limits: Limits) -> Limits | None:
-    if fault.remedy is not Remedy.NONE or getattr(error, "status_code", None) not in (400, 422):
-        return None
     said = str(error).lower()
+    if getattr(error, "status_code", None) not in (400, 422):
+        return None
+    if re.search(r"max_tokens.{0,40} too large", said):
+        # It reads like a conversation that is too long, but compacting cannot help while the reply may take it all.
+        return _with_shorter_replies(said, body["max_tokens"], limits)
+    if fault.remedy is not Remedy.NONE:
+        return None
     sent = [feature for feature in _FEATURES if feature in body or (feature == "cache_control" and limits.marks_cache)]
     for feature in sent:
         if _FEATURES[feature].search(said):
@@ -177,5 +182,12 @@ def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, An
             return _without(feature, limits)
     if sent and _VAGUE.search(said):
         return _without(sent[0], limits)
-    lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < body["max_tokens"]]
-    return replace(limits, max_tokens=max(lower)) if "max_tokens" in said and lower else None
+    return _with_shorter_replies(said, body["max_tokens"], limits) if "max_tokens" in said else None
+
+
+def _with_shorter_replies(said: str, asked: int, limits: Limits) -> Limits | None:
+    if found := re.search(r"context length is (\d{4,7})", said):
+        window = int(found[1])
+        return replace(limits, context_window=window, max_tokens=window // 4) if asked > window // 4 else None
+    lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < asked]
+    return replace(limits, max_tokens=max(lower)) if lower else None

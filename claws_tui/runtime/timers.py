@@ -56,7 +56,9 @@ class Timers:
             if clock != before:
                 clock_file(team).write(clock)
             if clock.expired_at is not None and lifetime and self._has_had_its_say(clock):
-                disbanding.end_team(team, RUNTIME, TeamState.TIMED_OUT, f"its lifetime of {duration(lifetime)} ran out")
+                reason = f"its lifetime of {duration(lifetime)} ran out"
+                mail.notify(team, USER, f"The team is ending: {reason}.", once=f"lifetime:{clock.expired_at}")
+                disbanding.end_team(team, RUNTIME, TeamState.TIMED_OUT, reason)
         limits = filter(None, [idle_timeout, lifetime, *(run.timeout_seconds for run in listed if run.live)])
         longest = HEARTBEAT_SECONDS if listed or idle_timeout or lifetime else UNTIMED_TICK_SECONDS
         return max(SHORTEST_TICK_SECONDS, min(longest, min(limits, default=1e9) / 20))

@@ -243,8 +243,8 @@ def _assign(team: TeamFolder, actor: str, task: Task) -> None:
 def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
     if task.status is TaskState.IN_PROGRESS and task.owner and task.owner != actor:
         text = f"Your task #{task.id} {what}. ({shown_name(actor)} made the change.)"
-        if agents.activity_file(team, task.owner).get().halted == TurnEnd.FAILED:
-            # Woken, it would only fail again, and wake the lead to say so.
+        if agents.activity_file(team, task.owner).get().halted in (TurnEnd.FAILED, TurnEnd.INTERRUPTED):
+            # Woken, it would only fail again, or take back the task that it was stopped from doing.
             mail.signal(team, RUNTIME, task.owner, Kind.NOTE, text=text)
         else:
             mail.notify(team, task.owner, text)

@@ -153,6 +153,8 @@ def _start(
         for note in creation.start_from_file(team, work, options):
             say(note)
         return
+    if agents.is_alive(team, LEAD):
+        say("This team is already running. The goal goes to its lead, and the team is shut down at the end.")
     store_options(team, options)
     info_file(team).update(consent=True, paused=None, task=info_file(team).get().task or work)
     clock_file(team).update(lived=0, expired_at=None)

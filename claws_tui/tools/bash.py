@@ -10,7 +10,7 @@ from claws_tui.tools.tool import Access, Call, Input, Result, Tool
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 3_600_000
-_BLOCKED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|no new privileges")
+_BLOCKED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|no new privileges|not write config file")
 _SANDBOX_HINT = (
     "If the sandbox stopped this: commands may write only in the workspace (not in .thclaws, git's config or others' "
     "worktrees), under $TMPDIR and in package caches. The user can add places with bash.sandbox_write_paths."

@@ -45,6 +45,23 @@ def _walk(top: Path, folder: Path, ignored: tuple[Callable[[Path, str], bool], .
             yield from _walk(top, path, ignored) if is_folder else [str(path.relative_to(top))]
 
 
+def _files(folder: Path) -> Iterator[str]:
+    """Git lists a submodule, or any other repository inside this one, only by its folder."""
+    listed = git.visible_files(folder)
+    for name in _walk(folder, folder) if listed is None else listed:
+        if _is_repository(folder, name):
+            yield from (os.path.join(name, each) for each in _files(folder / name))
+        else:
+            yield name
+
+
+def _is_repository(folder: Path, name: str) -> bool:
+    if not os.path.lexists(f"{folder}/{name}/.git") or (folder / name).is_symlink():
+        return False
+    # A broken one is none: git would fail in it, or answer for the repository around it.
+    return git.attempt(folder / name, "rev-parse", "--show-toplevel").out == os.path.realpath(folder / name)
+
+
 def _start(call: Call, arguments: Input) -> Path:
     start = paths.resolve(call.cwd, written := arguments.get("path") or ".")
     # The gate has checked `path`, but a glob may name a folder of its own.
@@ -85,14 +102,13 @@ def glob(call: Call, arguments: Input) -> str:
         folder, pattern = _start(call, {"path": fixed or "/"}), pattern[len(fixed) :]
     if not folder.is_dir():
         raise ClawsError(f"{folder} is not a folder.")
-    listed = git.visible_files(folder)
-    names = filter(_matcher(pattern), _walk(folder, folder) if listed is None else listed)
+    names = filter(_matcher(pattern), _files(folder))
     found = filter(_open_to(call, to_read=False), (folder / name for name in sorted(names)))
     return _bounded([_shown(call, path) for path in found if os.path.lexists(path)], "No files match.")
 
 
-def grep(call: Call, arguments: Input) -> str:
-    start = _start(call, arguments)
+def _matches(start: Path, pattern: str) -> list[tuple[str, str, str]]:
+    """The file, the line's number and the line."""
     folder = start if start.is_dir() else start.parent
     in_repository = git.attempt(folder, "rev-parse", "--is-inside-work-tree").out == "true"
     # A file that is asked for by name is searched even if it is ignored.
@@ -100,15 +116,24 @@ def grep(call: Call, arguments: Input) -> str:
         ["--untracked" if in_repository else "--no-index", "--exclude-standard"] if start.is_dir() else ["--no-index"]
     )
     for syntax in ("--perl-regexp", "--extended-regexp"):
-        options = [*scope, syntax, "-nIz", "--no-color", "--no-column", "-e", arguments["pattern"]]
+        options = [*scope, syntax, "-nIz", "--no-color", "--no-column", "-e", pattern]
         target = "." if start.is_dir() else start.name
         found = git.attempt(folder, "-c", "grep.fullName=false", "--literal-pathspecs", "grep", *options, "--", target)
         if "USE_LIBPCRE" not in found.err:
             break
     if found.code > 1:
         raise ClawsError(f"The search failed: {one_line(found.err, 300)}")
-    wanted = _matcher(arguments.get("glob") or "*")
     matches = re.findall(r"([^\0]+)\0(\d+)\0([^\n]*)\n?", found.out)
+    for name in (git.visible_files(start) or ()) if in_repository and start.is_dir() else ():
+        if _is_repository(start, name):
+            matches += [(os.path.join(name, inner), at, line) for inner, at, line in _matches(start / name, pattern)]
+    return matches
+
+
+def grep(call: Call, arguments: Input) -> str:
+    start = _start(call, arguments)
+    folder = start if start.is_dir() else start.parent
+    wanted, matches = _matcher(arguments.get("glob") or "*"), _matches(start, arguments["pattern"])
     is_open = _open_to(call, to_read=True)
     names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
     # A glob may be written from the folder that is searched, or as the results are, from the working folder.

@@ -64,7 +64,8 @@ def complete(call: Call, arguments: Input) -> Result:
     else:
         done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
     next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and any next task comes by itself."
-    return Result(f"{done}{next_step}", facts={"completed": {task.id: " ".join(filter(None, [summary, *done.notes]))}})
+    outcome = "\n".join(filter(None, [summary, " ".join(done.notes)]))
+    return Result(f"{done}{next_step}", facts={"completed": {task.id: outcome}})
 
 
 def update(call: Call, arguments: Input) -> str:

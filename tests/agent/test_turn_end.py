@@ -10,7 +10,7 @@ from claws_tui.agent.asking import Asker
 from claws_tui.agent.log import Log
 from claws_tui.agent.session import Ending, Session
 from claws_tui.models.client import Request
-from claws_tui.state import inbox, protocol, usage
+from claws_tui.state import agents, inbox, protocol, usage
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.team import claiming, launching, tasks
 
@@ -74,3 +74,11 @@ def test_a_reply_with_no_usage_is_not_free(alice):
     asyncio.run(Asker(alice, Client()).ask(lambda: request))
     total = usage.totals_file(alice.team).get()
     assert total.input_tokens > 600 and total.output_tokens and total.cost_usd > 0
+
+
+@pytest.mark.parametrize(("halted", "wakes"), [("failed", False), ("interrupted", False), ("blocked", True)])
+def test_losing_its_task_does_not_restart_one_that_failed_or_was_interrupted(team, halted, wakes):
+    claiming.claim(team, "alice", tasks.create(team, "lead", "Orders", "List them").id)
+    agents.activity_file(team, "alice").update(halted=halted)
+    tasks.update(team, "user", "1", release=True)
+    assert list(map(protocol.is_news, inbox.unread(team, "alice"))) == [wakes]

@@ -27,11 +27,15 @@ def test_a_plain_agent_has_small_requests_reads_skills_on_demand_and_loads_neith
     (skill := home / ".claude/skills/brew/SKILL.md").parent.parent.mkdir(parents=True)
     skill.parent.symlink_to(installed)
     skill.write_text("---\ndescription: Making coffee\n---\nGrind it finely.")
+    claws.settings(permissions={"deny": ["Read(private.md)"]})
+    for name, text in (("CLAUDE.md", "@README.md @private.md"), ("private.md", "HUSH")):
+        (claws.workspace / name).write_text(text)
     model.script("ann", use("Read", file_path=str(skill)))
     claws("spawn", "ann", "--isolation", "worktree", "--prompt", "Coffee, please")
 
     first = model.request("ann", 1)
     assert f"brew ({skill}): Making coffee" in first.body["system"] and "Grind" not in first.everything
+    assert "# Shop" in first.body["system"] and "HUSH" not in first.everything
     assert "Grind it finely." in model.request("ann", 2).results[0]
     claws("send", "lead", "Hello")
     assert size(first) < 12_000 and size(model.request("lead", 1)) < 18_000

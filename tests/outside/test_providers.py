@@ -150,6 +150,14 @@ def test_what_a_server_rejects_is_dropped_once_for_the_team(team, server, object
     assert {key: body[key] for key in body.keys() - {"model", "system", "messages", "stream"}} == left
 
 
+@pytest.mark.parametrize(
+    "limit", ["It supports at most 8192", "The maximum context length is 32768 and your request has 3000"]
+)
+def test_a_reply_limit_that_is_too_large_is_lowered(team, server, limit):
+    server.objects = lambda body: body["max_tokens"] > 9000 and f"max_tokens is too large: 32000. {limit} tokens."
+    assert ask(team) == "Hello." and server.seen[-1][2]["max_tokens"] == 8192
+
+
 def test_a_refusal_with_another_cause_costs_no_feature(team, server):
     server.objects = lambda body: "Unknown field in a tool"
     with pytest.raises(Fault, match="Unknown field in a tool") as raised:

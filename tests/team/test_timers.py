@@ -97,6 +97,7 @@ def test_at_its_lifetime_the_lead_has_a_minute_and_the_team_times_out(claws, mod
         assert claws.json("status")["team"]["status"] == "running"
         clock.advance(30)
     assert claws.json("status")["team"]["status"] == "timed_out"
+    assert sum("ran out" in each.text for each in claws.mail("user")) == 1
     wait_for(lambda: not processes_under(claws.workspace))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from claws_tui.tools import catalog, gate
 from claws_tui.tools.tool import Call
-from tests.harness import git, is_running
+from tests.harness import git, is_running, make_repository
 
 
 @pytest.fixture
@@ -98,6 +98,17 @@ def test_glob_and_grep_respect_gitignore(call, workspace, in_repository):
     assert call("Grep", pattern="(?i)NEEDLE", path="build/c.py").text == "build/c.py:2:needle 42"
     assert call("Grep", pattern="42", path="src", glob="src/**/*.ts").text == "src/deep/b.ts:2:needle 42"
     assert call("Grep", pattern="--version").text == "No matches." and call("Grep", pattern="(").is_error
+
+
+def test_glob_and_grep_look_inside_submodules_and_other_repositories(call, workspace):
+    (workspace / "src").mkdir()
+    for name in ("inner", "module", "broken"):
+        make_repository(workspace / "src" / name)
+    git(workspace, "add", "src/module", "src/broken")
+    (workspace / "src/broken/.git/HEAD").unlink()
+    assert call("Glob", pattern="src/**/*.md").text.splitlines() == ["src/inner/README.md", "src/module/README.md"]
+    found = call("Grep", pattern="Shop", path="src").text.splitlines()
+    assert sorted(found) == ["src/inner/README.md:1:# Shop", "src/module/README.md:1:# Shop"]
 
 
 def test_bash_has_no_stdin_a_timeout_and_keeps_long_output(call, workspace):
