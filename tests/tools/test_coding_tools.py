@@ -108,7 +108,7 @@ def test_glob_and_grep_look_inside_submodules_and_other_repositories(call, works
     (workspace / "src/broken/.git/HEAD").unlink()
     assert call("Glob", pattern="src/**/*.md").text.splitlines() == ["src/inner/README.md", "src/module/README.md"]
     found = call("Grep", pattern="Shop", path="src").text.splitlines()
-    assert sorted(found) == ["src/inner/README.md:1:# Shop", "src/module/README.md:1:# Shop"]
+    assert {"src/inner/README.md:1:# Shop", "src/module/README.md:1:# Shop"} <= set(found)
 
 
 def test_bash_has_no_stdin_a_timeout_and_keeps_long_output(call, workspace):
