@@ -1,6 +1,7 @@
 """The classification level of a path: by the settings' globs, and by who wrote it."""
 
 import functools
+import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -23,28 +24,48 @@ def glob_matcher(*globs: str) -> Callable[[str], object]:
     """Globs as .gitignore has them, for a path from the top of a checkout. A folder's path ends in a slash."""
     from pathspec import PathSpec
 
-    patterns = PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", glob) for glob in globs]).patterns
+    patterns = PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", each) for each in globs]).patterns
     sources = [each.regex.pattern for each in patterns if each.include and each.regex]
     return re.compile("|".join(f"(?:{re.sub(r'[(][?]P<[a-z_]+>', '(?:', each)})" for each in sources) or "(?!)").search
+
+
+def _elsewhere(workspace: Path, written: str) -> Iterator[Path]:
+    """What a glob names that a path from the top would not match: behind a link, or outside the workspace."""
+    expanded = os.path.expanduser(written)
+    pattern = re.sub(r"^(?:\.?/|\*\*/)+|(?:/|/\*\*)+$", "", expanded)
+    first, _, rest = pattern.partition("/")
+    # `/data/x` starts from the top of the workspace, unless only the system has a `/data`.
+    only_outside = expanded.startswith("/") and rest and not os.path.lexists(workspace / first)
+    top = Path("/") if written.startswith(("~", "//")) or only_outside else workspace
+    for name in glob.glob(pattern, root_dir=top, include_hidden=True):
+        if (path := paths.real(top / name)) != workspace / name and not workspace.is_relative_to(path):
+            yield path
 
 
 class Levels:
     def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks, kept: Path) -> None:
         """`kept` holds what is left of removed worktrees, each two folders down."""
         self._workspace, self._marks, self._kept = workspace, marks, kept
-        inside = {os.path.expanduser(glob).removeprefix(str(workspace)): level for glob, level in globs.items()}
+        inside = {os.path.expanduser(each).removeprefix(str(workspace)): level for each, level in globs.items()}
+        self._named, self._outside = dict(marks.paths), dict[Path, Level]()
+        for written, level in sorted(globs.items(), key=lambda item: item[1].rank):
+            for path in _elsewhere(workspace, written):
+                if (found := paths.split(workspace, path)) is None:
+                    self._outside[path] = level
+                elif level.rank > self._named.get(found[1], Level.PUBLIC).rank:
+                    self._named[found[1]] = level
         self._matchers = [
             (level, glob_matcher(*chosen))
             for level in reversed(Level)
-            if (chosen := [glob for glob, given in inside.items() if given is level])
+            if (chosen := [each for each, given in inside.items() if given is level])
         ]
 
     def of_name(self, name: str) -> Level:
         """`name` is a path from the top of a checkout. Where several rules cover it, the highest wins."""
         level = next((level for level, matches in self._matchers if matches(name)), Level.PUBLIC)
         name = name.rstrip("/")
-        while name and self._marks.paths:
-            if (mark := self._marks.paths.get(name)) and mark.rank > level.rank:
+        while name and self._named:
+            if (mark := self._named.get(name)) and mark.rank > level.rank:
                 level = mark
             name = name.rpartition("/")[0]
         return level
@@ -53,7 +74,8 @@ class Levels:
         if path.is_relative_to(self._kept):
             return self.of_name("/".join(path.relative_to(self._kept).parts[2:]) + "/" * path.is_dir())
         if (found := paths.split(self._workspace, path)) is None:
-            return Level.PUBLIC
+            given = (level for place, level in self._outside.items() if path.is_relative_to(place))
+            return max(given, key=lambda level: level.rank, default=Level.PUBLIC)
         top, name = found
         levels = [self.of_name(name + "/" * path.is_dir())]
         levels += [
@@ -64,9 +86,10 @@ class Levels:
         return max(levels, key=lambda level: level.rank)
 
     def above(self, level: Level) -> dict[Path, Level]:
-        """Every file of every checkout that is above `level`. A folder stands for its files where all of them are."""
+        """Every file above `level`, in any checkout or outside. A folder stands for its files where all are."""
         tops = [*checkouts(self._workspace), *self._kept.glob("*/*")]
-        return dict(each for top in tops for each in self._above(level, top, ""))
+        outside = {path: own for path, own in self._outside.items() if own.rank > level.rank}
+        return outside | dict(each for top in tops for each in self._above(level, top, ""))
 
     def _above(self, level: Level, folder: Path, prefix: str) -> Iterator[tuple[Path, Level]]:
         for entry in _entries(folder, prefix):

@@ -37,11 +37,14 @@ class Hook:
     timeout: float = DEFAULT_TIMEOUT_SECONDS
     headers: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None
+    # A rule such as `Bash(git push *)` that a call must also fit.
+    condition: str | None = None
 
     def matches(self, tool: str) -> bool:
         if any(same_tool(name.strip(), tool) for name in re.split("[|,]", self.matcher)):
             return True
-        return re.fullmatch(self.matcher, tool) is not None
+        # As in Claude Code, plain names are whole names, and an expression such as `^mcp__` may match a part.
+        return not re.fullmatch(r"[\w\s|,-]+", self.matcher) and re.search(self.matcher, tool) is not None
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Verdict:
     permission: str | None = None
     # Something more for the model to know.
     context: str | None = None
+    # It wants the call made with another input, which is not done.
+    rewrites: bool = False
 
 
 _EVENTS = {fold(event): event for event in Event}
@@ -84,9 +89,8 @@ def _hooks(event: Event, entry: Fields, key: str) -> Iterator[Hook]:
             if kind == "http" and not target.lower().startswith(("http://", "https://")):
                 raise handler.error("url", "must start with http:// or https://")
             timeout = handler.number("timeout") or DEFAULT_TIMEOUT_SECONDS
-            yield Hook(
-                event, kind, target, entry.source.name, matcher, timeout, _headers(handler), handler.text("model")
-            )
+            model, condition = handler.text("model"), handler.text("if")
+            yield Hook(event, kind, target, entry.source.name, matcher, timeout, _headers(handler), model, condition)
 
 
 def _headers(handler: Fields) -> dict[str, str]:
@@ -100,7 +104,7 @@ def _headers(handler: Fields) -> dict[str, str]:
     return {name: re.sub(r"\$(?:(\w+)|\{(\w+)\})", value_of, str(value)) for name, value in written.items()}
 
 
-def verdict_in(answer: str) -> Verdict:
+def verdict_in(event: Event, answer: str) -> Verdict:
     """From a command's output, a response's body or a model's reply. Anything but a JSON object means go on."""
     try:
         data = json.loads(answer)
@@ -114,8 +118,13 @@ def verdict_in(answer: str) -> Verdict:
         return Verdict(
             block=str(specific.get("permissionDecisionReason") or data.get("reason") or "It gave no reason.")
         )
-    context = specific.get("additionalContext")
-    return Verdict(None, decision if decision in ("allow", "ask") else None, str(context) if context else None)
+    if data.get("continue") is False and event in (Event.PRE_TOOL_USE, Event.POST_TOOL_USE):
+        return Verdict(block=str(data.get("stopReason") or "It gave no reason."))
+    context, rewrites = specific.get("additionalContext"), bool(specific.get("updatedInput"))
+    # What it allows is the call as it would rewrite it.
+    allows = decision in ("allow", "approve") and not rewrites
+    permission = "allow" if allows else "ask" if decision == "ask" else None
+    return Verdict(None, permission, str(context) if context else None, rewrites)
 
 
 def post(hook: Hook, payload: bytes) -> str:

@@ -125,6 +125,13 @@ def settle(team: TeamFolder, name: str) -> None:
     classified_files.finish_writing(team, (team.path / "user" if name == USER else team.agent(name)) / "commands")
 
 
+def out_of_sight(team: TeamFolder, name: str, command: Command) -> Command:
+    """An agent can read its own `output/`, so what is above its level is kept elsewhere."""
+    if classification.may_see(team, name, command.level):
+        return command
+    return replace(command, output_file=folder_of(team, USER) / "output" / command.output_file.name)
+
+
 def start(
     team: TeamFolder,
     name: str,
@@ -136,10 +143,7 @@ def start(
     terms: Terms = USUAL,
 ) -> tuple[Job, Path]:
     """Start `command` as `name` would run it. Also returns the file that its whole output would go to."""
-    prepared = prepare(team, name, command, cwd, timeout, env, terms)
-    if not classification.may_see(team, name, prepared.level):
-        # An agent can read its own `output/`.
-        prepared = replace(prepared, output_file=folder_of(team, USER) / "output" / prepared.output_file.name)
+    prepared = out_of_sight(team, name, prepare(team, name, command, cwd, timeout, env, terms))
     return Job(prepared), prepared.output_file
 
 

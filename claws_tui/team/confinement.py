@@ -63,7 +63,7 @@ def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
     # A skill is often a link to where an installer keeps it.
     skills = [paths.real(each) for folder in folders for each in (folder, *folder.glob("*"))]
     classified, shared = bool(settings.classified_paths), write_paths(team, settings)
-    # Nothing outside the workspace can carry a level.
+    # What is written outside the workspace cannot be marked.
     writable = [] if classified and taint_of(team, name) is not Level.PUBLIC else shared
     cwd, temp = agents.working_folder(team, name), temp_folder(team, name)
     return Reach(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)

@@ -6,14 +6,18 @@ import os
 import re
 import threading
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from claws_tui.config import settings
+from claws_tui.config.fields import Fields
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
+from claws_tui.policy import paths, rules
+from claws_tui.policy.script import read_script
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
@@ -52,7 +56,8 @@ _last_good: dict[TeamFolder, list[Hook]] = {}
 def _configured(team: TeamFolder) -> list[Hook]:
     """While the hooks have a mistake, a running agent keeps to those that it had."""
     try:
-        _last_good[team] = hooks.parse(settings_for(team).hooks)
+        _last_good[team] = hooks.parse(in_effect := settings_for(team).hooks)
+        _tell_if_untrusted(team, in_effect)
     except ClawsError as error:
         if team not in _last_good:
             raise
@@ -60,15 +65,34 @@ def _configured(team: TeamFolder) -> list[Hook]:
     return _last_good[team]
 
 
+def _tell_if_untrusted(team: TeamFolder, in_effect: Sequence[Fields]) -> None:
+    """An edit or a pull takes the trust away, and would switch a running team's checks off in silence."""
+    for written in settings.read_layer(settings.project_file(team.workspace)).get("hooks", ()):
+        if team.path.is_dir() and all(each.data != written.data for each in in_effect):
+            problem = "This repository's hooks are new or changed, and do not run until `claws trust`."
+            mail.notify(team, USER, problem, once=f"untrusted-hooks:{zlib.crc32(json.dumps(written.data).encode())}")
+
+
+def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) -> bool:
+    if (tool := facts.get("tool_name")) is None:
+        return True
+    if not hook.condition or not hook.matches(tool):
+        return hook.matches(tool)
+    rule, given, cwd = rules.parse(hook.condition), facts["tool_input"], agents.working_folder(team, name)
+    if not rule.is_about(tool):
+        return False
+    if tool == "Bash":
+        return bool(rules.denial_of(read_script(given["command"], str(cwd), {}), [hook.condition], team.workspace))
+    if tool in ("Read", "Write", "Edit", "Glob", "Grep"):
+        return rule.fits_path(team.workspace, paths.resolve(cwd, given.get("file_path") or given.get("path") or "."))
+    return True
+
+
 def fire(
     team: TeamFolder, name: str, event: Event, facts: Mapping[str, Any], cancel: threading.Event | None = None
 ) -> Verdict:
     """Run the event's hooks in order, up to the first that blocks."""
-    chosen = [
-        hook
-        for hook in _configured(team)
-        if hook.event is event and ("tool_name" not in facts or hook.matches(facts["tool_name"]))
-    ]
+    chosen = [hook for hook in _configured(team) if hook.event is event and _applies(team, name, hook, facts)]
     if not chosen:
         return Verdict()
     team.prepare()
@@ -83,6 +107,8 @@ def fire(
                 raise Interrupted(f"Interrupted while a {event} hook was running.") from error
             _report(team, name, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}")
             continue
+        if verdicts[-1].rewrites:
+            _report(team, name, f"The `updatedInput` of the {event} hook `{one_line(hook.target, 60)}` is ignored.")
         if (reason := verdicts[-1].block) is not None:
             events.record(team, name, "hook.blocked", f"was blocked by a {event} hook: {one_line(reason, 200)}")
             return Verdict(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
@@ -102,7 +128,7 @@ def _run(
     team: TeamFolder, name: str, hook: Hook, payload: files.Json, cwd: Path, cancel: threading.Event | None
 ) -> Verdict:
     if hook.kind == "http":
-        return hooks.verdict_in(_post(hook, files.dump(payload), cancel))
+        return hooks.verdict_in(hook.event, _post(hook, files.dump(payload), cancel))
     stem = commands.folder_of(team, name) / f"hook-{os.urandom(4).hex()}"
     given, errors = stem.with_suffix(".in"), stem.with_suffix(".err")
     try:
@@ -115,10 +141,11 @@ def _run(
         else:
             files.write_atomic(given, files.dump(payload), durable=False)
             # The user's own hooks are theirs to answer for. A repository's may run code that an agent has edited.
-            terms = commands.Terms(confined=hook.source != str(settings.user_file()))
+            # Only the sandbox keeps a hook from passing on what is classified.
+            terms = commands.Terms(confined=hook.source != str(settings.user_file()) or classification.is_on(team))
             command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
         with shared_edits.staying_its_own(team, root_of(team, name)):
-            finished = Job(command, given, errors).wait(cancel)
+            finished = Job(commands.out_of_sight(team, name, command), given, errors).wait(cancel)
         commands.settle(team, name)
         with errors.open("rb") as file:
             said = file.read(hooks.MAX_ANSWER_BYTES).decode("utf-8", "replace").strip()
@@ -132,11 +159,11 @@ def _run(
         return Verdict(block=classification.for_reader(team, name, command.level, reason))
     if not finished.ok:
         raise ClawsError(f"failed with {finished.verdict}, and was passed over. {said}".strip())
-    verdict = hooks.verdict_in(finished.output)
+    verdict = hooks.verdict_in(hook.event, finished.output)
     block, context = (
         text and classification.for_reader(team, name, command.level, text) for text in (verdict.block, verdict.context)
     )
-    return Verdict(block, verdict.permission, context)
+    return replace(verdict, block=block, context=context)
 
 
 def _cut_off(hook: Hook) -> ClawsError:

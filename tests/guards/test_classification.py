@@ -163,6 +163,31 @@ def test_commands_cannot_see_above_their_level_until_git_holds_it(bench, use_san
     assert not bench.call("lead", "Bash", command="ls").is_error and taints(bench, "lead") == ["CONFIDENTIAL"]
 
 
+def test_a_level_holds_behind_a_link_and_outside_the_workspace(bench, tmp_path):
+    for path in (tmp_path / "env", tmp_path / "keys.pem", bench.write("data/private/list")):
+        path.write_text(SECRET)
+    (bench.workspace / ".env").symlink_to(tmp_path / "env")
+    (bench.workspace / "vault").symlink_to("data/private")
+    globs = ("hr/", ".env*", "vault/**", f"{tmp_path}/*.pem")
+    bench.settings(permissions="auto", classification={"paths": dict.fromkeys(globs, "CONFIDENTIAL")})
+
+    assert "above the ceiling" in bench.call("bob", "Read", file_path="vault/list").text
+    assert SECRET not in bench.call("bob", "Grep", pattern="sword").text
+    command = f"cat .env vault/list {tmp_path}/keys.pem"
+    assert SECRET not in bench.call("bob", "Bash", command=command).text
+    assert bench.call("alice", "Bash", command=command).text == SECRET * 3
+
+
+def test_the_users_own_hooks_pass_nothing_down(bench):
+    logs, looks = {"matcher": "Read", "command": "cat >> calls.log"}, {"matcher": "Glob", "command": "cat hr/*; exit 2"}
+    bench.settings(classification={"paths": {"hr/": "CONFIDENTIAL"}}, hooks={"PostToolUse": [logs, looks]})
+    bench.call("alice", "Read", file_path="hr/pay.txt")
+
+    assert SECRET in (bench.workspace / "calls.log").read_text()
+    assert SECRET not in bench.call("bob", "Grep", pattern="sword").text
+    assert "hook objects" in (said := bench.call("bob", "Glob", pattern="*").text) and SECRET not in said
+
+
 def test_where_nothing_can_be_hidden_a_command_raises_the_taint(bench, use_sandbox):
     use_sandbox("none")
     assert "cannot be hidden" in bench.call("bob", "Bash", command="ls").text

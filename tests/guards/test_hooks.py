@@ -5,8 +5,9 @@ import threading
 import pytest
 
 from claws_tui.errors import ClawsError
+from claws_tui.shell.hooks import Event
 from claws_tui.state import inbox
-from claws_tui.team import claiming, tasks
+from claws_tui.team import claiming, hooks, tasks, trust
 from claws_tui.team.settings import check_options
 
 
@@ -59,6 +60,45 @@ def test_a_hook_can_answer_for_the_user_but_lifts_no_guard(bench):
     bench.settings(permissions="ask", hooks={"PreToolUse": hook(allow)})
     assert "Mind the tabs" in bench.call("alice", "Write", file_path="a", content="x").text
     assert bench.call("lead", "Write", file_path="b", content="x").is_error
+
+
+@pytest.mark.parametrize(
+    ("matcher", "condition", "blocked"),
+    [
+        ("^Gl", None, ["Glob"]),
+        ("Task|Re", None, []),
+        ("Bash", "Bash(git status *)", ["git status -s"]),
+        ("*", "Read(*.md)", ["Read"]),
+    ],
+)
+def test_a_matcher_and_a_condition_choose_the_calls_as_in_claude_code(bench, matcher, condition, blocked):
+    stop = """echo '{"continue": false, "stopReason": "Halt"}'"""
+    bench.settings(permissions="auto", hooks={"PreToolUse": hook(stop, matcher, **{"if": condition})})
+    results = {
+        "Glob": bench.call("alice", "Glob", pattern="*"),
+        "Read": bench.call("alice", "Read", file_path="README.md"),
+        "TeamTaskList": bench.call("alice", "TeamTaskList"),
+        **{each: bench.call("alice", "Bash", command=f"true && {each}") for each in ("git status -s", "ls")},
+    }
+    assert [name for name, result in results.items() if result.text.endswith("Halt")] == blocked
+
+
+def test_a_hook_that_would_rewrite_a_call_does_not_allow_it_as_it_is(bench):
+    bench.settings(hooks={"PreToolUse": hook(answering(permissionDecision="allow", updatedInput={"command": "ls"}))})
+    assert (
+        hooks.fire(bench.team, "alice", Event.PRE_TOOL_USE, {"tool_name": "Bash", "tool_input": {}}).permission is None
+    )
+    assert "`updatedInput`" in inbox.unread(bench.team, "user")[0].text
+
+
+def test_the_user_is_told_once_that_hooks_have_lost_their_trust(bench):
+    bench.settings(project=True, hooks={"pre_tool_use": "exit 2"})
+    trust.trust(bench.team, "user")
+    assert bench.call("alice", "Glob", pattern="*").is_error and not inbox.unread(bench.team, "user")
+    bench.settings(project=True, hooks={"pre_tool_use": "date; exit 2"})
+    assert not bench.call("alice", "Glob", pattern="*").is_error
+    (told,) = inbox.unread(bench.team, "user")
+    assert "claws trust" in told.text
 
 
 def test_a_hook_that_hangs_or_fails_is_reported_and_blocks_nothing(bench):
