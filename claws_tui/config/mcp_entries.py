@@ -19,13 +19,15 @@ class McpServer:
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     call_seconds: float = CALL_SECONDS
+    cwd: str | None = None
 
     def __str__(self) -> str:
         """All that decides what is run or reached, as it was written."""
         if self.program is None:
             return " ".join([self.url, *(f"({name}: {value})" for name, value in self.headers.items())])
         variables = (f"{name}={shlex.quote(value)}" for name, value in self.program.env.items())
-        return " ".join([*variables, shlex.join([self.program.command, *self.program.args])])
+        place = [f"(in {self.cwd})"] if self.cwd else []
+        return " ".join([*variables, shlex.join([self.program.command, *self.program.args]), *place])
 
 
 def read_server(name: str, fields: Fields) -> McpServer | None:
@@ -35,5 +37,5 @@ def read_server(name: str, fields: Fields) -> McpServer | None:
     transport = fields.choice("type", _TRANSPORTS) or ("http" if fields.text("url") else "stdio")
     seconds = (fields.number("timeout", 1000, kind="milliseconds") or CALL_SECONDS * 1000) / 1000
     if transport == "stdio":
-        return McpServer(name, transport, read_program(fields), call_seconds=seconds)
+        return McpServer(name, transport, read_program(fields), call_seconds=seconds, cwd=fields.text("cwd"))
     return McpServer(name, transport, None, fields.required_text("url"), text_map(fields, "headers"), seconds)

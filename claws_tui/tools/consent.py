@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from claws_tui.config.tool_names import MCP_PREFIX
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.state import events
@@ -63,7 +64,10 @@ def _request(tool: Tool, call: Call, arguments: Input, ruling: Ruling) -> Approv
         summary, scope = f"{tool.name} {name}{shared}", f"Edit {name}{shared}"
         detail, is_diff = _diff(ruling.path, name, arguments), True
     else:
-        summary, scope, detail = f"Use {tool.name}: {json.dumps(arguments, ensure_ascii=False)}", tool.name, given
+        summary, detail = f"Use {tool.name}: {json.dumps(arguments, ensure_ascii=False)}", given
+        # An outside agent's tool may be known only as `execute`, which would cover every command.
+        is_unnamed = tool.access is Access.EXTERNAL and not tool.name.startswith(MCP_PREFIX)
+        scope = summary if is_unnamed else tool.name
     approval_id = approvals.id_for(call.actor, call.id, f"{scope}\0{given}")
     # The user must see all that they allow, so nothing is dropped and nothing can move the cursor.
     summary, detail = one_line(spelt(summary, keep="\n\t"), 200), spelt(detail, keep="\n\t")

@@ -1,6 +1,7 @@
 """SubmitPlan and ReviewPlan."""
 
 from claws_tui.config.names import LEAD, Role
+from claws_tui.state.roster import find_agent
 from claws_tui.team import launching, plans
 from claws_tui.tools.schema import flag, inputs, text
 from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Input, Result, Tool
@@ -13,8 +14,10 @@ def submit(call: Call, arguments: Input) -> Result:
 
 
 def review(call: Call, arguments: Input) -> str:
-    name, approve = arguments["name"], arguments["approve"]
+    name, approve = find_agent(call.team, arguments["name"]), arguments["approve"]
     plans.review(call.team, call.actor, name, approve, arguments.get("feedback"))
+    if approve and plans.must_plan(call.team, name):
+        return f"Approved, but {name} has claimed a task since it wrote this, and must first submit a plan for that."
     return f"Approved. {name} starts work." if approve else f"Rejected. {name} plans again."
 
 

@@ -131,3 +131,11 @@ def test_what_only_narrows_needs_no_trust_and_cannot_lower_the_users_levels(benc
 
     bench.settings(project=True, classification={"paths": {"keys/**": "PUBLIC"}})
     assert settings_for(bench.team).classified_paths == {"keys/**": "RESTRICTED"}
+
+
+def test_the_lead_is_told_when_the_plan_that_it_approves_is_not_for_the_task_in_hand(bench):
+    bench.ready("carol", plan_approval=True)
+    bench.call("carol", "SubmitPlan", plan="Look around")
+    bench.call("lead", "TeamTaskCreate", subject="Cart", description="")
+    bench.call("carol", "TeamTaskClaim", task_id="1")
+    assert "must first submit a plan" in bench.call("lead", "ReviewPlan", name="carol", approve=True).text

@@ -3,16 +3,21 @@
 import asyncio
 
 import pytest
+from acp import schema
 
 from claws_tui.agent import prompt
 from claws_tui.agent.log import Log
 from claws_tui.agent.outside.actions import Action
 from claws_tui.agent.outside.driver import OutsideDriver
 from claws_tui.agent.outside.permissions import Permissions
+from claws_tui.agent.outside.relay import Relay
 from claws_tui.agent.session import Session
-from claws_tui.config import settings
+from claws_tui.config import outside_agents, settings
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
+from claws_tui.team import approvals
+from claws_tui.team.settings import settings_for
+from tests.harness import PATIENCE, wait_for
 from tests.outside.folders import put
 
 
@@ -43,6 +48,36 @@ def test_guards_rules_hooks_and_tool_lists_hold_even_in_auto_mode(team):
     assert "only as: Bash(make *)" in refusal(bob, kind="execute", input={"cmd": "npm install"})
     assert "do not include Write" in refusal(bob, kind="edit", locations=["cart.py"])
     assert "do not include" in refusal(bob, kind="other", title="Teleport")
+
+
+def test_requests_for_permission_that_are_vague_unanswerable_or_left_behind(team):
+    session = session_of(team, "alice")
+    relay = Relay(session, outside_agents.find(settings_for(team), "agent/toy"))
+
+    async def ask(title, *kinds):
+        call = schema.ToolCallUpdate(tool_call_id=title, title=title, kind="execute")
+        options = [schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in kinds]
+        return getattr((await relay.request_permission("id", call, options)).outcome, "option_id", "cancelled")
+
+    async def queued():
+        return await asyncio.to_thread(wait_for, lambda: approvals.pending(team))
+
+    async def drive():
+        relay.begin()
+        assert await ask("make", "allow_always", "reject_once") == "reject_once"
+        assert "only once" in team.log("alice").read_text()
+
+        asking = asyncio.create_task(ask("make", "allow_once"))
+        approvals.approve(team, "user", (await queued())[0].id, always=True)
+        session.rung_for_tool.set()
+        assert await asking == "allow_once"
+        asking = asyncio.create_task(ask("make deploy", "allow_once"))
+        await queued()
+        relay.end("end_turn")
+        assert await asyncio.wait_for(asking, PATIENCE) == "cancelled"
+
+    asyncio.run(drive())
+    assert not approvals.pending(team)
 
 
 def test_classified_files_stay_out_of_a_prompt_and_keep_an_outside_agent_out(team):

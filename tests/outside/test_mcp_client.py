@@ -44,7 +44,7 @@ def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, we
         "web": {"type": "http", "url": web, "timeout": 3000},
         "lapsing": {"url": web},
         "old": {"command": sys.executable, "args": [PLAIN_SERVER, "old"]},
-        "new": {"command": sys.executable, "args": [PLAIN_SERVER, "new"]},
+        "new": {"command": sys.executable, "args": ["plain_server.py", "new"], "cwd": os.path.dirname(SERVER)},
         "dead": {"command": "sh", "args": ["-c", "echo no licence >&2"]},
         "mute": {"command": "sleep", "args": ["600"]},
         "claws": {"command": "claws", "args": ["mcp"]},

@@ -11,6 +11,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import inbox
 from claws_tui.state.folder import team_in
 from claws_tui.team import mail
+from claws_tui.team.settings import accepts_all
 from claws_tui.tools import catalog
 from tests.harness import use
 
@@ -70,6 +71,14 @@ def test_a_teammate_has_only_its_own_tools_and_rights(team):
     assert 'from="bob"' in call("CheckInbox").text and not inbox.unread(team, "alice")
     with pytest.raises(ClawsError, match="nobody called 'eve'"):
         caller_for(team, "eve", {})
+
+
+def test_a_clients_flags_do_not_change_a_team_that_it_did_not_start(team):
+    client = caller_for(team, None, {"acceptAll": True, "permissions": "auto"})
+    assert client.call("TeamCreate", {"name": "other", "agents": []}, threading.Event()).is_error
+    assert not client.call("TeamCreate", {"name": "other", "agents": [], "team": "other"}, threading.Event()).is_error
+    assert not accepts_all(team) and accepts_all(team_in(team.workspace, "other"))
+    assert "ReviewPlan" not in [tool.name for tool in client.tools()]
 
 
 def test_an_agents_environment_fixes_who_it_is(team, monkeypatch):

@@ -34,6 +34,7 @@ class Action:
     team_tool: str | None = None
     shown: bool = False
     refused: bool = False
+    can_allow_once: bool = True
     # What `team.edits` has been told is about to be written. None stands for a command.
     announced: set[Path | None] = field(default_factory=set)
 

@@ -8,6 +8,7 @@ import hashlib
 import json
 import logging
 import math
+import os
 import re
 import tempfile
 from collections.abc import AsyncIterator, Callable
@@ -125,10 +126,14 @@ class McpLink:
 
     def _parameters(self, written: Program) -> mcp.StdioServerParameters:
         team, name, program = self._session.team, self._session.name, written.expanded()
-        if (command := program.locate(team.workspace)) is None:
+        cwd = self.server.cwd
+        chosen = team.workspace / os.path.expanduser(expand(cwd.replace("${workspaceFolder}", "."))) if cwd else None
+        if chosen and not chosen.is_dir():
+            raise ClawsError(f"its cwd, {chosen}, is not a folder")
+        if (command := program.locate(chosen or team.workspace)) is None:
             raise ClawsError(f"there is no command '{program.command}'")
         env = {**commands.environment_of(team, name), **program.env, _MARK: self.server.name}
-        folder = agents.working_folder(team, name)
+        folder = chosen or agents.working_folder(team, name)
         return mcp.StdioServerParameters(command=command, args=list(program.args), env=env, cwd=folder)
 
     def _put_on_record(self) -> None:

@@ -41,6 +41,10 @@ class Permissions:
 
     def withdraw(self) -> None:
         self._refusals = []
+        self.close_requests()
+
+    def close_requests(self) -> None:
+        """One that outlived its turn would hold up every later one."""
         for task in self._open:
             task.cancel()
 
@@ -72,6 +76,11 @@ class Permissions:
 
     def _check(self, action: Action, folder: Path, cancel: threading.Event) -> None:
         session = self._session
+        if not action.can_allow_once:
+            raise ClawsError(
+                "Not allowed: the agent offers no way to allow this only once, and after `always` it would stop "
+                "asking. The user can allow it in that agent's own settings."
+            )
         tools = {tool.name: tool for tool in catalog.tools_for(session.team, session.name, session.definition)}
         # A team tool passes the gate in `claws mcp`.
         if action.team_tool in tools or action.kind == "think":

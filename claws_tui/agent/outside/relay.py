@@ -53,6 +53,7 @@ class Relay:
         if not self._in_turn:
             return
         self._in_turn = False
+        self.permissions.close_requests()
         self._session.log.end_line()
         mcp_calls.collect(self._session)
         if not (self._answered or "".join(self._words).strip()):
@@ -141,6 +142,7 @@ class Relay:
         if self._in_turn:
             was_announced, action = tool_call.tool_call_id in self._actions, self._action(tool_call)
             self._show(action)
+            action.can_allow_once = any(option.kind == "allow_once" for option in options)
             allowed = await self.permissions.decide(action)
             if not (allowed or was_announced):
                 self._actions.pop(tool_call.tool_call_id, None)

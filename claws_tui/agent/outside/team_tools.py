@@ -86,9 +86,10 @@ class Caller:
             kinds = (Access.TEAM, Access.SUBAGENTS) if self.is_agent else (Access.TEAM,)
             own = catalog.tools_for(team, self.name, catalog.definition_of(team, self.name))
             return [tool for tool in own if tool.access in kinds]
-        # To run this command is to ask for teams, so they need not be switched on first. The user holds no task.
+        # To run this command is to ask for teams, so they need not be switched on first.
         leads = [tool for tool in catalog.BUILT_IN if tool.access is Access.TEAM and Role.LEAD in tool.roles]
-        return [tool for tool in leads if self.name == LEAD or tool.name != "TeamTaskClaim"]
+        # The user holds no task, and is not the approver of plans.
+        return [tool for tool in leads if self.name == LEAD or tool.name not in ("TeamTaskClaim", "ReviewPlan")]
 
     def schema_of(self, tool: Tool) -> Json:
         if self.is_agent:
@@ -108,7 +109,8 @@ class Caller:
             if self.options and tool.name in _STARTERS:
                 # First, since putting an ended team away drops the flags that are stored with it.
                 creation.start_afresh_if_ended(team)
-                settings.store_options(team, self.options)
+                if not roster_file(team).get().members:
+                    settings.store_options(team, self.options)
             call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._host, cancel)
             result = gate.call_tool(tool, call, dict(arguments))
             if self._is_outside:
