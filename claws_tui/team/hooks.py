@@ -16,8 +16,6 @@ from claws_tui.config import settings
 from claws_tui.config.fields import Fields
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
-from claws_tui.policy import paths, rules
-from claws_tui.policy.script import read_script
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
@@ -78,6 +76,10 @@ def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) 
         return True
     if not hook.condition or not hook.matches(tool):
         return hook.matches(tool)
+    # Imported here, since `claws task add` has no use for the parser of commands.
+    from claws_tui.policy import paths, rules
+    from claws_tui.policy.script import read_script
+
     rule, given, cwd = rules.parse(hook.condition), facts["tool_input"], agents.working_folder(team, name)
     if not rule.is_about(tool):
         return False
