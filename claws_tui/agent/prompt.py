@@ -41,6 +41,7 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
         "platform": sys.platform,
         "date": time.strftime("%Y-%m-%d"),
     }
+    classified_files.admit_definition(team, name, session.definition.path)
     own = "\n\n".join(filter(None, [profile.role, session.definition.instructions]))
     sections = [template(part).format(**facts) for part in parts]
     sections.append(project_instructions(team.workspace, functools.partial(_may_see, session)))

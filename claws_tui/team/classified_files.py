@@ -53,6 +53,12 @@ def admit_outside_agent(team: TeamFolder, name: str) -> None:
         classification.raise_taint(team, name, level, "Nothing can be hidden from an outside agent, and the workspace")
 
 
+def admit_definition(team: TeamFolder, name: str, path: Path | None) -> None:
+    """To be given a definition is to have read its file."""
+    if path:
+        classification.raise_taint(team, name, level_of(team, path), f"The definition {path}")
+
+
 def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
     return replace(marks, paths=marks.paths | {name: highest(level, marks.paths.get(name, level)) for name in names})
 

@@ -17,7 +17,17 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
 from claws_tui.state.taint import taint_of
-from claws_tui.team import classification, ending, launching, mail, permissions, plans, tmux, workplace
+from claws_tui.team import (
+    classification,
+    classified_files,
+    ending,
+    launching,
+    mail,
+    permissions,
+    plans,
+    tmux,
+    workplace,
+)
 from claws_tui.team.settings import refuse_if_teams_off, settings_for, usable_model
 
 COLORS = ("cyan", "magenta", "green", "yellow", "blue", "orange", "purple", "pink")
@@ -87,6 +97,7 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
         )
         if spec.prompt or spec.role:
             classification.pass_on(team, actor, spec.name, "What you write")
+        classified_files.admit_definition(team, spec.name, definition.path)
         put_member(team, member)
     return member
 

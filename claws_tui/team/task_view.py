@@ -37,7 +37,12 @@ class TaskView:
             facts.append(f"waits for {hashes(self.awaits_merge)} to be merged")
         if self.details.checked or task.status is TaskState.COMPLETED:
             facts.append("checked" if self.details.checked else "not checked")
-        if task.status is TaskState.COMPLETED and self.details.commit is None:
+        # What another program's agent changed is not known.
+        if (
+            task.status is TaskState.COMPLETED
+            and self.details.commit is None
+            and (self.details.claims or not task.owner)
+        ):
             facts.append("no changes")
         if self.details.merged is not None:
             facts.append("merged" if self.details.merged else "not merged")

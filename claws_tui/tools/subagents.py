@@ -6,7 +6,7 @@ from claws_tui.config.choices import THINKING_LEVELS
 from claws_tui.config.definitions import Definition
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
-from claws_tui.team import classification
+from claws_tui.team import classification, classified_files
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import one_line
 from claws_tui.tools.schema import flag, inputs, number, text
@@ -32,7 +32,11 @@ def _introduce(call: Call, definition: Definition) -> str:
         model = spawning.choose_model(call.team, call.actor, definition)[0]
     except ClawsError as error:
         model = f"cannot start: {error}"
-    return f"{definition.name} ({model}) {one_line(definition.description, 200)}"
+    about = one_line(definition.description, 200)
+    if definition.path:
+        level = classified_files.level_of(call.team, definition.path)
+        about = classification.for_reader(call.team, call.actor, level, about)
+    return f"{definition.name} ({model}) {about}"
 
 
 def manage(call: Call, arguments: Input) -> str:

@@ -188,6 +188,14 @@ def test_the_users_own_hooks_pass_nothing_down(bench):
     assert "hook objects" in (said := bench.call("bob", "Glob", pattern="*").text) and SECRET not in said
 
 
+def test_a_definition_brings_the_level_of_its_file(bench):
+    bench.call("alice", "Write", file_path=".claude/agents/carol.md", content=f"---\ndescription: {SECRET}\n---\n")
+    bench.settings(classification={"paths": {"hr/": "CONFIDENTIAL"}}, subagents={"allowAgents": ["*"]})
+    assert "withheld" in bench.call("lead", "Subagents", action="agents").text
+    bench.ready("carol")
+    assert taints(bench, "carol") == ["CONFIDENTIAL"]
+
+
 def test_where_nothing_can_be_hidden_a_command_raises_the_taint(bench, use_sandbox):
     use_sandbox("none")
     assert "cannot be hidden" in bench.call("bob", "Bash", command="ls").text

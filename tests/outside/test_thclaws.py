@@ -3,7 +3,7 @@ import time
 import pytest
 
 from claws_tui.state.folder import team_in
-from claws_tui.team import launching
+from claws_tui.team import launching, tasks
 from tests.harness import git, use
 from tests.outside.folders import get, put
 
@@ -50,6 +50,8 @@ def test_its_team_opens_and_can_be_messaged_but_is_not_adopted(workspace, ask, w
     assert "bo is not running" in ask("send", "bo", "Wake up")["message"]
     ask("send", "lead", "Hello")
     assert ask("task", "add", "Bake", "--owner", "bo", "--blocked-by", "1") == {"id": "5"}
+    put(path / "tasks/1.json", get(path / "tasks/1.json") | {"status": "completed"})
+    assert "no changes" not in str(tasks.list_tasks(team_in(workspace), "user")[0])
     assert "nothing to resume" in ask("resume", fails=True)
     assert "ann" in ask("delete", fails=True)
 
