@@ -4,11 +4,12 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config.names import USER
+from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout
-from claws_tui.state import agents, doorbell, events, queue, tasks
+from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import (
@@ -69,8 +70,9 @@ def complete(
         tasks.details_file(team, task.id).update(summary=summary)
         task = board.change(task, status=TaskState.COMPLETED)
     announce(team, board, task.blocks)
-    if task.owner and task.owner != actor:
-        doorbell.ring(doorbell.agent_bell(team, task.owner))
+    if author and author != actor:
+        text = f"Your task #{task.id} was marked as completed by {actor}. Stop working on it."
+        mail.signal(team, RUNTIME, author, Kind.NOTE, text=text)
     events.record(team, actor, "task.completed", f"completed task #{task.id}: {one_line(task.subject)}")
     for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
         handover.tell_lead(team, waiter)

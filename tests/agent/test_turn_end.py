@@ -12,7 +12,7 @@ from claws_tui.agent.session import Ending, Session
 from claws_tui.models.client import Request
 from claws_tui.state import agents, inbox, protocol, usage
 from claws_tui.state.protocol import TurnEnd
-from claws_tui.team import claiming, launching, tasks
+from claws_tui.team import claiming, completion, launching, tasks
 
 
 @pytest.fixture
@@ -82,3 +82,10 @@ def test_losing_its_task_does_not_restart_one_that_failed_or_was_interrupted(tea
     agents.activity_file(team, "alice").update(halted=halted)
     tasks.update(team, "user", "1", release=True)
     assert list(map(protocol.is_news, inbox.unread(team, "alice"))) == [wakes]
+
+
+def test_a_claimant_is_told_but_not_woken_when_the_user_completes_its_task(team):
+    claiming.claim(team, "alice", tasks.create(team, "lead", "Orders", "List them").id)
+    completion.complete(team, "user", "1", None)
+    (note,) = inbox.unread(team, "alice")
+    assert "Stop working on it" in protocol.in_words(note) and not protocol.is_news(note)
