@@ -9,6 +9,7 @@ from claws_tui.console.asked import Asked, Command
 from claws_tui.console.outcome import Outcome
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, runs
+from claws_tui.state.agents import AgentState
 from claws_tui.team import approvals, mail, pausing, permissions, steering, stopping, tmux
 from claws_tui.team.settings import model_for
 from claws_tui.team.subagents import control
@@ -40,7 +41,7 @@ def find(word: str) -> Command:
 
 
 def help_text() -> str:
-    return "\n".join(table([*ADDRESSING_HELP, *((command.usage, command.help) for command in COMMANDS.values())]))
+    return "\n".join(table(HELP_ROWS))
 
 
 def _help(asked: Asked) -> Outcome:
@@ -57,7 +58,7 @@ def _team(asked: Asked) -> Outcome:
     rows = [
         (
             one_line(agent.name),
-            agent.state,
+            agent.state if agent.state is AgentState.FAILED or not agent.needs_user else "needs you",
             f"#{one_line(agent.current_task)}" if agent.current_task else "",
             money(agent.usage.cost_usd),
             one_line(agent.role, 40),
@@ -95,8 +96,7 @@ def _stop(asked: Asked) -> str:
     live = [run for run in runs.listed_runs(team) if run.live]
     # The turn ends first, or it could start another sub-agent behind our back.
     running = [each for each in names if agents.is_alive(team, each) or agents.is_foreign(team, each)]
-    for each in running:
-        stopping.interrupt(team, USER, each)
+    idle = [each for each in running if not stopping.interrupt(team, USER, each).startswith("Interrupted")]
     if name == mail.EVERYONE:
         control.kill_all(team, USER)
     else:
@@ -106,7 +106,8 @@ def _stop(asked: Asked) -> str:
         raise ClawsError(
             f"There is nothing to stop: {listing(names)} {'is' if len(names) == 1 else 'are'} not running."
         )
-    return " ".join(f"{verb} {listing(who)}." for verb, who in (("Interrupted", running), ("Killed", killed)) if who)
+    done = {"Interrupted": [each for each in running if each not in idle], "Killed": killed, "Idle already:": idle}
+    return " ".join(f"{verb} {listing(who)}." for verb, who in done.items() if who)
 
 
 def _steer(asked: Asked) -> str:
@@ -177,3 +178,4 @@ COMMANDS = {
         Command("quit", "", "Leave", lambda asked: Outcome(action="leave")),
     )
 }
+HELP_ROWS = [*ADDRESSING_HELP, *((command.usage, command.help) for command in COMMANDS.values())]

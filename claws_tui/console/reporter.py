@@ -82,6 +82,8 @@ class Reporter:
         waiting = [each for each in approvals.pending(team) if each.agent == name] if agent.needs_user else []
         doing = "/approve, /approve always or /deny" if waiting else agent.doing(time.time())
         state = "needs you" if waiting else agent.state
+        if run and run.outcome and run.takes_messages:
+            state, doing = "done", "it takes follow-ups"
         parts = (addressing.title_of(self._view, name), state, one_line(doing, 70), money(agent.usage.cost_usd))
         status = line_of([(" · ".join(filter(None, parts)), WARNING if agent.needs_user else NOTE)])
         self._report = replace(self._report, status=status)

@@ -151,6 +151,9 @@ class Workstation(App[str], inherit_bindings=False):
         if change.feed is self.feed:
             self.ahead = change.commits
             self.main.look_again()
+            for screen in self.screen_stack:
+                if isinstance(screen, LiveScreen) and screen.is_mounted and screen.is_running:
+                    screen.ahead_changed()
 
     def on_feed_failed(self, failure: FeedFailed) -> None:
         self.complain(f"The team's files cannot be read, so the screen may be out of date. {failure.problem}")

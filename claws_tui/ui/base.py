@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 from textual.binding import BindingType
 from textual.content import Content
 from textual.dom import DOMNode
+from textual.events import Paste
 from textual.screen import Screen
 from textual.widgets import Input, Static
 
 from claws_tui.state.events import Event
+from claws_tui.text import plain
 from claws_tui.ui.keys import bindings
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ class LiveScreen(Screen[T]):
 
     async def team_changed(self, events: list[Event]) -> None:
         """The app has a new picture; `events` are those that came with it."""
+
+    def ahead_changed(self) -> None:
+        """The app has counted the branches' commits afresh."""
 
 
 class ClosableScreen(LiveScreen[T]):
@@ -60,8 +65,14 @@ class Words(Static):
             self.update(text, layout=layout)
 
 
+class LineInput(Input):
+    def on_paste(self, event: Paste) -> None:
+        """Textual would keep only the first line."""
+        event.text = plain(" ".join(filter(None, event.text.splitlines())))
+
+
 def line_input(value: str = "", placeholder: str = "", id: str | None = None) -> Input:
-    field = Input(value, placeholder, id=id, compact=True, select_on_focus=False)
+    field = LineInput(value, placeholder, id=id, compact=True, select_on_focus=False)
     # A blinking cursor would keep an idle screen sending bytes.
     field.cursor_blink = False
     return field

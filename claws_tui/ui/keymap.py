@@ -66,6 +66,8 @@ def checked(chosen: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
             keymap[action_id] = ",".join(keys)
     main = [action.id for action in ACTIONS if action.scope in MAIN_SCOPES]
     for action_id in (each for each in main if each in keymap):
+        for digit in filter(str.isdigit, keys_of(action_id, keymap)):
+            problems.append(f"keys: {digit} is both {action_id} and a pane's number. Give it another key.")
         for other in (each for each in main if each != action_id and (each not in keymap or each < action_id)):
             for key in sorted(set(keys_of(action_id, keymap)) & set(keys_of(other, keymap))):
                 problems.append(f"keys: {key_name(key)} is both {action_id} and {other}. Give one of them another key.")

@@ -195,9 +195,9 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         if request.action == "open_agent":
             await self.open_agent(request.argument or "")
         elif request.action == "help":
-            from claws_tui.ui.screens.help import Help
+            from claws_tui.ui.screens.help import COMMANDS_TITLE, Help
 
-            self.app.push_screen(Help(commands_first=True))
+            self.app.push_screen(Help(COMMANDS_TITLE))
         else:
             await self.action_do({"tmux": "view.tmux", "leave": "app.leave"}[request.action])
 
@@ -231,6 +231,8 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             self.write_to(agent.name)
 
     async def _do_cancel(self) -> None:
+        if any(pane.has_focus_within and pane.view.break_off() for pane in self.grid.panes.values()):
+            return
         if selected := self.get_selected_text():
             self.app.copy_to_clipboard(selected)
             self.clear_selection()

@@ -128,7 +128,7 @@ class Panels(Widget):
         # Long names tend to differ at the end.
         name = Content.assemble(name[: room - 4], "…", name[-3:]) if len(name) > room > 7 else name
         left = joined(fitted(name, room), state, ahead, taint)
-        cost, context = describe.cost_of(agent), describe.context_used(agent)
+        cost, context = describe.cost_of(agent) if picture.own else Content(), describe.context_used(agent)
         # What it is doing matters more than its figures, which the details show too.
         for right in (joined(context, cost), cost):
             if left.cell_length + right.cell_length < width:

@@ -5,6 +5,7 @@ import pytest
 from claws_tui.console import binding
 from claws_tui.console.completion import complete
 from claws_tui.console.console import Console
+from claws_tui.console.reporter import Reporter
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, inbox, protocol, runs
 from claws_tui.team import approvals, launching
@@ -109,7 +110,7 @@ def test_approve_and_deny_answer_only_the_recipient(team, console):
 
 def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeypatch):
     said(console, "/subagents spawn --task-name scout --timeout 90 --label 'A scout' Find the user's --flag")
-    [run] = runs.listed_runs(team)
+    [run], shown = runs.listed_runs(team), []
     assert (run.task, run.timeout_seconds, run.parent) == ("Find the user's --flag", 90, "user")
     assert run.id in said(console, "/subagents")
     assert run.key in said(console, "/subagents info 1")
@@ -132,6 +133,9 @@ def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeyp
         patch.setattr("time.time", lambda: lapses_at)
         assert console.submit("meant for the scout").text.startswith("Not sent.")
     assert console.recipient == "alice"
+    runs.run_file(team, run.name).update(session=True, outcome=runs.Outcome.SUCCESS)
+    (reporter := Reporter(console.view, run.name)).run(lambda report: (shown.append(report), reporter.stop.set()))
+    assert "done · it takes follow-ups" in shown[0].status.text
     said(console, "/subagents kill scout")
     assert "has ended" in console.submit("/focus scout").text
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from claws_tui.repo import diffs
+from claws_tui.team import merging
 from claws_tui.team.view import OwnTeam
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.review import ReviewScreen, code
@@ -90,6 +91,16 @@ async def test_comments_go_as_one_message_and_one_key_merges_what_is_shown(shop,
             await desk.type(text)
             await desk.press("enter")
             await desk.see(f"┃ {text}")
+        write(alice, {"shop/orders.py": "# Shop\n" + CHANGED.replace("LIMIT = 50\n", "")})
+        git(alice, "commit", "--quiet", "--all", "-m", "Drop the limit")
+        desk.app.feed.poke()
+        await desk.see("has new commits, r shows them")
+        await desk.press("r")
+        await desk.see("Drop the limit", "orders.py:14 is no longer in the diff", "┃ Why [b]50?", "┃ This was right.")
+        commit(alice, {"shop/orders.py": "# Shop\n" + CHANGED}, "Keep the limit")
+        await desk.press("r")
+        await desk.see("Keep the limit")
+        await desk.lose("no longer in the diff")
         await desk.press("v", "escape")
         await desk.see("2 comments not sent yet")
         await desk.press("escape", "s")
@@ -97,17 +108,23 @@ async def test_comments_go_as_one_message_and_one_key_merges_what_is_shown(shop,
         assert shop.mail("alice") == [
             "2 review comments on team/alice. Deal with each, then commit.\n\n"
             "shop/orders.py:6 (a line that you removed)\n> return sum(line.price for line in order.lines)\n"
-            "This was right.\n\nshop/orders.py:14\n> LIMIT = 50\nWhy [b]50?"
+            "This was right.\n\nshop/orders.py:15\n> LIMIT = 50\nWhy [b]50?"
         ]
 
         reviewed = head(alice)
         commit(alice, {"unseen.txt": "u\n"}, "Not reviewed")
         await desk.press("M")
-        await desk.see("merged 1 commit", "Not reviewed")
+        await desk.see("merged 3 commits", "Not reviewed")
         assert head(shop.root, "HEAD^2") == reviewed
 
-        await go_to(desk, screen, "u")
-        await desk.press("enter")
+        await desk.press("u")
+        await desk.see("Undo this?")
+        shop.branch("bob", {"b.txt": "b\n"})
+        merging.merge(shop.team, "user", ["bob"])
+        await desk.press("y")
+        await desk.see("nothing was undone")
+
+        await desk.press("home", "c")
         await desk.type("Drop this.")
         await desk.press("enter")
         await desk.see("1 comment to send")
@@ -122,6 +139,7 @@ async def test_a_huge_diff_a_binary_a_rename_and_odd_names_all_display(shop, ali
     git(alice, "mv", "app.txt", "moved.txt")
     git(alice, "commit", "--quiet", "-m", "Move [/]")
     huge = "".join(f"value_{number} = {number}\n" for number in range(10_000))
+    commit(alice, {"長" * 60 + "_end.md": "x\n"})
     commit(alice, {"zz.py": huge, "logo.png": b"\0\1", odd: "x = '\x1b]0;\u202e[/]'" + " " * 70 + "# far right\n"})
     shop.branch("bob", {"README.md": "bob's\n"})
     commit(shop.root, {"README.md": "the user's\n"})
@@ -130,15 +148,17 @@ async def test_a_huge_diff_a_binary_a_rename_and_odd_names_all_display(shop, ali
 
     async with workstation(shop.team, size=(100, 44)) as desk:
         await open_review(desk, shop.team, "alice", r"[red]a\nb\x1b[2J\xff.py", r"x = '\x1b]0;\u202e[/]'")
-        await desk.see("binary, or too large", "app.txt → moved.txt", "+10000", "Move [/]")
+        await desk.see("binary, or too large", "app.txt → moved.txt", "+10000", "Move [/]", "長_end.md")
         await desk.press("right", "right")
         await desk.see("# far right")
         await desk.press("left", "left", "end", "v")
         await desk.see("10000 + value_9999 = 9999")
-        await desk.press("p")
+        await desk.press("p", "p")
         await desk.see("1 + value_0 = 0")
         assert sum(text.count("\n") for text in coloured) < 1000, "only what came into view is highlighted"
-        await desk.press("]")
+        await desk.press("?")
+        await desk.see("review.previous_file")
+        await desk.press("escape", "]")
         await desk.see("team/bob → main", "It conflicts with main in: README.md")
         await desk.press("M")
         await desk.until(lambda: shop.mail("bob"))

@@ -1,6 +1,7 @@
 """Each key's effect on the state files."""
 
 import pytest
+from textual.events import Paste
 
 from claws_tui.config import settings as layers
 from claws_tui.state import agents, inbox, runs, tasks
@@ -32,20 +33,27 @@ async def test_messaging_and_interrupting(stage):
         assert (desk.app.main.box.text, interrupted(stage)) == ("", [])
         await desk.press("ctrl+c")
         await desk.until(lambda: interrupted(stage) == ["backend"])
-        await desk.press("escape", "4", "x")
+        await desk.press("escape", "3", "/", "a", "ctrl+c", "v", "ctrl+c")
+        assert desk.app.clipboard == "Dates need a formatter."
+        await desk.press("4", "x")
         await desk.until(lambda: interrupted(stage) == ["backend", "qa"])
-        assert desk.app.is_running
+        await desk.type("m/stop\n/team\n")
+        await desk.see("Idle already: qa.", "frontend  needs you")
 
 
 async def test_the_board(stage):
     async with workstation(stage.at_work().team) as desk:
         await desk.press("escape")
-        await desk.type("tDocs\tSay how\t \t9\n")
-        await desk.see("There is no task #9", "Docs", "Say how")
+        await desk.press("t")
+        desk.app.post_message(Paste("The\r\ndocs"))
+        await desk.type("\tSay how\t q\t9\n")
+        await desk.see("There is no task #9", "The docs", "Say how")
+        await desk.press("escape")
+        await desk.see("Press esc again to discard")
         await desk.press("backspace", "4", "enter")
         added = await desk.until(lambda: task(stage, "5"))
         assert (added.subject, added.description, added.owner, added.blocked_by) == (
-            "Docs",
+            "The docs",
             "Say how",
             "backend",
             ("4",),
@@ -55,7 +63,7 @@ async def test_the_board(stage):
         await desk.press("b", "end")
         await desk.type("e and help\n")
         await desk.see("Saved task #5")
-        assert task(stage, "5").subject == "Docs and help"
+        assert task(stage, "5").subject == "The docs and help"
         await desk.press("o", "end", "enter")
         await desk.until(lambda: task(stage, "5").owner == "qa")
         await desk.press("up", "d", "y")
@@ -152,6 +160,7 @@ async def test_remapped_keys(stage):
         "view.board": "i",
         "view.inbox": "b",
         "board.edit": "F2,pgdn",
+        "log.follow": "G",
     }
     settings(keys=keys | {"log.search": "f", "team.pause": "z", "team.spwan": "x", "team.undo": "ctrl-u"})
     async with workstation(stage.at_work().team, (120, 40)) as desk:
@@ -164,21 +173,27 @@ async def test_remapped_keys(stage):
         await desk.see("Edit task #1")
         await desk.press("escape", "escape", "f")
         assert not desk.app.main.situation.at_pane
-        settings(keys={})
+        await desk.type("history\n")
+        await desk.see("G follows")
+        settings(keys={"pane.zoom": "2"})
         await desk.press("escape")
         desk.app.feed.poke()
         await desk.lose("team.spwan")
+        await desk.see("2 is both pane.zoom and a pane's number")
         await desk.press("i")
         await desk.see("queued, not read yet")
 
 
 async def test_subagents(stage):
     name = stage.create().subagent("a1", "lead", "survey")
+    stage.log(name).words("Looking.\n")
     async with workstation(stage.team) as desk:
         await desk.press("ctrl+p")
         await desk.type("go surv\n")
         await desk.see("2 survey ● working")
-        await desk.press("d")
+        await desk.type(":search\nlook\n")
+        await desk.see("/look · n older")
+        await desk.press("escape", "d")
         await desk.lose("2 survey")
         stage.ask(name, "git push")
         await desk.see("1 needs you")

@@ -70,7 +70,7 @@ async def test_filtering_mail_and_the_timeline(stage):
         await desk.see("Inbox  6")
         await desk.type("/from:backend\n")
         await desk.see("Inbox  2 of 6")
-        await desk.press("p")
+        await desk.press("enter", "escape", "p")
         await desk.see("Inbox  1 of 6", "queued, not read yet")
         stage.read_mail("frontend")
         await desk.see("read by the model")
@@ -120,9 +120,10 @@ async def test_a_claude_code_team_live(stage, home):
         assert json.loads((board / "1.json").read_text())["subject"] == "Indexes"
         folder.rename(home / "gone")
         await desk.see("stopped")
+        assert not any(letter.read for letter in desk.app.picture.mail) and "$?" not in desk.text
 
 
 async def test_ctrl_q_leaves_from_a_full_screen(stage):
     async with workstation(stage.create().team) as desk:
-        await desk.press("escape", "b", "ctrl+q")
+        await desk.press("escape", "i", "/", "f1", "ctrl+q")
         await desk.see("leave it running")

@@ -108,7 +108,9 @@ class Journal:
                 if letter.id not in letters:
                     kept = {key: raw[key] for key in _KEPT_FIELDS if key in raw}
                     news.append({"at": records.seconds_at(raw, "timestamp"), "to": letter.to, "letter": kept})
-        self._unread = unread
+        # Mail that went with its whole inbox, as when the team is removed, was not delivered.
+        left = (self._unread - unread) & letters.keys()
+        self._unread = unread | {each for each in left if not folder.inbox(letters[each].to).exists()}
         news += filter(None, (_change(view.task, tasks.get(view.task.id)) for view in records.task_views(folder)))
         present = set(folder.task_ids())
         news += [_removal(last) for each, last in tasks.items() if each not in present and last["status"] != "removed"]

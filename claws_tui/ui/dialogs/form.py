@@ -16,8 +16,8 @@ from claws_tui.console.console import pasted
 from claws_tui.text import plain
 from claws_tui.ui.base import Words, line_input, station
 from claws_tui.ui.dialogs.dialog import Dialog, Option
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import ACCENT, BAD, MUTED, joined, prose, words
+from claws_tui.ui.keys import bindings, key_name, keys_of
+from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, prose, words
 
 Values = Mapping[str, str]
 
@@ -62,6 +62,10 @@ class Picker(Widget, can_focus=True):
     def on_click(self) -> None:
         self.action_next()
 
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Someone who types on after one Tab too many must not close the form with a `q`."""
+        return character is not None and character.isprintable() and key != "space"
+
 
 class LongText(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = bindings("form.newline")
@@ -90,6 +94,8 @@ class Form(Dialog[None]):
         self.inputs: dict[str, Input | LongText | Picker] = {}
         self.status = Words(classes="status")
         self._busy = False
+        # The long texts as they were when the user was last warned of losing them.
+        self._expendable = [plain(field.value) for field in fields if field.long]
 
     def body(self) -> ComposeResult:
         yield Words(prose(self._about), classes="about")
@@ -104,6 +110,15 @@ class Form(Dialog[None]):
 
     def action_next(self) -> None:
         self.focus_next()
+
+    def action_close(self) -> None:
+        """In the message box Escape keeps the draft, so here one press must not throw a long text away."""
+        texts = [self.inputs[field.name].value for field in self._fields if field.long]
+        if self._busy or texts == self._expendable or not any(texts):
+            self.close()
+        else:
+            self._expendable, key = texts, key_name(keys_of("dialog.close", station(self).keymap)[0])
+            self.status.show(words(f"Press {key} again to discard what you wrote.", WARN))
 
     def action_submit(self) -> None:
         if not self._busy:

@@ -17,6 +17,14 @@ from claws_tui.ui.rows import Rows
 
 # What an option's value starts with when it names an agent to go to.
 GO_TO = "@"
+# The same for an action of the focused agent's log.
+IN_LOG = "/"
+_LOG_ACTIONS = {
+    "ask": "Search its log",
+    "select": "Select lines of its log to copy",
+    "start": "Go to the start of its log",
+    "follow": "Follow its log",
+}
 # Enter on an empty palette must not allow a request.
 _ORDER = ("view", "team", "agent", "app", "pane")
 
@@ -45,6 +53,11 @@ class Palette(Dialog[Option]):
             for each in sorted(usable, key=lambda each: _ORDER.index(each.scope))
             if each.id != "app.palette"
         ]
+        if agent and (pane := next(iter(station(self).main.grid.panes.values()), None)):
+            self._options += [
+                Option(IN_LOG + action, whose + about, pane.view.key_for(action))
+                for action, about in _LOG_ACTIONS.items()
+            ]
         self._options += [Option(GO_TO + name, f"Go to {title_of(picture, name)}") for name in picture.agents]
         self.rows.show(self._options)
 

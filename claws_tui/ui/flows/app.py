@@ -24,15 +24,26 @@ def help(app: Workstation) -> None:
 
 
 def palette(app: Workstation) -> None:
-    from claws_tui.ui.dialogs.palette import GO_TO, Palette
+    from claws_tui.ui.dialogs.palette import GO_TO, IN_LOG, Palette
+
+    now = app.main.situation
 
     async def chosen(option: Option | None) -> None:
         if option and option.value.startswith(GO_TO):
             await app.main.open_agent(option.value.removeprefix(GO_TO))
+        elif option and now.agent and option.value.startswith(IN_LOG):
+            await app.main.open_agent(now.agent.name)
+            pane, action = app.main.grid.panes.get(now.agent.name), option.value.removeprefix(IN_LOG)
+            if pane and action == "ask":
+                # At once, so that the very next key is part of the search.
+                pane.view.action_ask()
+            elif pane:
+                # A pane that was on another page has no rows until it has been painted.
+                pane.call_after_refresh(pane.view.run_action, action)
         elif option and app.main.check_action("do", (option.value,)):
             await app.main.action_do(option.value)
 
-    app.push_screen(Palette(app.main.situation), chosen)
+    app.push_screen(Palette(now), chosen)
 
 
 def demo(app: Workstation) -> None:

@@ -47,9 +47,12 @@ def undo(app: Workstation) -> None:
         if last is None:
             return app.tell("There is nothing to undo.")
         text = joined(prose(str(last)), words("Work done since then is kept.", MUTED), gap="\n\n")
-        return if_confirmed(
-            app, Confirm("Undo this?", text, "undo"), lambda: app.change(lambda: undoing.undo(team, USER))
-        )
+        return if_confirmed(app, Confirm("Undo this?", text, "undo"), lambda: app.change(lambda: take_back(last)))
+
+    def take_back(shown: "Saved") -> str:
+        if undoing.last(team) != shown:
+            raise ClawsError("That is no longer the last thing done, so nothing was undone. Look again.")
+        return undoing.undo(team, USER)
 
     app.perform(lambda: undoing.last(team), ask)
 

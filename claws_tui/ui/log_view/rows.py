@@ -12,6 +12,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from claws_tui.terminal.viewport import Shown, Viewport
+from claws_tui.ui.keys import key_name
 from claws_tui.ui.log_view.pace import book, size_on_the_wire
 from claws_tui.ui.log_view.paint import ANSI_NAMES, Highlight, Painter
 
@@ -102,8 +103,8 @@ class LogRows(Widget, can_focus=True):
 
     def key_for(self, action: str) -> str:
         """As it is mapped now."""
-        bound = (binding for _, binding in self._bindings if binding.action == action)
-        return next((self.app.get_key_display(binding) for binding in bound), "")
+        binding = next(binding for _, binding in self._bindings if binding.action == action)
+        return key_name(self.app._keymap.get(binding.id or "", binding.key).split(",")[0])
 
     def repaint(self) -> None:
         """Only the rows that differ are sent, so a change that shows nothing costs nothing."""

@@ -26,10 +26,10 @@ _SELECTED, _CURRENT, _MATCH = Style(reverse=True), Style(reverse=True, bold=True
 
 class LogView(LogRows):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "ask", "search", show=False, id="log.search"),
+        Binding("slash", "ask", "search", id="log.search"),
         Binding("n", "next_match(True)", "older match", show=False, id="log.older_match"),
         Binding("N", "next_match(False)", "newer match", show=False, id="log.newer_match"),
-        Binding("v", "select", "select lines", show=False, id="log.select"),
+        Binding("v", "select", "select lines", id="log.select"),
         Binding("y,enter", "copy", "copy", show=False, id="log.copy"),
         Binding("escape", "cancel", "end the search or selection", show=False, id="log.cancel"),
     ]
@@ -85,6 +85,18 @@ class LogView(LogRows):
         else:
             self.forget_places()
             self.repaint()
+
+    def break_off(self) -> bool:
+        """What Ctrl+C does: copy the selection, or end the search. False if there is neither."""
+        if typed := self.query(SearchLine):
+            typed.first().action_close()
+        elif self._selection:
+            self.action_copy()
+        elif self._query:
+            self.action_cancel()
+        else:
+            return False
+        return True
 
     def action_ask(self) -> None:
         if not self.query(SearchLine):

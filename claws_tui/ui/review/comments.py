@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 from claws_tui.config.names import USER
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.review import Comment, send_comments
+from claws_tui.team.review import Comment, Review, send_comments
 from claws_tui.text import count, one_line
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.dialogs.dialog import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
-from claws_tui.ui.review.document import Spot
+from claws_tui.ui.review.document import Spot, followed
 
 
 class Drafts:
@@ -32,6 +33,13 @@ class Drafts:
         field = Field("text", "Comment", drafts[spot].text if spot in drafts else "", long=True)
         form = Form(f"{path}:{line.new or line.old}", [field], keep, "keep", one_line(line.text, 200))
         self._app.push_screen(form, lambda _: self._changed())
+
+    def follow(self, review: Review) -> None:
+        """Keep each on its line, which an edit above it renumbers and a commit moves."""
+        drafts = self.by_name[review.name]
+        for spot in list(drafts):
+            if (now := followed(spot, review)) not in drafts:
+                drafts[now] = replace(drafts.pop(spot), uncommitted=now[1], line=now[2])
 
     def send(self, name: str, then: Callable[[], None] = lambda: None) -> None:
         drafts = self.by_name.pop(name, {})

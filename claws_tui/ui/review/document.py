@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from claws_tui.repo.diffs import FileDiff, Line
@@ -37,8 +38,8 @@ class Entry:
         right = joined(*(words(text, style) for text, style in marks), sizes)
         name = spelt(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
         # The end of a path says more than its beginning.
-        if len(name) > (room := max(8, width - right.cell_length - 3)):
-            name = "…" + name[1 - room :]
+        if cell_len(name) > (room := max(8, width - right.cell_length - 3)):
+            name = "…" + set_cell_size(name[::-1], room - 1)[::-1].lstrip()
         return spread(joined(words(*_LETTERS[diff.change]), Content.styled(name, "bold" * whole)), right, width)
 
 
@@ -51,10 +52,14 @@ class Row:
     # It is the file's name: in the list of files, or above its changes.
     is_link: bool = False
     is_heading: bool = False
+    # It is part of the comment on this line.
+    comment_on: Spot | None = None
 
     @property
     def spots(self) -> list[Spot]:
         """The new side's first."""
+        if self.comment_on:
+            return [self.comment_on]
         entry, sides = self.entry, filter(None, reversed(self.lines))
         return list(dict.fromkeys((entry.diff.path, entry.uncommitted, line) for line, _ in sides)) if entry else []
 
@@ -62,6 +67,26 @@ class Row:
 def entries_of(review: Review) -> list[Entry]:
     committed = [Entry(diff, False, diff.path in review.conflicts) for diff in review.files]
     return committed + [Entry(diff, True, False) for diff in review.uncommitted]
+
+
+def spots_in(review: Review, path: str) -> list[Spot]:
+    entries = (entry for entry in entries_of(review) if entry.diff.path == path)
+    return [(path, entry.uncommitted, line) for entry in entries for hunk in entry.diff.hunks for line in hunk.lines]
+
+
+def followed(spot: Spot, review: Review) -> Spot:
+    """Where the line is in a later reading of the branch: the nearest with its text, or else where it was."""
+    path, uncommitted, was = spot
+
+    def distance(other: Spot) -> tuple[bool, int, bool]:
+        return (
+            other != spot,
+            abs((other[2].new or other[2].old or 0) - (was.new or was.old or 0)),
+            other[1] != uncommitted,
+        )
+
+    alike = (each for each in spots_in(review, path) if (each[2].text, not each[2].new) == (was.text, not was.new))
+    return min(alike, key=distance, default=spot)
 
 
 def _wrapped(text: Content, width: int, indent: str = "  ") -> Iterator[Content]:
@@ -137,6 +162,12 @@ def rows_of(
     review: Review, comments: Mapping[Spot, Comment], width: int, *, side_by_side: bool, list_files: bool
 ) -> list[Row]:
     rows, entries = [Row(text=line) for line in _summary(review, width)], entries_of(review)
+    present = {spot for path in {path for path, _, _ in comments} for spot in spots_in(review, path)}
+    for spot, comment in comments.items():
+        if spot not in present:
+            place = f"{spelt(comment.path)}:{comment.line.new or comment.line.old}"
+            rows += [Row(text=Content()), Row(text=words(f"{place} is no longer in the diff.", MUTED), comment_on=spot)]
+            rows += _comment_rows(None, spot, comment, width)
     if list_files and len(entries) > 1:
         rows += [Row(text=Content()), Row(text=words(count(len(entries), "file"), "bold"))]
         rows += [Row(entry, is_link=True) for entry in entries]
@@ -145,9 +176,13 @@ def rows_of(
         for row in _changes(entry, side_by_side):
             rows.append(row)
             for spot in filter(comments.__contains__, row.spots if comments else ()):
-                lines = prose(comments[spot].text, ACCENT).wrap(max(20, width - 10))
-                rows += [Row(entry, Content.assemble(("      ┃ ", ACCENT), line)) for line in lines]
+                rows += _comment_rows(entry, spot, comments[spot], width)
     return rows
+
+
+def _comment_rows(entry: Entry | None, spot: Spot, comment: Comment, width: int) -> Iterator[Row]:
+    for line in prose(comment.text, ACCENT).wrap(max(20, width - 10)):
+        yield Row(entry, Content.assemble(("      ┃ ", ACCENT), line), comment_on=spot)
 
 
 def draw(row: Row, width: int, shift: int, marked: bool) -> Content:

@@ -1,5 +1,6 @@
 """The review screen itself: which branch is shown, moving about in it, commenting and merging."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -17,6 +18,7 @@ from claws_tui.text import count, one_line
 from claws_tui.ui import describe
 from claws_tui.ui.base import station
 from claws_tui.ui.flows.team import undo
+from claws_tui.ui.keys import key_name
 from claws_tui.ui.look import ACCENT, MUTED, WARN, joined, spread, stylesheet, words
 from claws_tui.ui.review import document
 from claws_tui.ui.review.comments import Drafts
@@ -32,6 +34,7 @@ _GIT_EVENTS = ("branch.", "check.", "work.", "task.completed")
 
 class ReviewScreen(Page):
     CSS_PATH = stylesheet("review")
+    HELP_TITLE = "Review screen"
     AUTO_FOCUS = "#diff"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("M", "merge", "Merge", id="review.merge"),
@@ -76,6 +79,12 @@ class ReviewScreen(Page):
         if any(event.kind.startswith(_GIT_EVENTS) for event in events):
             self.action_reload()
 
+    def ahead_changed(self) -> None:
+        """The diff stays as it is, or one key could merge a commit that arrived a moment before."""
+        self._ahead = {name: station(self).ahead.get(name, 0) for name in self._ahead}
+        self.branches.refresh()
+        self._caption()
+
     # Reading
 
     def action_reload(self) -> None:
@@ -96,6 +105,9 @@ class ReviewScreen(Page):
             self._shift = 0
             self.diff.show(())
         self._ahead, self.review, self._wanted = ahead, found, found.name if found else None
+        if found:
+            self._ahead[found.name] = len(found.commits)
+            self._comments.follow(found)
         self.diff.empty = "No teammate has a branch. Those that work in a worktree do."
         self.branches.show(list(ahead))
         self.branches.select(self._wanted)
@@ -113,22 +125,34 @@ class ReviewScreen(Page):
         """Make the rows again, and keep the cursor on its line."""
         if not self.is_open:
             return
-        shown, rows, was = self.review, [], self.diff.current
+        shown, rows, was, before = self.review, [], self.diff.current, self.diff.items
+        cursor, from_top = self.diff.cursor, self.diff.cursor - int(self.diff.scroll_y)
         if shown:
             width, narrow = self.diff.size.width - 2, self.has_class("-narrow")
             rows = document.rows_of(shown, self._drafts, width, side_by_side=self._side_by_side, list_files=narrow)
         self.diff.show(rows)
         self.diff.refresh()
-        if was and (spots := was.spots):
-            self.diff.move_to(next((at for at, row in enumerate(rows) if spots[0] in row.spots), self.diff.cursor))
+        place = None
+        if shown and was and was.spots:
+            spot = document.followed(was.spots[0], shown)
+            place = next((at for at, row in enumerate(rows) if spot in row.spots), None)
+        if place is None and was and was.entry:
+            old, new = _heading_of(was.entry, before), _heading_of(was.entry, rows)
+            place = None if old is None or new is None or was.is_link else new + cursor - old
+        if place is not None:
+            self.diff.scroll_to(y=place - from_top, animate=False, immediate=True)
+            self.diff.move_to(place)
         self._caption()
 
     def _caption(self) -> None:
         shown, row = self.review, self.diff.current
         place = f"{self.branches.cursor + 1} of {len(self._ahead)}" if len(self._ahead) > 1 else ""
+        moved = shown and self._ahead.get(shown.name, 0) > len(shown.commits)
+        reload = key_name(station(self).keymap.get("review.reload", "r").split(",")[0])
         self.diff.border_title = joined(
             words(f"{shown.branch} → {shown.into}" if shown else "Review"),
             words(place, f"not bold {MUTED}"),
+            words(f"has new commits, {reload} shows them" if moved else "", WARN),
             words(f"{count(len(self._drafts), 'comment')} to send" if self._drafts else "", ACCENT),
             words("merging…" if self._merging else "", WARN),
             gap="  ",
@@ -138,7 +162,7 @@ class ReviewScreen(Page):
 
     def _branch_line(self, name: str, width: int) -> Content:
         ahead = self._ahead.get(name)
-        state = words(f"↑{ahead}", ACCENT) if ahead else words("nothing new", MUTED)
+        state = words(f"↑{ahead}", ACCENT) if ahead else words("nothing to merge", MUTED)
         return spread(describe.name_of(station(self).picture, name), state, width)
 
     def _diff_line(self, row: Row, width: int) -> Content:
@@ -147,10 +171,10 @@ class ReviewScreen(Page):
     # Moving about
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        shown, row = self.review, self.diff.current
+        shown = self.review
         needs = {
             "merge": shown and shown.commits and not self._merging,
-            "comment": row and row.spots,
+            "comment": self._drafts or any(entry.diff.hunks for entry in self.files.items),
             "send": self._drafts,
             "branch": len(self._ahead) > 1,
             "file": self.files.items,
@@ -175,11 +199,12 @@ class ReviewScreen(Page):
             self._go_to(chosen.item)
         elif chosen.rows is self.diff and chosen.item.is_link:
             self._go_to(chosen.item.entry)
-        elif chosen.rows is self.diff:
+        elif chosen.rows is self.diff and chosen.item.spots:
             self.action_comment()
 
     def _go_to(self, entry: Entry) -> None:
-        self._bring_to_top([at for at, row in enumerate(self.diff.items) if row.is_heading and row.entry == entry])
+        place = _heading_of(entry, self.diff.items)
+        self._bring_to_top([] if place is None else [place])
 
     def _bring_to_top(self, places: list[int]) -> None:
         if places:
@@ -209,8 +234,14 @@ class ReviewScreen(Page):
         return self._comments.by_name[self.review.name] if self.review else {}
 
     def action_comment(self) -> None:
-        if self.review and (row := self.diff.current) and row.spots:
-            self._comments.edit(self.review.name, row.spots)
+        """Off the code it takes the nearest line. If it did nothing, the comment would be typed as commands."""
+        rows, cursor = self.diff.items, self.diff.cursor
+        if rows and rows[cursor].is_link and (entry := rows[cursor].entry):
+            cursor = _heading_of(entry, rows) or cursor
+        place = next((at for at in (*range(cursor, len(rows)), *reversed(range(cursor))) if rows[at].spots), None)
+        if self.review and place is not None:
+            self.diff.move_to(place)
+            self._comments.edit(self.review.name, rows[place].spots)
 
     def action_send(self) -> None:
         if self.review:
@@ -218,6 +249,8 @@ class ReviewScreen(Page):
 
     def action_close(self) -> None:
         self._comments.settle(self.close)
+
+    step_out = action_close
 
     # Merging
 
@@ -243,6 +276,11 @@ class ReviewScreen(Page):
 
     def action_undo(self) -> None:
         undo(station(self))
+
+
+def _heading_of(entry: Entry, rows: Sequence[Row]) -> int | None:
+    headings = ((at, row.entry) for at, row in enumerate(rows) if row.is_heading and row.entry)
+    return next((at for at, each in headings if _place_of(each) == _place_of(entry)), None)
 
 
 def _place_of(entry: Entry) -> tuple[str, bool]:

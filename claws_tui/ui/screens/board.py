@@ -13,6 +13,7 @@ from claws_tui.team import tasks
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, money
 from claws_tui.ui import describe
+from claws_tui.ui.actions import SCOPES
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs import team_forms
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
@@ -27,6 +28,7 @@ MOST_RELATIVES = 20
 
 class Board(Page):
     CSS_PATH = stylesheet("board")
+    HELP_TITLE = SCOPES["board"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("board")
     AUTO_FOCUS = "Rows"
 
@@ -35,6 +37,7 @@ class Board(Page):
         self.rows: Rows[TaskView] = Rows(self._line, lambda view: view.task.id, id="board", classes="framed -picking")
         self.detail = Words()
         self._first, self._hide_completed, self._id_width = task_id, False, 1
+        self._in_view = ""
 
     def body(self) -> ComposeResult:
         yield self.rows
@@ -75,6 +78,9 @@ class Board(Page):
         view, frame = self.rows.current, self.query_one("#task")
         frame.display = view is not None
         if view:
+            if self._in_view != view.task.id:
+                self._in_view = view.task.id
+                frame.scroll_home(animate=False)
             frame.border_title = words(f"#{view.task.id} {view.task.subject}")
             self.detail.show(self._about(view))
         self.keys.look_again()

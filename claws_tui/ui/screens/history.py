@@ -15,6 +15,7 @@ from claws_tui.state.events import Event
 from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail
 from claws_tui.ui import describe
+from claws_tui.ui.actions import SCOPES
 from claws_tui.ui.base import Words, line_input, station
 from claws_tui.ui.keys import bindings
 from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, stylesheet, words
@@ -33,6 +34,7 @@ _TONES = {
 
 class History(Page, Generic[T]):
     CSS_PATH = stylesheet("history")
+    HELP_TITLE = SCOPES["history"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("history.filter")
     AUTO_FOCUS = "Rows"
     HEADING: ClassVar[str]
@@ -44,6 +46,7 @@ class History(Page, Generic[T]):
         self.detail = Words()
         self._entries: dict[Hashable, T] = {}
         self._first = first
+        self._in_view: Hashable = None
 
     def read(self) -> Iterable[T]:
         """Everything, oldest first. This runs in a thread."""
@@ -99,6 +102,9 @@ class History(Page, Generic[T]):
         entry, frame = self.rows.current, self.query_one("#entry")
         frame.display = entry is not None
         if entry is not None:
+            if self._in_view != (key := self.key(entry)):
+                self._in_view = key
+                frame.scroll_home(animate=False)
             frame.border_title, text = self.in_full(entry)
             self.detail.show(prose(head_and_tail(text, 50_000)))
         self.keys.look_again()
@@ -118,7 +124,9 @@ class History(Page, Generic[T]):
         self.rows.focus()
 
     def action_close(self) -> None:
-        if self.filter.display:
+        if self.query_one("#entry").has_focus:
+            self.set_focus(self.rows)
+        elif self.filter.display:
             self.filter.value = ""
             self.on_input_submitted()
         else:

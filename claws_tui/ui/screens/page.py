@@ -1,8 +1,10 @@
 """The frame that the full screens share: the team's header, a body, and the footer."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingsMap
 from textual.events import Key
 
 from claws_tui.state.events import Event
@@ -13,8 +15,16 @@ from claws_tui.ui.keys import is_printable, keys_of
 
 
 class Page(ClosableScreen[None]):
+    # The part of the help screen that has this page's keys.
+    HELP_TITLE: ClassVar[str] = ""
+
     def __init__(self, labels: Mapping[str, str] | None = None) -> None:
         super().__init__()
+        if self.HELP_TITLE:
+            keys = ",".join(keys_of("app.help", station(self).keymap))
+            self._bindings = BindingsMap.merge(
+                [self._bindings, BindingsMap([Binding(keys, "help", "help", id="app.help")])]
+            )
         self.header, self.keys = Header(), KeyBar({"dialog.close": "back", **(labels or {})})
 
     def compose(self) -> ComposeResult:
@@ -30,9 +40,20 @@ class Page(ClosableScreen[None]):
         app = station(self)
         if event.key in keys_of("app.leave", app.keymap) and not is_printable(event.key):
             event.stop()
-            self.action_close()
+            while isinstance(page := app.screen, Page):
+                page.step_out()
+                if page is app.screen:
+                    break
             if app.screen is app.main:
                 await app.main.action_do("app.leave")
+
+    def step_out(self) -> None:
+        self.close()
+
+    def action_help(self) -> None:
+        from claws_tui.ui.screens.help import Help
+
+        self.app.push_screen(Help(self.HELP_TITLE))
 
     def look_again(self) -> None:
         """Show the app's picture."""

@@ -14,6 +14,7 @@ from claws_tui.config.choices import EFFORTS, Mode
 from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
 from claws_tui.team.settings import check_options, save_setting, store_options
+from claws_tui.ui.actions import SCOPES
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.base import Words, station
 from claws_tui.ui.dialogs.dialog import Choice, Option
@@ -88,6 +89,7 @@ def _is_bare_mode(path: Path) -> bool:
 
 class SettingsScreen(Page):
     CSS_PATH = stylesheet("settings")
+    HELP_TITLE = SCOPES["settings"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("settings")
 
     def __init__(self) -> None:
