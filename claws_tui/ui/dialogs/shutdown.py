@@ -132,6 +132,9 @@ class Shutdown(Report[None]):
         picture = station(self).picture
         members = [agent.name for agent in picture.overview.agents]
         names = self._names or [*members[1:], *members[:1]]
+        if self.doing is None:
+            # In a large team, the few that declined would be somewhere below the fold.
+            names = sorted(names, key=lambda name: name not in self.answers or self.answers[name].stopped)
         width = min(24, max(map(len, names), default=0)) + 1
         lines = [joined(fitted(name_of(picture, name), width), self._answer_of(name)) for name in names]
         if self._error or self.doing:
