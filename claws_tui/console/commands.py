@@ -96,7 +96,9 @@ def _stop(asked: Asked) -> str:
     live = [run for run in runs.listed_runs(team) if run.live]
     # The turn ends first, or it could start another sub-agent behind our back.
     running = [each for each in names if agents.is_alive(team, each) or agents.is_foreign(team, each)]
-    idle = [each for each in running if not stopping.interrupt(team, USER, each).startswith("Interrupted")]
+    idle = [each for each in running if stopping.has_no_turn(team, each)]
+    for each in running:
+        stopping.interrupt(team, USER, each)
     if name == mail.EVERYONE:
         control.kill_all(team, USER)
     else:

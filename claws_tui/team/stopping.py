@@ -49,15 +49,21 @@ class Answer:
 OnAnswer = Callable[[Answer], None]
 
 
+def has_no_turn(team: TeamFolder, name: str) -> bool:
+    """It is idle, and no mail is about to wake it."""
+    is_idle = agents.activity_file(team, name).get().state is AgentState.IDLE
+    return is_idle and not any(map(protocol.is_news, inbox.unread(team, name)))
+
+
 def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     require_director(actor, "interrupt an agent")
     name = find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
     if not (agents.is_alive(team, name) or agents.is_foreign(team, name)):
         raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
-    was_idle = agents.activity_file(team, name).get().state is AgentState.IDLE
-    is_waking = any(map(protocol.is_news, inbox.unread(team, name)))
+    was_idle = has_no_turn(team, name)
+    # Sent even so, since it may be starting a turn at this moment.
     mail.signal(team, actor, name, Kind.ABORT_TURN)
-    if was_idle and not is_waking:
+    if was_idle:
         return f"{name} is idle, with no turn to interrupt."
     events.record(team, actor, "agent.interrupted", f"interrupted {name}")
     return f"Interrupted {name}. Only mail or a resume starts it again."
