@@ -84,9 +84,11 @@ class Picture:
     @functools.cached_property
     def questions(self) -> dict[str, Message]:
         """For each teammate that has stopped in mid-task to write to the user, its letter, until read or answered."""
-        last = {each.to if each.sender == USER else each.sender: each for each in self.mail if _is_with_user(each)}
-        stopped = (each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE)
-        return {name: last[name] for name in stopped if name in last and last[name] in self.letters}
+        stopped = {each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE}
+        asked = {letter.sender: letter for letter in self.letters if letter.sender in stopped}
+        # Mail is timed in whole seconds, so what the user wrote in the same second counts as the answer.
+        answered = {each.to: each.timestamp for each in self.mail if each.sender == USER and protocol.is_news(each)}
+        return {name: letter for name, letter in asked.items() if answered.get(name, -1) < letter.timestamp}
 
     def approval_of(self, name: str | None) -> Approval | None:
         return next((approval for approval in self.approvals if approval.agent == name), None)
@@ -94,10 +96,6 @@ class Picture:
     def needs_user(self, agent: AgentView) -> bool:
         asks = agent.name in self.questions or self.approval_of(agent.name) is not None
         return asks or agent.needs_user or agent.state is AgentState.FAILED
-
-
-def _is_with_user(message: Message) -> bool:
-    return USER in (message.sender, message.to) and protocol.is_news(message)
 
 
 class Reader:

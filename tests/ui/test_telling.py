@@ -67,7 +67,7 @@ async def test_calls_the_user_once_for_each_cause(stage):
         assert calls == ["backend needs you", "qa has failed", "every task is done", "lead wrote to you"]
 
 
-async def test_a_teammate_that_stops_to_ask_needs_you_until_it_is_answered(stage):
+async def test_a_teammate_that_stops_to_ask_needs_you_until_it_is_answered(stage, noon):
     stage.create("backend").task("Schema", "backend", claimed=True)
     async with workstation(stage.team, (120, 30)) as desk:
         desk.app.call_user = (calls := []).append
