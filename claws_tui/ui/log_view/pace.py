@@ -36,15 +36,18 @@ def make_way_for_a_key() -> None:
 
 
 def book(app: App[Any], repaint: Repaint) -> None:
-    if app not in _waiting:
-        _waiting[app] = {}
-        app.run_worker(functools.partial(_take_turns, app), description="repaints")  # type: ignore[arg-type]
-    _waiting[app][repaint] = None
+    if app in _waiting:
+        _waiting[app][repaint] = None
+        return
+    _waiting[app] = {repaint: None}
+    app.run_worker(functools.partial(_take_turns, app), description="repaints")  # type: ignore[arg-type]
 
 
 async def _take_turns(app: App[Any]) -> None:
     waiting = _waiting[app]
     try:
+        # From Python 3.12 on, Textual starts a worker inside `run_worker`. The caller of `book` must finish first.
+        await asyncio.sleep(0)
         while waiting:
             round_began = time.monotonic()
             for repaint in list(waiting):
