@@ -2,6 +2,8 @@
 
 import errno
 
+from claws_tui import diagnostics
+
 
 class ClawsError(Exception):
     """A refusal or a failure. Its message names the cause and the next step."""
@@ -11,16 +13,28 @@ class UsageError(ClawsError):
     """A command was called wrongly (exit status 2)."""
 
 
+def is_bug(error: BaseException) -> bool:
+    return not isinstance(error, ClawsError | OSError)
+
+
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def explain(error: BaseException) -> str:
-    """One line on any exception, for places that must not show a traceback."""
+    """Returns one line about `error`. Any but a `ClawsError` or an `OSError` is a bug, and is logged as one."""
     if isinstance(error, ClawsError):
         return str(error)
     if is_disk_full(error):
         return "The disk is full. Nothing already stored is lost; free some space and try again."
+    if is_bug(error):
+        path = diagnostics.log_bug(error)
+        return f"This is a bug in claws ({type(error).__name__}: {error}). The traceback is in {path}"
+    return describe(error)
+
+
+def describe(error: BaseException) -> str:
+    """Returns one line about an exception that is no bug of ours, such as one from another program's library."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}"

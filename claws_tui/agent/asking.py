@@ -15,6 +15,7 @@ from claws_tui.models.reply import Reply
 from claws_tui.state import events
 from claws_tui.state.agents import AgentState
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.files import Json
 from claws_tui.state.usage import Usage
 from claws_tui.team import budget, pausing
@@ -97,7 +98,7 @@ class Asker:
                 # The timeline is all that `claws run` shows. It gets the 1st, 2nd, 4th, 8th... fault.
                 if (attempt := attempt + 1).bit_count() == 1:
                     text = f"is waiting: {fault}; trying again in {duration(seconds + 0.5)}"
-                    events.record(session.team, session.name, "agent.waiting", text)
+                    events.record(session.team, session.name, EventKind.AGENT_WAITING, text)
                 session.log.problem(
                     f"{str(fault)[0].upper()}{str(fault)[1:]}; trying again in {duration(seconds + 0.5)}."
                 )

@@ -11,6 +11,7 @@ from claws_tui.config.names import LEAD, Role
 from claws_tui.models.client import Request
 from claws_tui.models.faults import Fault, Remedy
 from claws_tui.state import events, inbox, protocol, runs, transcript
+from claws_tui.state.events import EventKind
 from claws_tui.state.files import Json
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import info_file, roster_file
@@ -104,7 +105,7 @@ async def compact(session: Session, asker: Asker, request: Request, window: int,
     conversation.record("reset", content=[_text(text) for text in _fit(texts, room * CHARACTERS_A_TOKEN)])
     after = conversation.context_tokens
     session.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
-    events.record(session.team, session.name, "agent.compacted", "compacted its conversation")
+    events.record(session.team, session.name, EventKind.AGENT_COMPACTED, "compacted its conversation")
 
 
 def standing(session: Session) -> str:

@@ -5,6 +5,7 @@ from claws_tui.agent.session import Session
 from claws_tui.config.names import USER
 from claws_tui.state import agents, events, protocol, runs
 from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import agent_names, info_file
@@ -41,7 +42,7 @@ def answer_shutdown(session: Session, request: Message) -> bool:
     delivery.consume(session, request)
     words = f"declined to shut down: {reason}" if reason else "agreed to shut down"
     session.log.detail(f"{words[0].upper()}{words[1:]}.")
-    events.record(team, name, "agent.declined" if reason else "agent.stopped", words)
+    events.record(team, name, EventKind.AGENT_DECLINED if reason else EventKind.AGENT_STOPPED, words)
     return reason is None
 
 

@@ -6,6 +6,7 @@ from claws_tui.agent.conversation import Turn
 from claws_tui.agent.session import Ending, Session
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import events, runs
+from claws_tui.state.events import EventKind
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.team import claiming, hooks, launching, mail, plans
 from claws_tui.team.settings import is_unattended
@@ -64,7 +65,7 @@ def conclude(session: Session, ending: Ending) -> None:
         session.log.problem(ending.detail or "Interrupted.")
     if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
         verb = "failed" if ending.reason is TurnEnd.FAILED else "is blocked"
-        events.record(team, name, f"agent.{ending.reason}", f"{verb}: {one_line(ending.detail or '', 300)}")
+        events.record(team, name, EventKind(f"agent.{ending.reason}"), f"{verb}: {one_line(ending.detail or '', 300)}")
     if session.role is Role.TEAMMATE:
         mail.signal(team, name, LEAD, Kind.IDLE, once=once, **_notification(session, turn, ending))
     if session.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:

@@ -53,7 +53,11 @@ class Settings:
     prices: Mapping[str, Price] = field(default_factory=dict)
     idle_timeout_seconds: float | None = None
     max_lifetime_seconds: float | None = None
+    detect: bool = True
     verify: str | None = None
+    verify_timeout_seconds: float = 1800
+    # None means one for each core.
+    max_concurrent_checks: int | None = None
     auto_merge: bool = False
     worktree_copy: tuple[str, ...] = ()
     worktree_setup: str | None = None
@@ -126,7 +130,10 @@ KEYS: Mapping[str, tuple[str, Reader]] = {
     "prices": ("prices", _each(_price)),
     "idleTimeoutSeconds": ("idle_timeout_seconds", Fields.number),
     "maxLifetimeSeconds": ("max_lifetime_seconds", Fields.number),
+    "detect": ("detect", Fields.flag),
     "verify": ("verify", Fields.text),
+    "verifyTimeoutSeconds": ("verify_timeout_seconds", _whole(1)),
+    "maxConcurrentChecks": ("max_concurrent_checks", _whole(1)),
     "autoMerge": ("auto_merge", Fields.flag),
     "worktree.copy": ("worktree_copy", Fields.words),
     "worktree.setup": ("worktree_setup", Fields.text),

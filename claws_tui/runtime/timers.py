@@ -11,6 +11,7 @@ from claws_tui.config.names import LEAD, RUNTIME, USER
 from claws_tui.state import agents, doorbell, events, inbox, protocol, queue, runs, tasks
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.clock import Clock, Idling, clock_file
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, info_file, roster_file
@@ -117,7 +118,7 @@ class Timers:
             wanted=Wanted.ASLEEP, reason=f"idle for {idle_for}; mail or a task wakes it"
         )
         doorbell.ring(doorbell.agent_bell(team, name))
-        events.record(team, RUNTIME, "agent.stopped", f"stopped {name}, idle for {idle_for}")
+        events.record(team, RUNTIME, EventKind.AGENT_STOPPED, f"stopped {name}, idle for {idle_for}")
         text = f"{name} was stopped after idling for {idle_for}. Mail or a reserved task starts it again."
         mail.signal(team, RUNTIME, LEAD, Kind.NOTE, text=text)
         return Idling(so_far.worked_at)
@@ -172,5 +173,5 @@ class Timers:
         elif left:
             text = f"Nobody is working{still_open}"
         mail.notify(team, USER, f"{text}.", once=f"finished:{latest}")
-        events.record(team, RUNTIME, "team.finished", f"found that {text[0].lower()}{text[1:]}")
+        events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {text[0].lower()}{text[1:]}")
         return replace(clock, announced=latest)

@@ -9,6 +9,7 @@ from typing import Any
 
 from claws_tui.config.names import RUNTIME
 from claws_tui.state import events, files
+from claws_tui.state.events import EventKind
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 
@@ -27,7 +28,7 @@ def set_aside(team: TeamFolder, path: Path, data: bytes, saved: bytes) -> None:
     files.write_atomic(aside, data)
     files.write_atomic(path, saved)
     text = f"found {path.relative_to(team.path)} damaged, kept what could be read, and set it aside as {aside.name}"
-    events.record(team, RUNTIME, "state.damaged", text)
+    events.record(team, RUNTIME, EventKind.STATE_DAMAGED, text)
     for listener in listeners:
         listener(text)
 

@@ -1,30 +1,90 @@
 """The timeline: who did what, and when."""
 
-import contextlib
 import itertools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
 
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.state import files, records
 from claws_tui.state.folder import TeamFolder
+
+
+class EventKind(StrEnum):
+    """A subject, and what became of it."""
+
+    AGENT_BLOCKED = "agent.blocked"
+    AGENT_COMPACTED = "agent.compacted"
+    AGENT_CRASHED = "agent.crashed"
+    AGENT_DECLINED = "agent.declined"
+    AGENT_FAILED = "agent.failed"
+    AGENT_INTERRUPTED = "agent.interrupted"
+    AGENT_MODE = "agent.mode"
+    AGENT_MODEL = "agent.model"
+    AGENT_SPAWNED = "agent.spawned"
+    AGENT_STOPPED = "agent.stopped"
+    AGENT_TAINTED = "agent.tainted"
+    AGENT_WAITING = "agent.waiting"
+    APPROVAL_DENIED = "approval.denied"
+    APPROVAL_GIVEN = "approval.given"
+    APPROVAL_REFUSED = "approval.refused"
+    APPROVAL_REQUESTED = "approval.requested"
+    BRANCH_CONFLICTED = "branch.conflicted"
+    BRANCH_MERGED = "branch.merged"
+    BRANCH_REMOVED = "branch.removed"
+    BUDGET_WARNING = "budget.warning"
+    CHECK_FAILED = "check.failed"
+    CHECK_UNUSABLE = "check.unusable"
+    HOOK_BLOCKED = "hook.blocked"
+    HOOK_FAILED = "hook.failed"
+    PLAN_APPROVED = "plan.approved"
+    PLAN_REJECTED = "plan.rejected"
+    PLAN_SUBMITTED = "plan.submitted"
+    STATE_DAMAGED = "state.damaged"
+    SUBAGENT_FINISHED = "subagent.finished"
+    SUBAGENT_SPAWNED = "subagent.spawned"
+    TASK_CLAIMED = "task.claimed"
+    TASK_COMPLETED = "task.completed"
+    TASK_CREATED = "task.created"
+    TASK_DELETED = "task.deleted"
+    TASK_EDITED = "task.edited"
+    TASK_REASSIGNED = "task.reassigned"
+    TEAM_COMPLETED = "team.completed"
+    TEAM_CREATED = "team.created"
+    TEAM_DISBANDED = "team.disbanded"
+    TEAM_FINISHED = "team.finished"
+    TEAM_PAUSED = "team.paused"
+    TEAM_RESUMED = "team.resumed"
+    TEAM_STOPPED = "team.stopped"
+    TEAM_TIMED_OUT = "team.timed_out"
+    TMUX_FAILED = "tmux.failed"
+    TRUST_GIVEN = "trust.given"
+    WORK_CONFLICTS = "work.conflicts"
+    WORK_OVERLAPS = "work.overlaps"
+    WORK_RESTORED = "work.restored"
+    WORK_SAVED = "work.saved"
+    WORK_UNSAVED = "work.unsaved"
+    WORKTREE_FAILED = "worktree.failed"
 
 
 @dataclass(frozen=True)
 class Event:
     at: float
     actor: str
-    # A subject and what became of it, such as "task.completed" or "agent.crashed".
+    # An `EventKind`, unless another program or a later release wrote it.
     kind: str
     # What the actor did, worded to follow its name.
     text: str
+    # The same facts for code to read, such as `task` or `branch`. Nothing may parse `text`.
+    data: dict[str, Any] = field(default_factory=dict)
 
 
-def record(team: TeamFolder, actor: str, kind: str, text: str) -> None:
-    # The timeline only tells of a change that has been made; failing to write it must not report that as failed.
-    with contextlib.suppress(OSError):
-        files.append_lines(
-            team.path / "events.jsonl", files.dump(records.encode(Event(time.time(), actor, kind, text)))
-        )
+def record(team: TeamFolder, actor: str, kind: EventKind, text: str, **data: object) -> None:
+    """Adds an event to the timeline. The change has been made by now, so a failure to write is only logged."""
+    event = Event(time.time(), actor, kind, text, data)
+    with log_and_continue("write the timeline", OSError):
+        files.append_lines(team.path / "events.jsonl", files.dump(records.encode(event)))
 
 
 def recent(team: TeamFolder, limit: int = 1000, since: float = 0) -> list[Event]:

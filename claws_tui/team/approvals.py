@@ -12,6 +12,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
 from claws_tui.state import agents, doorbell, events, files, records, runs
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import info_file
 from claws_tui.team import launching
@@ -71,7 +72,7 @@ def request(team: TeamFolder, wanted: Approval) -> None:
     team.agent(wanted.agent).mkdir(0o700, exist_ok=True)
     if (file := _file(team, wanted.agent, wanted.id)).read() is None:
         file.write(replace(wanted, created_at=time.time()))
-        events.record(team, wanted.agent, "approval.requested", f"asks for permission. {wanted.summary}")
+        events.record(team, wanted.agent, EventKind.APPROVAL_REQUESTED, f"asks for permission. {wanted.summary}")
 
 
 def answer_to(team: TeamFolder, wanted: Approval) -> Approval | None:
@@ -104,7 +105,7 @@ def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False
             _answer(team, each, True)
     how = "for this team from now on" if always else "once"
     names = listing(dict.fromkeys(each.agent for each in settled))
-    events.record(team, actor, "approval.given", f"allowed {names}, {how}. {found.summary}")
+    events.record(team, actor, EventKind.APPROVAL_GIVEN, f"allowed {names}, {how}. {found.summary}")
     return f"Allowed {names}, {how}. {found.summary}"
 
 
@@ -112,7 +113,7 @@ def deny(team: TeamFolder, actor: str, approval_id: str, reason: str | None = No
     found = _find(team, actor, approval_id)
     with _lock(team):
         _answer(team, _find(team, actor, found.id), False, (reason or "").strip() or None)
-    events.record(team, actor, "approval.denied", f"refused {found.agent}. {found.summary}")
+    events.record(team, actor, EventKind.APPROVAL_DENIED, f"refused {found.agent}. {found.summary}")
     return f"Refused {found.agent}. {found.summary}"
 
 

@@ -2,6 +2,7 @@
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.state import events, inbox, queue, usage
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.runs import root_of
 from claws_tui.state.usage import Usage
@@ -29,7 +30,7 @@ def enforce(team: TeamFolder) -> None:
             RUNTIME, USER, f"{figures}: {WARN_AT:.0%} is passed.", once=f"budget-warning:{budget}"
         )
         if inbox.deliver(team, warning):
-            events.record(team, RUNTIME, "budget.warning", f"warned that {figures}")
+            events.record(team, RUNTIME, EventKind.BUDGET_WARNING, f"warned that {figures}")
     if spent >= budget and pausing.pause(team, RUNTIME, figures):
         text = f"The team is paused: {figures}. Go on with `claws resume --budget USD`."
         mail.notify(team, USER, text, once=f"budget-spent:{budget}:{spent}")

@@ -14,6 +14,7 @@ from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.shell.runner import Ending, Finished
 from claws_tui.state import events, files
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.team import commands
 from claws_tui.team.commands import Watch
@@ -74,7 +75,7 @@ def verify(
     finished = run(team, actor, command, folder, watch)
     check = Check(finished.ok, command, finished.verdict, output_of(finished), subject, commit, finished.level)
     if not check.ok:
-        events.record(team, author, "check.failed", f"failed the check on {subject}")
+        events.record(team, author, EventKind.CHECK_FAILED, f"failed the check on {subject}")
     return check_file(team, author).write(check)
 
 

@@ -6,6 +6,7 @@ from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.agents import Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.queue import Queue
@@ -92,7 +93,7 @@ def _take(board: Queue, name: str, task: Task) -> Task:
     details = tasks.details_file(board.team, task.id)
     details.update(claims=details.get().claims + 1)
     claimed = board.change(task, status=TaskState.IN_PROGRESS, owner=name)
-    events.record(board.team, name, "task.claimed", f"claimed task #{task.id}: {one_line(task.subject)}")
+    events.record(board.team, name, EventKind.TASK_CLAIMED, f"claimed task #{task.id}: {one_line(task.subject)}")
     return claimed
 
 

@@ -7,6 +7,7 @@ from claws_tui.config.names import RUNTIME, USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.state import events, protocol, runs
 from claws_tui.state.agents import profile_file
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
@@ -73,7 +74,7 @@ def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
     with (file := taint_file(team, name)).lock():
         before = file.read() or Taint()
         file.write(replace(before, level=highest(before.level, level)))
-    events.record(team, name, "agent.tainted", f"is now {level}")
+    events.record(team, name, EventKind.AGENT_TAINTED, f"is now {level}")
     return True
 
 

@@ -7,6 +7,7 @@ from claws_tui.errors import ClawsError, explain
 from claws_tui.repo import attic, furnishing, git, saves, worktrees
 from claws_tui.repo.saves import Saved, Snapshot
 from claws_tui.state import agents, events, files, tasks
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team import launching, stopping
@@ -47,7 +48,7 @@ def clean_up(
     except (ClawsError, OSError) as error:
         return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {explain(error)}"))
     attic.thin_out(workspace)
-    events.record(team, actor, "branch.removed", f"removed {result.branch} and its worktree")
+    events.record(team, actor, EventKind.BRANCH_REMOVED, f"removed {result.branch} and its worktree")
     note = "Its worktree and branch are removed."
     if snapshot.dirty or snapshot.head != tip:
         note += f" What was not merged is saved in {saved.ref}."

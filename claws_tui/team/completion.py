@@ -8,6 +8,7 @@ from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout
 from claws_tui.state import agents, events, queue, tasks
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent
@@ -73,7 +74,7 @@ def complete(
     if author and author != actor:
         text = f"Your task #{task.id} was marked as completed by {actor}. Stop working on it."
         mail.signal(team, RUNTIME, author, Kind.NOTE, text=text)
-    events.record(team, actor, "task.completed", f"completed task #{task.id}: {one_line(task.subject)}")
+    events.record(team, actor, EventKind.TASK_COMPLETED, f"completed task #{task.id}: {one_line(task.subject)}")
     for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
         handover.tell_lead(team, waiter)
     return Completion(task, tuple(notes))

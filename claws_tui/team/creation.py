@@ -10,6 +10,7 @@ from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, queue
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
 from claws_tui.team import launching, mail, spawning, stopping, tasks
@@ -56,7 +57,9 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
             roster_file(team).write(Roster(spec.name, spec.description, int(time.time())))
         for member in spec.members:
             spawning.enrol(team, actor, member)
-    events.record(team, actor, "team.created", f"created the team {spec.name} with {count(len(names), 'teammate')}")
+    events.record(
+        team, actor, EventKind.TEAM_CREATED, f"created the team {spec.name} with {count(len(names), 'teammate')}"
+    )
     return [
         f"The prompt for {member.name} tells it to run `git worktree add`, which makes a worktree that claws cannot "
         f"see or merge. Drop that, and give it isolation '{WORKTREE}' instead."

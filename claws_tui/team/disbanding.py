@@ -5,6 +5,7 @@ import shutil
 from claws_tui.config.names import LEAD, require_director
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.team import creation, launching, stopping, undo
@@ -25,7 +26,9 @@ def end_team(
     """Ask everyone to stop, and force those that have not after a grace period. Their work is saved."""
     if state.ended and info_file(team).get().state is not state:
         info_file(team).update(state=state, reason=reason)
-        events.record(team, actor, f"team.{state}", f"ended the team: {state}" + (f" ({reason})" if reason else ""))
+        events.record(
+            team, actor, EventKind(f"team.{state}"), f"ended the team: {state}" + (f" ({reason})" if reason else "")
+        )
     answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
     if actor != LEAD:
         info_file(team).update(paused=None)

@@ -21,6 +21,7 @@ from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
 from claws_tui.state import agents, events, files, tasks
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.state.runs import root_of
@@ -112,7 +113,7 @@ def fire(
         if verdicts[-1].rewrites:
             _report(team, name, f"The `updatedInput` of the {event} hook `{one_line(hook.target, 60)}` is ignored.")
         if (reason := verdicts[-1].block) is not None:
-            events.record(team, name, "hook.blocked", f"was blocked by a {event} hook: {one_line(reason, 200)}")
+            events.record(team, name, EventKind.HOOK_BLOCKED, f"was blocked by a {event} hook: {one_line(reason, 200)}")
             return Verdict(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
     permissions = {verdict.permission for verdict in verdicts}
     context = "\n".join(verdict.context for verdict in verdicts if verdict.context)
@@ -121,7 +122,7 @@ def fire(
 
 def _report(team: TeamFolder, name: str, problem: str) -> None:
     """The timeline gets every one; the user's inbox, each problem once an hour."""
-    events.record(team, name, "hook.failed", f"met a faulty hook. {problem}")
+    events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}")
     with contextlib.suppress(OSError):
         mail.notify(team, USER, problem, once=f"hook:{int(time.time() // 3600)}:{problem[:120]}")
 
@@ -243,6 +244,6 @@ def _is_one_too_many(team: TeamFolder, name: str, event: Event, occasion: str, r
         file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))
     if times == MAX_BLOCKS:
         problem = f"A {event} hook blocked {name} {MAX_BLOCKS} times in a row, and is cut off."
-        events.record(team, name, "hook.failed", f"met a faulty hook. {problem}")
+        events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}")
         mail.notify(team, USER, f"{problem} It last said: {one_line(reason, 300)}")
     return times >= MAX_BLOCKS

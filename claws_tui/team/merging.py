@@ -10,6 +10,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.state.taint import taint_of
@@ -179,7 +180,7 @@ class _Run:
             marks_file(team, name).update(target=self.into)
         unmerged.settle(team, self.into, whole=name if tip == _tip_of(team, name) else None)
         what = f"merged {result.branch} into {self.into} ({count(len(result.commits), 'commit')})"
-        events.record(team, self.actor, "branch.merged", what)
+        events.record(team, self.actor, EventKind.BRANCH_MERGED, what)
         return replace(result, outcome=Outcome.MERGED)
 
     def _record(self, move: Move) -> Saved:
@@ -197,7 +198,9 @@ class _Run:
         if name not in roster_file(team).get().names:
             return result
         if result.conflicts:
-            events.record(team, name, "branch.conflicted", f"conflicts with {self.into} in {listing(result.conflicts)}")
+            events.record(
+                team, name, EventKind.BRANCH_CONFLICTED, f"conflicts with {self.into} in {listing(result.conflicts)}"
+            )
             problem, fix = f"it conflicts in: {listing(result.conflicts, 100)}.", "resolve the conflicts"
         else:
             problem, fix = "the check fails on the merged result.", "fix what fails"

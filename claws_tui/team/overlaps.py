@@ -9,6 +9,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
 from claws_tui.state import agents, events
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
 from claws_tui.state.roster import roster_file
@@ -138,11 +139,13 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
 def _tell(team: TeamFolder, overlap: Overlap, once: str) -> None:
     first, second = overlap.names
     if overlap.conflicts:
-        events.record(team, first, "work.conflicts", f"would conflict with {second} in {listing(overlap.conflicts, 5)}")
+        events.record(
+            team, first, EventKind.WORK_CONFLICTS, f"would conflict with {second} in {listing(overlap.conflicts, 5)}"
+        )
         advice = f"The changes would conflict in: {listing(overlap.conflicts)}. Agree between you who changes what."
     else:
         events.record(
-            team, first, "work.overlaps", f"is changing the same files as {second}: {listing(overlap.paths, 5)}"
+            team, first, EventKind.WORK_OVERLAPS, f"is changing the same files as {second}: {listing(overlap.paths, 5)}"
         )
         advice = "No conflict has been found so far. Keep to your own part; no reply is needed."
     for name, other in ((first, second), (second, first)):

@@ -9,6 +9,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 from claws_tui.state import agents, events, inbox, protocol
 from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import agent_names, info_file
@@ -37,7 +38,7 @@ def pause(team: TeamFolder, actor: str, reason: str = "paused by hand") -> bool:
         if is_paused(team):
             return False
         info_file(team).update(paused=reason)
-    events.record(team, actor, "team.paused", f"paused the team: {reason}")
+    events.record(team, actor, EventKind.TEAM_PAUSED, f"paused the team: {reason}")
     launching.ring_everyone(team)
     return True
 
@@ -75,7 +76,7 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
             backoff_path(team).unlink(missing_ok=True)
         info_file(team).update(paused=None)
         launching.ensure_supervisor(team)
-    events.record(team, actor, "team.resumed", "resumed the team")
+    events.record(team, actor, EventKind.TEAM_RESUMED, "resumed the team")
     launching.ring_everyone(team)
     errors = {name: _failure_to_start(team, name) for name in down if role_of(name) is not Role.SUBAGENT}
     return [name for name, error in errors.items() if not error], list(filter(None, errors.values()))

@@ -6,6 +6,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
 from claws_tui.state import events, runs
 from claws_tui.state.agents import profile_file
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import find_agent
 from claws_tui.team import launching
@@ -57,6 +58,6 @@ def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
         raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
     team.prepare()
     profile_file(team, name).update(permission_mode=chosen)
-    events.record(team, actor, "agent.mode", f"put {name} in {chosen} mode")
+    events.record(team, actor, EventKind.AGENT_MODE, f"put {name} in {chosen} mode")
     launching.ring_everyone(team)
     return f"{name} is in {chosen} mode."

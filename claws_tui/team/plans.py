@@ -8,6 +8,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import events, queue, runs
 from claws_tui.state.agents import profile_file
 from claws_tui.state.document import Document
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent, roster_file
@@ -61,7 +62,9 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
         mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
     if not launching.is_wanted(team, LEAD):
         mail.notify(team, USER, f"The plan of {actor} waits for the lead, which is not running. A message starts it.")
-    events.record(team, actor, "plan.submitted", "submitted a plan" + (f" for #{plan.task_id}" if plan.task_id else ""))
+    events.record(
+        team, actor, EventKind.PLAN_SUBMITTED, "submitted a plan" + (f" for #{plan.task_id}" if plan.task_id else "")
+    )
 
 
 def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str | None = None) -> None:
@@ -77,4 +80,6 @@ def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str
         request_id = file.update(approved=approve).request_id
         mail.signal(team, actor, name, Kind.PLAN_RESPONSE, request_id=request_id, approved=approve, feedback=feedback)
     verdict = "approved" if approve else "rejected"
-    events.record(team, actor, f"plan.{verdict}", f"{verdict} the plan of {name}")
+    events.record(
+        team, actor, EventKind.PLAN_APPROVED if approve else EventKind.PLAN_REJECTED, f"{verdict} the plan of {name}"
+    )

@@ -3,6 +3,7 @@
 from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of
 from claws_tui.state import agents, events
 from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.runs import Outcome
 from claws_tui.team import commands, ending, launching, mail, pausing, tasks
@@ -18,7 +19,7 @@ def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
     commands.end_all(team, name)
     file = agents.wish_file(team, name)
     crashes = (*(at for at in file.get().crashes if now - at < QUICK_SECONDS), now)
-    events.record(team, name, "agent.crashed", how)
+    events.record(team, name, EventKind.AGENT_CRASHED, how)
     if len(crashes) >= MAX_CRASHES:
         give_up(team, name, f"it died {MAX_CRASHES} times within {QUICK_SECONDS} s; the last time it {how}")
     else:
@@ -45,4 +46,4 @@ def give_up(team: TeamFolder, name: str, reason: str) -> None:
         mail.notify(team, USER, f"{name} has failed: {reason}.{released} `claws resume` tries again.", once)
     ending.clean_up_after(team, name, AgentState.FAILED)
     agents.wish_file(team, name).update(wanted=Wanted.FAILED, reason=reason)
-    events.record(team, name, "agent.failed", f"failed: {reason}")
+    events.record(team, name, EventKind.AGENT_FAILED, f"failed: {reason}")

@@ -13,6 +13,7 @@ from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, files, inbox, protocol
 from claws_tui.state.agents import Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
@@ -131,7 +132,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         if has_failed:
             mail.signal(team, actor, name, Kind.RESUME)
         launching.start(team, name)
-    events.record(team, actor, "agent.spawned", f"spawned {name}")
+    events.record(team, actor, EventKind.AGENT_SPAWNED, f"spawned {name}")
     launching.wait_until_up(team, name)
     tmux.after_spawn(team, actor, name)
     return spawned

@@ -2,6 +2,7 @@
 
 from claws_tui.config.names import USER
 from claws_tui.state import agents, events
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent
@@ -39,5 +40,5 @@ def clear(team: TeamFolder, name: str) -> str:
 def set_model(team: TeamFolder, name: str, model: str) -> str:
     model = usable_model(settings_for(team), model)
     agents.profile_file(team, name := _find(team, name)).update(model=model)
-    events.record(team, USER, "agent.model", f"switched {name} to {model}")
+    events.record(team, USER, EventKind.AGENT_MODEL, f"switched {name} to {model}")
     return f"{name} uses {model} from its next request."

@@ -11,6 +11,7 @@ from claws_tui.config.names import LEAD, require_director
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, inbox, protocol
 from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
@@ -65,7 +66,7 @@ def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     mail.signal(team, actor, name, Kind.ABORT_TURN)
     if was_idle:
         return f"{name} is idle, with no turn to interrupt."
-    events.record(team, actor, "agent.interrupted", f"interrupted {name}")
+    events.record(team, actor, EventKind.AGENT_INTERRUPTED, f"interrupted {name}")
     return f"Interrupted {name}. Only mail or a resume starts it again."
 
 
@@ -122,7 +123,7 @@ def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
     ending.terminate(team, names, reason="stopped by force")
     for name in names:
         control.kill_children(team, name)
-        events.record(team, actor, "agent.stopped", f"forced {name} to stop")
+        events.record(team, actor, EventKind.AGENT_STOPPED, f"forced {name} to stop")
     undo.save_work(team, actor, names, "forced stop")
 
 
@@ -214,5 +215,5 @@ def _note_if_stopped(team: TeamFolder, actor: str) -> None:
         if info.state.ended or info.state is TeamState.STOPPED:
             return
         info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None)
-    events.record(team, actor, "team.stopped", "shut the team down")
+    events.record(team, actor, EventKind.TEAM_STOPPED, "shut the team down")
     launching.see_supervisor_out(team)

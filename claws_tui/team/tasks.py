@@ -10,6 +10,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell.hooks import Event
 from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.agents import Wanted
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.queue import Queue
@@ -79,7 +80,7 @@ def create(
         board.add(task)
         for blocker in blockers:
             board.change(blocker, blocks=(*blocker.blocks, task.id))
-    events.record(team, actor, "task.created", f"added task #{task.id}: {one_line(task.subject)}")
+    events.record(team, actor, EventKind.TASK_CREATED, f"added task #{task.id}: {one_line(task.subject)}")
     _assign(team, actor, task)
     announce(team, board, [task.id])
     return task
@@ -137,7 +138,7 @@ def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
             raise ClawsError(f"Task #{task.id} is waited on by {hashes(waiting)}. Change or delete those first.")
         board.remove(task)
         _relink(board, task.id, task.blocked_by, ())
-    events.record(team, actor, "task.deleted", f"deleted task #{task.id}: {one_line(task.subject)}")
+    events.record(team, actor, EventKind.TASK_DELETED, f"deleted task #{task.id}: {one_line(task.subject)}")
     _tell_claimant(team, actor, task, "was deleted. Stop working on it, and take back what you changed for it")
     return task
 
@@ -252,7 +253,7 @@ def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
 
 def _tell_of_update(team: TeamFolder, actor: str, before: Task, after: Task) -> None:
     if (after.owner, after.status) == (before.owner, before.status):
-        events.record(team, actor, "task.edited", f"edited task #{after.id}")
+        events.record(team, actor, EventKind.TASK_EDITED, f"edited task #{after.id}")
         if (after.subject, after.description, after.blocked_by) != (
             before.subject,
             before.description,
@@ -261,7 +262,7 @@ def _tell_of_update(team: TeamFolder, actor: str, before: Task, after: Task) -> 
             _tell_claimant(team, actor, before, "was edited. Read it again with TeamTaskList")
         return
     verb = f"gave task #{after.id} to {after.owner}" if after.owner else f"released task #{after.id}"
-    events.record(team, actor, "task.reassigned", verb)
+    events.record(team, actor, EventKind.TASK_REASSIGNED, verb)
     _tell_claimant(team, actor, before, "is no longer yours. Stop working on it, and commit what you have")
     _assign(team, actor, after)
     if role_of(actor) is Role.TEAMMATE and before.status is TaskState.IN_PROGRESS and not after.owner:

@@ -12,6 +12,7 @@ from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.shell.environment import AGENT_VARIABLE
 from claws_tui.state import events, files
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names, put_member, roster_file
 from claws_tui.team.launching import python_command
@@ -109,7 +110,7 @@ def after_spawn(team: TeamFolder, actor: str, name: str) -> None:
         if settings_for(team).teammate_mode == "tmux":
             _open_panes(team, [name] if panes(team) else [LEAD, name])
     except (ClawsError, OSError) as error:
-        events.record(team, actor, "tmux.failed", f"could not open a tmux pane for {name}: {error}")
+        events.record(team, actor, EventKind.TMUX_FAILED, f"could not open a tmux pane for {name}: {error}")
 
 
 def _open_panes(team: TeamFolder, names: list[str]) -> int:

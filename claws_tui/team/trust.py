@@ -5,6 +5,7 @@ from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust as policy
 from claws_tui.state import events
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import launching
 from claws_tui.team.settings import Options, accepts_all, settings_for
@@ -33,7 +34,7 @@ def trust(team: TeamFolder, actor: str) -> list[str]:
     new = policy.without_trust(team.workspace, lines)
     policy.remember(team.workspace, lines)
     if new and team.path.is_dir():
-        events.record(team, actor, "trust.given", f"trusted {count(len(new), 'setting')} of this repository")
+        events.record(team, actor, EventKind.TRUST_GIVEN, f"trusted {count(len(new), 'setting')} of this repository")
         launching.ring_everyone(team)
     return new
 

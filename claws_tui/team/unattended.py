@@ -12,6 +12,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, inbox, protocol, transcript
 from claws_tui.state.agents import AgentState
 from claws_tui.state.clock import clock_file
+from claws_tui.state.events import EventKind
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, info_file, roster_file
@@ -98,7 +99,7 @@ class _Progress:
         self.members |= dict.fromkeys(roster_file(self._team).get().names)
         for event in self._events.new():
             self._say(f"{duration(event.at - self.started):>6}  {shown_name(event.actor)} {event.text}")
-            if event.kind == "approval.refused":
+            if event.kind == EventKind.APPROVAL_REFUSED:
                 self.refused.append(f"{event.actor} {event.text}")
         waiting = inbox.unread(self._team, USER)
         for message in filter(protocol.is_news, waiting):

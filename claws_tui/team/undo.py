@@ -8,6 +8,7 @@ from claws_tui.repo import git, layout, locks, restoring, saves, worktrees
 from claws_tui.repo.restoring import Unmerged
 from claws_tui.repo.saves import Saved
 from claws_tui.state import events, tasks
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import overlaps, shared_edits, unmerged
 from claws_tui.text import listing, one_line
@@ -30,14 +31,18 @@ def save_work(team: TeamFolder, actor: str, names: Sequence[str], action: str) -
                 found.append(saves.snapshot_paths(workspace, name, head, written))
         except ClawsError as error:
             # Neither action removes a file, so a worktree that git cannot read must not keep the team from stopping.
-            events.record(team, actor, "work.unsaved", f"could not save {name}'s work, which stays in place: {error}")
+            events.record(
+                team, actor, EventKind.WORK_UNSAVED, f"could not save {name}'s work, which stays in place: {error}"
+            )
         for snapshot in found:
             if snapshot.dirty or (snapshot.branch and snapshot.head != snapshot.tip):
                 record = saves.adding(record, snapshot)
     if record.snapshots:
         saves.store(workspace, record)
         names = [snapshot.name for snapshot in record.snapshots]
-        events.record(team, actor, "work.saved", f"saved the uncommitted work of {listing(names)} in {record.ref}")
+        events.record(
+            team, actor, EventKind.WORK_SAVED, f"saved the uncommitted work of {listing(names)} in {record.ref}"
+        )
 
 
 def saved(team: TeamFolder) -> list[Saved]:
@@ -66,7 +71,7 @@ def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
         restoring.mark_undone(workspace, record)
     overlaps.refresh(team)
     if team.path.is_dir():
-        events.record(team, actor, "work.restored", f"undid the {record.what}")
+        events.record(team, actor, EventKind.WORK_RESTORED, f"undid the {record.what}")
     unchanged = f"{record.into} no longer has that merge, so nothing changed."
     return "\n".join([f"Undid the {record.what}.", *(lines or [unchanged])])
 

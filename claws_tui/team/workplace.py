@@ -7,6 +7,7 @@ from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.state import agents, events, files
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.team import checking, classification, leftovers, mail
@@ -90,7 +91,7 @@ def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
         return None
     problem = f"worktree.setup (`{one_line(command)}`) failed in {name}'s worktree: {finished.verdict}."
     output = head_and_tail(checking.output_of(finished), 2000)
-    events.record(team, name, "worktree.failed", f"could not set up its worktree: {finished.verdict}")
+    events.record(team, name, EventKind.WORKTREE_FAILED, f"could not set up its worktree: {finished.verdict}")
     for listener in (LEAD, USER):
         once = f"set-up:{name}:{layout.git_dir(folder).joinpath('gitdir').stat().st_mtime_ns}"
         shown = classification.for_reader(team, listener, finished.level, output)

@@ -8,6 +8,7 @@ from claws_tui.config.tool_names import MCP_PREFIX
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.state import events
+from claws_tui.state.events import EventKind
 from claws_tui.team import approvals
 from claws_tui.team.approvals import Approval
 from claws_tui.team.settings import is_unattended
@@ -47,7 +48,7 @@ def obtain(tool: Tool, call: Call, arguments: Input, ruling: Ruling, still_asks:
         return True
     if not still_asks():
         return False
-    events.record(team, call.actor, "approval.refused", f"needed permission. {wanted.summary}")
+    events.record(team, call.actor, EventKind.APPROVAL_REFUSED, f"needed permission. {wanted.summary}")
     raise ClawsError(
         "This needs the user's permission, and nobody is there to give it. Do without it, and say so in your report."
     )

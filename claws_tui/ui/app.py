@@ -15,7 +15,7 @@ from textual.notifications import Notify, SeverityLevel
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError, explain
 from claws_tui.state import inbox
-from claws_tui.state.events import Event
+from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder, find_workspace
 from claws_tui.state.inbox import Message
 from claws_tui.team.settings import Options, is_unattended, store_options
@@ -132,7 +132,7 @@ class Workstation(App[str], inherit_bindings=False):
         letters = self.picture.letters
         self.mark_read([message for message in self.picture.unread if message not in letters])
         for event in change.events:
-            if event.kind == "state.damaged":
+            if event.kind == EventKind.STATE_DAMAGED:
                 self.notify(f"claws {event.text}.", title="A state file was damaged", severity="warning", timeout=20)
         if (calls := attention.calls(before, self.picture, change.events)) and self.picture.settings.notifications:
             self.call_user("; ".join(calls))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from claws_tui.state.agents import AgentState
-from claws_tui.state.events import Event
+from claws_tui.state.events import Event, EventKind
 from claws_tui.text import one_line
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.picture import Picture
@@ -25,9 +25,9 @@ def calls(before: Picture, after: Picture, events: Sequence[Event]) -> list[str]
     senders = (message.sender for message in after.letters if before.whole and message.id not in known)
     found += [f"{title_of(after, name)} wrote to you" for name in dict.fromkeys(senders) if name in after.agents]
     for event in events:
-        if event.kind == "team.finished":
+        if event.kind == EventKind.TEAM_FINISHED:
             found.append(event.text.removeprefix("found that "))
-        elif event.kind == "team.paused" and event.actor != "user":
+        elif event.kind == EventKind.TEAM_PAUSED and event.actor != "user":
             found.append(event.text)
     return found
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from claws_tui.redaction import without_secrets
 from claws_tui.state import transcript
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
@@ -22,22 +23,11 @@ _MARKUP = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _WRAPPED = re.compile(r'<(message|notice|report)(?: from="([^"]*)")?[^>\n]*>\n(.*)\n</\1>', re.DOTALL)
-_SECRETS = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
-    r"|\b(?:sk|pk|rk)[-_][\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{16,}"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
-    re.DOTALL,
-)
-_LABELLED_SECRETS = re.compile(
-    r"(\b(?:Bearer|Basic)\s+(?=\S{12})|(?:key|token|secret|passw(?:or)?d)\\?[\"']?\s*[:=]\s*\\?[\"']?|://[^\s/:@]+:(?=\S+@))"
-    r"[^\s\"'\\,;@]{6,}",
-    re.IGNORECASE,
-)
 
 
 def clean(text: str) -> str:
-    text = _SECRETS.sub("[redacted]", _MARKUP.sub("", plain(text)))
-    return head_and_tail(_LABELLED_SECRETS.sub(r"\1[redacted]", text).strip(), MAX_ENTRY_CHARACTERS)
+    text = without_secrets(_MARKUP.sub("", plain(text)))
+    return head_and_tail(text.strip(), MAX_ENTRY_CHARACTERS)
 
 
 def _unwrapped(text: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import events, runs, transcript
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.runs import Outcome, Run
@@ -43,7 +44,9 @@ def finish(
                 wedged=wedged,
                 killed=killed,
             )
-            events.record(team, name, "subagent.finished", f"({run.title}) ended: {'killed' if killed else outcome}")
+            events.record(
+                team, name, EventKind.SUBAGENT_FINISHED, f"({run.title}) ended: {'killed' if killed else outcome}"
+            )
     report(team, name)
 
 

@@ -19,6 +19,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import rules
 from claws_tui.state import agents, events, files, inbox, runs, transcript
 from claws_tui.state.agents import Profile
+from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.runs import Run
 from claws_tui.team import classification, commands, launching, mail, permissions
@@ -139,7 +140,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
             launching.want_running(team, run.name)
             runs.list_run(team, run, True)
             launching.ensure_supervisor(team)
-    events.record(team, actor, "subagent.spawned", f"started the sub-agent {run.title}")
+    events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}")
     return run
 
 
