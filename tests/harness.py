@@ -13,12 +13,13 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 import psutil
+import pytest
 
 from claws_tui.demo.server import Answer, Refusal, ScriptedServer, Use, use
 from claws_tui.state import inbox, transcript
 from claws_tui.state.folder import team_in
 
-__all__ = ["Answer", "Claws", "Model", "Refusal", "Use", "git", "is_running", "use", "wait_for"]
+__all__ = ["Answer", "Claws", "Model", "Refusal", "Use", "git", "is_running", "require", "use", "wait_for"]
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 60
@@ -26,6 +27,15 @@ _FOREIGN = re.compile(
     r"(ANTHROPIC_|CLAUDE|THCLAWS_|CLAWS_|GIT_(AUTHOR|COMMITTER|CONFIG)|XDG_|TMUX|AWS_).*"
     r"|.*_(proxy|PROXY)|NO_COLOR|PYTHONDONTWRITEBYTECODE"
 )
+
+
+def require(condition, reason):
+    """Skips the test unless `condition` holds. CI installs all that the tests need, so there the test fails instead."""
+    if condition:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must run this test, but {reason}")
+    pytest.skip(reason)
 
 
 def wait_for(condition, what=None):

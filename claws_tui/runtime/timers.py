@@ -4,7 +4,7 @@ They count only time during which the team is running: not a pause, and not the 
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from claws_tui.config.names import LEAD, RUNTIME, USER
@@ -162,16 +162,24 @@ class Timers:
             latest = max(latest, (team.path / "tasks").stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock
-        board, held_up = queue.read(team), {name: claiming.why_not_claiming(team, name) for name in names}
-        left = board.pending + len(board.claimed)
-        still_open = f", with {count(left, 'task')} still open" if left else ""
-        text = "Every teammate has finished" + (
-            f", with {count(board.completed, 'task')} completed" * bool(board.completed)
-        )
-        if reasons := [f"{name} {why}" for name, why in held_up.items() if why and (left or why == claiming.FAILED)]:
-            text = f"Nobody is working{still_open}: {listing(reasons, 8)}"
-        elif left:
-            text = f"Nobody is working{still_open}"
-        mail.notify(team, USER, f"{text}.", once=f"finished:{latest}")
-        events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {text[0].lower()}{text[1:]}")
+        summary = _finish_summary(team, names)
+        mail.notify(team, USER, f"{summary[0].upper()}{summary[1:]}.", once=f"finished:{latest}")
+        events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {summary}", summary=summary)
         return replace(clock, announced=latest)
+
+
+def _finish_summary(team: TeamFolder, names: Iterable[str]) -> str:
+    """Returns a clause that says whether the team's work is done, and if not, what holds each teammate up."""
+    task_queue = queue.read(team)
+    open_tasks = task_queue.pending + len(task_queue.claimed)
+    obstacles = {name: claiming.why_not_claiming(team, name) for name in names}
+    reasons = [f"{name} {why}" for name, why in obstacles.items() if why and (open_tasks or why == claiming.FAILED)]
+    if not open_tasks and not reasons:
+        completed = f", with {count(task_queue.completed, 'task')} completed" if task_queue.completed else ""
+        return f"every teammate has finished{completed}"
+    summary = "nobody is working"
+    if open_tasks:
+        summary += f", with {count(open_tasks, 'task')} still open"
+    if reasons:
+        summary += f": {listing(reasons, 8)}"
+    return summary

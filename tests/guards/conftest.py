@@ -13,6 +13,7 @@ from claws_tui.team import commands, confinement, launching, spawning
 from claws_tui.team.subagents import spawning as subagents
 from claws_tui.tools import catalog, gate, judging
 from claws_tui.tools.tool import Call, Host
+from tests.harness import require
 
 
 class Bench:
@@ -77,8 +78,7 @@ def confined(monkeypatch):
 def use_sandbox(monkeypatch):
     def use(kind):
         monkeypatch.setenv(sandbox.CHOICE_VARIABLE, kind)
-        if sandbox.available() != kind:
-            pytest.skip(f"{kind} does not work on this machine")
+        require(sandbox.available() == kind, f"{kind} does not work on this machine")
 
     return use
 
