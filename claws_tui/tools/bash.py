@@ -2,11 +2,13 @@
 
 import re
 
+from pydantic import Field
+
 from claws_tui.shell.runner import Ending, Finished
 from claws_tui.team import commands, edits
 from claws_tui.text import one_line
-from claws_tui.tools.schema import flag, inputs, number, text
-from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ToolInput, WholeNumber
+from claws_tui.tools.tool import Access, Call, Result, Tool
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 3_600_000
@@ -17,9 +19,18 @@ _SANDBOX_HINT = (
 )
 
 
-def bash(call: Call, arguments: Input) -> Result:
-    command, background = arguments["command"], arguments.get("run_in_background")
-    timeout = min(arguments.get("timeout") or (0 if background else DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) / 1000
+class BashInput(ToolInput):
+    command: str
+    timeout: WholeNumber = Field(default=0, description="Milliseconds; 120000 unless set")
+    run_in_background: bool = Field(
+        default=False, description="Return at once; read its output from the file named in the result"
+    )
+
+
+def bash(call: Call, arguments: BashInput) -> Result:
+    command = arguments.command
+    background = arguments.run_in_background
+    timeout = min(arguments.timeout or (0 if background else DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) / 1000
     edits.before_tool(call.team, call.actor, None, command)
     job, output_file = commands.start(
         call.team, call.actor, command, call.cwd, timeout=timeout or None, terms=call.terms
@@ -51,12 +62,7 @@ TOOLS = (
         "Run a bash command in your working folder. Each call is a new shell with no stdin, so cd and variables do "
         "not carry over. Long output is cut to its head and tail, and kept whole in a file. Run servers in the "
         "background, on the port in $CLAWS_PORT. Scratch files go under $TMPDIR: /tmp itself is read-only.",
-        inputs(
-            "command",
-            command=text(),
-            timeout=number("Milliseconds; 120000 unless set"),
-            run_in_background=flag("Return at once; read its output from the file named in the result"),
-        ),
+        BashInput,
         bash,
         Access.COMMAND,
         headline=("command",),

@@ -14,13 +14,16 @@ from claws_tui.team.approvals import Approval
 from claws_tui.team.settings import is_unattended
 from claws_tui.text import one_line, spelt
 from claws_tui.tools import text_file
+from claws_tui.tools.bash import BashInput
+from claws_tui.tools.files import EditInput, WriteInput
+from claws_tui.tools.inputs import ToolInput
 from claws_tui.tools.judging import Ruling
-from claws_tui.tools.tool import Access, Call, Input, Tool
+from claws_tui.tools.tool import Access, Call, Tool
 
 MAX_COMPARED_BYTES = 2 * 1024 * 1024
 
 
-def obtain(tool: Tool, call: Call, arguments: Input, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
+def obtain(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
     """True if the user allowed it, False if a new mode or rule did meanwhile. Raises ClawsError on a refusal."""
     team, wanted = call.team, _request(tool, call, arguments, ruling)
 
@@ -54,18 +57,18 @@ def obtain(tool: Tool, call: Call, arguments: Input, ruling: Ruling, still_asks:
     )
 
 
-def _request(tool: Tool, call: Call, arguments: Input, ruling: Ruling) -> Approval:
-    given, is_diff = json.dumps(arguments, indent=2, sort_keys=True, ensure_ascii=False), False
-    if tool.access is Access.COMMAND:
-        detail, verb = arguments["command"].strip(), "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
+def _request(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling) -> Approval:
+    given, is_diff = json.dumps(arguments.as_json(), indent=2, sort_keys=True, ensure_ascii=False), False
+    if isinstance(arguments, BashInput):
+        detail, verb = arguments.command.strip(), "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
         summary, scope = f"{verb}: {detail}", f"{verb}: {detail}"
-    elif ruling.path and tool.access is Access.EDIT:
+    elif ruling.path and isinstance(arguments, WriteInput | EditInput):
         top, name = paths.split(call.team.workspace, ruling.path) or (None, str(ruling.path))
         shared = " (in the shared tree)" if top and _is_shared(call, top) else ""
         summary, scope = f"{tool.name} {name}{shared}", f"Edit {name}{shared}"
         detail, is_diff = _diff(ruling.path, name, arguments), True
     else:
-        summary, detail = f"Use {tool.name}: {json.dumps(arguments, ensure_ascii=False)}", given
+        summary, detail = f"Use {tool.name}: {json.dumps(arguments.as_json(), ensure_ascii=False)}", given
         # An outside agent's tool may be known only as `execute`, which would cover every command.
         is_unnamed = tool.access is Access.EXTERNAL and not tool.name.startswith(MCP_PREFIX)
         scope = summary if is_unnamed else tool.name
@@ -81,17 +84,17 @@ def _is_shared(call: Call, top: Path) -> bool:
     return own is not None and own[0] != top
 
 
-def _diff(path: Path, name: str, arguments: Input) -> str:
+def _diff(path: Path, name: str, arguments: WriteInput | EditInput) -> str:
     import difflib
 
     is_small = path.is_file() and path.stat().st_size <= MAX_COMPARED_BYTES
     file = text_file.decode(path.read_bytes()) if is_small else None
     before = text_file.with_newlines(file.text, "\n") if file else ""
-    if "content" in arguments:
-        after = arguments["content"]
-    elif (old := arguments["old_string"]) and old in before:
-        after = before.replace(old, arguments["new_string"], -1 if arguments.get("replace_all") else 1)
+    if isinstance(arguments, WriteInput):
+        after = arguments.content
+    elif (old := arguments.old_string) and old in before:
+        after = before.replace(old, arguments.new_string, -1 if arguments.replace_all else 1)
     else:
-        before, after = old, arguments["new_string"]
+        before, after = old, arguments.new_string
     sides = (text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else [] for text in (before, after))
     return "\n".join(difflib.unified_diff(next(sides), next(sides), f"a/{name}", f"b/{name}", lineterm=""))

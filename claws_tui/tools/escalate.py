@@ -1,14 +1,18 @@
 """Escalate, which is offered only where paths are classified."""
 
-from claws_tui.config.choices import LEVELS
+from claws_tui.config.choices import Level
 from claws_tui.state.taint import taint_of
 from claws_tui.team import classification
-from claws_tui.tools.schema import inputs, text
-from claws_tui.tools.tool import Access, Call, Input, Tool
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.tool import Access, Call, Tool
 
 
-def escalate(call: Call, arguments: Input) -> str:
-    withheld = classification.escalate(call.team, call.actor, LEVELS[arguments["level"]])
+class EscalateInput(ToolInput):
+    level: Level
+
+
+def escalate(call: Call, arguments: EscalateInput) -> str:
+    withheld = classification.escalate(call.team, call.actor, arguments.level)
     head = f"Your level is {taint_of(call.team, call.actor)}. It never falls."
     return "\n\n".join([head, *(f"Withheld from you earlier:\n{each}" for each in withheld)])
 
@@ -18,7 +22,7 @@ TOOLS = (
         "Escalate",
         "Raise your classification level, for good, to see mail, tasks and files of that level. Reading a classified "
         "file raises it too. What you then write takes your level, and agents below it cannot get your messages.",
-        inputs("level", level=text("", *LEVELS)),
+        EscalateInput,
         escalate,
         Access.SELF,
         headline=("level",),

@@ -5,6 +5,8 @@ import hashlib
 import re
 from pathlib import Path
 
+from pydantic import Field
+
 from claws_tui.errors import ClawsError
 from claws_tui.policy.paths import resolve
 from claws_tui.repo import git
@@ -12,9 +14,9 @@ from claws_tui.state.files import NEW_FILE_MODE, Json, write_atomic
 from claws_tui.team import confinement, edits
 from claws_tui.text import count
 from claws_tui.tools import text_file
-from claws_tui.tools.schema import flag, inputs, number, text
+from claws_tui.tools.inputs import ToolInput, WholeNumber
 from claws_tui.tools.text_file import TextFile
-from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+from claws_tui.tools.tool import Access, Call, Result, Tool
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 # The API takes 5 MB of base64.
@@ -25,6 +27,25 @@ LINE_CHARACTERS = 2000
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _IMAGES = {rb"\x89PNG\r\n": "png", rb"\xff\xd8\xff": "jpeg", rb"GIF8[79]a": "gif", rb"RIFF.{4}WEBP": "webp"}
+
+
+class FileInput(ToolInput):
+    file_path: str
+
+
+class ReadInput(FileInput):
+    offset: WholeNumber = Field(default=1, description="First line, from 1")
+    limit: WholeNumber = Field(default=PAGE_LINES, description="How many lines")
+
+
+class WriteInput(FileInput):
+    content: str
+
+
+class EditInput(FileInput):
+    old_string: str
+    new_string: str
+    replace_all: bool = False
 
 
 def _load(path: Path) -> bytes:
@@ -45,8 +66,9 @@ def _saw(path: Path, data: bytes) -> Json:
     return {"seen": {str(path): _digest(data)}}
 
 
-def read(call: Call, arguments: Input) -> Result:
-    data = _load(path := resolve(call.cwd, arguments["file_path"]))
+def read(call: Call, arguments: ReadInput) -> Result:
+    path = resolve(call.cwd, arguments.file_path)
+    data = _load(path)
     facts = _saw(path, data)
     if kind := next((kind for magic, kind in _IMAGES.items() if re.match(magic, data, re.DOTALL)), None):
         if len(data) > MAX_IMAGE_BYTES:
@@ -55,9 +77,7 @@ def read(call: Call, arguments: Input) -> Result:
         return Result(f"{path} is a {kind} image.", images=({"type": "image", "source": source},), facts=facts)
     if (file := text_file.decode(data)) is None:
         return Result(f"{path} is a binary file of {len(data):,} bytes. Inspect it with Bash (file, xxd).", facts=facts)
-    return Result(
-        _page(file.text, max(arguments.get("offset", 1), 1), arguments.get("limit") or PAGE_LINES), facts=facts
-    )
+    return Result(_page(file.text, max(arguments.offset, 1), arguments.limit or PAGE_LINES), facts=facts)
 
 
 def _page(content: str, first: int, limit: int) -> str:
@@ -95,8 +115,9 @@ def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Re
     return Result(f"{verb} {path}.", facts=_saw(path, data))
 
 
-def write(call: Call, arguments: Input) -> Result:
-    path, content = resolve(call.cwd, arguments["file_path"]), arguments["content"]
+def write(call: Call, arguments: WriteInput) -> Result:
+    path = resolve(call.cwd, arguments.file_path)
+    content = arguments.content
     if not path.exists():
         return _save(call, path, TextFile(), content, "Created")
     data = _current(call, path)
@@ -108,8 +129,9 @@ def write(call: Call, arguments: Input) -> Result:
     )
 
 
-def edit(call: Call, arguments: Input) -> Result:
-    path, old, new = resolve(call.cwd, arguments["file_path"]), arguments["old_string"], arguments["new_string"]
+def edit(call: Call, arguments: EditInput) -> Result:
+    path = resolve(call.cwd, arguments.file_path)
+    old, new = arguments.old_string, arguments.new_string
     if (file := text_file.decode(_current(call, path))) is None:
         raise ClawsError(f"{path} is a binary file, which Edit cannot change.")
     if not old or old == new:
@@ -118,7 +140,7 @@ def edit(call: Call, arguments: Input) -> Result:
     matches = len(pattern.findall(file.text))
     if matches == 0:
         raise ClawsError(f"old_string is not in {path}. Read the file and copy the text exactly, without line numbers.")
-    if matches > 1 and not arguments.get("replace_all"):
+    if matches > 1 and not arguments.replace_all:
         raise ClawsError(
             f"old_string is in {path} {matches} times. Add lines around it to pick one, or set replace_all."
         )
@@ -133,7 +155,7 @@ TOOLS = (
     Tool(
         "Read",
         "Read a text file, with line numbers, or look at an image. Long files come a page at a time.",
-        inputs("file_path", file_path=text(), offset=number("First line, from 1"), limit=number("How many lines")),
+        ReadInput,
         read,
         Access.READ,
         headline=("file_path",),
@@ -141,7 +163,7 @@ TOOLS = (
     Tool(
         "Write",
         "Create a file, or replace one; Read it first. Folders are made as needed. For a small change use Edit.",
-        inputs("file_path", "content", file_path=text(), content=text()),
+        WriteInput,
         write,
         Access.EDIT,
         headline=("file_path",),
@@ -149,15 +171,7 @@ TOOLS = (
     Tool(
         "Edit",
         "Replace exact text in a file. old_string must occur once, unless replace_all is set.",
-        inputs(
-            "file_path",
-            "old_string",
-            "new_string",
-            file_path=text(),
-            old_string=text(),
-            new_string=text(),
-            replace_all=flag(),
-        ),
+        EditInput,
         edit,
         Access.EDIT,
         headline=("file_path",),

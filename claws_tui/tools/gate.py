@@ -9,9 +9,10 @@ from claws_tui.shell.hooks import Event
 from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, hooks
 from claws_tui.team.commands import Terms
-from claws_tui.tools import consent, envelope, schema
+from claws_tui.tools import consent, envelope
+from claws_tui.tools.inputs import ToolInput
 from claws_tui.tools.judging import judge
-from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+from claws_tui.tools.tool import Access, Call, Result, Tool
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Pass:
     context: str | None
 
 
-def authorise(tool: Tool, call: Call, arguments: Input) -> Pass:
+def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
     """Returns once the call is allowed, which may take the user's answer. Raises ClawsError if it is not."""
     team, actor = call.team, call.actor
     hooked = hooks.fire(team, actor, Event.PRE_TOOL_USE, _facts(tool, call, arguments), call.cancel)
@@ -46,7 +47,7 @@ def authorise(tool: Tool, call: Call, arguments: Input) -> Pass:
 def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     """Never raises: a refusal or a failure is a result that says what to do instead."""
     try:
-        arguments = raw_input if tool.access is Access.EXTERNAL else schema.conform(tool.schema, raw_input)
+        arguments = tool.input_type.parse(raw_input)
         taint = taint_of(call.team, call.actor)
         granted = authorise(tool, call, arguments)
         call.host.starting()
@@ -61,11 +62,11 @@ def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     return replace(result, text="\n".join([result.text, *notes])) if notes else result
 
 
-def _facts(tool: Tool, call: Call, arguments: Input) -> dict[str, Any]:
-    return {"tool_name": tool.name, "tool_input": arguments, "tool_use_id": call.id}
+def _facts(tool: Tool, call: Call, arguments: ToolInput) -> dict[str, Any]:
+    return {"tool_name": tool.name, "tool_input": arguments.as_json(), "tool_use_id": call.id}
 
 
-def _afterwards(tool: Tool, call: Call, arguments: Input, result: Result) -> str | None:
+def _afterwards(tool: Tool, call: Call, arguments: ToolInput, result: Result) -> str | None:
     """The call has happened, so its result is kept whatever becomes of the hooks."""
     facts = _facts(tool, call, arguments) | {"tool_response": {"text": result.text, "is_error": result.is_error}}
     with contextlib.suppress(ClawsError, OSError):

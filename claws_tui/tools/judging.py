@@ -18,7 +18,11 @@ from claws_tui.state.roster import info_file, roster_file
 from claws_tui.team import classification, classified_files, commands, confinement, permissions, plans
 from claws_tui.team.settings import model_for, settings_for
 from claws_tui.text import listing
-from claws_tui.tools.tool import Access, Call, Input, Tool
+from claws_tui.tools.bash import BashInput
+from claws_tui.tools.files import FileInput
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.search import GlobInput, GrepInput
+from claws_tui.tools.tool import Access, Call, Tool
 
 # Linux passes no single argument that is longer than 128 KiB.
 MAX_COMMAND_BYTES = 120_000
@@ -40,13 +44,13 @@ class Ruling:
     lifts_sandbox: bool = False
 
 
-def judge(tool: Tool, call: Call, arguments: Input) -> Ruling:
+def judge(tool: Tool, call: Call, arguments: ToolInput) -> Ruling:
     """Raises ClawsError to refuse. It changes nothing, so it can be asked again while a request waits."""
     return _Case(tool, call, arguments).ruling()
 
 
 class _Case:
-    def __init__(self, tool: Tool, call: Call, arguments: Input) -> None:
+    def __init__(self, tool: Tool, call: Call, arguments: ToolInput) -> None:
         self.tool, self.call, self.arguments = tool, call, arguments
         self.team, self.actor = call.team, call.actor
         self.settings = settings_for(call.team)
@@ -56,10 +60,12 @@ class _Case:
         self.mode = permissions.mode_of(call.team, call.actor)
 
     def ruling(self) -> Ruling:
-        if self.tool.access is Access.COMMAND:
-            return self._command(self.arguments["command"])
-        if self.tool.access in (Access.READ, Access.EDIT):
-            return self._file(self.arguments.get("file_path") or self.arguments.get("path") or ".")
+        if isinstance(self.arguments, BashInput):
+            return self._command(self.arguments.command)
+        if isinstance(self.arguments, FileInput):
+            return self._file(self.arguments.file_path or ".")
+        if isinstance(self.arguments, GlobInput | GrepInput):
+            return self._file(self.arguments.path or ".")
         return self._other()
 
     def _is_leading(self) -> bool:
@@ -102,7 +108,7 @@ class _Case:
         if writes and (reason := self._only_reading()):
             raise ClawsError(reason)
         # A search reads nothing above the agent's level.
-        opens = "file_path" in self.arguments and path.is_file()
+        opens = isinstance(self.arguments, FileInput) and path.is_file()
         level = classified_files.level_of(team, path) if opens else Level.PUBLIC
         classification.check_ceiling(team, self.actor, level, str(path))
         return Ruling(writes and self.mode is Mode.ASK and not any(map(fits, self.allow)), path, level)
@@ -173,7 +179,10 @@ class _Case:
         )
 
     def _other(self) -> Ruling:
-        tool, given = self.tool, self.arguments if isinstance(self.arguments, dict) else {}
+        tool = self.tool
+        given = self.arguments.as_json()
+        if not isinstance(given, dict):
+            given = {}
         subject = next((str(given[key]) for key in _SUBJECTS if key in given), "")
 
         def fits(rule: Rule) -> bool:

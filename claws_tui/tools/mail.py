@@ -1,26 +1,34 @@
 """SendMessage and CheckInbox."""
 
+from pydantic import Field
+
 from claws_tui.state import inbox, protocol
 from claws_tui.team import mail
 from claws_tui.text import one_line
 from claws_tui.tools import envelope
-from claws_tui.tools.schema import inputs, text
-from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.tool import MEMBERS, Access, Call, Result, Tool
 
 MAX_EXCHANGES = 8
 
 
-def send_message(call: Call, arguments: Input) -> Result:
-    to = arguments["to"].strip().removeprefix("@")
+class SendMessageInput(ToolInput):
+    to: str = Field(description="A teammate's name, lead, user, or * for all")
+    text: str
+    summary: str | None = Field(default=None, description="A few words")
+
+
+def send_message(call: Call, arguments: SendMessageInput) -> Result:
+    to = arguments.to.strip().removeprefix("@")
     if call.host.exchanges_with(to) >= MAX_EXCHANGES:
         loop = f"{call.actor} and {to} answered each other {MAX_EXCHANGES} times with no other work"
         return Result(f"Not sent: {loop}. Do other work before you write again.", is_error=True, facts={"loop": loop})
-    delivery = mail.send(call.team, call.actor, to, arguments["text"], arguments.get("summary"))
-    gist = one_line(arguments.get("summary") or arguments["text"], 80)
+    delivery = mail.send(call.team, call.actor, to, arguments.text, arguments.summary)
+    gist = one_line(arguments.summary or arguments.text, 80)
     return Result(str(delivery), facts={"sent": {message.to: gist for message in delivery.messages}})
 
 
-def check_inbox(call: Call, arguments: Input) -> Result:
+def check_inbox(call: Call, arguments: ToolInput) -> Result:
     waiting = [each for each in inbox.unread(call.team, call.actor) if protocol.kind_of(each) not in protocol.CONTROL]
     if not waiting:
         return Result("No new mail. Mail reaches you by itself, so to wait for some, end your turn.")
@@ -33,13 +41,7 @@ TOOLS = (
         "SendMessage",
         "Send a message. Others do not see your replies, only what you send with this. Each message costs its "
         "recipient a turn, so send no thanks or acknowledgements.",
-        inputs(
-            "to",
-            "text",
-            to=text("A teammate's name, lead, user, or * for all"),
-            text=text(),
-            summary=text("A few words"),
-        ),
+        SendMessageInput,
         send_message,
         Access.TEAM,
         MEMBERS,
@@ -48,7 +50,7 @@ TOOLS = (
     Tool(
         "CheckInbox",
         "Read new mail now. Rarely needed: mail also arrives by itself, between tool calls.",
-        inputs(),
+        ToolInput,
         check_inbox,
         Access.TEAM,
         MEMBERS,

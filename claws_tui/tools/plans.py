@@ -1,21 +1,34 @@
 """SubmitPlan and ReviewPlan."""
 
+from pydantic import Field
+
 from claws_tui.config.names import LEAD, Role
 from claws_tui.state.roster import find_agent
 from claws_tui.team import launching, plans
-from claws_tui.tools.schema import flag, inputs, text
-from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Result, Tool
 
 
-def submit(call: Call, arguments: Input) -> Result:
-    plans.submit(call.team, call.actor, arguments["plan"])
+class SubmitPlanInput(ToolInput):
+    plan: str = Field(description="What you will change, in which files, and how you will check it")
+
+
+class ReviewPlanInput(ToolInput):
+    name: str
+    approve: bool
+    feedback: str | None = Field(default=None, description="What to change; a rejection needs it")
+
+
+def submit(call: Call, arguments: SubmitPlanInput) -> Result:
+    plans.submit(call.team, call.actor, arguments.plan)
     away = "" if launching.is_wanted(call.team, LEAD) else " The lead is not running; the plan is kept until it starts."
     return Result(f"Sent to the lead.{away} End your turn: its answer wakes you.", facts={"sent": {LEAD: "its plan"}})
 
 
-def review(call: Call, arguments: Input) -> str:
-    name, approve = find_agent(call.team, arguments["name"]), arguments["approve"]
-    plans.review(call.team, call.actor, name, approve, arguments.get("feedback"))
+def review(call: Call, arguments: ReviewPlanInput) -> str:
+    name = find_agent(call.team, arguments.name)
+    approve = arguments.approve
+    plans.review(call.team, call.actor, name, approve, arguments.feedback)
     if approve and plans.must_plan(call.team, name):
         return f"Approved, but {name} has claimed a task since it wrote this, and must first submit a plan for that."
     return f"Approved. {name} starts work." if approve else f"Rejected. {name} plans again."
@@ -25,7 +38,7 @@ TOOLS = (
     Tool(
         "SubmitPlan",
         "Send the lead your plan. Until it is approved you can only read, and each task needs its own.",
-        inputs("plan", plan=text("What you will change, in which files, and how you will check it")),
+        SubmitPlanInput,
         submit,
         Access.TEAM,
         frozenset({Role.TEAMMATE}),
@@ -35,7 +48,7 @@ TOOLS = (
     Tool(
         "ReviewPlan",
         "Approve or reject the plan that a teammate has submitted. It waits until you do.",
-        inputs("name", "approve", name=text(), approve=flag(), feedback=text("What to change; a rejection needs it")),
+        ReviewPlanInput,
         review,
         Access.TEAM,
         LEAD_ONLY,

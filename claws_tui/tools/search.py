@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pydantic import Field
+
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, rules
 from claws_tui.repo import git
@@ -12,11 +14,22 @@ from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, confinement
 from claws_tui.team.settings import settings_for
 from claws_tui.text import one_line
-from claws_tui.tools.schema import inputs, text
-from claws_tui.tools.tool import Access, Call, Input, Tool
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.tool import Access, Call, Tool
 
 MAX_RESULTS = 200
 LINE_CHARACTERS = 300
+
+
+class GlobInput(ToolInput):
+    pattern: str
+    path: str = Field(default=".", description="Folder to search")
+
+
+class GrepInput(ToolInput):
+    pattern: str
+    path: str = Field(default=".", description="File or folder")
+    glob: str = Field(default="*", description="Only files like this, such as *.ts")
 
 
 def _expand_braces(pattern: str) -> list[str]:
@@ -62,8 +75,9 @@ def _is_repository(folder: Path, name: str) -> bool:
     return git.attempt(folder / name, "rev-parse", "--show-toplevel").out == os.path.realpath(folder / name)
 
 
-def _start(call: Call, arguments: Input) -> Path:
-    start = paths.resolve(call.cwd, written := arguments.get("path") or ".")
+def _start(call: Call, written: str) -> Path:
+    """Returns the file or folder where a search starts."""
+    start = paths.resolve(call.cwd, written)
     # The gate has checked `path`, but a glob may name a folder of its own.
     confinement.reach_of(call.team, call.actor, settings_for(call.team)).check_read(start, written)
     if not start.exists():
@@ -95,11 +109,13 @@ def _bounded(lines: list[str], nothing: str) -> str:
     return "\n".join([*lines[:MAX_RESULTS], *more]) or nothing
 
 
-def glob(call: Call, arguments: Input) -> str:
-    folder, pattern = _start(call, arguments), arguments["pattern"]
+def glob(call: Call, arguments: GlobInput) -> str:
+    folder = _start(call, arguments.path or ".")
+    pattern = arguments.pattern
     if pattern.startswith("/"):
         fixed = re.split(r"[*?\[{]", pattern)[0].rpartition("/")[0]
-        folder, pattern = _start(call, {"path": fixed or "/"}), pattern[len(fixed) :]
+        folder = _start(call, fixed or "/")
+        pattern = pattern[len(fixed) :]
     if not folder.is_dir():
         raise ClawsError(f"{folder} is not a folder.")
     names = filter(_matcher(pattern), _files(folder))
@@ -130,10 +146,11 @@ def _matches(start: Path, pattern: str) -> list[tuple[str, str, str]]:
     return matches
 
 
-def grep(call: Call, arguments: Input) -> str:
-    start = _start(call, arguments)
+def grep(call: Call, arguments: GrepInput) -> str:
+    start = _start(call, arguments.path or ".")
     folder = start if start.is_dir() else start.parent
-    wanted, matches = _matcher(arguments.get("glob") or "*"), _matches(start, arguments["pattern"])
+    wanted = _matcher(arguments.glob or "*")
+    matches = _matches(start, arguments.pattern)
     is_open = _open_to(call, to_read=True)
     names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
     # A glob may be written from the folder that is searched, or as the results are, from the working folder.
@@ -154,7 +171,7 @@ TOOLS = (
     Tool(
         "Glob",
         "List the files whose path matches a pattern such as src/**/*.py. Skips what git ignores.",
-        inputs("pattern", pattern=text(), path=text("Folder to search")),
+        GlobInput,
         glob,
         Access.READ,
         headline=("pattern", "path"),
@@ -162,7 +179,7 @@ TOOLS = (
     Tool(
         "Grep",
         "Search file contents with a Perl-style regular expression; (?i) ignores case. Skips what git ignores.",
-        inputs("pattern", pattern=text(), path=text("File or folder"), glob=text("Only files like this, such as *.ts")),
+        GrepInput,
         grep,
         Access.READ,
         headline=("pattern", "path"),

@@ -1,24 +1,52 @@
 """The tools that start, await and control sub-agents."""
 
 import json
+from typing import Literal
 
-from claws_tui.config.choices import THINKING_LEVELS
+from pydantic import Field
+
 from claws_tui.config.definitions import Definition
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
 from claws_tui.team import classification, classified_files
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import one_line
-from claws_tui.tools.schema import flag, inputs, number, text
-from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ToolInput, WholeNumber
+from claws_tui.tools.tool import Access, Call, Result, Tool
 
 
-def spawn(call: Call, arguments: Input) -> str:
-    run = spawning.spawn(call.team, call.actor, spawning.Request.from_input(arguments))
+class SubagentSpawnInput(ToolInput):
+    task: str = Field(description="All that it needs to know, and what to report")
+    task_name: str | None = Field(default=None, description="A handle, such as scan_logs")
+    label: str | None = Field(default=None, description="A title for the user's screen")
+    agent: str | None = Field(default=None, description="An agent definition")
+    model: str | None = Field(default=None, description="Yours unless set")
+    thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    timeout_seconds: WholeNumber | None = None
+    context: Literal["isolated", "fork"] | None = Field(
+        default=None, description="fork gives it a copy of your conversation"
+    )
+    mode: Literal["run", "session"] = Field(default="run", description="session keeps it for follow-ups")
+    cleanup: Literal["keep", "delete"] = Field(default="keep", description="delete archives it once it has reported")
+    sandbox: Literal["inherit", "require"] = Field(
+        default="inherit", description="require refuses if its shell cannot be confined"
+    )
+
+
+class SubagentsInput(ToolInput):
+    action: Literal["list", "info", "history", "send", "steer", "kill", "agents"]
+    target: str | None = Field(default=None, description="List number, run id, task_name, last or all")
+    message: str = ""
+    limit: WholeNumber | None = None
+    include_tools: bool = False
+
+
+def spawn(call: Call, arguments: SubagentSpawnInput) -> str:
+    run = spawning.spawn(call.team, call.actor, spawning.Request.from_input(arguments.as_json()))
     return json.dumps(spawning.acceptance(call.team, run))
 
 
-def wait_for_reports(call: Call, arguments: Input) -> Result:
+def wait_for_reports(call: Call, arguments: ToolInput) -> Result:
     # Children first: one that reports in between is then in the inbox.
     if not runs.live_children(call.team, call.actor):
         if any(map(protocol.is_news, inbox.unread(call.team, call.actor))):
@@ -39,24 +67,25 @@ def _introduce(call: Call, definition: Definition) -> str:
     return f"{definition.name} ({model}) {about}"
 
 
-def manage(call: Call, arguments: Input) -> str:
-    team, actor, action = call.team, call.actor, arguments["action"]
+def manage(call: Call, arguments: SubagentsInput) -> str:
+    team, actor = call.team, call.actor
+    action = arguments.action
     if action == "list":
         return "\n".join(control.list_lines(team, actor)) or "You have no sub-agents."
     if action == "agents":
         return "\n".join(_introduce(call, each) for each in spawning.allowed_definitions(team, actor))
-    if not (target := arguments.get("target")):
+    if not (target := arguments.target):
         raise ClawsError(f"{action} needs a target: a list number, run id, key, task_name, last or all.")
     if action == "kill":
         return control.kill(team, actor, target)
     if action in ("send", "steer"):
-        return control.send(team, actor, target, arguments.get("message", ""), steer=action == "steer")
+        return control.send(team, actor, target, arguments.message, steer=action == "steer")
     if action == "info":
         return "\n".join(
             json.dumps(control.describe(team, run, actor)) for run in control.find_runs(team, actor, target)
         )
     run = control.find_run(team, actor, target)
-    said = history.history(team, run.name, arguments.get("limit"), arguments.get("include_tools", False))
+    said = history.history(team, run.name, arguments.limit, arguments.include_tools)
     return classification.said_by(team, run.name, actor, said)
 
 
@@ -65,37 +94,17 @@ TOOLS = (
         "SubagentSpawn",
         "Start a helper in the background for a job that stands alone, such as a search or a review. Returns at "
         "once; its report reaches you by itself. It works in your folder.",
-        inputs(
-            "task",
-            task=text("All that it needs to know, and what to report"),
-            task_name=text("A handle, such as scan_logs"),
-            label=text("A title for the user's screen"),
-            agent=text("An agent definition"),
-            model=text("Yours unless set"),
-            thinking=text("", *THINKING_LEVELS),
-            timeout_seconds=number(),
-            context=text("fork gives it a copy of your conversation", "isolated", "fork"),
-            mode=text("session keeps it for follow-ups", "run", "session"),
-            cleanup=text("delete archives it once it has reported", "keep", "delete"),
-            sandbox=text("require refuses if its shell cannot be confined", "inherit", "require"),
-        ),
+        SubagentSpawnInput,
         spawn,
         Access.SUBAGENTS,
         headline=("task_name", "task"),
     ),
-    Tool("SubagentYield", "End your turn until a sub-agent reports.", inputs(), wait_for_reports, Access.SUBAGENTS),
+    Tool("SubagentYield", "End your turn until a sub-agent reports.", ToolInput, wait_for_reports, Access.SUBAGENTS),
     Tool(
         "Subagents",
         "Manage your sub-agents. send: a message for after its turn. steer: one for now. agents: the definitions "
         "that you may use. Never poll for a report.",
-        inputs(
-            "action",
-            action=text("", "list", "info", "history", "send", "steer", "kill", "agents"),
-            target=text("List number, run id, task_name, last or all"),
-            message=text(),
-            limit=number(),
-            include_tools=flag(),
-        ),
+        SubagentsInput,
         manage,
         Access.SUBAGENTS,
         headline=("action", "target"),

@@ -1,5 +1,7 @@
 """The task queue's tools."""
 
+from pydantic import Field
+
 from claws_tui.config.choices import Level
 from claws_tui.config.names import LEAD
 from claws_tui.state import agents
@@ -7,11 +9,45 @@ from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import claiming, completion, handover, launching, tasks
 from claws_tui.text import head_and_tail, listing
-from claws_tui.tools.schema import flag, inputs, many, text
-from claws_tui.tools.tool import MEMBERS, Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ToolInput
+from claws_tui.tools.tool import MEMBERS, Access, Call, Result, Tool
 
 MAX_LISTED = 200
 DETAIL_CHARACTERS = 20_000
+_BLOCKED_BY = "Ids of the tasks that must be completed first"
+
+
+class CreateTaskInput(ToolInput):
+    subject: str
+    description: str = Field(
+        description="The goal, the files it owns, the interfaces it must keep to, and how to check it"
+    )
+    owner: str | None = Field(default=None, description="Reserve it for this teammate")
+    blocked_by: list[str] = Field(default=[], description=_BLOCKED_BY)
+    active_form: str | None = Field(default=None, description="Such as 'Writing the parser'")
+
+
+class ListTasksInput(ToolInput):
+    status: TaskState | None = None
+
+
+class TaskInput(ToolInput):
+    task_id: str
+
+
+class CompleteTaskInput(TaskInput):
+    summary: str | None = Field(
+        default=None, description="What you did and how you checked it, for the lead and the next task"
+    )
+
+
+class UpdateTaskInput(TaskInput):
+    subject: str | None = None
+    description: str | None = None
+    owner: str | None = None
+    blocked_by: list[str] | None = Field(default=None, description=_BLOCKED_BY)
+    release: bool = Field(default=False, description="Put it back in the queue")
+    delete: bool = False
 
 
 def _owner_note(call: Call, task: Task) -> str:
@@ -29,16 +65,25 @@ def _owner_note(call: Call, task: Task) -> str:
     return f" It may wait, since {reasons}. Send a message to have it claimed, or give it to another teammate."
 
 
-def create(call: Call, arguments: Input) -> str:
-    task = tasks.create(call.team, call.actor, **arguments)
+def create(call: Call, arguments: CreateTaskInput) -> str:
+    task = tasks.create(
+        call.team,
+        call.actor,
+        arguments.subject,
+        arguments.description,
+        owner=arguments.owner,
+        blocked_by=arguments.blocked_by,
+        active_form=arguments.active_form,
+    )
     view = tasks.view_of(call.team, task, call.actor)
-    limited = f" It is {view.details.level}: nobody below that claims it unless you make them its owner."
-    is_limited = not task.owner and view.details.level is not Level.PUBLIC
-    return f"Created task {view}.{_owner_note(call, task)}{limited * is_limited}"
+    text = f"Created task {view}.{_owner_note(call, task)}"
+    if not task.owner and view.details.level is not Level.PUBLIC:
+        text += f" It is {view.details.level}: nobody below that claims it unless you make them its owner."
+    return text
 
 
-def list_tasks(call: Call, arguments: Input) -> str:
-    views = tasks.list_tasks(call.team, call.actor, TaskState(arguments["status"]) if "status" in arguments else None)
+def list_tasks(call: Call, arguments: ListTasksInput) -> str:
+    views = tasks.list_tasks(call.team, call.actor, arguments.status)
     views.sort(key=lambda view: view.task.status is TaskState.COMPLETED)
     lines = []
     for view in views[:MAX_LISTED]:
@@ -50,14 +95,15 @@ def list_tasks(call: Call, arguments: Input) -> str:
     return "\n".join([*lines, *more]) or "There are no such tasks."
 
 
-def claim(call: Call, arguments: Input) -> Result:
-    task = claiming.claim(call.team, call.actor, arguments["task_id"])
+def claim(call: Call, arguments: TaskInput) -> Result:
+    task = claiming.claim(call.team, call.actor, arguments.task_id)
     parts = ["Claimed.", handover.prepare(call.team, call.actor, task), claiming.briefing(call.team, task)]
     return Result("\n\n".join(filter(None, parts)), facts={"claim": claiming.claim_key(call.team, task)})
 
 
-def complete(call: Call, arguments: Input) -> Result:
-    task, summary = tasks.find_task(call.team, arguments["task_id"]), arguments.get("summary")
+def complete(call: Call, arguments: CompleteTaskInput) -> Result:
+    task = tasks.find_task(call.team, arguments.task_id)
+    summary = arguments.summary
     if task.status is TaskState.COMPLETED and task.owner == call.actor:
         # After a crash in mid-call the model cannot know that it went through, and the lead has not been told yet.
         done = completion.Completion(task)
@@ -68,29 +114,27 @@ def complete(call: Call, arguments: Input) -> Result:
     return Result(f"{done}{next_step}", facts={"completed": {task.id: outcome}})
 
 
-def update(call: Call, arguments: Input) -> str:
-    changes = {key: value for key, value in arguments.items() if key != "delete"}
-    if arguments.get("delete"):
-        return f"Deleted task #{tasks.delete(call.team, call.actor, arguments['task_id']).id}."
-    task = tasks.update(call.team, call.actor, **changes)
+def update(call: Call, arguments: UpdateTaskInput) -> str:
+    if arguments.delete:
+        return f"Deleted task #{tasks.delete(call.team, call.actor, arguments.task_id).id}."
+    task = tasks.update(
+        call.team,
+        call.actor,
+        arguments.task_id,
+        subject=arguments.subject,
+        description=arguments.description,
+        owner=arguments.owner,
+        blocked_by=arguments.blocked_by,
+        release=arguments.release,
+    )
     return f"Updated task {tasks.view_of(call.team, task, call.actor)}.{_owner_note(call, task)}"
 
-
-_BLOCKED_BY = many(text(), "Ids of the tasks that must be completed first")
 
 TOOLS = (
     Tool(
         "TeamTaskCreate",
         "Add a task to the queue. An idle teammate claims it once it is ready, and knows only what you write here.",
-        inputs(
-            "subject",
-            "description",
-            subject=text(),
-            description=text("The goal, the files it owns, the interfaces it must keep to, and how to check it"),
-            owner=text("Reserve it for this teammate"),
-            blocked_by=_BLOCKED_BY,
-            active_form=text("Such as 'Writing the parser'"),
-        ),
+        CreateTaskInput,
         create,
         Access.TEAM,
         MEMBERS,
@@ -99,7 +143,7 @@ TOOLS = (
     Tool(
         "TeamTaskList",
         "List the tasks, with their owners and what they wait on.",
-        inputs(status=text("", *(state.value for state in TaskState))),
+        ListTasksInput,
         list_tasks,
         Access.TEAM,
         MEMBERS,
@@ -108,7 +152,7 @@ TOOLS = (
     Tool(
         "TeamTaskClaim",
         "Claim a ready task. You hold one at a time. When you are idle, the next one is claimed for you.",
-        inputs("task_id", task_id=text()),
+        TaskInput,
         claim,
         Access.TEAM,
         MEMBERS,
@@ -118,11 +162,7 @@ TOOLS = (
         "TeamTaskComplete",
         "Complete your task, once its work is done and checked. If the project has a `verify` command, it must pass "
         "first. What is uncommitted is committed, and tasks that wait on this one then start.",
-        inputs(
-            "task_id",
-            task_id=text(),
-            summary=text("What you did and how you checked it, for the lead and the next task"),
-        ),
+        CompleteTaskInput,
         complete,
         Access.TEAM,
         MEMBERS,
@@ -131,16 +171,7 @@ TOOLS = (
     Tool(
         "TeamTaskUpdate",
         "Edit, reassign, release or delete a task.",
-        inputs(
-            "task_id",
-            task_id=text(),
-            subject=text(),
-            description=text(),
-            owner=text(),
-            blocked_by=_BLOCKED_BY,
-            release=flag("Put it back in the queue"),
-            delete=flag(),
-        ),
+        UpdateTaskInput,
         update,
         Access.TEAM,
         MEMBERS,

@@ -1,35 +1,95 @@
 """The tools that create, watch and end a team."""
 
 import time
+from typing import Annotated, Literal
 
-from claws_tui.config.choices import LEVELS, SHARED, WORKTREE, Level
+from pydantic import Field
+
+from claws_tui.config.choices import Level
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
 from claws_tui.team import classification, creation, disbanding, spawning, stopping
 from claws_tui.team.overview import AgentView, overview
 from claws_tui.text import listing, money
-from claws_tui.tools.schema import flag, inputs, many, number, text
-from claws_tui.tools.tool import LEAD_ONLY, MEMBERS, Access, Call, Input, Tool
+from claws_tui.tools.inputs import ToolInput, WholeNumber
+from claws_tui.tools.tool import LEAD_ONLY, MEMBERS, Access, Call, Tool
+
+_Model = Annotated[
+    str | None, Field(description="sonnet, opus, haiku, a model id, or agent/NAME; the team's unless set")
+]
+_Isolation = Annotated[
+    Literal["worktree", "shared"] | None, Field(description="worktree for any teammate that edits files")
+]
+_PlanApproval = Annotated[
+    bool | None, Field(description="It can only read until you approve its plan. Set only if the user asks for that")
+]
+_Ceiling = Annotated[Level | None, Field(description="The highest level that may be read. Set only if the user asks")]
 
 
-def _member(arguments: Input) -> MemberSpec:
-    return MemberSpec(
-        **{**arguments, "classification_ceiling": LEVELS.get(arguments.get("classification_ceiling", ""))}
+class TeammateInput(ToolInput):
+    name: str = Field(
+        description="Letters, digits, _ and -. It takes the agent definition of this name, if there is one"
     )
+    role: str | None = Field(default=None, description="One line, shown to the others")
+    prompt: str | None = Field(default=None, description="Its first message")
+    model: _Model = None
+    isolation: _Isolation = None
+    classification_ceiling: _Ceiling = None
+    plan_approval: _PlanApproval = None
 
 
-def create(call: Call, arguments: Input) -> str:
-    given = {key: value for key, value in arguments.items() if key != "agents"}
-    given["classification_ceiling"] = LEVELS.get(arguments.get("classification_ceiling", ""))
-    spec = TeamSpec(members=tuple(map(_member, arguments["agents"])), **given)
+class CreateTeamInput(ToolInput):
+    name: str
+    agents: list[TeammateInput]
+    description: str | None = None
+    task: str | None = Field(default=None, description="The team's goal")
+    idle_timeout_seconds: WholeNumber | None = Field(
+        default=None, description="Nudge an idle teammate after this, and stop it at twice this"
+    )
+    max_lifetime_seconds: WholeNumber | None = Field(
+        default=None, description="End the team after this. Leave both unset unless the user asks"
+    )
+    classification_ceiling: _Ceiling = None
+
+
+class SpawnTeammateInput(ToolInput):
+    name: str
+    prompt: str | None = Field(default=None, description="Its first message. It has none of your conversation")
+    model: _Model = None
+    cwd: str | None = Field(default=None, description="A folder of the workspace to start in")
+    isolation: _Isolation = None
+    plan_approval: _PlanApproval = None
+
+
+class TeamControlInput(ToolInput):
+    action: Literal["interrupt", "shutdown", "disband", "delete"]
+    name: str | None = None
+    reason: str | None = None
+
+
+def _teammate_spec(given: TeammateInput | SpawnTeammateInput) -> MemberSpec:
+    """Returns the spec of one teammate. Both inputs name their fields as `MemberSpec` does."""
+    return MemberSpec(**given.model_dump())
+
+
+def create(call: Call, arguments: CreateTeamInput) -> str:
+    spec = TeamSpec(
+        arguments.name,
+        members=tuple(map(_teammate_spec, arguments.agents)),
+        description=arguments.description,
+        task=arguments.task,
+        idle_timeout_seconds=arguments.idle_timeout_seconds,
+        max_lifetime_seconds=arguments.max_lifetime_seconds,
+        classification_ceiling=arguments.classification_ceiling,
+    )
     warnings = creation.create_team(call.team, call.actor, spec)
     members = listing((member.name for member in spec.members), 70) or "nobody yet"
     head = f"Created the team {spec.name}, with {members}. Nobody runs yet: add the tasks, then SpawnTeammate for each."
     return "\n".join([head, *(f"Warning: {warning}" for warning in warnings)])
 
 
-def spawn(call: Call, arguments: Input) -> str:
-    return str(spawning.spawn(call.team, call.actor, _member(arguments)))
+def spawn(call: Call, arguments: SpawnTeammateInput) -> str:
+    return str(spawning.spawn(call.team, call.actor, _teammate_spec(arguments)))
 
 
 def _line(call: Call, agent: AgentView) -> str:
@@ -45,7 +105,7 @@ def _line(call: Call, agent: AgentView) -> str:
     return "\n    ".join([f"{agent.name}: {', '.join(fact for fact in facts if fact)}", *agent.warnings])
 
 
-def status(call: Call, arguments: Input) -> str:
+def status(call: Call, arguments: ToolInput) -> str:
     team = overview(call.team)
     if not team.exists:
         return f"There is no team. Spent so far: {team.spending}."
@@ -55,8 +115,9 @@ def status(call: Call, arguments: Input) -> str:
     return "\n".join([head, *(_line(call, agent) for agent in team.agents)])
 
 
-def control(call: Call, arguments: Input) -> str:
-    action, name = arguments["action"], arguments.get("name")
+def control(call: Call, arguments: TeamControlInput) -> str:
+    action = arguments.action
+    name = arguments.name
     if action == "interrupt":
         if not name or name == call.actor:
             raise ClawsError("Give the name of the teammate to interrupt.")
@@ -68,21 +129,16 @@ def control(call: Call, arguments: Input) -> str:
     if name:
         raise ClawsError(f"{action} is for the whole team. To stop only {name}, use the action shutdown.")
     if action == "disband":
-        answers = disbanding.disband(call.team, call.actor, arguments.get("reason"))
+        answers = disbanding.disband(call.team, call.actor, arguments.reason)
         return "\n".join([*map(str, answers), "The team is disbanded. No branch or worktree was removed."])
     return disbanding.delete(call.team, call.actor)
 
-
-_MODEL = text("sonnet, opus, haiku, a model id, or agent/NAME; the team's unless set")
-_ISOLATION = text("worktree for any teammate that edits files", WORKTREE, SHARED)
-_PLAN_APPROVAL = flag("It can only read until you approve its plan. Set only if the user asks for that")
-_CEILING = text("The highest level that may be read. Set only if the user asks", *LEVELS)
 
 TOOLS = (
     Tool(
         "TeamStatus",
         "Who is on the team, what each is doing, and what it has cost. Do not poll it: news reaches you by itself.",
-        inputs(),
+        ToolInput,
         status,
         Access.TEAM,
         MEMBERS,
@@ -90,28 +146,7 @@ TOOLS = (
     Tool(
         "TeamCreate",
         "Write the team's roster. Nobody starts until SpawnTeammate.",
-        inputs(
-            "name",
-            "agents",
-            name=text(),
-            agents=many(
-                inputs(
-                    "name",
-                    name=text("Letters, digits, _ and -. It takes the agent definition of this name, if there is one"),
-                    role=text("One line, shown to the others"),
-                    prompt=text("Its first message"),
-                    model=_MODEL,
-                    isolation=_ISOLATION,
-                    classification_ceiling=_CEILING,
-                    plan_approval=_PLAN_APPROVAL,
-                )
-            ),
-            description=text(),
-            task=text("The team's goal"),
-            idle_timeout_seconds=number("Nudge an idle teammate after this, and stop it at twice this"),
-            max_lifetime_seconds=number("End the team after this. Leave both unset unless the user asks"),
-            classification_ceiling=_CEILING,
-        ),
+        CreateTeamInput,
         create,
         Access.TEAM,
         LEAD_ONLY,
@@ -121,15 +156,7 @@ TOOLS = (
         "SpawnTeammate",
         "Start a teammate, adding it to the roster if it is new. Returns once it is up. With no prompt it waits, at "
         "no cost, for a task or a message. One that ran before comes back with its memory and its worktree.",
-        inputs(
-            "name",
-            name=text(),
-            prompt=text("Its first message. It has none of your conversation"),
-            model=_MODEL,
-            cwd=text("A folder of the workspace to start in"),
-            isolation=_ISOLATION,
-            plan_approval=_PLAN_APPROVAL,
-        ),
+        SpawnTeammateInput,
         spawn,
         Access.TEAM,
         LEAD_ONLY,
@@ -139,7 +166,7 @@ TOOLS = (
         "TeamControl",
         "interrupt: end a teammate's turn. shutdown: ask one teammate, or all, to stop; a busy one declines. "
         "disband: end the team, by force if need be. delete: remove a stopped team's roster and tasks.",
-        inputs("action", action=text("", "interrupt", "shutdown", "disband", "delete"), name=text(), reason=text()),
+        TeamControlInput,
         control,
         Access.TEAM,
         LEAD_ONLY,

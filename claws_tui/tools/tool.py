@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from claws_tui.config.names import Role
 from claws_tui.state.agents import working_folder
@@ -13,8 +15,9 @@ from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.commands import USUAL, Terms, Watch
 from claws_tui.team.waiting import wait_until
+from claws_tui.tools.inputs import ToolInput
 
-Input = Mapping[str, Any]
+InputT = TypeVar("InputT", bound=ToolInput, default=Any)
 
 AGENTS = frozenset({Role.LEAD, Role.TEAMMATE, Role.SUBAGENT})
 MEMBERS = frozenset({Role.LEAD, Role.TEAMMATE})
@@ -100,11 +103,11 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Tool:
+class Tool(Generic[InputT]):
     name: str
     description: str
-    schema: Json
-    run: Callable[[Call, Input], Result | str]
+    input_type: type[InputT]
+    run: Callable[[Call, InputT], Result | str]
     access: Access
     roles: frozenset[Role] = AGENTS
     # The inputs that say, in one line of the log, what a call is about.
@@ -114,6 +117,13 @@ class Tool:
     # From the agent's tool lists: rules such as `Bash(rm *)` that deny a call, and lists of which each must allow it.
     denied: tuple[str, ...] = ()
     limits: tuple[tuple[str, ...], ...] = ()
+    # The schema that an MCP server gave for a tool whose `input_type` is `ExternalInput`.
+    external_schema: Json | None = None
+
+    @property
+    def schema(self) -> Json:
+        return self.external_schema or self.input_type.input_schema
 
     def definition(self) -> Json:
+        """Returns the tool as the Messages API takes it."""
         return {"name": self.name, "description": self.description, "input_schema": self.schema}

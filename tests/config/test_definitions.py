@@ -8,7 +8,7 @@ from claws_tui.config.definitions import find_definition, load_definitions
 from claws_tui.config.instructions import project_instructions
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
-from claws_tui.tools import catalog, schema
+from claws_tui.tools import catalog
 
 AS_PEOPLE_WRITE_IT = """---
 name: alice
@@ -125,7 +125,7 @@ def test_other_programs_names_for_our_tools():
     assert same_tool("mcp__notes", "mcp__notes__add") and same_tool("mcp__notes__*", "mcp__notes__add")
     assert not same_tool("mcp__note", "mcp__notes__add")
     create = next(tool for tool in catalog.BUILT_IN if tool.name == "TeamTaskCreate")
-    assert schema.conform(create.schema, {"subject": "a", "description": "b", "blockedBy": [1]})["blocked_by"] == ["1"]
+    assert create.input_type.parse({"subject": "a", "description": "b", "blockedBy": [1]}).blocked_by == ["1"]
 
 
 def test_a_definition_chooses_among_mcp_servers_and_brings_its_own(tmp_path):

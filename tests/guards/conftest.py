@@ -32,7 +32,8 @@ class Bench:
         """`runs`, `asks` or the refusal. The call is only judged."""
         try:
             chosen = self.tools(actor)[tool] if isinstance(tool, str) else tool
-            return "asks" if judging.judge(chosen, Call(self.team, actor, "id"), arguments).asks else "runs"
+            parsed = chosen.input_type.parse(arguments)
+            return "asks" if judging.judge(chosen, Call(self.team, actor, "id"), parsed).asks else "runs"
         except ClawsError as error:
             return str(error)
 

@@ -8,6 +8,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.team import approvals, creation, permissions, trust
 from claws_tui.team.settings import settings_for, store_options
 from claws_tui.tools import gate
+from claws_tui.tools.bash import BashInput
 from claws_tui.tools.tool import Call
 from tests.harness import wait_for
 
@@ -20,7 +21,10 @@ def ask(bench):
 
     def start(name, tool, **arguments):
         future = pool.submit(
-            gate.authorise, bench.tools(name)[tool], Call(bench.team, name, "id", cancel=cancel), arguments
+            gate.authorise,
+            bench.tools(name)[tool],
+            Call(bench.team, name, "id", cancel=cancel),
+            bench.tools(name)[tool].input_type.parse(arguments),
         )
         return wait_for(
             lambda: next((each for each in approvals.pending(bench.team) if each.agent == name), None)
@@ -54,7 +58,7 @@ def test_always_settles_the_same_request_from_the_others_and_no_other(bench, ask
     assert "Allowed alice, bob" in approvals.approve(bench.team, "user", request.id, always=True)
     assert first.result() and second.result()
     assert approvals.pending(bench.team) == [other]
-    assert gate.authorise(bench.tools("bob")["Bash"], Call(bench.team, "bob", "later"), {"command": "npm ci"})
+    assert gate.authorise(bench.tools("bob")["Bash"], Call(bench.team, "bob", "later"), BashInput(command="npm ci"))
     assert any("npm ci" in path.read_text() for path in home.glob(".config/thclaws/consent/*/*"))
 
 

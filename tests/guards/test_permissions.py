@@ -3,13 +3,14 @@ import pytest
 from claws_tui.errors import ClawsError
 from claws_tui.team import permissions
 from claws_tui.team.settings import store_options
+from claws_tui.tools.inputs import ExternalInput
 from claws_tui.tools.tool import Access, Tool
 from tests.guards.commands import table
 from tests.harness import git
 
 pytestmark = pytest.mark.usefixtures("confined")
 
-MCP = Tool("mcp__tracker__add", "", {}, lambda call, arguments: "", Access.EXTERNAL)
+MCP = Tool("mcp__tracker__add", "", ExternalInput, lambda call, arguments: "", Access.EXTERNAL)
 
 READS = table(r"""
 ls -la src | head

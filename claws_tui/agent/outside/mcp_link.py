@@ -30,7 +30,8 @@ from claws_tui.shell import processes
 from claws_tui.state import agents
 from claws_tui.team import commands
 from claws_tui.text import duration, head_and_tail, one_line
-from claws_tui.tools.tool import Access, Call, Input, Result, Tool
+from claws_tui.tools.inputs import ExternalInput
+from claws_tui.tools.tool import Access, Call, Result, Tool
 
 START_SECONDS = 60
 MAX_TOOLS = 500
@@ -154,16 +155,17 @@ class McpLink:
             Tool(
                 _tool_name(self.server.name, each.name),
                 (each.description or each.name)[:MAX_DESCRIPTION_CHARACTERS],
-                _schema(each.input_schema),
+                ExternalInput,
                 functools.partial(self._run, each.name),
                 Access.EXTERNAL,
                 headline=tuple(each.input_schema.get("required") or ())[:2],
+                external_schema=_schema(each.input_schema),
             )
             for each in listed[:MAX_TOOLS]
         ]
 
-    def _run(self, name: str, call: Call, arguments: Input) -> Result:
-        future = asyncio.run_coroutine_threadsafe(self._call(name, dict(arguments)), self._loop)
+    def _run(self, name: str, call: Call, arguments: ExternalInput) -> Result:
+        future = asyncio.run_coroutine_threadsafe(self._call(name, dict(arguments.given)), self._loop)
         while not concurrent.futures.wait([future], timeout=0.05).done:
             if call.cancel.is_set():
                 future.cancel()

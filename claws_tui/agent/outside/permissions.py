@@ -13,6 +13,7 @@ from claws_tui.state import agents
 from claws_tui.team import edits
 from claws_tui.text import one_line
 from claws_tui.tools import catalog, gate
+from claws_tui.tools.inputs import ExternalInput
 from claws_tui.tools.tool import Access, Call, Tool
 
 _KINDS_OF_ACCESS = {"execute": Access.COMMAND} | dict.fromkeys(("edit", "delete", "move"), Access.EDIT)
@@ -89,7 +90,9 @@ class Permissions:
             needed = _KINDS_OF_ACCESS.get(action.kind)
             if needed and not any(tool.access is needed for tool in tools.values()):
                 raise ClawsError("Your role's tools do not include that.")
-            foreign = Tool(action.tool_name(folder), action.title, {}, lambda call, arguments: "", Access.EXTERNAL)
+            foreign = Tool(
+                action.tool_name(folder), action.title, ExternalInput, lambda call, arguments: "", Access.EXTERNAL
+            )
             offered = catalog.tools_for(session.team, session.name, session.definition, [foreign])
             tools = {tool.name: tool for tool in ([foreign] if needed else offered) if tool.access is Access.EXTERNAL}
             calls = [(foreign.name, action.input or {"title": action.title})]
@@ -98,5 +101,6 @@ class Permissions:
                 raise ClawsError(f"Your role's tools do not include {name}.")
             call_id = f"outside_{os.urandom(8).hex()}"
             host = AgentHost(session, call_id, action.headline(folder))
-            gate.authorise(tools[name], Call(session.team, session.name, call_id, host, cancel), arguments)
+            call = Call(session.team, session.name, call_id, host, cancel)
+            gate.authorise(tools[name], call, tools[name].input_type.parse(arguments))
         announce(session, action, folder)

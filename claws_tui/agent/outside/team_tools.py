@@ -23,11 +23,11 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import find_agent, roster_file
 from claws_tui.team import creation, launching, settings
 from claws_tui.text import listing, one_line
-from claws_tui.tools import catalog, gate, schema
+from claws_tui.tools import catalog, gate
 from claws_tui.tools.tool import Access, Call, Host, Result, Tool
 
 _STARTERS = ("TeamCreate", "SpawnTeammate")
-_TEAM_INPUT = schema.text("One of several teams in this workspace; the default team unless set")
+_TEAM_INPUT = {"type": "string", "description": "One of several teams in this workspace; the default team unless set"}
 
 
 def _agent_above(team: TeamFolder) -> tuple[TeamFolder, str] | None:
