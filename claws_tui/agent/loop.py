@@ -65,7 +65,8 @@ class ModelLoop:
                     session.tell(note, wakes=True)
                 await self._reply()
         except Fault as fault:
-            return Ending(TurnEnd.FAILED, str(fault))
+            cause = agents.FailureCause.MODEL if fault.blames_model else agents.FailureCause.OTHER
+            return Ending(TurnEnd.FAILED, str(fault), cause=cause)
 
     def _ending(self) -> Ending | None:
         session, conversation = self._session, self._session.conversation

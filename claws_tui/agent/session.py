@@ -11,7 +11,7 @@ from claws_tui.agent.conversation import Conversation
 from claws_tui.agent.log import Log
 from claws_tui.agent.presence import Presence
 from claws_tui.config.names import role_of
-from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, FailureCause
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import info_file
@@ -30,6 +30,8 @@ class Ending:
     detail: str | None = None
     # The user should look at this agent.
     flagged: bool = False
+    # Read only if the turn failed.
+    cause: FailureCause = FailureCause.OTHER
 
 
 class Driver(Protocol):

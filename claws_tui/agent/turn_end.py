@@ -5,7 +5,7 @@ import threading
 from claws_tui.agent.conversation import Turn
 from claws_tui.agent.session import Ending, Session
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.state import events, runs
+from claws_tui.state import agents, events, runs
 from claws_tui.state.events import EventKind
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.team import claiming, hooks, launching, mail, plans
@@ -63,6 +63,8 @@ def conclude(session: Session, ending: Ending) -> None:
     once = f"turn:{name}:{turn.id}"
     if ending.reason is not TurnEnd.AVAILABLE:
         session.log.problem(ending.detail or "Interrupted.")
+    if ending.reason is TurnEnd.FAILED:
+        agents.record_failure(team, name, ending.cause)
     if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
         verb = "failed" if ending.reason is TurnEnd.FAILED else "is blocked"
         events.record(team, name, EventKind(f"agent.{ending.reason}"), f"{verb}: {one_line(ending.detail or '', 300)}")

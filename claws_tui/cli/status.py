@@ -37,7 +37,7 @@ def status(cli: Invocation) -> None:
         f"{tokens(used.cache_read_tokens)} read from the cache, {tokens(used.cache_write_tokens)} written to it)"
         if cli.view.folder
         else "",
-        *(f"! {problem}" for problem in team.problems),
+        *(f"! {problem.text}" for problem in team.problems),
     ]
     return cli.report(None, "\n".join(filter(None, lines)))
 

@@ -31,6 +31,8 @@ class Fault(Exception):
         self.retry_after = retry_after
         # The provider itself asked for less traffic, so the whole team should wait.
         self.shared = shared
+        # The provider does not have the model, or named it in its refusal.
+        self.blames_model = remedy is Remedy.OTHER_MODEL
 
 
 _TOO_LONG = re.compile(r"too long|too large|exceed_context|context[ _](window|length|size|limit)|too many tokens", re.I)
@@ -40,7 +42,9 @@ _PASSING = {"overloaded_error": "the API is overloaded", "rate_limit_error": "ra
 
 def classify(error: Exception, model: str) -> Fault:
     if isinstance(error, anthropic.APIStatusError):
-        return _from_status(error, model)
+        fault = _from_status(error, model)
+        fault.blames_model |= model in error.message
+        return fault
     if isinstance(error, anthropic.APITimeoutError):
         return Fault(Remedy.WAIT, "the API timed out")
     if isinstance(error, anthropic.APIConnectionError) or type(error).__module__.startswith(("httpx", "httpcore")):

@@ -13,6 +13,7 @@ from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.clock import Clock, Idling, clock_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.runs import Outcome, Run
@@ -163,7 +164,7 @@ class Timers:
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock
         summary = _finish_summary(team, names)
-        mail.notify(team, USER, f"{summary[0].upper()}{summary[1:]}.", once=f"finished:{latest}")
+        mail.notify(team, USER, f"{summary[0].upper()}{summary[1:]}.", once=NoticeKind.FINISHED.key(latest))
         events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {summary}", summary=summary)
         return replace(clock, announced=latest)
 
@@ -173,7 +174,11 @@ def _finish_summary(team: TeamFolder, names: Iterable[str]) -> str:
     task_queue = queue.read(team)
     open_tasks = task_queue.pending + len(task_queue.claimed)
     obstacles = {name: claiming.why_not_claiming(team, name) for name in names}
-    reasons = [f"{name} {why}" for name, why in obstacles.items() if why and (open_tasks or why == claiming.FAILED)]
+    reasons = [
+        f"{name} {why.value}"
+        for name, why in obstacles.items()
+        if why and (open_tasks or why is claiming.Holdup.FAILED)
+    ]
     if not open_tasks and not reasons:
         completed = f", with {count(task_queue.completed, 'task')} completed" if task_queue.completed else ""
         return f"every teammate has finished{completed}"

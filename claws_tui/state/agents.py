@@ -9,6 +9,7 @@ from claws_tui.config.choices import Level, Mode
 from claws_tui.state import files
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.protocol import TurnEnd
 
 HEARTBEAT_SECONDS = 5
 # thClaws takes an older heartbeat for death. We use it only for agents that we did not start.
@@ -85,13 +86,36 @@ class Activity:
     until: float | None = None
     needs_user: bool = False
     # How its last turn ended, if that keeps it from starting another unprompted.
-    halted: str | None = None
+    halted: TurnEnd | None = None
     # When it last did something other than answer the idle nudge.
     worked_at: float = 0
     model: str | None = None
     context_tokens: int = 0
     context_window: int = 0
     tools: tuple[str, ...] = ()
+
+
+class FailureCause(StrEnum):
+    # The provider does not have the agent's model, or refuses it.
+    MODEL = "model"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why the agent's last failed turn failed."""
+
+    cause: FailureCause = FailureCause.OTHER
+    # The model in the agent's profile at the time.
+    model: str | None = None
+
+
+def failure_file(team: TeamFolder, name: str) -> Document[Failure]:
+    return Document(team, team.agent(name) / "failure.json", Failure, durable=False)
+
+
+def record_failure(team: TeamFolder, name: str, cause: FailureCause) -> None:
+    failure_file(team, name).write(Failure(cause, profile_file(team, name).get().model))
 
 
 def profile_file(team: TeamFolder, name: str) -> Document[Profile]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,25 @@ from claws_tui.state.folder import TeamFolder
 DERIVED = "once:"
 
 
+class NoticeKind(StrEnum):
+    """What a once-only notice is about. The value is stored as the first part of the message's id."""
+
+    ABOVE_LEVEL = "above"
+    AGENT_FAILED = "failed"
+    ALL_ASLEEP = "all-asleep"
+    AWAITS_MERGE = "awaits-merge"
+    BUDGET_SPENT = "budget-spent"
+    BUDGET_WARNING = "budget-warning"
+    FINISHED = "finished"
+    HOOK_FAILED = "hook"
+    HOOKS_INVALID = "hooks"
+    HOOKS_UNTRUSTED = "untrusted-hooks"
+
+    def key(self, *parts: object) -> str:
+        """Returns the `once` key of the notice of this kind that `parts` identify."""
+        return ":".join(map(str, (self, *parts)))
+
+
 @dataclass(frozen=True)
 class Message:
     id: str
@@ -27,6 +47,11 @@ class Message:
     timestamp: int
     read: bool = False
     summary: str | None = None
+
+    @property
+    def notice_kind(self) -> NoticeKind | None:
+        """The kind that the message's `once` key was made from, if any."""
+        return next((kind for kind in NoticeKind if self.id.startswith(f"{DERIVED}{kind}:")), None)
 
     def to_json(self) -> Json:
         return {

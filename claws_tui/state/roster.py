@@ -60,12 +60,21 @@ class TeamState(StrEnum):
         return self in (TeamState.COMPLETED, TeamState.DISBANDED, TeamState.TIMED_OUT)
 
 
+class PauseCause(StrEnum):
+    BY_HAND = "by_hand"
+    BUDGET = "budget"
+    LEAD_FAILED = "lead_failed"
+    # The file gives only a text, and not one that claws wrote.
+    OTHER = "other"
+
+
 @dataclass(frozen=True)
 class TeamInfo:
     state: TeamState = TeamState.RUNNING
     reason: str | None = None
     # Why everyone is held, if they are. It is apart from `state` since a lead can go on after its team has ended.
     paused: str | None = None
+    pause_cause: PauseCause | None = None
     # The flags that the team was started with, under the keys of a settings file.
     options: dict[str, Any] = field(default_factory=dict)
     accept_all: bool = False
@@ -83,7 +92,7 @@ class TeamInfo:
     demo: bool = False
 
 
-def _upgrade(raw: Json) -> Json:
+def _upgrade_roster(raw: Json) -> Json:
     """Older thClaws folders list `agents` with `instructions`. A lead among the members is not one of ours."""
     members = raw.get("members") or raw.get("agents") or []
     if not isinstance(members, list):
@@ -91,6 +100,17 @@ def _upgrade(raw: Json) -> Json:
     members = [{"prompt": m.get("instructions"), **m} if isinstance(m, dict) else m for m in members]
     others = {key: value for key, value in raw.items() if key != "agents"}
     return others | {"members": [m for m in members if not (isinstance(m, dict) and m.get("name") == LEAD)]}
+
+
+def _upgrade_info(raw: Json) -> Json:
+    """Adds the cause of a pause to a file from the first release, which stored only these sentences."""
+    text = raw.get("paused")
+    if not isinstance(text, str) or raw.get("pause_cause"):
+        return raw
+    if text.endswith("budget is spent"):
+        return raw | {"pause_cause": PauseCause.BUDGET}
+    causes = {"paused by hand": PauseCause.BY_HAND, "the lead failed": PauseCause.LEAD_FAILED}
+    return raw | {"pause_cause": causes.get(text, PauseCause.OTHER)}
 
 
 def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
@@ -104,11 +124,11 @@ def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
 def roster_file(team: TeamFolder) -> Document[Roster]:
     fallback = {"name": team.key or team.workspace.name or "team"}
     restore = functools.partial(_with_lost_members, team)
-    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade, restore=restore)
+    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
 
 
 def info_file(team: TeamFolder) -> Document[TeamInfo]:
-    return Document(team, team.path / "team.json", TeamInfo)
+    return Document(team, team.path / "team.json", TeamInfo, upgrade=_upgrade_info)
 
 
 def put_member(team: TeamFolder, member: Member) -> None:

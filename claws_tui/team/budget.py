@@ -4,6 +4,8 @@ from claws_tui.config.names import RUNTIME, USER
 from claws_tui.state import events, inbox, queue, usage
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
+from claws_tui.state.roster import PauseCause
 from claws_tui.state.runs import root_of
 from claws_tui.state.usage import Usage
 from claws_tui.team import mail, pausing
@@ -27,10 +29,10 @@ def enforce(team: TeamFolder) -> None:
     figures = f"{money(spent)} of the {money(budget)} budget is spent"
     if spent >= budget * WARN_AT:
         warning = inbox.new_message(
-            RUNTIME, USER, f"{figures}: {WARN_AT:.0%} is passed.", once=f"budget-warning:{budget}"
+            RUNTIME, USER, f"{figures}: {WARN_AT:.0%} is passed.", once=NoticeKind.BUDGET_WARNING.key(budget)
         )
         if inbox.deliver(team, warning):
             events.record(team, RUNTIME, EventKind.BUDGET_WARNING, f"warned that {figures}")
-    if spent >= budget and pausing.pause(team, RUNTIME, figures):
+    if spent >= budget and pausing.pause(team, RUNTIME, figures, PauseCause.BUDGET):
         text = f"The team is paused: {figures}. Go on with `claws resume --budget USD`."
-        mail.notify(team, USER, text, once=f"budget-spent:{budget}:{spent}")
+        mail.notify(team, USER, text, once=NoticeKind.BUDGET_SPENT.key(budget, spent))

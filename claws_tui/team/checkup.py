@@ -18,7 +18,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names, roster_file
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import commands, launching, trust, workplace
-from claws_tui.team.overview import overview
+from claws_tui.team.overview import ProblemCode, overview
 from claws_tui.team.settings import check_options, settings_for
 from claws_tui.team.subagents import control
 from claws_tui.team.tasks import release_all
@@ -121,8 +121,10 @@ def _state(team: TeamFolder) -> Found:
     # Reading a damaged file is what sets it aside.
     inbox.history(team, limit=0)
     tasks.all_tasks(team)
-    known = _readable_settings(team).warnings
-    yield from ((Verdict.PROBLEM, problem) for problem in overview(team).problems if problem not in known)
+    for problem in overview(team).problems:
+        # The settings' warnings are reported with the settings.
+        if problem.code is not ProblemCode.SETTINGS_WARNING:
+            yield Verdict.PROBLEM, problem.text
     for path in damage.damaged_files(team):
         yield Verdict.WARNING, f"{path} was damaged and set aside. Delete it once you have looked at it."
     if (free := shutil.disk_usage(team.path).free) < 100 * 1024**2:

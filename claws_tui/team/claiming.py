@@ -1,6 +1,7 @@
 """Claiming a task, by name or by being idle when it becomes ready."""
 
 from collections.abc import Callable
+from enum import Enum
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
@@ -17,7 +18,15 @@ from claws_tui.team.task_view import hashes
 from claws_tui.team.tasks import find_task, view_of
 from claws_tui.text import one_line
 
-FAILED = "has failed"
+
+class Holdup(Enum):
+    """What keeps a teammate from claiming tasks. The value is worded to follow the teammate's name."""
+
+    FAILED = "has failed"
+    NOT_RUNNING = "is not running"
+    BLOCKED = "is blocked"
+    INTERRUPTED = "was interrupted"
+    DRAINING = "was asked to stop"
 
 
 def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
@@ -55,16 +64,17 @@ def next_task(board: Queue, name: str) -> Task | None:
     return None
 
 
-def why_not_claiming(team: TeamFolder, name: str) -> str | None:
-    """What keeps a member from taking ready tasks, in words that follow its name."""
-    wish, activity = agents.wish_file(team, name).get(), agents.activity_file(team, name).get()
+def why_not_claiming(team: TeamFolder, name: str) -> Holdup | None:
+    """Returns what keeps a teammate from claiming ready tasks, if anything does."""
+    wish = agents.wish_file(team, name).get()
+    activity = agents.activity_file(team, name).get()
     if wish.wanted is Wanted.FAILED or activity.halted == TurnEnd.FAILED:
-        return FAILED
+        return Holdup.FAILED
     if wish.wanted is not Wanted.RUNNING:
-        return "is not running"
+        return Holdup.NOT_RUNNING
     if activity.halted:
-        return "is blocked" if activity.halted == TurnEnd.BLOCKED else "was interrupted"
-    return "was asked to stop" if wish.draining else None
+        return Holdup.BLOCKED if activity.halted == TurnEnd.BLOCKED else Holdup.INTERRUPTED
+    return Holdup.DRAINING if wish.draining else None
 
 
 def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:

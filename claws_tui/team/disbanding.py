@@ -31,7 +31,7 @@ def end_team(
         )
     answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
     if actor != LEAD:
-        info_file(team).update(paused=None)
+        info_file(team).update(paused=None, pause_cause=None)
         launching.see_supervisor_out(team)
     return answers
 

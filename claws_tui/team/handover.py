@@ -11,6 +11,7 @@ from claws_tui.state import agents, tasks
 from claws_tui.state.agents import Wanted
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import mail, unmerged
@@ -81,7 +82,7 @@ def tell_lead(team: TeamFolder, task: Task) -> None:
         "it into the branch that is checked out (TeamMerge); the task then starts by itself."
     )
     with contextlib.suppress(OSError):
-        mail.notify(team, LEAD, text, once=f"awaits-merge:{task.id}")
+        mail.notify(team, LEAD, text, once=NoticeKind.AWAITS_MERGE.key(task.id))
         (unmerged.state_folder(team, "told") / task.id).touch()
 
 

@@ -23,6 +23,7 @@ from claws_tui.state import agents, events, files, tasks
 from claws_tui.state.document import Document
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.runs import root_of
 from claws_tui.state.tasks import Task
@@ -60,7 +61,7 @@ def _configured(team: TeamFolder) -> list[Hook]:
     except ClawsError as error:
         if team not in _last_good:
             raise
-        mail.notify(team, USER, f"{error} The hooks from before still hold.", once=f"hooks:{error}")
+        mail.notify(team, USER, f"{error} The hooks from before still hold.", once=NoticeKind.HOOKS_INVALID.key(error))
     return _last_good[team]
 
 
@@ -69,7 +70,9 @@ def _tell_if_untrusted(team: TeamFolder, in_effect: Sequence[Fields]) -> None:
     for written in settings.read_layer(settings.project_file(team.workspace)).get("hooks", ()):
         if team.path.is_dir() and all(each.data != written.data for each in in_effect):
             problem = "This repository's hooks are new or changed, and do not run until `claws trust`."
-            mail.notify(team, USER, problem, once=f"untrusted-hooks:{zlib.crc32(json.dumps(written.data).encode())}")
+            mail.notify(
+                team, USER, problem, once=NoticeKind.HOOKS_UNTRUSTED.key(zlib.crc32(json.dumps(written.data).encode()))
+            )
 
 
 def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) -> bool:
@@ -124,7 +127,7 @@ def _report(team: TeamFolder, name: str, problem: str) -> None:
     """The timeline gets every one; the user's inbox, each problem once an hour."""
     events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}")
     with contextlib.suppress(OSError):
-        mail.notify(team, USER, problem, once=f"hook:{int(time.time() // 3600)}:{problem[:120]}")
+        mail.notify(team, USER, problem, once=NoticeKind.HOOK_FAILED.key(int(time.time() // 3600), problem[:120]))
 
 
 def _run(

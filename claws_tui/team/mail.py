@@ -10,7 +10,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, doorbell, inbox, protocol
 from claws_tui.state.agents import Wanted
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.inbox import Message
+from claws_tui.state.inbox import Message, NoticeKind
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import agent_names, find_agent, info_file
 from claws_tui.state.taint import taint_of
@@ -63,7 +63,7 @@ def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
     can_rise = level.rank <= classification.ceiling_of(team, name).rank
     advice = f"If you need it, call Escalate with {level}, then ask {actor} to send it again."
     notice = f"{actor} tried to send you a {level} message, which is above your level and was not delivered."
-    once = f"above:{actor}:{level}:{agents.wish_file(team, actor).get().asked_at}"
+    once = NoticeKind.ABOVE_LEVEL.key(actor, level, agents.wish_file(team, actor).get().asked_at)
     notify(team, name, f"{notice} {advice if can_rise else 'It is above your ceiling too.'}", once)
     way = "may escalate and ask you for it" if can_rise else "cannot rise that far"
     return f"Not sent to {name}: you are {level}, and it is below that. It has been told so, and {way}."

@@ -2,17 +2,20 @@
 
 import os
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
 from claws_tui.config.choices import Level, Mode
 from claws_tui.config.names import LEAD
+from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, queue, usage
 from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
-from claws_tui.state.roster import Member, TeamState, info_file, roster_file
+from claws_tui.state.protocol import TurnEnd
+from claws_tui.state.roster import Member, PauseCause, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
 from claws_tui.state.taint import taint_of
 from claws_tui.state.usage import Usage
@@ -21,7 +24,36 @@ from claws_tui.team.settings import settings_for
 from claws_tui.text import count, duration, money, one_line
 
 LOW_DISK_BYTES = 1024 * 1024
-_FOREIGN_STATES = {"alive": AgentState.IDLE, "active": AgentState.WORKING} | {each.value: each for each in AgentState}
+_UNMANAGED_STATES = {"alive": AgentState.IDLE, "active": AgentState.WORKING} | {each.value: each for each in AgentState}
+
+
+class ProblemCode(StrEnum):
+    SETTINGS_WARNING = "settings_warning"
+    SETTINGS_INVALID = "settings_invalid"
+    UNTRUSTED = "untrusted"
+    PROCESSES_GONE = "processes_gone"
+    DISK_FULL = "disk_full"
+    ROSTER_UNREADABLE = "roster_unreadable"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that is wrong with the set-up. The text says what to do about it."""
+
+    code: ProblemCode
+    text: str
+
+
+class StopCause(StrEnum):
+    """Why an agent has no process."""
+
+    NOT_STARTED = "not_started"
+    # It should be running, and nothing is restarting it.
+    LOST = "lost"
+    # A message or a task starts it again.
+    ASLEEP = "asleep"
+    SHUT_DOWN = "shut_down"
+    GIVEN_UP = "given_up"
 
 
 @dataclass(frozen=True)
@@ -30,6 +62,9 @@ class AgentView:
     state: AgentState
     # Why it is waiting, stopped or failed.
     reason: str | None = None
+    # How its last turn ended, if it is running and that keeps it from starting another unprompted.
+    halted: TurnEnd | None = None
+    stop_cause: StopCause | None = None
     action: str | None = None
     since: float = 0
     until: float | None = None
@@ -84,6 +119,7 @@ class Overview:
     agents: tuple[AgentView, ...]
     subagents: tuple[AgentView, ...] = ()
     reason: str | None = None
+    pause_cause: PauseCause | None = None
     # False where there is no roster, and the lead works alone.
     exists: bool = True
     pending: int = 0
@@ -94,8 +130,7 @@ class Overview:
     demo: bool = False
     sandbox_setting: str = "workspace"
     classified: bool = False
-    # What is wrong with the set-up, each with what to do about it.
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
     @property
     def taint(self) -> Level:
@@ -120,7 +155,7 @@ class Overview:
             "agents": [agent.to_json() for agent in self.agents],
             "subagents": [agent.to_json() for agent in self.subagents],
             "tasks": {"pending": self.pending, "in_progress": self.in_progress, "completed": self.completed},
-            "problems": list(self.problems),
+            "problems": [problem.text for problem in self.problems],
         }
 
 
@@ -138,23 +173,18 @@ def overview(team: TeamFolder) -> Overview:
         state, reason = TeamState.PAUSED, info.paused
     elif info.state.ended:
         state, reason = info.state, info.reason
-    budget, problems, confinement, classified = None, [], Overview.sandbox_setting, False
-    try:
-        settings = settings_for(team)
-        budget, problems = settings.budget_usd, list(settings.warnings)
-        confinement, classified = settings.sandbox, bool(settings.classified_paths)
-        if waiting := trust.untrusted(team):
-            problems.append(f"Not in effect until `claws trust`: {count(len(waiting), 'setting')} of this repository.")
-    except ClawsError as error:
-        problems.append(str(error))
+    settings, problems = _settings_and_problems(team)
     if any(agent.lost for agent in members):
-        problems.append("The team's processes have gone. `claws resume` brings it back where it was.")
+        text = "The team's processes have gone. `claws resume` brings it back where it was."
+        problems.append(Problem(ProblemCode.PROCESSES_GONE, text))
     if _is_disk_full(team):
-        problems.append("The disk is full. Agents wait, and go on by themselves once there is space.")
+        text = "The disk is full. Agents wait, and go on by themselves once there is space."
+        problems.append(Problem(ProblemCode.DISK_FULL, text))
     return Overview(
         name=roster.name,
         state=state,
         reason=reason,
+        pause_cause=info.pause_cause if info.paused else None,
         agents=members,
         subagents=helpers,
         exists=roster_file(team).path.exists(),
@@ -162,12 +192,27 @@ def overview(team: TeamFolder) -> Overview:
         in_progress=len(board.claimed),
         completed=board.completed,
         usage=usage.totals_file(team).get(),
-        budget_usd=budget,
+        budget_usd=settings.budget_usd,
         demo=info.demo,
-        sandbox_setting=confinement,
-        classified=classified,
+        sandbox_setting=settings.sandbox,
+        classified=bool(settings.classified_paths),
         problems=tuple(problems),
     )
+
+
+def _settings_and_problems(team: TeamFolder) -> tuple[Settings, list[Problem]]:
+    """Returns the team's settings, or the defaults if they cannot be read, and what is wrong with them."""
+    settings = Settings()
+    problems = []
+    try:
+        settings = settings_for(team)
+        problems += [Problem(ProblemCode.SETTINGS_WARNING, warning) for warning in settings.warnings]
+        if waiting := trust.untrusted(team):
+            text = f"Not in effect until `claws trust`: {count(len(waiting), 'setting')} of this repository."
+            problems.append(Problem(ProblemCode.UNTRUSTED, text))
+    except ClawsError as error:
+        problems.append(Problem(ProblemCode.SETTINGS_INVALID, str(error)))
+    return settings, problems
 
 
 def _is_disk_full(team: TeamFolder) -> bool:
@@ -188,19 +233,26 @@ def agent_view(
     profile, alive = agents.profile_file(team, name).get(), agents.is_alive(team, name)
     last = agents.activity_file(team, name).get()
     wish = None if alive else agents.wish_file(team, name).read()
-    lost = wish is not None and wish.wanted is Wanted.RUNNING and not launching.is_supervised(team)
-    now = last if alive else _without_process(team, name, last, wish, lost)
-    foreign = not alive and agents.is_foreign(team, name)
+    unmanaged = not alive and agents.is_foreign(team, name)
+    stop_cause = None
+    if alive:
+        now = last
+    elif unmanaged:
+        now = _unmanaged_activity(team, name)
+    else:
+        now, stop_cause = _without_process(team, name, last, wish)
     return AgentView(
         name=name,
         state=now.state,
         reason=now.reason,
+        halted=now.halted,
+        stop_cause=stop_cause,
         action=now.action,
         since=now.since,
         until=now.until,
         needs_user=now.needs_user,
-        running=alive or foreign,
-        lost=lost,
+        running=alive or unmanaged,
+        lost=stop_cause is StopCause.LOST,
         pid=now.pid,
         current_task=task,
         role=profile.role or (member.role if member else ""),
@@ -227,18 +279,26 @@ def _mode(team: TeamFolder, name: str) -> Mode:
         return Mode.ACCEPT_EDITS
 
 
-def _without_process(team: TeamFolder, name: str, last: Activity, wish: Wish | None, lost: bool) -> Activity:
-    """Whatever the agent last wrote of itself, the lock says that it is not running."""
-    if agents.is_foreign(team, name):
-        status = agents.status_file(team, name).get()
-        return Activity(_FOREIGN_STATES.get(status.status, AgentState.WORKING), since=status.last_heartbeat)
+def _unmanaged_activity(team: TeamFolder, name: str) -> Activity:
+    status = agents.status_file(team, name).get()
+    return Activity(_UNMANAGED_STATES.get(status.status, AgentState.WORKING), since=status.last_heartbeat)
+
+
+def _without_process(
+    team: TeamFolder, name: str, last: Activity, wish: Wish | None
+) -> tuple[Activity, StopCause | None]:
+    """Returns what to show for an agent that does not hold its lock, whatever it last wrote of itself."""
     if wish is None:
-        return Activity(AgentState.STOPPED, reason=None if agents.status_file(team, name).read() else "not started")
-    if lost:
-        return Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
+        if agents.status_file(team, name).read():
+            return Activity(AgentState.STOPPED), StopCause.SHUT_DOWN
+        return Activity(AgentState.STOPPED, reason="not started"), StopCause.NOT_STARTED
     if wish.wanted is Wanted.RUNNING:
+        if not launching.is_supervised(team):
+            gone = Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
+            return gone, StopCause.LOST
         reason = last.reason if last.state is AgentState.SPAWNING else "restarting"
-        return Activity(AgentState.SPAWNING, reason=reason, since=last.since)
-    failed = wish.wanted is Wanted.FAILED
-    state = AgentState.FAILED if failed else AgentState.STOPPED
-    return Activity(state, reason=wish.reason, since=last.since, needs_user=failed)
+        return Activity(AgentState.SPAWNING, reason=reason, since=last.since), None
+    if wish.wanted is Wanted.FAILED:
+        return Activity(AgentState.FAILED, reason=wish.reason, since=last.since, needs_user=True), StopCause.GIVEN_UP
+    cause = StopCause.ASLEEP if wish.wanted is Wanted.ASLEEP else StopCause.SHUT_DOWN
+    return Activity(AgentState.STOPPED, reason=wish.reason, since=last.since), cause

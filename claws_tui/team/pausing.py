@@ -8,15 +8,15 @@ from claws_tui.config.names import LEAD, USER, Role, require_director, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 from claws_tui.state import agents, events, inbox, protocol
-from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.agents import AgentState, Failure, FailureCause, Wanted
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind, TurnEnd
-from claws_tui.state.roster import agent_names, info_file
+from claws_tui.state.roster import PauseCause, agent_names, info_file
 from claws_tui.state.runs import listed_runs
 from claws_tui.state.usage import totals_file
 from claws_tui.team import ending, launching, mail
-from claws_tui.team.settings import Options, check_options, store_options
+from claws_tui.team.settings import Options, check_options, settings_for, store_options, usable_model
 from claws_tui.team.waiting import wait_until
 from claws_tui.text import money
 
@@ -29,7 +29,7 @@ def is_paused(team: TeamFolder) -> bool:
     return info_file(team).get().paused is not None
 
 
-def pause(team: TeamFolder, actor: str, reason: str = "paused by hand") -> bool:
+def pause(team: TeamFolder, actor: str, reason: str = "paused by hand", cause: PauseCause = PauseCause.BY_HAND) -> bool:
     """Each agent finishes the request or tool call that it is in, then waits. False if the team was paused already."""
     require_director(actor, "pause the team")
     if not info_file(team).path.exists():
@@ -37,8 +37,8 @@ def pause(team: TeamFolder, actor: str, reason: str = "paused by hand") -> bool:
     with info_file(team).lock():
         if is_paused(team):
             return False
-        info_file(team).update(paused=reason)
-    events.record(team, actor, EventKind.TEAM_PAUSED, f"paused the team: {reason}")
+        info_file(team).update(paused=reason, pause_cause=cause)
+    events.record(team, actor, EventKind.TEAM_PAUSED, f"paused the team: {reason}", cause=cause)
     launching.ring_everyone(team)
     return True
 
@@ -74,7 +74,7 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
         if down:
             # The wait was asked of the old key, and can be hours long.
             backoff_path(team).unlink(missing_ok=True)
-        info_file(team).update(paused=None)
+        info_file(team).update(paused=None, pause_cause=None)
         launching.ensure_supervisor(team)
     events.record(team, actor, EventKind.TEAM_RESUMED, "resumed the team")
     launching.ring_everyone(team)
@@ -83,11 +83,23 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
 
 
 def _replace_refused_model(team: TeamFolder, name: str, flag: str | None) -> None:
-    """An agent's own model outranks the team's, so one that it failed on would otherwise stay for good."""
-    profile, last = agents.profile_file(team, name).get(), agents.activity_file(team, name).get()
-    if profile.model and last.halted == TurnEnd.FAILED and profile.model in (last.reason or ""):
+    """Replaces the model that an agent failed on. Its own model outranks the team's, so it would stay for good."""
+    profile = agents.profile_file(team, name).get()
+    has_failed = agents.activity_file(team, name).get().halted is TurnEnd.FAILED
+    if profile.model and has_failed and _is_model_at_fault(team, name, profile.model):
         model = flag or find_definition(team.workspace, profile.definition or name).model or profile.model
         agents.profile_file(team, name).update(model=model)
+
+
+def _is_model_at_fault(team: TeamFolder, name: str, model: str) -> bool:
+    """Returns whether the provider refused `model`, or the settings do not allow it."""
+    if agents.failure_file(team, name).get() == Failure(FailureCause.MODEL, model):
+        return True
+    try:
+        usable_model(settings_for(team), model)
+    except ClawsError:
+        return True
+    return False
 
 
 def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:

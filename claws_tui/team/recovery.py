@@ -5,6 +5,8 @@ from claws_tui.state import agents, events
 from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
+from claws_tui.state.roster import PauseCause
 from claws_tui.state.runs import Outcome
 from claws_tui.team import commands, ending, launching, mail, pausing, tasks
 from claws_tui.team.subagents import reports
@@ -29,11 +31,11 @@ def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
 
 def give_up(team: TeamFolder, name: str, reason: str) -> None:
     """Everything here is safe to repeat, and the wish changes last, so a crash part-way only does it again."""
-    once = f"failed:{name}:{agents.wish_file(team, name).get().asked_at}"
+    once = NoticeKind.AGENT_FAILED.key(name, agents.wish_file(team, name).get().asked_at)
     if role_of(name) is Role.SUBAGENT:
         reports.finish(team, name, Outcome.UNKNOWN, f"It was given up on: {reason}.", wedged=True)
     elif name == LEAD:
-        pausing.pause(team, RUNTIME, "the lead failed")
+        pausing.pause(team, RUNTIME, "the lead failed", PauseCause.LEAD_FAILED)
         mail.notify(team, USER, f"The lead failed, so the team is paused: {reason}. `claws resume` tries again.", once)
     else:
         place = team.branch(name) if agents.profile_file(team, name).get().worktree else None

@@ -214,6 +214,6 @@ def _note_if_stopped(team: TeamFolder, actor: str) -> None:
             info_file(team).update(accept_all=False, options=_without_mode(info.options))
         if info.state.ended or info.state is TeamState.STOPPED:
             return
-        info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None)
+        info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None, pause_cause=None)
     events.record(team, actor, EventKind.TEAM_STOPPED, "shut the team down")
     launching.see_supervisor_out(team)

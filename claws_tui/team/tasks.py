@@ -12,6 +12,7 @@ from claws_tui.state import agents, doorbell, events, queue, tasks
 from claws_tui.state.agents import Wanted
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
@@ -178,7 +179,9 @@ def _tell_lead_if_all_sleep(team: TeamFolder, task_ids: list[str]) -> None:
         text = (
             f"Nobody is awake to claim {hashes(task_ids)}. Making one of these its owner wakes it: {listing(asleep)}."
         )
-        mail.notify(team, LEAD if launching.is_wanted(team, LEAD) else USER, text, once=f"all-asleep:{task_ids}")
+        mail.notify(
+            team, LEAD if launching.is_wanted(team, LEAD) else USER, text, once=NoticeKind.ALL_ASLEEP.key(task_ids)
+        )
 
 
 def _member(team: TeamFolder, name: str) -> str:

@@ -157,7 +157,7 @@ def _start(
     if agents.is_alive(team, LEAD):
         say("This team is already running. The goal goes to its lead, and the team is shut down at the end.")
     store_options(team, options)
-    info_file(team).update(consent=True, paused=None, task=info_file(team).get().task or work)
+    info_file(team).update(consent=True, paused=None, pause_cause=None, task=info_file(team).get().task or work)
     clock_file(team).update(lived=0, expired_at=None)
     creation.start_lead(team)
     if not stop.is_set():

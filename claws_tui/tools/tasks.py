@@ -61,7 +61,7 @@ def _owner_note(call: Call, task: Task) -> str:
     held_up = {name: claiming.why_not_claiming(team, name) for name in names if agents.is_alive(team, name)}
     if not held_up or not all(held_up.values()):
         return ""
-    reasons = listing(f"{name} {why}" for name, why in held_up.items())
+    reasons = listing(f"{name} {why.value}" for name, why in held_up.items() if why)
     return f" It may wait, since {reasons}. Send a message to have it claimed, or give it to another teammate."
 
 

@@ -7,7 +7,7 @@ from textual.content import Content
 from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
-from claws_tui.team.overview import AgentView
+from claws_tui.team.overview import AgentView, ProblemCode
 from claws_tui.team.task_view import hashes
 from claws_tui.text import count, one_line
 from claws_tui.ui.actions import can_resume
@@ -46,7 +46,7 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
     if picture.teams_undecided and picture.has_credentials:
         say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
     # Trust has its own line above, with the key in place of the command.
-    everything = [*(each for each in overview.problems if "`claws trust`" not in each), *problems]
+    everything = [*(each.text for each in overview.problems if each.code is not ProblemCode.UNTRUSTED), *problems]
     for problem in everything[:MOST_PROBLEMS]:
         say("✗", BAD, problem, resume if "claws resume" in problem else None)
     if more := len(everything[MOST_PROBLEMS:]):

@@ -92,7 +92,7 @@ def test_half_written_files_deleted_mail_and_a_vanished_folder_are_normal(claude
     put(claude / "tasks/bakery/4.json", "")
     put(inbox, '[{"from": "bo"')
     assert team.overview() == before
-    assert "half-written" in ClaudeCodeTeam("bakery").overview().problems[0]
+    assert "half-written" in ClaudeCodeTeam("bakery").overview().problems[0].text
     monkeypatch.setattr(folder, "TORN_FILE_SECONDS", 0.05)
     with pytest.raises(ClawsError, match="left alone"):
         team.send("ann", "Hello")

@@ -20,7 +20,7 @@ from claws_tui.team.claude_code import changes, records
 from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
 from claws_tui.team.claude_code.journal import Journal
 from claws_tui.team.claude_code.records import Letter
-from claws_tui.team.overview import AgentView, Overview
+from claws_tui.team.overview import AgentView, Overview, Problem, ProblemCode
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, one_line
 
@@ -63,6 +63,7 @@ class ClaudeCodeTeam:
         ended = _why_ended(config or {}) if self.path.is_dir() else "Claude Code has removed the team"
         counts = Counter(view.task.status for view in tasks)
         unreadable = config is None and not ended
+        text = "Its roster is missing or half-written, so members are told by their inboxes."
         return Overview(
             name=self.name,
             state=TeamState.STOPPED if ended else TeamState.RUNNING,
@@ -72,7 +73,7 @@ class ClaudeCodeTeam:
             in_progress=counts[TaskState.IN_PROGRESS],
             completed=counts[TaskState.COMPLETED],
             usage=records.UNKNOWN_COST,
-            problems=("Its roster is missing or half-written, so members are told by their inboxes.",) * unreadable,
+            problems=(Problem(ProblemCode.ROSTER_UNREADABLE, text),) if unreadable else (),
         )
 
     def _letters(self) -> list[Letter]:
