@@ -6,7 +6,7 @@ import pytest
 
 from claws_tui.cli.main import build_parser
 from claws_tui.cli.registry import COMMANDS
-from claws_tui.config.settings import KEYS
+from claws_tui.config.settings import FIELD_NAMES
 from claws_tui.config.team_files import read_team_file
 from claws_tui.console import commands as slash
 from claws_tui.tools.catalog import BUILT_IN
@@ -43,7 +43,7 @@ def test_every_tool_is_listed_with_its_inputs():
 
 
 def test_every_setting_is_listed():
-    assert not [key for key in KEYS if f"`{key}`" not in page("settings")]
+    assert not [key for key in FIELD_NAMES if f"`{key}`" not in page("settings")]
 
 
 def test_every_slash_command_is_listed():

@@ -12,12 +12,16 @@ T = TypeVar("T")
 
 
 class Mode(StrEnum):
-    """Permission modes, from the fewest rights to the most."""
+    """Permission modes, from the fewest rights to the most. Compare them by `rank`."""
 
     PLAN = "plan"
     ASK = "ask"
     ACCEPT_EDITS = "acceptEdits"
     AUTO = "auto"
+
+    @property
+    def rank(self) -> int:
+        return list(Mode).index(self)
 
 
 class Level(StrEnum):

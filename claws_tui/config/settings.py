@@ -1,170 +1,149 @@
-"""The settings: what each key means, and how the user's file, the project's file and flags combine."""
+"""The settings, each declared once, and their loading from the user's file, the project's file and flags."""
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from claws_tui.config import files
+from claws_tui.config import files, settings_parser
 from claws_tui.config.choices import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
 from claws_tui.config.fields import Fields, Source
 from claws_tui.config.models import Price, model_at
+from claws_tui.config.setting_spec import (
+    always,
+    append,
+    by_key,
+    choice,
+    declared_in,
+    harmless,
+    integer,
+    mapping_of,
+    one_of,
+    setting,
+)
 from claws_tui.errors import ClawsError
 
-
-@dataclass(frozen=True)
-class SubagentSettings:
-    model: str | None = None
-    thinking: str | None = None
-    run_timeout_seconds: float | None = None
-    max_spawn_depth: int = 1
-    max_children_per_agent: int = 5
-    max_concurrent: int = 8
-    archive_after_minutes: float = 60
-    allow_agents: tuple[str, ...] = ()
-    require_agent_id: bool = False
-    delegation_mode: str = "suggest"
-    tools_allow: tuple[str, ...] | None = None
-    tools_deny: tuple[str, ...] = ()
-    idle_hours: float = 0
-    max_age_hours: float = 0
+_DEFAULT_MODE = Mode.ACCEPT_EDITS
 
 
-@dataclass(frozen=True)
-class Settings:
-    team_enabled: bool | None = None
-    model: str = "sonnet"
-    max_tokens: int = 32000
-    effort: str | None = None
-    provider: str = "anthropic"
-    max_iterations: int = 200
-    max_teammates: int = 64
-    permission_mode: Mode = Mode.ACCEPT_EDITS
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
-    allowed_tools: tuple[str, ...] | None = None
-    disallowed_tools: tuple[str, ...] = ()
-    hooks: tuple[Fields, ...] = ()
-    sandbox: str = "workspace"
-    sandbox_write_paths: tuple[str, ...] = ()
-    budget_usd: float | None = None
-    prices: Mapping[str, Price] = field(default_factory=dict)
-    idle_timeout_seconds: float | None = None
-    max_lifetime_seconds: float | None = None
-    detect: bool = True
-    verify: str | None = None
-    verify_timeout_seconds: float = 1800
-    # None means one for each core.
-    max_concurrent_checks: int | None = None
-    auto_merge: bool = False
-    worktree_copy: tuple[str, ...] = ()
-    worktree_setup: str | None = None
-    classified_paths: Mapping[str, Level] = field(default_factory=dict)
-    classification_ceiling: Level = Level.RESTRICTED
-    external_agents: Mapping[str, Fields] = field(default_factory=dict)
-    teammate_mode: str = "background"
-    theme: str | None = None
-    notifications: bool = True
-    keys: Mapping[str, str] = field(default_factory=dict)
-    subagents: SubagentSettings = SubagentSettings()
-    warnings: tuple[str, ...] = ()
+def _read_hooks(fields: Fields, key: str) -> tuple[Fields] | None:
+    return (fields.section(key),) if fields.raw(key) else None
 
 
-Reader = Callable[[Fields, str], Any]
-Layer = Mapping[str, Any]
-"""What one file or one set of flags says: values by the name of their field in `Settings`."""
-
-
-def _one_of(*words: str) -> Reader:
-    return lambda fields, key: fields.choice(key, {word: word for word in words})
-
-
-def _choice(options: Mapping[str, object]) -> Reader:
-    return lambda fields, key: fields.choice(key, options)
-
-
-def _whole(least: int, most: float = float("inf")) -> Reader:
-    return lambda fields, key: fields.integer(key, least, most)
-
-
-def _each(read: Reader) -> Reader:
-    """An object whose keys are the user's own words (models, globs), kept as they were written."""
-
-    def read_all(fields: Fields, key: str) -> dict[str, Any] | None:
-        entries = fields.section(key).data.items()
-        values = {name: read(Fields({name: value}, fields.source), name) for name, value in entries}
-        return {name: value for name, value in values.items() if value is not None} or None
-
-    return read_all
-
-
-def _price(fields: Fields, model: str) -> Price:
+def _read_price(fields: Fields, model: str) -> Price:
     section = fields.section(model)
-    fresh, output = section.number("input"), section.number("output")
+    fresh = section.number("input")
+    output = section.number("output")
     if fresh is None or output is None:
         raise fields.error(model, "needs both 'input' and 'output', in dollars a million tokens")
-    read, write = section.number("cacheRead"), section.number("cacheWrite")
+    read = section.number("cacheRead")
+    write = section.number("cacheWrite")
     # Where a cache price is not given, guess high: a budget must not be overrun by the guess.
     return Price(fresh, output, fresh if read is None else read, fresh * 1.25 if write is None else write)
 
 
-KEYS: Mapping[str, tuple[str, Reader]] = {
-    "teamEnabled": ("team_enabled", Fields.flag),
-    "model": ("model", model_at),
-    "maxTokens": ("max_tokens", _whole(1)),
-    "effort": ("effort", _choice(EFFORTS)),
-    "provider": ("provider", _one_of("anthropic", "bedrock", "vertex")),
-    "maxIterations": ("max_iterations", _whole(1)),
-    "maxTeammates": ("max_teammates", _whole(1)),
-    "permissions.defaultMode": ("permission_mode", _choice(MODES)),
-    "permissions.allow": ("allow", Fields.words),
-    "permissions.deny": ("deny", Fields.words),
-    "allowedTools": ("allowed_tools", Fields.tools),
-    "disallowedTools": ("disallowed_tools", Fields.tools),
-    "hooks": ("hooks", lambda fields, key: (fields.section(key),) if fields.raw(key) else None),
-    "bash.sandbox": ("sandbox", _one_of("workspace", "off")),
-    "bash.sandbox_write_paths": ("sandbox_write_paths", Fields.words),
-    "budgetUsd": ("budget_usd", Fields.number),
-    "prices": ("prices", _each(_price)),
-    "idleTimeoutSeconds": ("idle_timeout_seconds", Fields.number),
-    "maxLifetimeSeconds": ("max_lifetime_seconds", Fields.number),
-    "detect": ("detect", Fields.flag),
-    "verify": ("verify", Fields.text),
-    "verifyTimeoutSeconds": ("verify_timeout_seconds", _whole(1)),
-    "maxConcurrentChecks": ("max_concurrent_checks", _whole(1)),
-    "autoMerge": ("auto_merge", Fields.flag),
-    "worktree.copy": ("worktree_copy", Fields.words),
-    "worktree.setup": ("worktree_setup", Fields.text),
-    "classification.paths": ("classified_paths", _each(_choice(LEVELS))),
-    "classification.ceiling": ("classification_ceiling", _choice(LEVELS)),
-    "externalAgents": ("external_agents", _each(Fields.section)),
-    "teammateMode": ("teammate_mode", _one_of("background", "tmux")),
-    "theme": ("theme", Fields.text),
-    "notifications": ("notifications", Fields.flag),
-    "keys": ("keys", _each(Fields.text)),
-    "subagents.model": ("subagents.model", model_at),
-    "subagents.thinking": ("subagents.thinking", _choice(THINKING_LEVELS)),
-    "subagents.runTimeoutSeconds": ("subagents.run_timeout_seconds", Fields.number),
-    "subagents.maxSpawnDepth": ("subagents.max_spawn_depth", _whole(1, 5)),
-    "subagents.maxChildrenPerAgent": ("subagents.max_children_per_agent", _whole(1, 20)),
-    "subagents.maxConcurrent": ("subagents.max_concurrent", _whole(1)),
-    "subagents.archiveAfterMinutes": ("subagents.archive_after_minutes", Fields.number),
-    "subagents.allowAgents": ("subagents.allow_agents", Fields.words),
-    "subagents.requireAgentId": ("subagents.require_agent_id", Fields.flag),
-    "subagents.delegationMode": ("subagents.delegation_mode", _one_of("suggest", "prefer")),
-    "subagents.tools.allow": ("subagents.tools_allow", Fields.tools),
-    "subagents.tools.deny": ("subagents.tools_deny", Fields.tools),
-    "subagents.idleHours": ("subagents.idle_hours", Fields.number),
-    "subagents.maxAgeHours": ("subagents.max_age_hours", Fields.number),
-}
+def _widens_mode(mode: Mode, own: Mode | None) -> bool:
+    return mode.rank > (own or _DEFAULT_MODE).rank
 
-# A later file adds to these instead of replacing them, so a project cannot drop the user's deny rules.
-_CUMULATIVE = {"allow", "deny", "disallowed_tools", "hooks", "sandbox_write_paths", "subagents.tools_deny", "warnings"}
 
-_last_good: dict[Path, Layer] = {}
-_ride_out_mistakes = False
+def _turns_sandbox_off(sandbox: str, own: str | None) -> bool:
+    return sandbox == "off" and own != "off"
+
+
+def _adds_tools(tools: tuple[str, ...], own: tuple[str, ...] | None) -> bool:
+    return own is not None and not set(tools) <= set(own)
+
+
+def _lowers_a_level(levels: Mapping[str, Level], own: Mapping[str, Level] | None) -> bool:
+    return any(glob in levels and levels[glob].rank < level.rank for glob, level in (own or {}).items())
+
+
+def _raises_ceiling(ceiling: Level, own: Level | None) -> bool:
+    return own is not None and ceiling.rank > own.rank
+
+
+@dataclass(frozen=True)
+class SubagentSettings:
+    model: str | None = setting("subagents.model", None, model_at, trust=harmless)
+    thinking: str | None = setting("subagents.thinking", None, choice(THINKING_LEVELS), trust=harmless)
+    run_timeout_seconds: float | None = setting("subagents.runTimeoutSeconds", None, Fields.number, trust=harmless)
+    max_spawn_depth: int = setting("subagents.maxSpawnDepth", 1, integer(1, 5), trust=harmless)
+    max_children_per_agent: int = setting("subagents.maxChildrenPerAgent", 5, integer(1, 20), trust=harmless)
+    max_concurrent: int = setting("subagents.maxConcurrent", 8, integer(1), trust=harmless)
+    archive_after_minutes: float = setting("subagents.archiveAfterMinutes", 60, Fields.number, trust=harmless)
+    allow_agents: tuple[str, ...] = setting("subagents.allowAgents", (), Fields.words, trust=harmless)
+    require_agent_id: bool = setting("subagents.requireAgentId", False, Fields.flag, trust=harmless)
+    delegation_mode: str = setting("subagents.delegationMode", "suggest", one_of("suggest", "prefer"), trust=harmless)
+    tools_allow: tuple[str, ...] | None = setting("subagents.tools.allow", None, Fields.tools, trust=harmless)
+    tools_deny: tuple[str, ...] = setting("subagents.tools.deny", (), Fields.tools, trust=harmless, merge=append)
+    idle_hours: float = setting("subagents.idleHours", 0, Fields.number, trust=harmless)
+    max_age_hours: float = setting("subagents.maxAgeHours", 0, Fields.number, trust=harmless)
+
+
+@dataclass(frozen=True)
+class Settings:
+    team_enabled: bool | None = setting("teamEnabled", None, Fields.flag, trust=harmless)
+    model: str = setting("model", "sonnet", model_at, trust=harmless)
+    max_tokens: int = setting("maxTokens", 32000, integer(1), trust=harmless)
+    effort: str | None = setting("effort", None, choice(EFFORTS), trust=harmless)
+    provider: str = setting("provider", "anthropic", one_of("anthropic", "bedrock", "vertex"), trust=harmless)
+    max_iterations: int = setting("maxIterations", 200, integer(1), trust=harmless)
+    max_teammates: int = setting("maxTeammates", 64, integer(1), trust=harmless)
+    permission_mode: Mode = setting("permissions.defaultMode", _DEFAULT_MODE, choice(MODES), trust=_widens_mode)
+    allow: tuple[str, ...] = setting("permissions.allow", (), Fields.words, trust=always, merge=append)
+    deny: tuple[str, ...] = setting("permissions.deny", (), Fields.words, trust=harmless, merge=append)
+    allowed_tools: tuple[str, ...] | None = setting("allowedTools", None, Fields.tools, trust=_adds_tools)
+    disallowed_tools: tuple[str, ...] = setting("disallowedTools", (), Fields.tools, trust=harmless, merge=append)
+    hooks: tuple[Fields, ...] = setting("hooks", (), _read_hooks, trust=always, merge=append)
+    sandbox: str = setting("bash.sandbox", "workspace", one_of("workspace", "off"), trust=_turns_sandbox_off)
+    sandbox_write_paths: tuple[str, ...] = setting(
+        "bash.sandbox_write_paths", (), Fields.words, trust=always, merge=append
+    )
+    budget_usd: float | None = setting("budgetUsd", None, Fields.number, trust=harmless)
+    prices: Mapping[str, Price] = setting("prices", {}, mapping_of(_read_price), trust=harmless, merge=by_key)
+    idle_timeout_seconds: float | None = setting("idleTimeoutSeconds", None, Fields.number, trust=harmless)
+    max_lifetime_seconds: float | None = setting("maxLifetimeSeconds", None, Fields.number, trust=harmless)
+    detect: bool = setting("detect", True, Fields.flag, trust=harmless)
+    verify: str | None = setting("verify", None, Fields.text, trust=always)
+    verify_timeout_seconds: float = setting("verifyTimeoutSeconds", 1800, integer(1), trust=harmless)
+    # None means one for each core.
+    max_concurrent_checks: int | None = setting("maxConcurrentChecks", None, integer(1), trust=harmless)
+    auto_merge: bool = setting("autoMerge", False, Fields.flag, trust=harmless)
+    worktree_copy: tuple[str, ...] = setting("worktree.copy", (), Fields.words, trust=harmless)
+    worktree_setup: str | None = setting("worktree.setup", None, Fields.text, trust=always)
+    classified_paths: Mapping[str, Level] = setting(
+        "classification.paths", {}, mapping_of(choice(LEVELS)), trust=_lowers_a_level, merge=by_key
+    )
+    classification_ceiling: Level = setting(
+        "classification.ceiling", Level.RESTRICTED, choice(LEVELS), trust=_raises_ceiling
+    )
+    external_agents: Mapping[str, Fields] = setting(
+        "externalAgents", {}, mapping_of(Fields.section), trust=always, merge=by_key
+    )
+    teammate_mode: str = setting("teammateMode", "background", one_of("background", "tmux"), trust=harmless)
+    theme: str | None = setting("theme", None, Fields.text, trust=harmless)
+    notifications: bool = setting("notifications", True, Fields.flag, trust=harmless)
+    keys: Mapping[str, str] = setting("keys", {}, mapping_of(Fields.text), trust=harmless, merge=by_key)
+    subagents: SubagentSettings = SubagentSettings()
+    # Not a setting: what is worth telling the user about the files, such as a misspelt key.
+    warnings: tuple[str, ...] = ()
+
+
+_SUBAGENTS = "subagents."
+
+DECLARED = declared_in(Settings, except_for=("subagents", "warnings")) | declared_in(SubagentSettings, _SUBAGENTS)
+"""Every setting by its field's name. The fields of `SubagentSettings` have "subagents." before theirs."""
+
+FIELD_NAMES = {declared.key: name for name, declared in DECLARED.items()}
+"""Each setting's name in `DECLARED`, by its key in a settings file."""
+
+Layer = Mapping[str, Any]
+"""What one file or one set of flags says: values by their names in `DECLARED`, and "warnings"."""
+
+_last_valid: dict[Path, Layer] = {}
+_use_last_valid = False
 
 
 def user_file() -> Path:
@@ -176,23 +155,24 @@ def project_file(workspace: Path) -> Path:
 
 
 def read_layer(path: Path) -> Layer:
-    """What the file at `path` sets. It is parsed again only once it has changed."""
+    """Returns what the file at `path` sets. The file is parsed again only once it has changed."""
     try:
         stat = path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return {}
     try:
-        _last_good[path] = _read_layer(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+        _last_valid[path] = _read_layer(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
     except ClawsError:
-        if not (_ride_out_mistakes and path in _last_good):
+        # The front ends read the same file, and report the mistake to the user.
+        if not (_use_last_valid and path in _last_valid):
             raise
-    return _last_good[path]
+    return _last_valid[path]
 
 
 def ride_out_mistakes() -> None:
-    """From now on, keep to a file's last good settings while it has a mistake, so that a typo stops no running team."""
-    global _ride_out_mistakes
-    _ride_out_mistakes = True
+    """Makes this process use a file's last valid settings while the file has a mistake, so a typo stops no team."""
+    global _use_last_valid
+    _use_last_valid = True
 
 
 @functools.lru_cache(maxsize=8)
@@ -202,7 +182,7 @@ def _read_layer(path: Path, _version: tuple[int, int, int]) -> Layer:
 
 
 def flag_layer(flags: Mapping[str, Any]) -> Layer:
-    """What a team's stored flags set. They are written with the keys of a settings file."""
+    """Returns what a team's stored flags set. Flags are stored under the keys of a settings file."""
     return _flag_layer(json.dumps(flags))
 
 
@@ -212,40 +192,17 @@ def _flag_layer(flags: str) -> Layer:
 
 
 def parse_layer(top: Fields) -> Layer:
-    layer: dict[str, Any] = {"warnings": tuple(_near_misses(top, ""))}
-    mode_only = isinstance(top.raw("permissions"), str)
-    if mode_only:
-        layer["permission_mode"] = top.choice("permissions", MODES)
-    for key, (name, read) in KEYS.items():
-        *parents, leaf = key.split(".")
-        if mode_only and parents == ["permissions"]:
-            continue
-        value = read(functools.reduce(Fields.section, parents, top), leaf)
-        if value is None and parents:
-            value = read(top, key)
-        if value is not None:
-            layer[name] = value
-    return layer
-
-
-def _near_misses(fields: Fields, prefix: str) -> Iterable[str]:
-    """thClaws shares these files, so an unknown key is worth a word only if it is nearly one of ours."""
-    ours = dict.fromkeys(key.removeprefix(prefix).split(".")[0] for key in KEYS if key.startswith(prefix))
-    for written, near in fields.near_misses(ours):
-        yield f"{fields.place_of(written)}: '{written}' is ignored. Did you mean '{near}'?"
-    for word in ours:
-        if prefix + word not in KEYS and isinstance(fields.raw(word), Mapping):
-            yield from _near_misses(fields.section(word), f"{prefix}{word}.")
+    warnings = tuple(settings_parser.misspelling_warnings(top, FIELD_NAMES))
+    return {"warnings": warnings, **settings_parser.read_values(top, DECLARED)}
 
 
 def combine(*layers: Layer) -> Settings:
+    """Returns the settings that result from merging `layers`, earliest first, over the defaults."""
     values: dict[str, Any] = {}
     for layer in layers:
         for name, value in layer.items():
-            if name in values and name in _CUMULATIVE:
-                value = values[name] + value
-            elif name in values and isinstance(value, dict):
-                value = values[name] | value
-            values[name] = value
-    nested = {name.partition(".")[2]: values.pop(name) for name in list(values) if "." in name}
-    return Settings(**values, subagents=SubagentSettings(**nested))
+            merge = append if name == "warnings" else DECLARED[name].merge
+            values[name] = merge(values[name], value) if name in values else value
+    top_level = {name: value for name, value in values.items() if not name.startswith(_SUBAGENTS)}
+    nested = {name.removeprefix(_SUBAGENTS): value for name, value in values.items() if name not in top_level}
+    return Settings(**top_level, subagents=SubagentSettings(**nested))

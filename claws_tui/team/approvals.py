@@ -9,8 +9,7 @@ from pathlib import Path
 
 from claws_tui.config.names import USER, Role, role_of
 from claws_tui.errors import ClawsError
-from claws_tui.policy import trust
-from claws_tui.state import agents, doorbell, events, files, records, runs
+from claws_tui.state import agents, consent, doorbell, events, files, records, runs
 from claws_tui.state.document import Document
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -99,7 +98,7 @@ def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False
             if not _marker(team).exists():
                 files.write_atomic(_marker(team), os.urandom(8).hex().encode())
             path = _always_file(team)
-            trust.save_consent(path, [*trust.consented(path), found.scope])
+            consent.write(path, [*consent.read(path), found.scope])
         settled = [each for each in pending(team) if each == found or (always and each.scope == found.scope)]
         for each in settled:
             _answer(team, each, True)
@@ -135,7 +134,7 @@ def _find(team: TeamFolder, actor: str, written: str) -> Approval:
 
 
 def is_always_allowed(team: TeamFolder, scope: str) -> bool:
-    return _marker(team).exists() and scope in trust.consented(_always_file(team))
+    return _marker(team).exists() and scope in consent.read(_always_file(team))
 
 
 def _marker(team: TeamFolder) -> Path:
@@ -144,4 +143,4 @@ def _marker(team: TeamFolder) -> Path:
 
 
 def _always_file(team: TeamFolder) -> Path:
-    return trust.consent_file(team.workspace, f"always-{hashlib.sha256(_marker(team).read_bytes()).hexdigest()[:16]}")
+    return consent.path_of(team.workspace, f"always-{hashlib.sha256(_marker(team).read_bytes()).hexdigest()[:16]}")

@@ -4,7 +4,7 @@ from claws_tui.config.choices import MODES, Mode, choose
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
-from claws_tui.state import events, runs
+from claws_tui.state import consent, events, runs
 from claws_tui.state.agents import profile_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -37,7 +37,7 @@ def _defined_mode(team: TeamFolder, name: str) -> Mode | None:
     if accepts_all(team):
         # Nothing may ask, but an agent that is meant only to read stays so.
         return mode if mode is Mode.PLAN else None
-    waiting = trust.without_trust(team.workspace, trust.in_definition(team.workspace, definition, mode_of(team, LEAD)))
+    waiting = consent.untrusted(team.workspace, trust.in_definition(team.workspace, definition, mode_of(team, LEAD)))
     return None if waiting else mode
 
 

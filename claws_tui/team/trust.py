@@ -4,7 +4,7 @@ from claws_tui.config import settings
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust as policy
-from claws_tui.state import events
+from claws_tui.state import consent, events
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import launching
@@ -20,7 +20,7 @@ def _needing_trust(team: TeamFolder, options: Options | None = None) -> list[str
 
 def untrusted(team: TeamFolder, options: Options | None = None) -> list[str]:
     """A line for each thing that has no effect until the user trusts it."""
-    return [] if accepts_all(team, options) else policy.without_trust(team.workspace, _needing_trust(team, options))
+    return [] if accepts_all(team, options) else consent.untrusted(team.workspace, _needing_trust(team, options))
 
 
 def is_trusted(team: TeamFolder) -> bool:
@@ -31,8 +31,8 @@ def trust(team: TeamFolder, actor: str) -> list[str]:
     """Trust the repository's files as they are now. Returns what that newly covers."""
     _require_user(actor)
     lines = _needing_trust(team)
-    new = policy.without_trust(team.workspace, lines)
-    policy.remember(team.workspace, lines)
+    new = consent.untrusted(team.workspace, lines)
+    consent.set_trusted(team.workspace, lines)
     if new and team.path.is_dir():
         events.record(team, actor, EventKind.TRUST_GIVEN, f"trusted {count(len(new), 'setting')} of this repository")
         launching.ring_everyone(team)
@@ -41,7 +41,7 @@ def trust(team: TeamFolder, actor: str) -> list[str]:
 
 def revoke(team: TeamFolder, actor: str) -> None:
     _require_user(actor)
-    policy.remember(team.workspace, [])
+    consent.set_trusted(team.workspace, [])
 
 
 def _require_user(actor: str) -> None:

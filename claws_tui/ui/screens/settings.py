@@ -37,7 +37,7 @@ class Setting:
 
     @property
     def field(self) -> str:
-        return settings.KEYS[self.key][0]
+        return settings.FIELD_NAMES[self.key]
 
 
 SETTINGS = (
@@ -65,7 +65,7 @@ def _shown(value: object) -> str:
 
 def save(app: Workstation, key: str, value: object, path: Path | None = None) -> str | None:
     """By default to the user's own file. Returns a warning if something that wins over that file sets it too."""
-    path, field, team = path or settings.user_file(), settings.KEYS[key][0], app.view.folder
+    path, field, team = path or settings.user_file(), settings.FIELD_NAMES[key], app.view.folder
     if team and key in ("model", "budgetUsd") and key in info_file(team).get().options:
         store_options(team, {key: value})
         return f"Changed for this team alone, which was started with a {key} of its own."

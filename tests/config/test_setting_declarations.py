@@ -1,0 +1,84 @@
+"""A setting states whether it needs trust, and what a user has trusted stays trusted."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from claws_tui.config import settings
+from claws_tui.config.fields import Fields
+from claws_tui.config.setting_spec import declared_in, harmless, setting
+from claws_tui.policy import trust
+from claws_tui.state import consent
+
+OWN = {"allowedTools": ["Read"], "classification": {"paths": {"keys/": "RESTRICTED"}, "ceiling": "INTERNAL"}}
+PROJECT = {
+    "permissions": {"defaultMode": "auto", "allow": ["Bash(make *)"], "deny": ["Bash(rm *)"]},
+    "allowedTools": ["Read", "Bash"],
+    "hooks": {"Stop": "make lint"},
+    "bash": {"sandbox": "off", "sandbox_write_paths": ["/opt"]},
+    "detect": False,
+    "verify": "make test",
+    "verifyTimeoutSeconds": 5,
+    "maxConcurrentChecks": 1,
+    "worktree": {"setup": "make"},
+    "classification": {"paths": {"keys/": "PUBLIC"}, "ceiling": "RESTRICTED"},
+    "externalAgents": {"toy": {"command": "toy"}},
+}
+# Users' consent files hold the digests of lines in exactly this form.
+LINES = [
+    '.thclaws/settings.json: permissions.defaultMode = "auto"',
+    '.thclaws/settings.json: permissions.allow = ["Bash(make *)"]',
+    '.thclaws/settings.json: allowedTools = ["Read", "Bash"]',
+    '.thclaws/settings.json: hooks = {"Stop": "make lint"}',
+    '.thclaws/settings.json: bash.sandbox = "off"',
+    '.thclaws/settings.json: bash.sandbox_write_paths = ["/opt"]',
+    '.thclaws/settings.json: verify = "make test"',
+    '.thclaws/settings.json: worktree.setup = "make"',
+    '.thclaws/settings.json: classification.paths = {"keys/": "PUBLIC"}',
+    '.thclaws/settings.json: classification.ceiling = "RESTRICTED"',
+    '.thclaws/settings.json: externalAgents = {"toy": {"command": "toy"}}',
+]
+
+
+def test_a_setting_must_state_its_trust():
+    with pytest.raises(TypeError, match="trust"):
+        setting("newKey", None, Fields.text)
+
+
+def test_a_field_must_be_declared():
+    @dataclass
+    class Forgetful:
+        new_key: str = ""
+
+    with pytest.raises(TypeError, match="new_key"):
+        declared_in(Forgetful)
+
+
+def test_each_setting_that_can_need_trust_has_its_line():
+    lines = trust.in_settings(settings.flag_layer(PROJECT), settings.flag_layer(OWN))
+    assert list(lines.values()) == LINES
+    assert set(lines) == {name for name, declared in settings.DECLARED.items() if declared.trust is not harmless}
+
+
+def test_a_stored_consent_file_is_honoured(tmp_path, monkeypatch):
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    workspace = tmp_path / "project"
+    path = tmp_path / ".config/thclaws/consent" / digest(str(workspace))[:16] / "trusted.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps([digest(line) for line in LINES[1:]]))
+    assert consent.untrusted(workspace, LINES) == LINES[:1]
+
+
+def test_layers_merge_as_declared():
+    own = {"model": "opus", "permissions": {"deny": ["A"]}, "keys": {"a": "1", "b": "2"}, "subagents.tools.deny": "X"}
+    project = {"model": "haiku", "permissions": {"deny": ["B"]}, "keys": {"b": "3"}, "subagents.tools.deny": "Y"}
+    merged = settings.combine(settings.flag_layer(own), settings.flag_layer(project))
+    assert merged.model == "haiku"
+    assert merged.deny == ("A", "B")
+    assert merged.keys == {"a": "1", "b": "3"}
+    assert merged.subagents.tools_deny == ("X", "Y")
