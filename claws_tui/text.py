@@ -45,6 +45,11 @@ def listing(items: Iterable[str], limit: int = 20) -> str:
     return ", ".join(names[:limit]) + more
 
 
+def format_task_ids(task_ids: Iterable[str]) -> str:
+    """Returns the ids as "#1, #2"."""
+    return listing(f"#{task_id}" for task_id in task_ids)
+
+
 def table(rows: Iterable[Sequence[str]]) -> list[str]:
     """Lines whose columns line up. A column with nothing in it is left out."""
     columns = [column for column in zip(*rows, strict=True) if any(column)]

@@ -5,7 +5,6 @@ import os
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from claws_tui.agent.conversation import CHARACTERS_A_TOKEN, estimate_tokens
 from claws_tui.agent.session import Session
@@ -14,25 +13,17 @@ from claws_tui.models.faults import Fault, Remedy
 from claws_tui.models.reply import Reply
 from claws_tui.state import events
 from claws_tui.state.agents import AgentState
-from claws_tui.state.document import Document
 from claws_tui.state.events import EventKind
 from claws_tui.state.files import Json
+from claws_tui.state.models import Backoff, backoff_file
 from claws_tui.state.usage import Usage
-from claws_tui.team import budget, pausing
+from claws_tui.team import budget
 from claws_tui.team.settings import settings_for
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.text import duration, money, tokens
 
 PATIENCE_SECONDS = 30 * 60
 LONGEST_BACKOFF_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class Backoff:
-    """A wait that the provider asked of one agent, which the whole team keeps."""
-
-    until: float = 0
-    reason: str = ""
 
 
 def backoff_seconds(attempt: int, retry_after: float | None) -> float:
@@ -76,7 +67,7 @@ class _Screen:
 class Asker:
     def __init__(self, session: Session, client: ModelClient, clock: Callable[[], float] = time.time) -> None:
         self._session, self._client, self._clock = session, client, clock
-        self._backoff = Document(session.team, pausing.backoff_path(session.team), Backoff, durable=False)
+        self._backoff = backoff_file(session.team)
 
     async def ask(
         self, prepare: Callable[[], Request], action: str = "thinking", show: bool = True

@@ -1,6 +1,6 @@
 """Noticing a writer that did not ring, for less than it costs an idle agent to read its files."""
 
-from claws_tui.state import agents, inbox
+from claws_tui.state import agents, inbox, locations
 from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import info_file
@@ -13,7 +13,7 @@ SURE_EVERY = 12
 class Lookout:
     def __init__(self, team: TeamFolder, name: str) -> None:
         own = (inbox.path_of(team, name), agents.wish_file(team, name).path)
-        self._paths = (*own, info_file(team).path, team.path / "tasks")
+        self._paths = (*own, info_file(team).path, locations.tasks_folder(team))
         self._team, self._looks = team, 0
         self._seen: object = None
 

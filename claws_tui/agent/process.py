@@ -16,7 +16,7 @@ from claws_tui.config import settings
 from claws_tui.config.names import Role, role_of
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import environment, processes
-from claws_tui.state import agents, doorbell, runs
+from claws_tui.state import agents, doorbell, locations, runs
 from claws_tui.state.agents import Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
@@ -37,7 +37,7 @@ def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
         lock.acquire(LOCK_PATIENCE_SECONDS, poll_interval=0.002)
     except filelock.Timeout:
         raise ClawsError(f"{name} is already running. A second copy cannot start.") from None
-    processes.record(launching.process_record(team, name), os.getpid())
+    processes.record(locations.process_record(team, name), os.getpid())
     log = Log(team.log(name), echo=by_hand)
     try:
         return asyncio.run(_live(team, name, log, by_hand)) if _check_in(team, name, by_hand) else 0

@@ -83,7 +83,7 @@ def run_in_foreground(cli: Invocation) -> int:
     if by_hand:
         if name != LEAD:
             check_member_name(name)
-        if agents.is_alive(team, name) or agents.is_foreign(team, name):
+        if agents.is_running(team, name):
             raise ClawsError(f"{name} is already running. A second copy cannot start.")
         settings.store_options(team, cli.options)
         if name != LEAD:

@@ -10,6 +10,7 @@ from claws_tui.console.outcome import Outcome
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, runs
 from claws_tui.state.agents import AgentState
+from claws_tui.state.approvals import Approval
 from claws_tui.team import approvals, mail, pausing, permissions, steering, stopping, tmux
 from claws_tui.team.settings import model_for
 from claws_tui.team.subagents import control
@@ -95,7 +96,7 @@ def _stop(asked: Asked) -> str:
     names = [agent.name for agent in asked.view.overview().agents] if name == mail.EVERYONE else [name]
     live = [run for run in runs.listed_runs(team) if run.live]
     # The turn ends first, or it could start another sub-agent behind our back.
-    running = [each for each in names if agents.is_alive(team, each) or agents.is_foreign(team, each)]
+    running = [each for each in names if agents.is_running(team, each)]
     idle = [each for each in running if stopping.has_no_turn(team, each)]
     for each in running:
         stopping.interrupt(team, USER, each)
@@ -134,7 +135,7 @@ def _resume(asked: Asked) -> Outcome:
     return Outcome("\n".join([done, *errors]), is_error=bool(errors))
 
 
-def _request(asked: Asked) -> approvals.Approval:
+def _request(asked: Asked) -> Approval:
     """Only the recipient's own, which is the one that is on screen."""
     waiting = approvals.pending(asked.team)
     if request := next((each for each in waiting if each.agent == asked.agent), None):

@@ -1,7 +1,6 @@
 """One request to a model, fitted to what that model and its server accept."""
 
 import contextlib
-import hashlib
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -17,8 +16,8 @@ from claws_tui.models.reply import Reply
 from claws_tui.state.document import Document
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.models import DEFAULT_CONTEXT_WINDOW, Limits, limits_file
 
-DEFAULT_CONTEXT_WINDOW = 200_000
 LOOKUP_SECONDS = 5
 REMEMBER_SECONDS = 24 * 3600
 THINKING_BUDGETS = {None: 8000, "low": 2000, "medium": 8000, "high": 16000, "xhigh": 24000, "max": 30000}
@@ -33,19 +32,6 @@ _FEATURES = {
 _VAGUE = re.compile(
     r"(unknown|unrecognized|unsupported|unexpected|extra|additional) (request )?(field|param|input|prop|arg|key)"
 )
-
-
-@dataclass(frozen=True)
-class Limits:
-    context_window: int = DEFAULT_CONTEXT_WINDOW
-    max_tokens: int | None = None
-    # "adaptive", or "enabled" for a model that takes a budget.
-    thinking: str = "adaptive"
-    # A server that lacks the request's own `cache_control` may still take one on a block, as the clouds do.
-    marks_cache: bool = False
-    # Parts of a request that this model or server does not take.
-    lacks: tuple[str, ...] = ()
-    checked_at: float = 0
 
 
 @dataclass(frozen=True)
@@ -65,8 +51,7 @@ class ModelClient:
         self._limits: dict[str, Limits] = {}
 
     def _limits_file(self, model: str) -> Document[Limits]:
-        key = hashlib.sha1(f"{self._sdk.base_url} {model}".encode()).hexdigest()[:16]
-        return Document(self._team, self._team.path / "models" / f"{key}.json", Limits, durable=False)
+        return limits_file(self._team, str(self._sdk.base_url), model)
 
     def _remember(self, model: str, limits: Limits) -> None:
         self._limits[model] = limits

@@ -7,8 +7,8 @@ from pathlib import Path
 import filelock
 
 from claws_tui.shell import processes
+from claws_tui.state import locations
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import launching
 
 
 def main() -> None:
@@ -19,9 +19,9 @@ def main() -> None:
         os.close(tell_ready)
         os._exit(0 if os.read(ready, 1) else 1)
     os.close(ready)
-    lock = filelock.FileLock(launching.supervisor_lock(team), mode=0o600)
+    lock = filelock.FileLock(locations.supervisor_lock(team), mode=0o600)
     lock.acquire(5, poll_interval=0.002)
-    processes.record(launching.supervisor_record(team), os.getpid())
+    processes.record(locations.supervisor_record(team), os.getpid())
     os.write(tell_ready, b"!")
     os.close(tell_ready)
 

@@ -19,7 +19,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.runtime.launchers import choose_launcher
 from claws_tui.runtime.timers import Timers
 from claws_tui.shell import processes
-from claws_tui.state import agents, doorbell
+from claws_tui.state import agents, doorbell, locations
 from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
@@ -45,7 +45,7 @@ class Supervisor:
 
     def run(self, release: Callable[[], None]) -> None:
         settings.ride_out_mistakes()
-        while launching.supervisor_lock(self._team).exists():
+        while locations.supervisor_lock(self._team).exists():
             self._look_soon, patience = False, float(agents.HEARTBEAT_SECONDS)
             anyone = self._reconcile()
             with self._surviving():
@@ -122,7 +122,7 @@ class Supervisor:
             return True
         alive = agents.is_alive(team, name)
         # One that the last supervisor launched may not have taken its lock yet.
-        record = launching.process_record(team, name) if alive else team.agent(name) / "launched"
+        record = locations.process_record(team, name) if alive else locations.launch_record(team, name)
         if pid := processes.recorded_pid(record):
             self._watch(pid)
         self._look_soon |= alive and not pid
@@ -162,7 +162,7 @@ class Supervisor:
             wish.update(launched=True)
         self._children[name] = pid = self._launcher.launch(team, name)
         self._watch(pid)
-        processes.record(team.agent(name) / "launched", pid)
+        processes.record(locations.launch_record(team, name), pid)
 
 
 def _how_it_died(code: int | None) -> str:

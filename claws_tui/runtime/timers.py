@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from claws_tui.config.names import LEAD, RUNTIME, USER
-from claws_tui.state import agents, doorbell, events, inbox, protocol, queue, runs, tasks
+from claws_tui.state import agents, doorbell, events, inbox, locations, protocol, queue, runs, tasks
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.clock import Clock, Idling, clock_file
 from claws_tui.state.events import EventKind
@@ -160,7 +160,7 @@ class Timers:
         latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
         if queue.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
             # A task that nobody takes starts no spell of work, and would wait unnoticed.
-            latest = max(latest, (team.path / "tasks").stat().st_mtime)
+            latest = max(latest, locations.tasks_folder(team).stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock
         summary = _finish_summary(team, names)

@@ -159,6 +159,11 @@ def is_foreign(team: TeamFolder, name: str) -> bool:
     return not ours and time.time() - status.last_heartbeat <= STALE_SECONDS
 
 
+def is_running(team: TeamFolder, name: str) -> bool:
+    """Returns whether the agent has a process, whether claws or another program started it."""
+    return is_alive(team, name) or is_foreign(team, name)
+
+
 def working_folder(team: TeamFolder, name: str) -> Path:
     # Stored relative to the workspace, so that a workspace can be moved.
     return team.workspace / (profile_file(team, name).get().cwd or "")

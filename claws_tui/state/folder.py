@@ -37,6 +37,13 @@ class TeamFolder:
     def _qualified(self, name: str) -> str:
         return f"{self.key}.{name}" if self.key else name
 
+    def is_prepared(self) -> bool:
+        return (self.path / "format.json").exists()
+
+    def has_team_files(self) -> bool:
+        """Returns whether the folder holds a team, ours or thClaws', and not something else."""
+        return any((self.path / name).exists() for name in ("format.json", "inboxes", "tasks", "agents"))
+
     def check_format(self) -> None:
         try:
             version = json.loads((self.path / "format.json").read_bytes())["version"]
@@ -50,7 +57,7 @@ class TeamFolder:
 
     def prepare(self) -> None:
         """Make the folder, private and out of `git status`. Everything that writes calls this first."""
-        if (self.path / "format.json").exists():
+        if self.is_prepared():
             return
         state = _state_root(self.workspace)
         top = state if self.path.is_relative_to(state) else self.path

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.locations import git_folder
 from claws_tui.text import listing
 
 
@@ -23,7 +24,7 @@ class Overlaps:
 
 
 def overlaps_file(team: TeamFolder) -> Document[Overlaps]:
-    return Document(team, team.path / "git" / "overlaps.json", Overlaps, durable=False)
+    return Document(team, git_folder(team) / "overlaps.json", Overlaps, durable=False)
 
 
 def warnings(team: TeamFolder) -> dict[str, list[str]]:

@@ -10,10 +10,12 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from claws_tui.state import files
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.locations import tasks_folder
 from claws_tui.state.tasks import Task, TaskState, all_tasks, task_file
 
 
@@ -36,11 +38,11 @@ class Queue:
     def add(self, task: Task) -> None:
         file = task_file(self.team, task.id)
         with file.lock():
-            self._touch()
+            drop_index(self.team)
             self._enter(file.write(task))
 
     def change(self, task: Task, **changes: Any) -> Task:
-        self._touch()
+        drop_index(self.team)
         after = task_file(self.team, task.id).update(**changes, updated_at=int(time.time()))
         self._leave(task)
         self._enter(after)
@@ -53,12 +55,9 @@ class Queue:
     def remove(self, task: Task) -> None:
         file = task_file(self.team, task.id)
         with file.lock():
-            self._touch()
+            drop_index(self.team)
             file.path.unlink()
         self._leave(task)
-
-    def _touch(self) -> None:
-        (self.team.path / "queue.json").unlink(missing_ok=True)
 
     def _enter(self, task: Task) -> None:
         self._count(task, 1)
@@ -82,14 +81,27 @@ def open_blockers(team: TeamFolder, task: Task) -> list[str]:
     return [blocker.id for blocker in blockers if blocker and blocker.status is not TaskState.COMPLETED]
 
 
+def _index_path(team: TeamFolder) -> Path:
+    return team.path / "queue.json"
+
+
+def _lock_path(team: TeamFolder) -> Path:
+    return team.path / "queue.lock"
+
+
+def drop_index(team: TeamFolder) -> None:
+    """Removes the index, so that the next reader rebuilds it from the task files."""
+    _index_path(team).unlink(missing_ok=True)
+
+
 def _stamp(team: TeamFolder) -> list[int]:
-    stat = os.stat(team.path / "tasks")
+    stat = os.stat(tasks_folder(team))
     return [stat.st_ino, stat.st_mtime_ns]
 
 
 def _indexed(team: TeamFolder) -> Queue | None:
     try:
-        raw = json.loads((team.path / "queue.json").read_bytes())
+        raw = json.loads(_index_path(team).read_bytes())
         if raw["stamp"] == _stamp(team):
             return Queue(team, dict(raw["ready"]), dict(raw["claimed"]), int(raw["pending"]), int(raw["completed"]))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -116,17 +128,17 @@ def _save(queue: Queue) -> None:
     # Without the index the queue is only slower, so a full disk need not fail a change that has been made.
     with contextlib.suppress(OSError):
         data = files.dump(raw | {"stamp": _stamp(queue.team)})
-        files.write_atomic(queue.team.path / "queue.json", data, durable=False)
+        files.write_atomic(_index_path(queue.team), data, durable=False)
 
 
 @contextlib.contextmanager
 def changing(team: TeamFolder) -> Iterator[Queue]:
     """The queue, under the one lock that every change to a task takes. Do not nest it, or `read` inside it."""
-    with files.locked(team.path / "queue.lock"):
+    with files.locked(_lock_path(team)):
         if (queue := _indexed(team)) is None:
             _save(queue := _rebuilt(team, mend=True))
         yield queue
-        if not (team.path / "queue.json").exists():
+        if not _index_path(team).exists():
             _save(queue)
 
 
@@ -134,24 +146,24 @@ def read(team: TeamFolder, *, repair: bool = True) -> Queue:
     """The queue as it stands. Without `repair`, nothing is written, as befits a command that only looks."""
     if queue := _indexed(team):
         return queue
-    if not (team.path / "tasks").is_dir():
+    if not tasks_folder(team).is_dir():
         return Queue(team)
     if repair:
         with changing(team) as queue:
             return queue
-    if not (team.path / "queue.lock").exists():
+    if not _lock_path(team).exists():
         return _rebuilt(team, mend=False)
-    with files.locked(team.path / "queue.lock"):
+    with files.locked(_lock_path(team)):
         return _indexed(team) or _rebuilt(team, mend=False)
 
 
 def forget_if_edited(team: TeamFolder) -> bool:
     """Drop the index if a task file was written in place, which the folder's own time does not show."""
-    with contextlib.suppress(FileNotFoundError), os.scandir(team.path / "tasks") as entries:
-        indexed_at = (team.path / "queue.json").stat().st_mtime_ns
+    with contextlib.suppress(FileNotFoundError), os.scandir(tasks_folder(team)) as entries:
+        indexed_at = _index_path(team).stat().st_mtime_ns
         if any(entry.name.endswith(".json") and entry.stat().st_mtime_ns > indexed_at for entry in entries):
-            with files.locked(team.path / "queue.lock"):
-                if (team.path / "queue.json").stat().st_mtime_ns == indexed_at:
-                    (team.path / "queue.json").unlink()
+            with files.locked(_lock_path(team)):
+                if _index_path(team).stat().st_mtime_ns == indexed_at:
+                    _index_path(team).unlink()
                     return True
     return False

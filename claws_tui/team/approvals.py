@@ -4,13 +4,13 @@ import hashlib
 import os
 import time
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from claws_tui.config.names import USER, Role, role_of
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, consent, doorbell, events, files, records, runs
-from claws_tui.state.document import Document
+from claws_tui.state import agents, consent, doorbell, events, files, runs
+from claws_tui.state.approvals import Approval, approval_file, approval_ids, approvals_lock, consent_id_path
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import info_file
@@ -18,39 +18,9 @@ from claws_tui.team import launching
 from claws_tui.text import listing, one_line
 
 
-@dataclass(frozen=True)
-class Approval:
-    id: str
-    agent: str
-    tool: str
-    # One line, such as "Run: git push".
-    summary: str
-    # The whole command, diff or input.
-    detail: str
-    is_diff: bool = False
-    created_at: float = 0
-    # What "always" covers. Two requests with one scope are the same request.
-    scope: str = ""
-    # None while it waits.
-    allowed: bool | None = None
-    reason: str | None = None
-
-    def to_json(self) -> files.Json:
-        return {key: value for key, value in records.encode(self).items() if key not in ("allowed", "reason")}
-
-
 def id_for(agent: str, call_id: str, what: str) -> str:
     """The same after a restart, and different for a call that asks for anything else."""
     return hashlib.sha256(f"{agent}\0{call_id}\0{what}".encode(errors="replace")).hexdigest()[:8]
-
-
-def _file(team: TeamFolder, agent: str, approval_id: str) -> Document[Approval]:
-    fallback = {"id": approval_id, "agent": agent, "tool": "", "summary": "(lost from a damaged file)", "detail": ""}
-    return Document(team, team.agent(agent) / "approvals" / f"{approval_id}.json", Approval, fallback)
-
-
-def _ids(team: TeamFolder, agent: str) -> list[str]:
-    return [name[:-5] for name in files.names_in(team.agent(agent) / "approvals") if name.endswith(".json")]
 
 
 def _can_come_back(team: TeamFolder, agent: str) -> bool:
@@ -61,7 +31,11 @@ def _can_come_back(team: TeamFolder, agent: str) -> bool:
 
 def pending(team: TeamFolder) -> list[Approval]:
     """Oldest first."""
-    stored = (_file(team, agent, each).read() for agent in launching.everyone(team) for each in _ids(team, agent))
+    stored = (
+        approval_file(team, agent, each).read()
+        for agent in launching.everyone(team)
+        for each in approval_ids(team, agent)
+    )
     waiting = (each for each in stored if each and each.allowed is None and _can_come_back(team, each.agent))
     return sorted(waiting, key=lambda each: each.created_at)
 
@@ -69,25 +43,25 @@ def pending(team: TeamFolder) -> list[Approval]:
 def request(team: TeamFolder, wanted: Approval) -> None:
     """Queue `wanted`, unless it is there from before a restart."""
     team.agent(wanted.agent).mkdir(0o700, exist_ok=True)
-    if (file := _file(team, wanted.agent, wanted.id)).read() is None:
+    if (file := approval_file(team, wanted.agent, wanted.id)).read() is None:
         file.write(replace(wanted, created_at=time.time()))
         events.record(team, wanted.agent, EventKind.APPROVAL_REQUESTED, f"asks for permission. {wanted.summary}")
 
 
 def answer_to(team: TeamFolder, wanted: Approval) -> Approval | None:
-    stored = _file(team, wanted.agent, wanted.id).read()
+    stored = approval_file(team, wanted.agent, wanted.id).read()
     return stored if stored and stored.allowed is not None else None
 
 
 def withdraw(team: TeamFolder, agent: str, approval_id: str | None = None) -> None:
     """Take back one request of an agent's, or all of them."""
-    for each in [approval_id] if approval_id else _ids(team, agent):
+    for each in [approval_id] if approval_id else approval_ids(team, agent):
         with _lock(team):
-            _file(team, agent, each).path.unlink(missing_ok=True)
+            approval_file(team, agent, each).path.unlink(missing_ok=True)
 
 
 def _lock(team: TeamFolder) -> AbstractContextManager[None]:
-    return files.locked(team.path / "approvals.lock")
+    return files.locked(approvals_lock(team))
 
 
 def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False) -> str:
@@ -95,8 +69,8 @@ def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False
     with _lock(team):
         found = _find(team, actor, found.id)
         if always:
-            if not _marker(team).exists():
-                files.write_atomic(_marker(team), os.urandom(8).hex().encode())
+            if not consent_id_path(team).exists():
+                files.write_atomic(consent_id_path(team), os.urandom(8).hex().encode())
             path = _always_file(team)
             consent.write(path, [*consent.read(path), found.scope])
         settled = [each for each in pending(team) if each == found or (always and each.scope == found.scope)]
@@ -117,7 +91,7 @@ def deny(team: TeamFolder, actor: str, approval_id: str, reason: str | None = No
 
 
 def _answer(team: TeamFolder, approval: Approval, allowed: bool, reason: str | None = None) -> None:
-    _file(team, approval.agent, approval.id).write(replace(approval, allowed=allowed, reason=reason))
+    approval_file(team, approval.agent, approval.id).write(replace(approval, allowed=allowed, reason=reason))
     doorbell.ring(doorbell.agent_bell(team, approval.agent))
 
 
@@ -134,13 +108,10 @@ def _find(team: TeamFolder, actor: str, written: str) -> Approval:
 
 
 def is_always_allowed(team: TeamFolder, scope: str) -> bool:
-    return _marker(team).exists() and scope in consent.read(_always_file(team))
-
-
-def _marker(team: TeamFolder) -> Path:
-    """Names this team's answers. It is put away with the roster, so the next team starts with none."""
-    return team.path / "consent.id"
+    return consent_id_path(team).exists() and scope in consent.read(_always_file(team))
 
 
 def _always_file(team: TeamFolder) -> Path:
-    return consent.path_of(team.workspace, f"always-{hashlib.sha256(_marker(team).read_bytes()).hexdigest()[:16]}")
+    return consent.path_of(
+        team.workspace, f"always-{hashlib.sha256(consent_id_path(team).read_bytes()).hexdigest()[:16]}"
+    )

@@ -13,7 +13,7 @@ from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError, explain
 from claws_tui.repo import git
 from claws_tui.shell import sandbox
-from claws_tui.state import agents, damage, files, inbox, runs, tasks
+from claws_tui.state import agents, damage, files, inbox, locations, runs, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names, roster_file
 from claws_tui.state.tasks import TaskState
@@ -135,7 +135,9 @@ def _state(team: TeamFolder) -> Found:
 
 def _agents(team: TeamFolder) -> Found:
     for name in launching.everyone(team):
-        if not agents.is_alive(team, name) and any(map(str.isdigit, files.names_in(team.agent(name) / "commands"))):
+        if not agents.is_alive(team, name) and any(
+            map(str.isdigit, files.names_in(locations.commands_folder(team, name)))
+        ):
             yield (
                 Verdict.PROBLEM,
                 f"{name} is gone, but left commands.",

@@ -14,9 +14,8 @@ from claws_tui.state.queue import Queue
 from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import classification, handover, plans
-from claws_tui.team.task_view import hashes
 from claws_tui.team.tasks import find_task, view_of
-from claws_tui.text import one_line
+from claws_tui.text import format_task_ids, one_line
 
 
 class Holdup(Enum):
@@ -43,7 +42,9 @@ def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
         if task.owner not in (None, actor):
             raise ClawsError(f"Task #{task.id} is reserved for {task.owner}. Pick another.")
         if blockers := queue.open_blockers(team, task):
-            raise ClawsError(f"Task #{task.id} is blocked by {hashes(blockers)}, which must be completed first.")
+            raise ClawsError(
+                f"Task #{task.id} is blocked by {format_task_ids(blockers)}, which must be completed first."
+            )
         if held := board.held_by(actor):
             raise ClawsError(f"{actor} already holds task #{held}. Complete or release that one first.")
         if obstacle := handover.obstacle(team, actor, task):

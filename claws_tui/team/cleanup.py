@@ -13,8 +13,7 @@ from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team import launching, stopping
 from claws_tui.team.commands import Watch
 from claws_tui.team.merge_report import BranchResult
-from claws_tui.team.task_view import hashes
-from claws_tui.text import listing
+from claws_tui.text import format_task_ids, listing
 
 
 def clean_up(
@@ -57,7 +56,7 @@ def clean_up(
 
 def _is_running(team: TeamFolder, name: str) -> bool:
     starting = launching.has_supervisor(team) and launching.is_wanted(team, name)
-    return starting or agents.is_alive(team, name) or agents.is_foreign(team, name)
+    return starting or agents.is_running(team, name)
 
 
 def _stop(team: TeamFolder, actor: str, name: str, watch: Watch) -> None:
@@ -81,7 +80,7 @@ def _check_removable(team: TeamFolder, name: str, into: str) -> str:
         raise ClawsError(f"other worktrees are inside it: {listing(inner)}.")
     done = tasks.TaskState.COMPLETED
     if theirs := [task.id for task in tasks.all_tasks(team) if task.owner == name and task.status is not done]:
-        raise ClawsError(f"{name} still has {hashes(theirs)} to do.")
+        raise ClawsError(f"{name} still has {format_task_ids(theirs)} to do.")
     if changed := _changed_submodules(workspace, folder):
         raise ClawsError(f"these submodules hold work that exists nowhere else: {listing(changed)}.")
     return tip

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, trees
+from claws_tui.state.authorship import Written
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.taint import taint_of
 from claws_tui.state.tasks import Task, details_file
 from claws_tui.team import checking, commands, shared_edits
 from claws_tui.team.commands import Watch
-from claws_tui.team.shared_edits import Written
 from claws_tui.text import head_and_tail, listing, one_line, plain
 
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)

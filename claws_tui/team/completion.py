@@ -8,6 +8,7 @@ from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout
 from claws_tui.state import agents, events, queue, tasks
+from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
@@ -29,9 +30,9 @@ from claws_tui.team import (
 from claws_tui.team.checking import Check
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.settings import settings_for
-from claws_tui.team.task_view import hashes
-from claws_tui.team.tasks import announce, find_task
-from claws_tui.text import listing, one_line
+from claws_tui.team.tasks import find_task
+from claws_tui.team.wakeups import announce
+from claws_tui.text import format_task_ids, listing, one_line
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def check_may_complete(team: TeamFolder, actor: str, task: Task) -> None:
     if task.status is TaskState.COMPLETED:
         raise ClawsError(f"Task #{task.id} is already completed.")
     if blockers := queue.open_blockers(team, task):
-        raise ClawsError(f"Task #{task.id} is blocked by {hashes(blockers)}, which must be completed first.")
+        raise ClawsError(f"Task #{task.id} is blocked by {format_task_ids(blockers)}, which must be completed first.")
     if actor != USER and task.status is TaskState.PENDING:
         raise ClawsError(f"Task #{task.id} is not claimed. Claim it before completing it.")
     if actor not in (USER, task.owner):
@@ -122,7 +123,7 @@ def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str |
         notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")
         if settings.auto_merge and not details.get().merged:
             notes.append(_auto_merge(team, actor, name, head, watch))
-        handover.marks_file(team, name).update(completed=head)
+        marks_file(team, name).update(completed=head)
     elif not (details.get().commit or written or left) and layout.is_checkout(team.workspace):
         notes.append("It made no changes.")
     if written:
@@ -150,7 +151,7 @@ def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, wa
 
 def _has_commits(team: TeamFolder, name: str, task: Task) -> bool:
     """Whether the teammate has committed since it started the task, or has commits that no other task accounts for."""
-    folder, marks = team.worktree(name), handover.marks_file(team, name).get()
+    folder, marks = team.worktree(name), marks_file(team, name).get()
     head, target = git.tip(folder), git.tip(team.workspace)
     if head == tasks.details_file(team, task.id).get().commit or (marks.task == task.id and marks.started != head):
         return True
@@ -161,7 +162,7 @@ def _has_commits(team: TeamFolder, name: str, task: Task) -> bool:
 
 
 def _why_not_unasked(team: TeamFolder, name: str, commit: str) -> str | None:
-    target, now = handover.marks_file(team, name).get().target, git.current_branch(team.workspace)
+    target, now = marks_file(team, name).get().target, git.current_branch(team.workspace)
     if target and now and target != now:
         return f"the workspace has gone from {target} to {now}"
     return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None

@@ -9,7 +9,7 @@ from claws_tui.config.names import LEAD, USER, check_name, require_director
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, events, files, queue
+from claws_tui.state import agents, archive, events, files, locations
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
@@ -18,9 +18,6 @@ from claws_tui.team.settings import Options, check_options, refuse_if_teams_off,
 from claws_tui.text import count, listing
 
 _WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECASE)
-# What belongs to one team and not to the next. `_hwm` and the tasks' lock files stay, so ids are never reused.
-_TEAM_FILES = ("config.json", "task-details", "task-usage", "queue.json", "clock.json", "git", "consent.id")
-_SESSION_FILES = ("team.json", "usage.json", "mail.jsonl", "events.jsonl", "receipts", "subagents", "listed-runs")
 
 
 def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options | None = None) -> list[str]:
@@ -39,7 +36,7 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
     lead = spec.lead or MemberSpec(LEAD)
     lead_model = usable_model(settings, lead.model) if lead.model else None
     team.prepare()
-    with files.locked(team.path / "create.lock"):
+    with files.locked(locations.create_lock(team)):
         _make_room(team, actor)
         store_options(team, options or {})
         info_file(team).update(
@@ -88,7 +85,7 @@ def _make_room(team: TeamFolder, actor: str) -> None:
 
 def start_afresh_if_ended(team: TeamFolder) -> None:
     if info_file(team).get().state.ended:
-        with files.locked(team.path / "create.lock"):
+        with files.locked(locations.create_lock(team)):
             if info_file(team).get().state.ended:
                 put_away(team, keep_lead=agents.is_alive(team, LEAD))
 
@@ -98,17 +95,7 @@ def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
     names = [*roster_file(team).get().names, *([] if keep_lead else [LEAD])]
     if running := [name for name in names if agents.is_alive(team, name)]:
         raise ClawsError(f"{listing(running)} must stop first. Use `claws stop --force`.")
-    archive = team.path / "archive" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**9:09}"
-    with queue.changing(team):
-        paths = [*(team.path / "tasks").glob("*.json"), *(team.agent(name) for name in names)]
-        paths += [team.path / "inboxes" / f"{name}.json" for name in [*names, *([] if keep_lead else [USER])]]
-        paths += [team.path / name for name in (*_TEAM_FILES, *(() if keep_lead else _SESSION_FILES))]
-        for path in filter(lambda path: path.exists(), paths):
-            target = archive / path.relative_to(team.path)
-            target.parent.mkdir(0o700, parents=True, exist_ok=True)
-            path.rename(target)
-    (team.path / "queue.json").unlink(missing_ok=True)
-    (team.path / "subagents").mkdir(0o700, exist_ok=True)
+    archive.move_files(team, names, keep_session=keep_lead)
     with info_file(team).lock():
         old = info_file(team).get()
         kept = TeamInfo(options=old.options, accept_all=old.accept_all, demo=old.demo) if keep_lead else TeamInfo()

@@ -8,7 +8,7 @@ from claws_tui.state import agents, events, queue
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, info_file, roster_file
-from claws_tui.team import creation, launching, stopping, undo
+from claws_tui.team import creation, launching, snapshots, stopping
 from claws_tui.team.settings import is_unattended
 from claws_tui.team.stopping import Answer, OnAnswer
 from claws_tui.text import listing
@@ -50,16 +50,16 @@ def delete(team: TeamFolder, actor: str) -> str:
     require_director(actor, "delete the team")
     if not team.path.is_dir():
         raise ClawsError("There is no team here to delete.")
-    if not any((team.path / name).exists() for name in ("format.json", "inboxes", "tasks", "agents")):
+    if not team.has_team_files():
         raise ClawsError(f"{team.path} is not a team's folder, so it is left alone.")
     members = roster_file(team).get().names
     others = members if actor == LEAD else launching.everyone(team)
     restarting = [name for name in others if launching.has_supervisor(team) and launching.is_wanted(team, name)]
-    if running := [n for n in others if n in restarting or agents.is_alive(team, n) or agents.is_foreign(team, n)]:
+    if running := [n for n in others if n in restarting or agents.is_running(team, n)]:
         raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
     if actor == LEAD and is_unattended(team) and ((board := queue.read(team)).pending or board.claimed):
         raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
-    undo.save_work(team, actor, members, "delete")
+    snapshots.save_work(team, actor, members, "delete")
     if actor == LEAD:
         creation.put_away(team, keep_lead=True)
     else:

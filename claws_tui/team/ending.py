@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from claws_tui.shell import processes
-from claws_tui.state import agents, doorbell, queue
+from claws_tui.state import agents, doorbell, locations, queue
 from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import put_member, roster_file
-from claws_tui.team import commands, launching
+from claws_tui.team import commands
 from claws_tui.team.waiting import wait_until
 
 TIDY_UP_SECONDS = 2
 
 
 def is_gone(team: TeamFolder, name: str) -> bool:
-    return not agents.is_alive(team, name) and not processes.recorded_pid(launching.process_record(team, name))
+    return not agents.is_alive(team, name) and not processes.recorded_pid(locations.process_record(team, name))
 
 
 def terminate(
@@ -27,7 +27,7 @@ def terminate(
         agents.wish_file(team, name).update(wanted=wanted, reason=reason, launched=False)
     for number in (signal.SIGTERM, signal.SIGKILL):
         for name in names:
-            processes.signal_recorded(launching.process_record(team, name), number)
+            processes.signal_recorded(locations.process_record(team, name), number)
         wait_until(lambda: all(is_gone(team, name) for name in names), TIDY_UP_SECONDS)
     for name in names:
         clean_up_after(team, name, AgentState.FAILED if wanted is Wanted.FAILED else AgentState.STOPPED)

@@ -1,40 +1,24 @@
 """Getting a task's claimant the code that the task depends on."""
 
 import contextlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
-from claws_tui.state import agents, tasks
+from claws_tui.state import agents, merge_markers, tasks
 from claws_tui.state.agents import Wanted
-from claws_tui.state.document import Document
+from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import mail, unmerged
+from claws_tui.team.catching_up import catch_up
 from claws_tui.team.unmerged import head_moved, notice_merges
 from claws_tui.text import listing
 
-__all__ = ["awaits_merge", "head_moved", "marks_file", "notice_merges", "obstacle", "prepare"]
-
-
-@dataclass(frozen=True)
-class Marks:
-    """Points on a teammate's branch, which tell one task's commits from another's."""
-
-    task: str | None = None
-    # Its HEAD when it started that task, and when it last completed one.
-    started: str | None = None
-    completed: str | None = None
-    # The branch that it was started from or last merged into, which is the only one that autoMerge moves.
-    target: str | None = None
-
-
-def marks_file(team: TeamFolder, name: str) -> Document[Marks]:
-    return Document(team, team.agent(name) / "marks.json", Marks, durable=False)
+__all__ = ["awaits_merge", "head_moved", "notice_merges", "obstacle", "prepare"]
 
 
 def _has_worktree(team: TeamFolder, name: str) -> bool:
@@ -73,7 +57,7 @@ def obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
 
 def tell_lead(team: TeamFolder, task: Task) -> None:
     """Tell the lead, once, if the task waits for a merge."""
-    if (team.path / "git" / "told" / task.id).exists() or not (ids := awaits_merge(team, task)):
+    if merge_markers.was_lead_told(team, task.id) or not (ids := awaits_merge(team, task)):
         return
     authors = dict.fromkeys(filter(None, (tasks.task_file(team, each).get().owner for each in ids)))
     text = (
@@ -83,7 +67,7 @@ def tell_lead(team: TeamFolder, task: Task) -> None:
     )
     with contextlib.suppress(OSError):
         mail.notify(team, LEAD, text, once=NoticeKind.AWAITS_MERGE.key(task.id))
-        (unmerged.state_folder(team, "told") / task.id).touch()
+        merge_markers.mark_lead_told(team, task.id)
 
 
 def prepare(team: TeamFolder, name: str, task: Task) -> str | None:
@@ -111,6 +95,4 @@ def _bring_in(team: TeamFolder, name: str, folder: Path, task: Task) -> str | No
     sources = {commit: label for commit, label in sources.items() if commit in absent}
     if not sources and not layout.operation(folder):
         return None
-    from claws_tui.team.catching_up import catch_up
-
     return catch_up(team, name, sources)

@@ -8,7 +8,7 @@ import threading
 import time
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,9 @@ from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
 from claws_tui.state import agents, events, files, tasks
-from claws_tui.state.document import Document
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.hook_blocks import Blocks, blocks_file
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.runs import root_of
@@ -40,14 +40,6 @@ BLOCKING_STATUS = 2
 
 class Interrupted(ClawsError):
     """The turn was interrupted while a hook ran, so what it guards must not go ahead."""
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """How many times hooks have sent an agent back, for the latest claim or turn under each event."""
-
-    occasions: dict[str, str] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
 
 
 _last_good: dict[TeamFolder, list[Hook]] = {}
@@ -241,7 +233,7 @@ def objection_to_idling(team: TeamFolder, name: str, turn: str, cancel: threadin
 def _is_one_too_many(team: TeamFolder, name: str, event: Event, occasion: str, reason: str) -> bool:
     if name == USER:
         return False
-    with (file := Document(team, team.agent(name) / "hook-blocks.json", Blocks, durable=False)).lock():
+    with (file := blocks_file(team, name)).lock():
         before = file.get()
         times = 1 + before.counts.get(event, 0) * (before.occasions.get(event) == occasion)
         file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))

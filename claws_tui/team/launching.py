@@ -11,7 +11,7 @@ from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
-from claws_tui.state import agents, doorbell, files
+from claws_tui.state import agents, doorbell, files, locations
 from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, agent_names, info_file, roster_file
@@ -22,34 +22,18 @@ from claws_tui.text import plain
 START_SECONDS = 120
 
 
-def supervisor_lock(team: TeamFolder) -> Path:
-    return team.path / "supervisor.lock"
-
-
-def supervisor_record(team: TeamFolder) -> Path:
-    return team.path / "supervisor.pid"
-
-
-def process_record(team: TeamFolder, name: str) -> Path:
-    return team.agent(name) / "pid"
-
-
-def _change_lock(team: TeamFolder) -> Path:
-    return team.path / "supervisor.start.lock"
-
-
 def supervisor_changing(team: TeamFolder) -> AbstractContextManager[None]:
     """Held while a supervisor is started or decides to leave, so that a wish cannot fall between the two."""
-    return files.locked(_change_lock(team))
+    return files.locked(locations.supervisor_start_lock(team))
 
 
 def has_supervisor(team: TeamFolder) -> bool:
-    return files.is_held(supervisor_lock(team))
+    return files.is_held(locations.supervisor_lock(team))
 
 
 def is_supervised(team: TeamFolder) -> bool:
     """Whether a wish that was read just now will be acted on: a supervisor is there, or one is being started."""
-    return files.is_held(_change_lock(team)) or has_supervisor(team)
+    return files.is_held(locations.supervisor_start_lock(team)) or has_supervisor(team)
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
@@ -66,20 +50,20 @@ def ensure_supervisor(team: TeamFolder) -> None:
 
 def dismiss_supervisor(team: TeamFolder) -> None:
     """It holds nothing that the files do not, so killing it harms no agent."""
-    processes.signal_recorded(supervisor_record(team), signal.SIGKILL)
+    processes.signal_recorded(locations.supervisor_record(team), signal.SIGKILL)
     wait_until(lambda: not has_supervisor(team), 5)
 
 
 def see_supervisor_out(team: TeamFolder) -> None:
     """With nobody left the supervisor leaves by itself. Wait for that, unless this is the supervisor."""
     doorbell.ring(doorbell.supervisor_bell(team))
-    wait_until(lambda: processes.recorded_pid(supervisor_record(team)) in (None, os.getpid()), 5)
+    wait_until(lambda: processes.recorded_pid(locations.supervisor_record(team)) in (None, os.getpid()), 5)
 
 
 def _start_supervisor(team: TeamFolder) -> None:
     import subprocess
 
-    log = team.path / "supervisor.log"
+    log = locations.supervisor_log(team)
     with os.fdopen(files.open_private(log, os.O_WRONLY | os.O_APPEND), "ab") as output:
         # It takes its lock, detaches from this process, and only then lets this call return.
         started = subprocess.run(
@@ -142,7 +126,7 @@ def wait_until_up(team: TeamFolder, name: str) -> None:
         return is_up(team, name) or wish.get().wanted is not Wanted.RUNNING
 
     if not wait_until(decided, START_SECONDS) or wish.get().wanted is Wanted.FAILED:
-        tail = tail_of(team.log(name)) or tail_of(team.path / "supervisor.log")
+        tail = tail_of(team.log(name)) or tail_of(locations.supervisor_log(team))
         raise ClawsError(f"{name} did not start. The end of its log:\n{tail}")
 
 

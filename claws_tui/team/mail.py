@@ -72,7 +72,7 @@ def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
 def _note_on(team: TeamFolder, name: str) -> str | None:
     if name == USER:
         return "Nobody is there to answer: decide for yourself and go on." if is_unattended(team) else None
-    if agents.is_alive(team, name) or agents.is_foreign(team, name):
+    if agents.is_running(team, name):
         return f"The team is paused; {name} reads it after a resume." if info_file(team).get().paused else None
     if agents.wish_file(team, name).get().wanted is Wanted.RUNNING and launching.is_supervised(team):
         return None

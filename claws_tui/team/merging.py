@@ -10,6 +10,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved
 from claws_tui.state import agents, events
+from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
@@ -17,7 +18,6 @@ from claws_tui.state.taint import taint_of
 from claws_tui.team import checking, classification, leftovers, mail, overlaps, unmerged
 from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
-from claws_tui.team.handover import marks_file
 from claws_tui.team.merge_report import BranchResult, MergeReport, Outcome
 from claws_tui.team.settings import settings_for
 from claws_tui.text import count, listing, one_line

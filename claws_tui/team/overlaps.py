@@ -3,40 +3,21 @@
 import contextlib
 import hashlib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
-from claws_tui.state import agents, events
-from claws_tui.state.document import Document
+from claws_tui.state import agents, events, locations
+from claws_tui.state.changed_files import Footprint, footprint_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
 from claws_tui.state.roster import roster_file
 from claws_tui.team import leftovers, mail, shared_edits
-from claws_tui.team.unmerged import state_folder
 from claws_tui.text import listing
 
 # A trial merge costs a few git calls, so one edit to a file that everyone has changed is tried against only so many.
 MAX_COMPARED = 8
-
-
-@dataclass(frozen=True)
-class Footprint:
-    """The files that a teammate has changed and the target lacks, committed or not."""
-
-    # Differs whenever those files, its HEAD or the target do.
-    stamp: str = ""
-    paths: tuple[str, ...] = ()
-    head: str = ""
-    shared: bool = False
-    dirty: bool = False
-    # A commit with its files as they are, once one has been needed.
-    commit: str | None = None
-
-
-def _footprint_file(team: TeamFolder, name: str) -> Document[Footprint]:
-    return Document(team, team.agent(name) / "footprint.json", Footprint, durable=False)
 
 
 def update(team: TeamFolder, name: str) -> None:
@@ -44,12 +25,12 @@ def update(team: TeamFolder, name: str) -> None:
     roster = roster_file(team).get()
     if len(roster.names) < 2 or (target := git.tip(team.workspace)) is None:
         return
-    was = _footprint_file(team, name).get()
+    was = footprint_file(team, name).get()
     if (mine := _measure(team, name, target)).stamp == was.stamp:
         return
     paths = set(mine.paths)
     others = [other for other in roster.names if other != name] if paths else []
-    shared = {other: paths.intersection(_footprint_file(team, other).get().paths) for other in others}
+    shared = {other: paths.intersection(footprint_file(team, other).get().paths) for other in others}
     nearest = sorted(filter(shared.get, shared), key=lambda other: -len(shared[other]))
     found = [_compare(team, name, other, target) for other in nearest[:MAX_COMPARED]]
     found += [Overlap(tuple(sorted((name, other))), tuple(sorted(shared[other]))) for other in nearest[MAX_COMPARED:]]
@@ -64,7 +45,7 @@ def refresh(team: TeamFolder) -> None:
 
 
 def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> Footprint:
-    file, folder = _footprint_file(team, name), team.worktree(name)
+    file, folder = footprint_file(team, name), team.worktree(name)
     was = file.get()
     shared = not agents.profile_file(team, name).get().worktree
     if shared:
@@ -99,8 +80,8 @@ def _as_commit(team: TeamFolder, name: str, footprint: Footprint) -> str:
     else:
         tree = trees.on_disk(team.worktree(name))
     commit = trees.hold(team.workspace, tree, [footprint.head], f"The files of {name}")
-    if _footprint_file(team, name).get() == footprint:
-        _footprint_file(team, name).write(replace(footprint, commit=commit))
+    if footprint_file(team, name).get() == footprint:
+        footprint_file(team, name).write(replace(footprint, commit=commit))
     return commit
 
 
@@ -108,7 +89,7 @@ def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
     from claws_tui.repo import trees
 
     # The other's footprint is not stored: it would then take its own next look for one that found nothing new.
-    mine, theirs = _footprint_file(team, name).get(), _measure(team, other, target, keep=False)
+    mine, theirs = footprint_file(team, name).get(), _measure(team, other, target, keep=False)
     names, paths = tuple(sorted((name, other))), set(mine.paths) & set(theirs.paths)
     if not paths or (mine.shared and theirs.shared):
         return Overlap(names, tuple(sorted(paths)))
@@ -124,7 +105,7 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
     file, fresh = overlaps_file(team), {" ".join(overlap.names): overlap for overlap in found}
     if not fresh and not any(name in overlap.names for overlap in file.get().pairs.values()):
         return
-    state_folder(team)
+    locations.make_git_folder(team)
     with file.lock():
         was = file.get()
         # A pair hears once of an overlap, and once of a conflict in any one file.

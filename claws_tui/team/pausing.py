@@ -1,16 +1,16 @@
 """Holding the whole team, and bringing it back."""
 
 import signal
-from pathlib import Path
 
 from claws_tui.config.definitions import find_definition
 from claws_tui.config.names import LEAD, USER, Role, require_director, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
-from claws_tui.state import agents, events, inbox, protocol
+from claws_tui.state import agents, events, inbox, locations, protocol
 from claws_tui.state.agents import AgentState, Failure, FailureCause, Wanted
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.models import backoff_file
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import PauseCause, agent_names, info_file
 from claws_tui.state.runs import listed_runs
@@ -19,10 +19,6 @@ from claws_tui.team import ending, launching, mail
 from claws_tui.team.settings import Options, check_options, settings_for, store_options, usable_model
 from claws_tui.team.waiting import wait_until
 from claws_tui.text import money
-
-
-def backoff_path(team: TeamFolder) -> Path:
-    return team.path / "backoff.json"
 
 
 def is_paused(team: TeamFolder) -> bool:
@@ -73,7 +69,7 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
         down = [name for name in names if _bring_back(team, name)]
         if down:
             # The wait was asked of the old key, and can be hours long.
-            backoff_path(team).unlink(missing_ok=True)
+            backoff_file(team).path.unlink(missing_ok=True)
         info_file(team).update(paused=None, pause_cause=None)
         launching.ensure_supervisor(team)
     events.record(team, actor, EventKind.TEAM_RESUMED, "resumed the team")
@@ -110,7 +106,7 @@ def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
         resting = (AgentState.IDLE, AgentState.PAUSED)
         stale = [name for name, activity in now.items() if name in refused or activity.state in resting]
         for name in stale:
-            processes.signal_recorded(launching.process_record(team, name), signal.SIGTERM)
+            processes.signal_recorded(locations.process_record(team, name), signal.SIGTERM)
         wait_until(lambda: all(ending.is_gone(team, name) for name in stale), 10)
 
 

@@ -1,34 +1,20 @@
 """Plan approval: a teammate under it can only read until the lead has approved its plan for the task in hand."""
 
 import os
-from dataclasses import dataclass
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import events, queue, runs
 from claws_tui.state.agents import profile_file
-from claws_tui.state.document import Document
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.plans import Plan, plan_file
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent, roster_file
 from claws_tui.team import launching, mail
 from claws_tui.text import listing
 
 ADVICE = "You can only read until the lead approves your plan. Look around, call SubmitPlan, and end your turn."
-
-
-@dataclass(frozen=True)
-class Plan:
-    request_id: str = ""
-    # The task that the teammate held when it submitted this.
-    task_id: str | None = None
-    # None until the lead has reviewed it.
-    approved: bool | None = None
-
-
-def _file(team: TeamFolder, name: str) -> Document[Plan]:
-    return Document(team, team.agent(name) / "plan.json", Plan)
 
 
 def is_required(team: TeamFolder, name: str) -> bool:
@@ -39,12 +25,12 @@ def must_plan(team: TeamFolder, name: str) -> bool:
     """Whether `name`, or the teammate that it works for, can only read. Between tasks its last approval stands."""
     if not is_required(team, member := runs.root_of(team, name)):
         return False
-    plan = _file(team, member).get()
+    plan = plan_file(team, member).get()
     return not plan.approved or queue.read(team).held_by(member) not in (None, plan.task_id)
 
 
 def is_in_review(team: TeamFolder, name: str) -> bool:
-    return (plan := _file(team, name).read()) is not None and plan.approved is None
+    return (plan := plan_file(team, name).read()) is not None and plan.approved is None
 
 
 def in_review(team: TeamFolder) -> list[str]:
@@ -57,8 +43,8 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
     if not is_required(team, actor):
         raise ClawsError("Your plans need no approval. Go on with the work.")
     plan = Plan(os.urandom(4).hex(), queue.read(team).held_by(actor))
-    with _file(team, actor).lock():
-        _file(team, actor).write(plan)
+    with plan_file(team, actor).lock():
+        plan_file(team, actor).write(plan)
         mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
     if not launching.is_wanted(team, LEAD):
         mail.notify(team, USER, f"The plan of {actor} waits for the lead, which is not running. A message starts it.")
@@ -73,7 +59,7 @@ def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str
     name = find_agent(team, name)
     if not approve and not (feedback or "").strip():
         raise ClawsError(f"A rejection needs feedback, so that {name} knows what to change.")
-    with (file := _file(team, name)).lock():
+    with (file := plan_file(team, name)).lock():
         if not is_in_review(team, name):
             others = listing(in_review(team))
             raise ClawsError(f"{name} has no plan waiting for review." + (f" These have: {others}." if others else ""))

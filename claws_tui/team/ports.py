@@ -1,35 +1,27 @@
 """CLAWS_PORT: ten ports for each teammate, which no other of any team in the workspace has."""
 
 import itertools
-from dataclasses import dataclass
 
 from claws_tui.state import files
-from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder, teams_in
+from claws_tui.state.ports import FIRST_PORT, Ports, ports_file, ports_lock
 from claws_tui.state.roster import roster_file
 from claws_tui.state.runs import root_of
 
-FIRST_PORT = 4100
 FOR_A_TEAMMATE, FOR_A_TEAM = 10, 1000
-
-
-@dataclass(frozen=True)
-class Ports:
-    first: int = FIRST_PORT
-
-
-def _file(team: TeamFolder) -> Document[Ports]:
-    return Document(team, team.path / "ports.json", Ports)
 
 
 def _first_port(team: TeamFolder) -> int:
     """The default team has the first block. A named one takes the lowest that is free, when it first needs it."""
-    if team.key and _file(team).read() is None:
-        with files.locked(team.path.parent / "ports.lock"):
-            taken = {FIRST_PORT, *(_file(other).get().first for other in teams_in(team.workspace) if other != team)}
+    if team.key and ports_file(team).read() is None:
+        with files.locked(ports_lock(team)):
+            taken = {
+                FIRST_PORT,
+                *(ports_file(other).get().first for other in teams_in(team.workspace) if other != team),
+            }
             free = (port for port in itertools.count(FIRST_PORT, FOR_A_TEAM) if port not in taken)
-            _file(team).write(_file(team).read() or Ports(next(free)))
-    return _file(team).get().first
+            ports_file(team).write(ports_file(team).read() or Ports(next(free)))
+    return ports_file(team).get().first
 
 
 def port_of(team: TeamFolder, name: str) -> int:

@@ -10,7 +10,7 @@ from claws_tui.state.roster import PauseCause
 from claws_tui.state.runs import Outcome
 from claws_tui.team import commands, ending, launching, mail, pausing, tasks
 from claws_tui.team.subagents import reports
-from claws_tui.team.task_view import hashes
+from claws_tui.text import format_task_ids
 
 MAX_CRASHES = 3
 QUICK_SECONDS = 60
@@ -41,9 +41,11 @@ def give_up(team: TeamFolder, name: str, reason: str) -> None:
         place = team.branch(name) if agents.profile_file(team, name).get().worktree else None
         where = f"on the branch {place} and in {team.worktree(name)}" if place else "in the shared tree"
         freed = tasks.release_all(team, name, f"{name} failed while on this task. Its partial work is {where}.")
-        released = f" Released: {hashes(freed)}. Its partial work is {where}." if freed else ""
+        released = f" Released: {format_task_ids(freed)}. Its partial work is {where}." if freed else ""
         if freed:
-            mail.notify(team, name, f"You crashed repeatedly, and {hashes(freed)} went back to the queue.", once)
+            mail.notify(
+                team, name, f"You crashed repeatedly, and {format_task_ids(freed)} went back to the queue.", once
+            )
         mail.notify(team, LEAD, f"{name} has failed: {reason}.{released} Go on without it.", once)
         mail.notify(team, USER, f"{name} has failed: {reason}.{released} `claws resume` tries again.", once)
     ending.clean_up_after(team, name, AgentState.FAILED)

@@ -9,7 +9,7 @@ from claws_tui.config.models import INHERIT, OUTSIDE_PREFIX, check_model, cost_o
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
-from claws_tui.state import files
+from claws_tui.state import files, locations
 from claws_tui.state.agents import profile_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamInfo, info_file, roster_file
@@ -101,13 +101,9 @@ def refuse_if_teams_off(team: TeamFolder) -> None:
         raise ClawsError('Teams are switched off. Set "teamEnabled": true in .thclaws/settings.json to use them.')
 
 
-def run_lock(team: TeamFolder) -> Path:
-    return team.path / "run.lock"
-
-
 def is_unattended(team: TeamFolder) -> bool:
     """Whether `claws run` is driving the team, so that nobody is there to answer."""
-    return files.is_held(run_lock(team))
+    return files.is_held(locations.run_lock(team))
 
 
 def timeouts(team: TeamFolder) -> tuple[float, float]:

@@ -6,13 +6,13 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from claws_tui.repo import git
-from claws_tui.state.document import Document
+from claws_tui.state import locations
+from claws_tui.state.authorship import Ledger, Written, ledger_file
 from claws_tui.state.folder import WORKTREES, TeamFolder
-from claws_tui.team.unmerged import state_folder
 
 MAX_HASHED_BYTES = 1 << 20
 _NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
@@ -22,35 +22,13 @@ _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|\.snap|go\.sum)$")
 _before: dict[Path, dict[str, str]] = {}
 
 
-@dataclass(frozen=True)
-class Written:
-    by: tuple[str, ...] = ()
-    # The file as the last agent left it; None while one is writing it.
-    stamp: str | None = None
-    # Somebody who is not an agent has changed it too.
-    mixed: bool = False
-    # The workspace's HEAD when it was first written.
-    base: str | None = None
-    # It counts as mixed only because it changed while the agent's tests ran.
-    doubtful: bool = False
-
-
-@dataclass(frozen=True)
-class Ledger:
-    paths: dict[str, Written] = field(default_factory=dict)
-
-
-def _file(team: TeamFolder) -> Document[Ledger]:
-    return Document(team, team.path / "git" / "shared-edits.json", Ledger, durable=False)
-
-
 @contextlib.contextmanager
 def _changing(team: TeamFolder) -> Iterator[dict[str, Written]]:
-    state_folder(team)
-    with _file(team).lock():
-        paths = _file(team).get().paths
+    locations.make_git_folder(team)
+    with ledger_file(team).lock():
+        paths = ledger_file(team).get().paths
         yield paths
-        _file(team).write(Ledger(paths))
+        ledger_file(team).write(Ledger(paths))
 
 
 def stamp_of(path: Path) -> str:
@@ -134,7 +112,7 @@ def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
     """What `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
     return {
         path: entry if entry.stamp in (None, stamp_of(team.workspace / path)) else replace(entry, mixed=True)
-        for path, entry in _file(team).get().paths.items()
+        for path, entry in ledger_file(team).get().paths.items()
         if name in entry.by
     }
 

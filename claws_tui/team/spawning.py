@@ -11,7 +11,7 @@ from claws_tui.config.names import RUNTIME, check_member_name, require_director
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, events, files, inbox, protocol
+from claws_tui.state import agents, events, files, inbox, locations, protocol
 from claws_tui.state.agents import Wanted
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -123,7 +123,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
             f"The team has ended ({info.state}). Start a new one first, with TeamCreate or `claws create`."
         )
     team.prepare()
-    with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
+    with files.locked(locations.teammate_lock(team, name)):
         has_failed = agents.activity_file(team, name).get().halted == TurnEnd.FAILED
         if has_failed and agents.is_alive(team, name):
             ending.terminate(team, [name])
@@ -153,7 +153,7 @@ def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
 
 def _refuse_second_copy(team: TeamFolder, name: str) -> None:
     starting = agents.wish_file(team, name).get().wanted is Wanted.RUNNING and launching.has_supervisor(team)
-    if starting or agents.is_alive(team, name) or agents.is_foreign(team, name):
+    if starting or agents.is_running(team, name):
         raise ClawsError(f"{name} is already running. Send it a message, or stop it first.")
 
 

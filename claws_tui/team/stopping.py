@@ -16,7 +16,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, agent_names, find_agent, info_file, roster_file
-from claws_tui.team import ending, launching, mail, undo
+from claws_tui.team import ending, launching, mail, snapshots
 from claws_tui.team.subagents import control
 from claws_tui.team.waiting import wait_until
 from claws_tui.text import listing
@@ -59,7 +59,7 @@ def has_no_turn(team: TeamFolder, name: str) -> bool:
 def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     require_director(actor, "interrupt an agent")
     name = find_agent(team, name, *launching.everyone(team)[len(agent_names(team)) :])
-    if not (agents.is_alive(team, name) or agents.is_foreign(team, name)):
+    if not agents.is_running(team, name):
         raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
     was_idle = has_no_turn(team, name)
     # Sent even so, since it may be starting a turn at this moment.
@@ -124,7 +124,7 @@ def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
     for name in names:
         control.kill_children(team, name)
         events.record(team, actor, EventKind.AGENT_STOPPED, f"forced {name} to stop")
-    undo.save_work(team, actor, names, "forced stop")
+    snapshots.save_work(team, actor, names, "forced stop")
 
 
 def _negotiate(
@@ -176,7 +176,7 @@ def _negotiate(
 def _stop_if_down(team: TeamFolder, name: str, request: Message | None) -> Answer | None:
     """An agent with no process cannot answer. See that it stays down."""
     with agents.wish_file(team, name).lock():
-        if agents.is_alive(team, name) or agents.is_foreign(team, name):
+        if agents.is_running(team, name):
             return None
         was_wanted = launching.is_wanted(team, name)
         if was_wanted:

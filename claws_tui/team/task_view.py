@@ -1,13 +1,12 @@
 """A task as it is shown, with all that is known of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from claws_tui.state import records
 from claws_tui.state.files import Json
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import Usage
-from claws_tui.text import listing, one_line
+from claws_tui.text import format_task_ids, one_line
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,9 @@ class TaskView:
         if task.owner:
             facts.append(f"reserved for {task.owner}" if task.status is TaskState.PENDING else task.owner)
         if self.waiting_on:
-            facts.append(f"waits on {hashes(self.waiting_on)}")
+            facts.append(f"waits on {format_task_ids(self.waiting_on)}")
         if self.awaits_merge:
-            facts.append(f"waits for {hashes(self.awaits_merge)} to be merged")
+            facts.append(f"waits for {format_task_ids(self.awaits_merge)} to be merged")
         if self.details.checked or task.status is TaskState.COMPLETED:
             facts.append("checked" if self.details.checked else "not checked")
         # What another program's agent changed is not known.
@@ -47,7 +46,3 @@ class TaskView:
         if self.details.merged is not None:
             facts.append("merged" if self.details.merged else "not merged")
         return f"#{task.id} [{', '.join(facts)}] {one_line(task.subject, 200)}"
-
-
-def hashes(task_ids: Sequence[str]) -> str:
-    return listing(f"#{task_id}" for task_id in task_ids)

@@ -8,20 +8,19 @@ from typing import Any
 from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.shell.hooks import Event
-from claws_tui.state import agents, doorbell, events, queue, tasks
-from claws_tui.state.agents import Wanted
+from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.queue import Queue
 from claws_tui.state.roster import roster_file
 from claws_tui.state.taint import taint_of
 from claws_tui.state.tasks import Details, Task, TaskState
 from claws_tui.state.usage import task_usage_file
-from claws_tui.team import classification, handover, hooks, launching, mail
-from claws_tui.team.task_view import TaskView, hashes
-from claws_tui.text import listing, one_line
+from claws_tui.team import classification, handover, hooks, mail
+from claws_tui.team.task_view import TaskView
+from claws_tui.team.wakeups import announce
+from claws_tui.text import format_task_ids, listing, one_line
 
 
 def find_task(team: TeamFolder, task_id: str) -> Task:
@@ -136,7 +135,9 @@ def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
         _authorise(team, actor, task)
         dependents = filter(None, (tasks.task_file(team, each).read() for each in task.blocks))
         if waiting := [each.id for each in dependents if each.status is not TaskState.COMPLETED]:
-            raise ClawsError(f"Task #{task.id} is waited on by {hashes(waiting)}. Change or delete those first.")
+            raise ClawsError(
+                f"Task #{task.id} is waited on by {format_task_ids(waiting)}. Change or delete those first."
+            )
         board.remove(task)
         _relink(board, task.id, task.blocked_by, ())
     events.record(team, actor, EventKind.TASK_DELETED, f"deleted task #{task.id}: {one_line(task.subject)}")
@@ -155,33 +156,6 @@ def release_all(team: TeamFolder, name: str, note: str) -> list[str]:
             board.change(task, owner=None, status=TaskState.PENDING)
     announce(team, board, [task.id for task in freed])
     return [task.id for task in freed]
-
-
-def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
-    """Wake whoever could claim those of these tasks that are ready."""
-    owners = {board.ready[task_id] for task_id in task_ids if task_id in board.ready}
-    for owner in filter(None, owners):
-        launching.rouse(team, owner)
-    if None in owners:
-        for name in set(roster_file(team).get().names) - set(board.claimed.values()):
-            doorbell.ring(doorbell.agent_bell(team, name))
-        _tell_lead_if_all_sleep(team, [each for each in task_ids if board.ready.get(each, LEAD) is None])
-
-
-def _tell_lead_if_all_sleep(team: TeamFolder, task_ids: list[str]) -> None:
-    """A teammate that was stopped for idling wakes only for a task that is reserved for it."""
-    asleep = []
-    for name in roster_file(team).get().names:
-        if (wanted := agents.wish_file(team, name).get().wanted) is Wanted.RUNNING:
-            return
-        asleep += [name] * (wanted is Wanted.ASLEEP)
-    if asleep:
-        text = (
-            f"Nobody is awake to claim {hashes(task_ids)}. Making one of these its owner wakes it: {listing(asleep)}."
-        )
-        mail.notify(
-            team, LEAD if launching.is_wanted(team, LEAD) else USER, text, once=NoticeKind.ALL_ASLEEP.key(task_ids)
-        )
 
 
 def _member(team: TeamFolder, name: str) -> str:

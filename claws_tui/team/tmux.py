@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.shell.environment import AGENT_VARIABLE
-from claws_tui.state import events, files
+from claws_tui.state import events, files, locations
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names, put_member, roster_file
@@ -115,7 +115,7 @@ def after_spawn(team: TeamFolder, actor: str, name: str) -> None:
 
 def _open_panes(team: TeamFolder, names: list[str]) -> int:
     team.prepare()
-    with files.locked(team.path / "tmux.lock"):
+    with files.locked(locations.tmux_lock(team)):
         existing = panes(team)
         missing = [name for name in names if name not in {pane.agent for pane in existing}]
         window = existing[-1].window if existing else _current_window()

@@ -9,7 +9,7 @@ from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
 from claws_tui.config.names import LEAD, RUNTIME, USER, shown_name
 from claws_tui.config.team_files import TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, events, inbox, protocol, transcript
+from claws_tui.state import agents, events, inbox, locations, protocol, transcript
 from claws_tui.state.agents import AgentState
 from claws_tui.state.clock import clock_file
 from claws_tui.state.events import EventKind
@@ -19,10 +19,10 @@ from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import creation, disbanding, launching, leftovers, mail, merging, plans, settling, tasks, trust
 from claws_tui.team.overview import Overview, overview
-from claws_tui.team.settings import Options, run_lock, store_options
+from claws_tui.team.settings import Options, store_options
 from claws_tui.team.subagents.reports import SILENT_REPLIES
-from claws_tui.team.task_view import TaskView, hashes
-from claws_tui.text import count, duration, listing, one_line
+from claws_tui.team.task_view import TaskView
+from claws_tui.text import count, duration, format_task_ids, listing, one_line
 
 GLANCE_SECONDS = 0.05
 
@@ -133,7 +133,7 @@ def run_to_end(
         mail.check_text(work, "goal")
     team.prepare()
     try:
-        with filelock.FileLock(run_lock(team), mode=0o600).acquire(0.5):
+        with filelock.FileLock(locations.run_lock(team), mode=0o600).acquire(0.5):
             creation.start_afresh_if_ended(team)
             progress = _Progress(team, say)
             _start(team, work, options, say, stop := stop or threading.Event())
@@ -217,7 +217,7 @@ def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: 
         elif is_ours and agent.name == LEAD and last.halted:
             problems.append(f"The lead did not finish: {last.reason}")
     if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
-        problems.append(f"{count(len(unfinished), 'task')} left open: {hashes(unfinished)}.")
+        problems.append(f"{count(len(unfinished), 'task')} left open: {format_task_ids(unfinished)}.")
     if state is TeamState.COMPLETED and problems:
         state = TeamState.STOPPED
     if state is not TeamState.COMPLETED and info_file(team).get().state.ended:

@@ -1,48 +1,17 @@
 """Saving what an action could lose, and restoring it."""
 
-from collections.abc import Sequence
-
 from claws_tui.config.names import require_director
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout, locks, restoring, saves, worktrees
+from claws_tui.repo import layout, locks, restoring, saves
 from claws_tui.repo.restoring import Unmerged
 from claws_tui.repo.saves import Saved
-from claws_tui.state import events, tasks
+from claws_tui.state import events, merge_markers, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import overlaps, shared_edits, unmerged
+from claws_tui.team import overlaps, unmerged
 from claws_tui.text import listing, one_line
 
-__all__ = ["Saved", "last", "save_work", "saved", "undo"]
-
-
-def save_work(team: TeamFolder, actor: str, names: Sequence[str], action: str) -> None:
-    """Keep these teammates' uncommitted work under a ref, before or after `action` ("forced stop", "delete")."""
-    workspace = team.workspace
-    if not layout.is_checkout(workspace):
-        return
-    record = saves.begin(workspace, team.key, actor, action)
-    for name in names:
-        found = []
-        try:
-            if worktrees.is_whole(team.worktree(name)):
-                found.append(saves.snapshot(workspace, name, team.worktree(name), team.branch(name)))
-            if (written := shared_edits.written_by(team, name)) and (head := git.tip(workspace)):
-                found.append(saves.snapshot_paths(workspace, name, head, written))
-        except ClawsError as error:
-            # Neither action removes a file, so a worktree that git cannot read must not keep the team from stopping.
-            events.record(
-                team, actor, EventKind.WORK_UNSAVED, f"could not save {name}'s work, which stays in place: {error}"
-            )
-        for snapshot in found:
-            if snapshot.dirty or (snapshot.branch and snapshot.head != snapshot.tip):
-                record = saves.adding(record, snapshot)
-    if record.snapshots:
-        saves.store(workspace, record)
-        names = [snapshot.name for snapshot in record.snapshots]
-        events.record(
-            team, actor, EventKind.WORK_SAVED, f"saved the uncommitted work of {listing(names)} in {record.ref}"
-        )
+__all__ = ["Saved", "last", "saved", "undo"]
 
 
 def saved(team: TeamFolder) -> list[Saved]:
@@ -92,7 +61,7 @@ def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
     """Show the merge's tasks as unmerged again, and let their branch be merged once more."""
     move, again = taken_out.move, taken_out.again
     if team.path.is_dir():
-        unmerged.note_undone(team, again or move.merged)
+        merge_markers.mark_undone(team, again or move.merged)
     brought = unmerged.lacking(team, move.before, [move.merged])
     for task_id in tasks.task_ids(team):
         if (commit := tasks.details_file(team, task_id).get().commit) in brought:

@@ -7,12 +7,12 @@ from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, worktrees
 from claws_tui.state import agents, events, files
+from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.team import checking, classification, leftovers, mail
 from claws_tui.team.commands import Watch
-from claws_tui.team.handover import marks_file
 from claws_tui.team.settings import settings_for
 from claws_tui.text import head_and_tail, listing, one_line
 

@@ -8,9 +8,9 @@ from claws_tui.config.tool_names import MCP_PREFIX
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.state import events
+from claws_tui.state.approvals import Approval
 from claws_tui.state.events import EventKind
 from claws_tui.team import approvals
-from claws_tui.team.approvals import Approval
 from claws_tui.team.settings import is_unattended
 from claws_tui.text import one_line, spelt
 from claws_tui.tools import text_file

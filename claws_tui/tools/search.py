@@ -10,6 +10,7 @@ from pydantic import Field
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, rules
 from claws_tui.repo import git
+from claws_tui.state import locations
 from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, confinement
 from claws_tui.team.settings import settings_for
@@ -94,7 +95,7 @@ def _open_to(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
 
     def is_open(path: Path) -> bool:
         if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > taint.rank)):
-            return paths.within(path, [team.agent(call.actor) / "output"])
+            return paths.within(path, [locations.output_folder(team, call.actor)])
         return not any(rule.fits_path(team.workspace, path) for rule in denied)
 
     return is_open

@@ -18,6 +18,7 @@ from claws_tui.state import inbox
 from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder, find_workspace
 from claws_tui.state.inbox import Message
+from claws_tui.state.last_seen import Seen, seen_file
 from claws_tui.team.settings import Options, is_unattended, store_options
 from claws_tui.team.view import TeamView
 from claws_tui.text import head_and_tail, one_line, plain
@@ -55,7 +56,7 @@ class Workstation(App[str], inherit_bindings=False):
         self.problems: list[str] = []
         self.outside_agents: list[str] = []
         self._applied: object = None
-        self._left: digest.Seen | None = None
+        self._left: Seen | None = None
         for theme in look.THEMES:
             self.register_theme(theme)
         self.key_order, self.main = KeyOrder(self), MainScreen()
@@ -90,7 +91,7 @@ class Workstation(App[str], inherit_bindings=False):
 
     def _follow(self) -> None:
         self.feed.start()
-        if self.view.folder and (seen := digest.seen_file(self.view.folder).read()):
+        if self.view.folder and (seen := seen_file(self.view.folder).read()):
             self._catch_up(seen)
         if not self.picture.has_credentials:
             self.perform(self._installed_agents, self._offer_outside_agents)
@@ -201,7 +202,7 @@ class Workstation(App[str], inherit_bindings=False):
         if left and time.time() - left.at >= AWAY_SECONDS:
             self._catch_up(left)
 
-    def _catch_up(self, seen: digest.Seen) -> None:
+    def _catch_up(self, seen: Seen) -> None:
         view, picture = self.view, self.picture
         self.perform(lambda: digest.digest(view, picture, seen), self.show_digest)
 

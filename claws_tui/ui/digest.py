@@ -3,11 +3,10 @@
 import contextlib
 import time
 from collections import Counter
-from dataclasses import dataclass
 
-from claws_tui.state.document import Document
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.last_seen import Seen, seen_file
 from claws_tui.team.view import TeamView
 from claws_tui.text import count, duration, listing, money
 from claws_tui.ui.describe import title_of
@@ -29,25 +28,13 @@ _TEAM = {
 }
 
 
-@dataclass(frozen=True)
-class Seen:
-    """When a workstation last showed the team, and what it had cost by then."""
-
-    at: float = 0
-    spent_usd: float = 0
-
-
 def seen_now(picture: Picture) -> Seen:
     return Seen(time.time(), picture.overview.usage.priced_usd)
 
 
-def seen_file(team: TeamFolder) -> Document[Seen]:
-    return Document(team, team.path / "seen.json", Seen, durable=False)
-
-
 def remember(team: TeamFolder | None, picture: Picture) -> None:
     # Looking at a workspace that has no team must leave nothing behind in it.
-    if team and (team.path / "format.json").exists():
+    if team and team.is_prepared():
         with contextlib.suppress(OSError):
             seen_file(team).write(seen_now(picture))
 

@@ -13,8 +13,8 @@ from textual.widget import Widget
 
 from claws_tui.config.models import CREDENTIALS_HELP
 from claws_tui.console.console import pasted
+from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
-from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView
 from claws_tui.ui import describe
 from claws_tui.ui.actions import BY_ID, MAIN_SCOPES, Situation

@@ -8,8 +8,7 @@ from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView, ProblemCode
-from claws_tui.team.task_view import hashes
-from claws_tui.text import count, one_line
+from claws_tui.text import count, format_task_ids, one_line
 from claws_tui.ui.actions import can_resume
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, words
@@ -63,7 +62,7 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
 def empty_pane(picture: Picture, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
     """What a pane says while its log is empty."""
     if waiting := next((v for v in picture.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
-        return words(f"Starts #{waiting.task.id} after {hashes(waiting.waiting_on)}.", MUTED)
+        return words(f"Starts #{waiting.task.id} after {format_task_ids(waiting.waiting_on)}.", MUTED)
     if not picture.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
         return words("Nothing here yet.", MUTED)
     if agent.name != picture.lead:

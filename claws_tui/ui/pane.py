@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from claws_tui.config.models import is_outside
 from claws_tui.state.agents import AgentState
-from claws_tui.team.approvals import Approval
+from claws_tui.state.approvals import Approval
 from claws_tui.team.overview import AgentView
 from claws_tui.terminal.pages import size_of
 from claws_tui.ui import describe

@@ -15,6 +15,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import layout
 from claws_tui.state import agents, events, protocol, tasks
 from claws_tui.state.agents import AgentState
+from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
 from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
@@ -22,7 +23,6 @@ from claws_tui.state.inbox import DERIVED, Message
 from claws_tui.state.roster import TeamState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import approvals, launching, trust
-from claws_tui.team.approvals import Approval
 from claws_tui.team.overview import AgentView, Overview
 from claws_tui.team.settings import model_for, settings_for, teams_enabled
 from claws_tui.team.task_view import TaskView
@@ -159,7 +159,7 @@ class Reader:
         if (team := self._team) is None:
             return version_of(settings.user_file()), self.view.overview()
         running = [agent.name for agent in self.picture.agents.values() if agent.running]
-        dead = [name for name in running if not (agents.is_alive(team, name) or agents.is_foreign(team, name))]
+        dead = [name for name in running if not agents.is_running(team, name)]
         git = layout.git_dir(team.workspace)
         edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
         return dead, launching.is_supervised(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]

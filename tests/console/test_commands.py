@@ -8,6 +8,7 @@ from claws_tui.console.console import Console
 from claws_tui.console.reporter import Reporter
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, inbox, protocol, runs
+from claws_tui.state.approvals import Approval
 from claws_tui.team import approvals, launching
 from claws_tui.team.subagents import spawning
 from claws_tui.team.view import OwnTeam
@@ -98,7 +99,7 @@ def test_commands_that_show_and_set(team, console):
 
 
 def test_approve_and_deny_answer_only_the_recipient(team, console):
-    asked = {name: approvals.Approval(f"id{name}", name, "Bash", "Run: make", "make") for name in ("alice", "bob")}
+    asked = {name: Approval(f"id{name}", name, "Bash", "Run: make", "make") for name in ("alice", "bob")}
     approvals.request(team, asked["bob"])
     assert "Waiting: bob" in console.submit("/approve").text
     approvals.request(team, asked["alice"])

@@ -12,9 +12,9 @@ import time
 from collections import Counter
 
 from claws_tui.shell.processes import recorded_pid
-from claws_tui.state import events, queue
+from claws_tui.state import events, locations, queue
 from claws_tui.state.tasks import all_tasks
-from claws_tui.team import launching, mail, pausing, tasks
+from claws_tui.team import mail, pausing, tasks
 from claws_tui.team.claiming import held_task
 from claws_tui.team.overview import overview
 from claws_tui.team.settling import is_settled
@@ -72,7 +72,7 @@ def test_chaos(claws, model):
         sent += mail.send(team, "user", dice.choice([*MEMBERS, "lead", "*"]), f"letter {len(sent)}").messages
         time.sleep(dice.random() * 0.4)
         victim = dice.choice([*MEMBERS, "lead", None])
-        if pid := recorded_pid(launching.process_record(team, victim) if victim else launching.supervisor_record(team)):
+        if pid := recorded_pid(locations.process_record(team, victim) if victim else locations.supervisor_record(team)):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
                 tally["agent kills" if victim else "supervisor kills"] += 1

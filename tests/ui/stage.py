@@ -15,12 +15,13 @@ from textual.notifications import Notify
 
 from claws_tui.agent.log import Log
 from claws_tui.config.team_files import MemberSpec, TeamSpec
-from claws_tui.state import agents, files, inbox, runs, tasks, usage
+from claws_tui.state import agents, files, inbox, locations, runs, tasks, usage
 from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
+from claws_tui.state.approvals import Approval
 from claws_tui.state.folder import team_in
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import info_file
-from claws_tui.team import approvals, claiming, completion, launching, mail
+from claws_tui.team import approvals, claiming, completion, mail
 from claws_tui.team import tasks as board
 from claws_tui.team.creation import create_team
 from claws_tui.team.view import OwnTeam
@@ -39,7 +40,7 @@ class Stage:
     def create(self, *names, name="shopflow"):
         create_team(self.team, "user", TeamSpec(name, tuple(MemberSpec(each) for each in names)))
         info_file(self.team).update(consent=True)
-        self._hold(launching.supervisor_lock(self.team))
+        self._hold(locations.supervisor_lock(self.team))
         for each in ("lead", *names):
             self.act(each, "idle")
         return self
@@ -81,7 +82,7 @@ class Stage:
 
     def ask(self, name, detail, tool="Bash", summary=None, is_diff=False):
         key = approvals.id_for(name, "call", detail)
-        wanted = approvals.Approval(key, name, tool, summary or f"Run: {detail}", detail, is_diff, scope=detail)
+        wanted = Approval(key, name, tool, summary or f"Run: {detail}", detail, is_diff, scope=detail)
         approvals.request(self.team, wanted)
         self.act(name, "waiting", reason="for your permission", needs_user=True)
         return wanted

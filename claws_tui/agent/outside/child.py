@@ -8,7 +8,7 @@ from pathlib import Path
 from claws_tui.config.outside_agents import OutsideAgent
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import environment, processes
-from claws_tui.state import agents
+from claws_tui.state import agents, locations
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.ports import port_of
 from claws_tui.text import one_line
@@ -64,6 +64,6 @@ async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
         )
     except (OSError, ValueError) as error:
         raise ClawsError(f"{agent.title} could not start: {explain(error)}.") from error
-    record = team.agent(name) / "commands" / str(process.pid)
+    record = locations.commands_folder(team, name) / str(process.pid)
     processes.record(record, process.pid)
     return Child(process, record)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from claws_tui.agent.session import Session
-from claws_tui.state import doorbell, files
+from claws_tui.state import doorbell, files, locations
 from claws_tui.state.folder import TeamFolder
 from claws_tui.tools.tool import Result
 
@@ -11,7 +11,7 @@ SERVER_NAME = "claws"
 
 
 def _path(team: TeamFolder, name: str) -> Path:
-    return team.agent(name) / "mcp-calls.jsonl"
+    return locations.mcp_calls_log(team, name)
 
 
 def leave(team: TeamFolder, name: str, result: Result) -> None:

@@ -27,7 +27,7 @@ from claws_tui.config.programs import Program, expand
 from claws_tui.config.tool_names import MCP_PREFIX
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import processes
-from claws_tui.state import agents
+from claws_tui.state import agents, locations
 from claws_tui.team import commands
 from claws_tui.text import duration, head_and_tail, one_line
 from claws_tui.tools.inputs import ExternalInput
@@ -139,7 +139,7 @@ class McpLink:
 
     def _put_on_record(self) -> None:
         """So that it ends even if this agent is killed. The library does not tell the pid, hence the mark."""
-        registry = self._session.team.agent(self._session.name) / "commands"
+        registry = locations.commands_folder(self._session.team, self._session.name)
         for process in psutil.Process().children():
             with contextlib.suppress(psutil.Error):
                 if process.environ().get(_MARK) == self.server.name:

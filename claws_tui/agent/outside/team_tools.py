@@ -17,7 +17,7 @@ from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE
-from claws_tui.state import folder, inbox
+from claws_tui.state import folder, inbox, locations
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import find_agent, roster_file
@@ -33,7 +33,7 @@ _TEAM_INPUT = {"type": "string", "description": "One of several teams in this wo
 def _agent_above(team: TeamFolder) -> tuple[TeamFolder, str] | None:
     """The agent that this process descends from. Its shell can change its variables, but not its parents."""
     pids = {
-        processes.recorded_pid(launching.process_record(each, name)): (each, name)
+        processes.recorded_pid(locations.process_record(each, name)): (each, name)
         for each in (team, *folder.teams_in(team.workspace))
         for name in launching.everyone(each)
     }

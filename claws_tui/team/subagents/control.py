@@ -2,7 +2,7 @@
 
 from claws_tui.config.names import USER, shown_name
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, runs, transcript
+from claws_tui.state import agents, locations, runs, transcript
 from claws_tui.state.agents import Wanted
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
@@ -148,7 +148,7 @@ def is_due_for_archive(run: Run, minutes: float, now: float) -> bool:
 
 def archive(team: TeamFolder, run: Run) -> None:
     """The transcript is renamed, never removed."""
-    path = team.agent(run.name) / "transcript.jsonl"
+    path = locations.live_transcript(team, run.name)
     if path.exists():
         path.rename(reports.archived_transcript(team, run))
     runs.run_file(team, run.name).update(archived=True)

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.state import events, runs, transcript
+from claws_tui.state import events, locations, runs, transcript
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
@@ -99,7 +99,7 @@ def _recipient(team: TeamFolder, name: str) -> str:
 
 
 def archived_transcript(team: TeamFolder, run: Run) -> Path:
-    return team.agent(run.name) / f"transcript.jsonl.deleted.{int(run.ended_at or time.time())}"
+    return locations.archived_transcript(team, run.name, run.ended_at or time.time())
 
 
 def figures(team: TeamFolder, run: Run) -> str:

@@ -17,7 +17,7 @@ from claws_tui.config.settings import Settings
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
 from claws_tui.policy import rules
-from claws_tui.state import agents, events, files, inbox, runs, transcript
+from claws_tui.state import agents, events, files, inbox, locations, runs, transcript
 from claws_tui.state.agents import Profile
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -127,7 +127,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         classification_ceiling=above.classification_ceiling,
     )
     team.prepare()
-    with files.locked(team.path / "subagents" / "spawn.lock"):
+    with files.locked(locations.subagent_spawn_lock(team)):
         _check_room(team, actor, request, settings)
         agents.profile_file(team, run.name).write(profile)
         if forks:

@@ -7,9 +7,9 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 
 from claws_tui.config.names import USER
+from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
 from claws_tui.team import approvals
-from claws_tui.team.approvals import Approval
 from claws_tui.ui.app import Workstation
 from claws_tui.ui.base import station
 from claws_tui.ui.describe import name_of, title_of

@@ -1,0 +1,18 @@
+"""How often hooks have sent each agent back to work."""
+
+from dataclasses import dataclass, field
+
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """How many times hooks have sent an agent back, for the latest claim or turn under each event."""
+
+    occasions: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+def blocks_file(team: TeamFolder, name: str) -> Document[Blocks]:
+    return Document(team, team.agent(name) / "hook-blocks.json", Blocks, durable=False)

@@ -1,0 +1,39 @@
+"""What the team has learnt from model providers: what each model accepts, and how long to wait."""
+
+import hashlib
+from dataclasses import dataclass
+
+from claws_tui.state.document import Document
+from claws_tui.state.folder import TeamFolder
+
+DEFAULT_CONTEXT_WINDOW = 200_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    context_window: int = DEFAULT_CONTEXT_WINDOW
+    max_tokens: int | None = None
+    # "adaptive", or "enabled" for a model that takes a budget.
+    thinking: str = "adaptive"
+    # A server that lacks the request's own `cache_control` may still take one on a block, as the clouds do.
+    marks_cache: bool = False
+    # Parts of a request that this model or server does not take.
+    lacks: tuple[str, ...] = ()
+    checked_at: float = 0
+
+
+@dataclass(frozen=True)
+class Backoff:
+    """A wait that the provider asked of one agent, which the whole team keeps."""
+
+    until: float = 0
+    reason: str = ""
+
+
+def limits_file(team: TeamFolder, base_url: str, model: str) -> Document[Limits]:
+    key = hashlib.sha1(f"{base_url} {model}".encode()).hexdigest()[:16]
+    return Document(team, team.path / "models" / f"{key}.json", Limits, durable=False)
+
+
+def backoff_file(team: TeamFolder) -> Document[Backoff]:
+    return Document(team, team.path / "backoff.json", Backoff, durable=False)
