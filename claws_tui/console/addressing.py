@@ -25,6 +25,7 @@ class Addressed:
 
 
 def parse(line: str) -> Addressed:
+    """Splits `line` into the names at its start and the text after them."""
     if found := _SEND_TO.match(line):
         return Addressed((found[1],), line[found.end() :])
     names = []
@@ -39,25 +40,26 @@ def is_subagent(name: str) -> bool:
 
 
 def handles(view: TeamView) -> dict[str, str]:
-    """What may follow an @, and the agent that each means. A member's name wins over any other meaning."""
+    """Returns what may follow an @, with the agent that each means. A teammate's name wins over any other meaning."""
     team = view.overview()
-    helpers = {agent.run.task_name or agent.name: agent.name for agent in team.subagents if agent.run}
-    members = {agent.name: agent.name for agent in team.agents}
-    return members | {
-        handle: name for handle, name in (helpers | {"all": mail.EVERYONE}).items() if handle not in members
-    }
+    agents = {agent.name: agent.name for agent in team.agents}
+    others = {agent.run.task_name or agent.name: agent.name for agent in team.subagents if agent.run}
+    others["all"] = mail.EVERYONE
+    return agents | {handle: name for handle, name in others.items() if handle not in agents}
 
 
 def _find_run(team: TeamFolder, target: str) -> str:
-    # The workstation's first frame need not wait for this.
+    # Imported here to keep it out of the first frame.
     from claws_tui.team.subagents import control
 
     return control.find_run(team, USER, target).name
 
 
 def resolve(view: TeamView, typed: str) -> str:
+    """Returns the name of the agent that `typed` means, or EVERYONE."""
     known = handles(view)
-    if name := known.get(typed) or {handle.lower(): name for handle, name in known.items()}.get(typed.lower()):
+    lowercase = {handle.lower(): name for handle, name in known.items()}
+    if name := known.get(typed) or lowercase.get(typed.lower()):
         return name
     if typed in known.values():
         return typed
@@ -65,13 +67,14 @@ def resolve(view: TeamView, typed: str) -> str:
         try:
             return roster.find_agent(view.folder, typed)
         except ClawsError:
-            if runs.listed_runs(view.folder) and (is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)):
+            looks_like_run = is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)
+            if looks_like_run and runs.listed_runs(view.folder):
                 return _find_run(view.folder, typed)
     raise ClawsError(f"There is nobody called '{one_line(typed, 70)}'. The names are: {listing(known, 70)}.")
 
 
 def find_agent(view: TeamView, typed: str) -> str:
-    """The member of that name, or else the sub-agent that it is a target for."""
+    """Returns the name of the one agent that `typed` means, by its name or as a sub-agent target such as `last`."""
     typed = typed.removeprefix("@")
     try:
         name = resolve(view, typed)
@@ -88,7 +91,7 @@ def find_agent(view: TeamView, typed: str) -> str:
 
 
 def title_of(view: TeamView, name: str) -> str:
-    """What to call a recipient on screen."""
+    """Returns what to call a recipient on screen."""
     if view.folder and is_subagent(name):
         return one_line(runs.run_file(view.folder, name).get().title, 30)
     return "all" if name == mail.EVERYONE else one_line(name, 64)
@@ -96,6 +99,7 @@ def title_of(view: TeamView, name: str) -> str:
 
 def send(view: TeamView, name: str, text: str) -> str:
     if view.folder and is_subagent(name):
+        # Imported here to keep it out of the first frame.
         from claws_tui.team.subagents import control
 
         return control.send(view.folder, USER, name, text)

@@ -2,32 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from claws_tui.console import addressing
-from claws_tui.console.outcome import Outcome
+from claws_tui.console.outcome import LineResult
+from claws_tui.console.state import ConsoleState
 from claws_tui.errors import ClawsError
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.mail import EVERYONE
 from claws_tui.team.view import TeamView
 
-if TYPE_CHECKING:
-    from claws_tui.console.console import Console
-
 
 @dataclass(frozen=True)
-class Asked:
-    console: "Console"
+class CommandContext:
+    """What a /command is run with."""
+
+    state: ConsoleState
     recipient: str
     # What follows the command's name.
     argument: str
 
     @property
     def view(self) -> TeamView:
-        return self.console.view
+        return self.state.view
 
     @property
     def team(self) -> TeamFolder:
+        """Returns the team's folder. Refuses the command on a team that another program runs."""
         if self.view.folder is None:
             raise ClawsError(
                 "Another program runs this team. It can be watched, messaged and given tasks, but not that."
@@ -36,6 +36,7 @@ class Asked:
 
     @property
     def agent(self) -> str:
+        """Returns the recipient. Refuses the command if that is everyone."""
         if self.recipient == EVERYONE:
             raise ClawsError("This command is for one agent. Put @name before it.")
         return self.recipient
@@ -46,11 +47,11 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     name: str
     arguments: str
     help: str
-    run: Callable[[Asked], Outcome | str]
+    run: Callable[[CommandContext], LineResult | str]
     # More for `/help NAME`.
     details: str = ""
 

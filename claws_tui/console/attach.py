@@ -11,21 +11,22 @@ from prompt_toolkit.application import in_terminal
 from claws_tui.config.names import USER
 from claws_tui.console import commands
 from claws_tui.console.console import Console
-from claws_tui.console.outcome import Outcome
+from claws_tui.console.outcome import FrontEndAction, LineResult
 from claws_tui.console.prompt import Prompt
-from claws_tui.console.reporter import NOTE, WARNING, Report, Reporter, lines_in
+from claws_tui.console.reporter import DIM, WARNING, FeedUpdate, Reporter, lines_in
 from claws_tui.errors import ClawsError, explain
 from claws_tui.team import stopping, tmux
 from claws_tui.team.mail import EVERYONE
 from claws_tui.team.view import OwnTeam
-from claws_tui.terminal.lines import PLAIN, Pen
+from claws_tui.terminal.lines import PLAIN, TextStyle
 
-KEYS = "Enter sends; \\ then Enter starts a new line. Tab completes. Ctrl+C clears, or else interrupts."
+KEYS_HELP = "Enter sends; \\ then Enter starts a new line. Tab completes. Ctrl+C clears, or else interrupts."
 
 
-class Attached:
+class AttachApp:
     def __init__(self, view: OwnTeam, name: str) -> None:
-        self._view, self._console = view, Console(view, name)
+        self._view = view
+        self._console = Console(view, name)
         self._prompt = Prompt(self._console, self._entered, self._interrupt)
         self._loop = asyncio.get_running_loop()
         # One thread, so that lines are done in the order typed, even those still waiting when the user leaves.
@@ -35,9 +36,10 @@ class Attached:
         self._lapse_timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
-        self._say("/help lists the commands and keys. Ctrl+D leaves; the team goes on.", NOTE)
+        self._say("/help lists the commands and keys. Ctrl+D leaves; the team goes on.", DIM)
         self._start_reporting()
         try:
+            # Ctrl+D raises this.
             with contextlib.suppress(EOFError):
                 await self._prompt.run()
         finally:
@@ -49,66 +51,69 @@ class Attached:
     def _start_reporting(self) -> None:
         reporter = self._reporter
 
-        async def show(report: Report) -> None:
+        async def show(update: FeedUpdate) -> None:
             if not reporter.stop.is_set():
-                self._prompt.show(report.lines, (*report.unfinished, report.status))
+                self._prompt.show(update.lines, (*update.unfinished, update.status))
 
-        def hand_over(report: Report) -> None:
-            # Waiting keeps reports from piling up behind a slow terminal.
-            asyncio.run_coroutine_threadsafe(show(report), self._loop).result()
+        def show_from_thread(update: FeedUpdate) -> None:
+            # Waiting keeps updates from piling up behind a slow terminal.
+            asyncio.run_coroutine_threadsafe(show(update), self._loop).result()
 
-        self._threads.append(thread := threading.Thread(target=reporter.run, args=(hand_over,), daemon=True))
+        thread = threading.Thread(target=reporter.run, args=(show_from_thread,), daemon=True)
+        self._threads.append(thread)
         thread.start()
 
-    def _say(self, text: str, pen: Pen = PLAIN) -> None:
-        self._prompt.show(lines_in(text, pen))
+    def _say(self, text: str, style: TextStyle = PLAIN) -> None:
+        self._prompt.show(lines_in(text, style))
 
     def _entered(self, line: str) -> None:
         def submit() -> None:
-            outcome = self._console.submit(line)
-            self._console.turn_to(outcome)
-            self._loop.call_soon_threadsafe(self._finish, line, outcome)
+            result = self._console.submit(line)
+            self._console.switch_recipient(result)
+            self._loop.call_soon_threadsafe(self._finish, line, result)
 
         self._sender.submit(submit)
 
     def _interrupt(self) -> None:
         def interrupt() -> None:
             try:
-                words = stopping.interrupt(self._view.folder, USER, self._reporter.name)
-            except (ClawsError, OSError) as error:
-                words = f"{explain(error)} Ctrl+D leaves."
-            self._loop.call_soon_threadsafe(self._say, words, NOTE)
+                text = stopping.interrupt(self._view.folder, USER, self._reporter.name)
+            except Exception as error:
+                # The executor would keep any exception to itself.
+                text = f"{explain(error)} Ctrl+D leaves."
+            self._loop.call_soon_threadsafe(self._say, text, DIM)
 
         self._sender.submit(interrupt)
 
-    def _finish(self, line: str, outcome: Outcome) -> None:
-        if outcome.is_error:
+    def _finish(self, line: str, result: LineResult) -> None:
+        if result.is_error:
             self._prompt.give_back(line)
-        if outcome.text:
-            pen = WARNING if outcome.is_error else PLAIN if outcome.title else NOTE
-            self._say("\n".join(filter(None, [outcome.title, outcome.text])), pen)
+        if result.text:
+            text = f"{result.title}\n{result.text}" if result.title else result.text
+            self._say(text, _style_for(result))
         if not self._prompt.app.is_running or self._prompt.app.is_done:
             return
-        if outcome.action == "help":
-            self._say(f"{commands.help_text()}\n{KEYS}")
-        elif outcome.action == "leave":
+        if result.action is FrontEndAction.HELP:
+            self._say(f"{commands.help_text()}\n{KEYS_HELP}")
+        elif result.action is FrontEndAction.LEAVE:
             self._prompt.app.exit(result="")
-        elif outcome.action == "tmux":
+        elif result.action is FrontEndAction.TMUX:
             self._prompt.app.create_background_task(self._go_to_tmux())
         self._follow_recipient()
 
     def _follow_recipient(self) -> None:
-        """The log on screen is that of whoever gets the messages."""
+        """Ends a lapsed focus, and switches to the log of the agent that now gets the messages."""
         if lapsed := self._console.lapse():
-            self._say(lapsed, NOTE)
+            self._say(lapsed, DIM)
         if self._lapse_timer:
             self._lapse_timer.cancel()
         if (seconds := self._console.lapses_in) is not None:
             self._lapse_timer = self._loop.call_later(seconds, self._follow_recipient)
-        if (name := self._console.recipient) not in (self._reporter.name, EVERYONE):
+        name = self._console.recipient
+        if name not in (self._reporter.name, EVERYONE):
             self._reporter.stop.set()
             self._reporter = Reporter(self._view, name)
-            self._say(f"── {self._console.label.removeprefix('to ')} ──", NOTE)
+            self._say(f"── {self._console.recipient_title} ──", DIM)
             self._start_reporting()
         self._prompt.show()
 
@@ -122,8 +127,14 @@ class Attached:
             self._say(explain(error), WARNING)
 
 
+def _style_for(result: LineResult) -> TextStyle:
+    if result.is_error:
+        return WARNING
+    return PLAIN if result.title else DIM
+
+
 def attach(view: OwnTeam, name: str) -> None:
     async def run() -> None:
-        await Attached(view, name).run()
+        await AttachApp(view, name).run()
 
     asyncio.run(run())

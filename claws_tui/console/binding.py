@@ -22,6 +22,7 @@ class Binding:
 
     @property
     def lapses_at(self) -> float:
+        """Returns the time at which the first limit is reached, or infinity if there is none."""
         limits = ((self.last_used, self.idle_seconds), (self.since, self.max_age_seconds))
         return min((start + seconds for start, seconds in limits if seconds > 0), default=math.inf)
 
@@ -32,9 +33,10 @@ class Binding:
 
 
 def parse_seconds(text: str) -> float:
-    """`90s`, `30m`, `2h`, `1d`, a number of hours, or `off`."""
+    """Returns the seconds in `90s`, `30m`, `2h`, `1d` or a bare number of hours, and 0 for `off`."""
     if text.lower() in ("off", "never"):
         return 0
-    if not (found := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd]?)", text.lower())):
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd]?)", text.lower())
+    if not found:
         raise ClawsError(f"'{one_line(text, 30)}' is not a length of time. Try 30m, 2h, 1d or off.")
     return float(found[1]) * _SECONDS[found[2]]

@@ -16,7 +16,7 @@ from claws_tui.state.agents import working_folder
 from claws_tui.team.mail import EVERYONE
 from claws_tui.team.view import TeamView
 
-_MOST_FILES = 5000
+_MAX_FILES = 5000
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,16 @@ class Choice:
 
 
 def word_before(text: str) -> str:
+    """Returns the word that ends `text`, which is empty after a space, a quote or a bracket."""
     return re.split(r"[\s`\"'(]", text[-1000:])[-1]
 
 
 def complete(view: TeamView, recipient: str, before: str) -> list[Choice]:
-    """What the last word of `before`, the text up to the cursor, may become."""
+    """Returns the completions of the last word of `before`, which is the text up to the cursor."""
     try:
         return _choices(view, recipient, before)
     except (ClawsError, OSError, ValueError):
+        # A half-typed word is often no folder's name, or no valid path.
         return []
 
 
@@ -48,7 +50,9 @@ def _choices(view: TeamView, recipient: str, before: str) -> list[Choice]:
     else:
         choices = [Choice(f"{each} ") for each in _arguments(view, earlier)]
     matching = [choice for choice in choices if choice.text.lower().startswith(word.lower())]
-    return matching or (_paths(view, recipient, word) if word else [])
+    if matching or not word:
+        return matching
+    return _paths(view, recipient, word)
 
 
 def _arguments(view: TeamView, earlier: list[str]) -> list[str]:
@@ -64,10 +68,8 @@ def _arguments(view: TeamView, earlier: list[str]) -> list[str]:
         case ["/subagents"]:
             return list(ACTIONS)
         case ["/subagents", "info" | "log" | "send" | "steer" | "kill"] | ["/focus"]:
-            return [
-                *(handle for handle, name in addressing.handles(view).items() if addressing.is_subagent(name)),
-                "last",
-            ]
+            subagents = [handle for handle, name in addressing.handles(view).items() if addressing.is_subagent(name)]
+            return [*subagents, "last"]
         case ["/stop" | "/open"]:
             return list(addressing.handles(view))
         case ["send", "to"]:
@@ -76,7 +78,7 @@ def _arguments(view: TeamView, earlier: list[str]) -> list[str]:
 
 
 def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
-    """From the folder that the recipient works in, since that is where it will look."""
+    """Returns the paths that complete `word`, from the recipient's working folder, since it will look there."""
     base = Path()
     if view.folder:
         base = view.folder.workspace if recipient == EVERYONE else working_folder(view.folder, recipient)
@@ -86,7 +88,7 @@ def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
     with os.scandir(base / os.path.expanduser(folder)) as entries:
         names = [
             entry.name + ("/" if entry.is_dir() else " ")
-            for entry in itertools.islice(entries, _MOST_FILES)
+            for entry in itertools.islice(entries, _MAX_FILES)
             if entry.name.startswith(start) and entry.name.isprintable() and (start or entry.name[0] != ".")
         ]
     return [Choice(word[: len(word) - len(start)] + name) for name in sorted(names)]

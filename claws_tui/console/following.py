@@ -9,17 +9,17 @@ from pathlib import Path
 from claws_tui.terminal.tail import Tail, Teletype
 
 EARLIER_LINES = 200
-# How often to look for what no file in the folder tells of, such as a process having died.
-_PULSE_MS = 1000
+# How often to look for what changes no file in the folder, such as a process having died.
+_POLL_MS = 1000
 _RETRY_SECONDS = 0.25
 
 
-def wants_colour() -> bool:
+def wants_color() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def changes(folder: Path, stop: threading.Event) -> Iterator[set[str]]:
-    """The names of the files in `folder` that have changed. No name, as at the start, means that any may have."""
+    """Yields the names of the files in `folder` that changed. An empty set, as at first, means that any may have."""
     yield set()
     import watchfiles
 
@@ -32,7 +32,7 @@ def changes(folder: Path, stop: threading.Event) -> Iterator[set[str]]:
                 debounce=100,
                 step=40,
                 stop_event=stop,
-                rust_timeout=_PULSE_MS,
+                rust_timeout=_POLL_MS,
                 yield_on_timeout=True,
             ):
                 yield {Path(path).name for _, path in found}
@@ -45,10 +45,11 @@ def changes(folder: Path, stop: threading.Event) -> Iterator[set[str]]:
 
 
 def print_log(tail: Tail, stop: threading.Event | None = None) -> None:
-    """All that `tail` has now; and with `stop`, all that comes until it is set."""
-    teletype = Teletype(wants_colour())
-    for _ in changes(tail.path.parent, stop) if stop else ():
-        sys.stdout.writelines(map(teletype.finish, tail.finished()))
-        sys.stdout.writelines(map(teletype.go_on, tail.unfinished()[:1]))
-        sys.stdout.flush()
+    """Prints what `tail` has now and, with `stop`, all that follows until `stop` is set."""
+    teletype = Teletype(wants_color())
+    if stop:
+        for _ in changes(tail.path.parent, stop):
+            sys.stdout.writelines(map(teletype.finish, tail.finished()))
+            sys.stdout.writelines(map(teletype.go_on, tail.unfinished()[:1]))
+            sys.stdout.flush()
     sys.stdout.writelines(map(teletype.finish, tail.rest()))

@@ -1,24 +1,29 @@
 """For each recipient, what has been typed to them, and the draft that is not sent yet."""
 
-import contextlib
 from dataclasses import dataclass, field
 
+from claws_tui import diagnostics
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import protocol
 from claws_tui.team.view import TeamView
 from claws_tui.text import plain
 
-# How much of a recipient's mail is looked through.
-_MAIL_LIMIT = 300
+# How many of a recipient's messages are looked through.
+_MESSAGE_LIMIT = 300
 
 
 def sent_before(view: TeamView, name: str) -> list[str]:
-    """The user's mail to `name`, oldest first. The mail is the record, so history outlasts a dropped connection."""
-    with contextlib.suppress(ClawsError, OSError):
-        mine = [message for message in view.mail(name, _MAIL_LIMIT) if message.sender == USER]
-        return [plain(message.text) for message in mine if protocol.kind_of(message) is None]
-    return []
+    """Returns the user's messages to `name`, oldest first. They come from its inbox, so they outlast this process."""
+    try:
+        mine = [message for message in view.mail(name, _MESSAGE_LIMIT) if message.sender == USER]
+    except ClawsError:
+        # A recipient such as `all` has no inbox.
+        return []
+    except OSError as error:
+        diagnostics.log_failure(f"read the messages to {name}", error)
+        return []
+    return [plain(message.text) for message in mine if protocol.kind_of(message) is None]
 
 
 @dataclass
@@ -27,7 +32,7 @@ class History:
     name: str
     draft: str = ""
     _typed: list[str] = field(default_factory=list)
-    # While the user walks back through it: the entries, the last being the draft, and where they are.
+    # While the user steps through the history: its entries, the last being the draft, and the one shown.
     _walk: list[str] = field(default_factory=list)
     _position: int = 0
 
@@ -39,7 +44,7 @@ class History:
         self._walk = []
 
     def step(self, current: str, direction: int) -> str | None:
-        """The older entry for -1, the newer for 1, or None at either end. Edits on the way are kept."""
+        """Returns the older entry for -1, the newer for 1, or None at either end. Edits on the way are kept."""
         if not self._walk:
             newest_first = dict.fromkeys(reversed([*sent_before(self.view, self.name), *self._typed]))
             self._walk = [*reversed(newest_first), current]

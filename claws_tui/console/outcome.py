@@ -1,17 +1,27 @@
-"""What comes of a line that the user has typed."""
+"""The result of a line that the user has typed."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class FrontEndAction(StrEnum):
+    """What a line asks for that only the front end can do."""
+
+    HELP = "help"
+    TMUX = "tmux"
+    OPEN_AGENT = "open_agent"
+    LEAVE = "leave"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LineResult:
     # What to tell the user. It may be many lines.
     text: str = ""
     title: str = ""
     # Nothing was done, so the front end gives the line back to be corrected.
     is_error: bool = False
-    # What only the front end can do: help, tmux, open_agent or leave.
-    action: str | None = None
+    action: FrontEndAction | None = None
+    # For OPEN_AGENT, the agent's name.
     argument: str = ""
     # Whom the next lines should go to, if that has changed.
     recipient: str | None = None

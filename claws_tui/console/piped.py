@@ -7,28 +7,33 @@ import threading
 from claws_tui.console import commands
 from claws_tui.console.console import Console, pasted
 from claws_tui.console.following import EARLIER_LINES, print_log
+from claws_tui.console.outcome import FrontEndAction
 from claws_tui.team.view import TeamView
 from claws_tui.terminal.tail import Tail
 
 
 def attach_to_pipes(view: TeamView, name: str) -> bool:
-    """Until the input ends. False if a line was refused."""
-    stop, console, all_done = threading.Event(), Console(view, name), True
+    """Runs each line of standard input until it ends. Returns False if a line was refused."""
+    stop = threading.Event()
+    console = Console(view, name)
+    all_done = True
     printer = threading.Thread(target=_print, args=(Tail(view.log(name), EARLIER_LINES), stop))
     printer.start()
     try:
         for typed in sys.stdin.buffer:
-            if not (line := pasted(typed.decode("utf-8-sig", "replace")).rstrip("\n")).strip():
+            line = pasted(typed.decode("utf-8-sig", "replace")).rstrip("\n")
+            if not line.strip():
                 continue
-            outcome = console.submit(line)
-            if outcome.action == "leave":
+            result = console.submit(line)
+            if result.action is FrontEndAction.LEAVE:
                 break
-            if outcome.action == "tmux":
-                outcome = console.submit("/team list")
-            console.turn_to(outcome)
-            if text := commands.help_text() if outcome.action == "help" else outcome.text:
-                print(text, file=sys.stderr if outcome.is_error else sys.stdout, flush=True)
-            all_done = all_done and not outcome.is_error
+            if result.action is FrontEndAction.TMUX:
+                result = console.submit("/team list")
+            console.switch_recipient(result)
+            text = commands.help_text() if result.action is FrontEndAction.HELP else result.text
+            if text:
+                print(text, file=sys.stderr if result.is_error else sys.stdout, flush=True)
+            all_done = all_done and not result.is_error
     finally:
         stop.set()
         printer.join()
@@ -36,6 +41,6 @@ def attach_to_pipes(view: TeamView, name: str) -> bool:
 
 
 def _print(tail: Tail, stop: threading.Event) -> None:
-    # Whoever was reading has had enough, but the lines that are typed still count.
+    # The reader of standard output may close it early. The typed lines are still run.
     with contextlib.suppress(BrokenPipeError):
         print_log(tail, stop)

@@ -16,9 +16,9 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 
 from claws_tui.console import completion
 from claws_tui.console.console import Console, pasted
-from claws_tui.console.following import wants_colour
+from claws_tui.console.following import wants_color
 from claws_tui.console.history import History
-from claws_tui.terminal.lines import Line, coloured
+from claws_tui.terminal.lines import Line, to_ansi
 from claws_tui.terminal.wrapping import wrap
 
 
@@ -34,11 +34,13 @@ class _Completer(Completer):
 
 class Prompt:
     def __init__(self, console: Console, entered: Callable[[str], None], interrupt: Callable[[], None]) -> None:
-        self._console, self._entered, self._interrupt = console, entered, interrupt
-        self._colour = wants_colour()
+        self._console = console
+        self._entered = entered
+        self._interrupt = interrupt
+        self._color = wants_color()
         self._above: Iterable[Line] = ()
         self._histories: dict[str, History] = {}
-        depth = None if self._colour else ColorDepth.DEPTH_1_BIT
+        depth = None if self._color else ColorDepth.DEPTH_1_BIT
         output = Vt100_Output.from_pty(sys.stdout, os.environ.get("TERM"), depth, enable_bell=False)
         # Only a toolbar needs to know where the cursor is, and not every terminal answers.
         output.enable_cpr = False
@@ -50,7 +52,8 @@ class Prompt:
             erase_when_done=True,
             output=output,
         )
-        self.app, self._buffer = self._session.app, self._session.default_buffer
+        self.app = self._session.app
+        self._buffer = self._session.default_buffer
         # It would wake twice a second to look for a resize, which a signal tells of anyway.
         self.app.terminal_size_polling_interval = None
 
@@ -58,9 +61,11 @@ class Prompt:
         await self._session.prompt_async()
 
     def show(self, lines: Iterable[Line] = (), above: Iterable[Line] | None = None) -> None:
-        """Print `lines` for good, and keep `above` over the prompt."""
-        self._above = self._above if above is None else above
-        if text := "".join(self._text(line) + ("" if line.continues else "\n") for line in lines):
+        """Prints `lines` into the scrollback, and keeps `above` over the prompt."""
+        if above is not None:
+            self._above = above
+        text = "".join(self._text(line) + ("" if line.continues else "\n") for line in lines)
+        if text:
             # Not `run_in_terminal`: it leaves raw mode, and a key that is pressed meanwhile would be misread.
             self.app.renderer.erase()
             self.app.output.enable_bracketed_paste()
@@ -71,13 +76,14 @@ class Prompt:
         self.app.invalidate()
 
     def give_back(self, text: str) -> None:
+        """Puts a refused line back in the editor, before anything typed since."""
         self._set_text("\n".join(filter(None, [text, self._buffer.text])))
 
     def _text(self, line: Line) -> str:
-        """Broken at words, since the terminal would break it anywhere."""
+        """Returns `line` wrapped at words, since the terminal would break it anywhere."""
         rows = []
         for start, end, indent in wrap(line.text, self.app.output.get_size().columns):
-            rows.append(" " * indent + (coloured(line.between(start, end)) if self._colour else line.text[start:end]))
+            rows.append(" " * indent + (to_ansi(line.between(start, end)) if self._color else line.text[start:end]))
         return "\n".join(rows)
 
     def _set_text(self, text: str) -> None:
@@ -89,7 +95,8 @@ class Prompt:
         return self._histories.setdefault(name, History(self._console.view, name))
 
     def _take_text(self) -> str:
-        if (text := self._buffer.text).strip():
+        text = self._buffer.text
+        if text.strip():
             self._history.add(text)
         self._buffer.reset()
         return text
@@ -98,7 +105,9 @@ class Prompt:
         if self._buffer.document.text_before_cursor.endswith("\\"):
             self._buffer.delete_before_cursor()
             self._buffer.insert_text("\n")
-        elif (text := self._take_text()).strip():
+            return
+        text = self._take_text()
+        if text.strip():
             self._entered(text)
 
     def _cancel(self, event: KeyPressEvent) -> None:
@@ -106,9 +115,13 @@ class Prompt:
             self._interrupt()
 
     def _vertical(self, event: KeyPressEvent) -> None:
-        document, up = self._buffer.document, event.key_sequence[0].key in (Keys.Up, Keys.ControlP)
-        if not (document.on_first_line if up else document.on_last_line):
-            (self._buffer.cursor_up if up else self._buffer.cursor_down)()
+        """Moves the cursor up or down a line, or steps through the history at the first or last line."""
+        document = self._buffer.document
+        up = event.key_sequence[0].key in (Keys.Up, Keys.ControlP)
+        if up and not document.on_first_line:
+            self._buffer.cursor_up()
+        elif not up and not document.on_last_line:
+            self._buffer.cursor_down()
         elif (text := self._history.step(document.text, -1 if up else 1)) is not None:
             self._set_text(text)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claws_tui.terminal.lines import Pen, Span, restyled
+from claws_tui.terminal.lines import Span, TextStyle, restyled
 from claws_tui.text import plain
 
 # No escape runs past the end of its line, so one that is never closed costs that line at most. One that is cut off
@@ -27,21 +27,21 @@ class Move(NamedTuple):
     number: int = 0
 
 
-def read(text: str, pen: Pen) -> tuple[list[Span | Move], Pen]:
-    """What to draw and where, starting with `pen`; and the pen at the end."""
+def read(text: str, style: TextStyle) -> tuple[list[Span | Move], TextStyle]:
+    """What to draw and where, starting with `style`; and the style at the end."""
     steps: list[Span | Move] = []
     for words, token in _tokens(text):
         if words := plain(words):
-            steps.append((words, pen))
+            steps.append((words, style))
         if token is None:
             break
         if token["final"] == "m":
-            pen = restyled(pen, token["parameters"])
+            style = restyled(style, token["parameters"])
         elif token["final"] and (number := re.fullmatch(r"([0-9]{0,6})(?:;[0-9;]*)?", token["parameters"])):
             steps.append(Move(token["final"], int(number[1] or 0)))
         elif kind := token["control"] or _SHORT.get(token["short"]):
             steps.append(Move(kind))
-    return steps, pen
+    return steps, style
 
 
 def _tokens(text: str) -> Iterator[tuple[str, re.Match[str] | None]]:

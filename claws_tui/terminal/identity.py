@@ -7,7 +7,7 @@ from claws_tui.terminal.pages import read_bytes
 _SAMPLE_BYTES = 64
 
 
-class Identity:
+class RotationDetector:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._seen: tuple[int, int, bytes] = (0, 0, b"")

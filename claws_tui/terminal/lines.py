@@ -1,4 +1,4 @@
-"""A line of a log once its escapes have been obeyed: text that is safe to print, and the pens that it is in."""
+"""A line of a log once its escapes have been obeyed: text that is safe to print, and the styles that it is in."""
 
 import functools
 import itertools
@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # A number from the 256 of xterm, or red, green and blue.
-Colour = int | tuple[int, int, int]
+TermColor = int | tuple[int, int, int]
 GREEN, YELLOW, CYAN = 2, 3, 6
 
 
 # Tuples, not dataclasses: these are the keys of every cache on the way to the screen, and must hash fast.
-class Pen(NamedTuple):
-    colour: Colour | None = None
-    background: Colour | None = None
+class TextStyle(NamedTuple):
+    color: TermColor | None = None
+    background: TermColor | None = None
     bold: bool = False
     dim: bool = False
     italic: bool = False
@@ -25,8 +25,8 @@ class Pen(NamedTuple):
     code: bool = False
 
 
-PLAIN = Pen()
-Span = tuple[str, Pen]
+PLAIN = TextStyle()
+Span = tuple[str, TextStyle]
 
 
 class Line(NamedTuple):
@@ -37,11 +37,11 @@ class Line(NamedTuple):
 
     def between(self, start: int, end: int) -> Iterator[Span]:
         position = 0
-        for text, pen in self.spans:
+        for text, style in self.spans:
             if position >= end:
                 return
             if part := text[max(0, start - position) : end - position]:
-                yield part, pen
+                yield part, style
             position += len(text)
 
 
@@ -50,44 +50,44 @@ BLANK = Line()
 
 def line_of(spans: Iterable[Span]) -> Line:
     runs = itertools.groupby((span for span in spans if span[0]), key=lambda span: span[1])
-    merged = tuple(("".join(text for text, _ in run), pen) for pen, run in runs)
+    merged = tuple(("".join(text for text, _ in run), style) for style, run in runs)
     return Line(merged, "".join(text for text, _ in merged))
 
 
 _SWITCHES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 9: "strike", 13: "code"}
-_CHANGES: dict[int, dict[str, Colour | None]] = {
+_CHANGES: dict[int, dict[str, TermColor | None]] = {
     0: PLAIN._asdict(),
     **{code: {name: True} for code, name in _SWITCHES.items()},
     **{code + 20: {_SWITCHES[code]: False} for code in (3, 4, 7, 9)},
-    **{base + number: {"colour": number + bright} for base, bright in ((30, 0), (90, 8)) for number in range(8)},
+    **{base + number: {"color": number + bright} for base, bright in ((30, 0), (90, 8)) for number in range(8)},
     **{base + number: {"background": number + bright} for base, bright in ((40, 0), (100, 8)) for number in range(8)},
     10: {"code": False},
     22: {"bold": False, "dim": False},
-    39: {"colour": None},
+    39: {"color": None},
     49: {"background": None},
 }
-_EXTENDED = {38: "colour", 48: "background", 58: None}
+_EXTENDED = {38: "color", 48: "background", 58: None}
 
 
 @functools.lru_cache(maxsize=1024)
-def restyled(pen: Pen, parameters: str) -> Pen:
-    """`pen` after the SGR sequence with these parameters. What it does not know, it passes over."""
+def restyled(style: TextStyle, parameters: str) -> TextStyle:
+    """`style` after the SGR sequence with these parameters. What it does not know, it passes over."""
     if not re.fullmatch(r"[0-9;:]{0,200}", parameters):
-        return pen
-    fields = pen._asdict()
+        return style
+    fields = style._asdict()
     groups = iter([[int(number or 0) for number in group.split(":")] for group in parameters.split(";")])
     for code, *rest in groups:
         if code in _EXTENDED:
-            # With colons, a colour space may come before red, green and blue.
+            # With colons, a color space may come before red, green and blue.
             numbers = iter([rest[0], *rest[1:][-3:]]) if rest else (group[0] for group in groups)
-            if (colour := _extended_colour(numbers)) is not None and (name := _EXTENDED[code]):
-                fields[name] = colour
+            if (color := _extended_color(numbers)) is not None and (name := _EXTENDED[code]):
+                fields[name] = color
         else:
             fields |= _CHANGES.get(24 if (code, rest) == (4, [0]) else code, {})
-    return Pen(**fields)
+    return TextStyle(**fields)
 
 
-def _extended_colour(numbers: Iterator[int]) -> Colour | None:
+def _extended_color(numbers: Iterator[int]) -> TermColor | None:
     match list(itertools.islice(numbers, {5: 1, 2: 3}.get(next(numbers, 0), 0))):
         case [number] if number < 256:
             return number
@@ -96,17 +96,17 @@ def _extended_colour(numbers: Iterator[int]) -> Colour | None:
     return None
 
 
-def _colour_codes(colour: Colour | None, base: int) -> list[int]:
-    if isinstance(colour, int):
-        return [base + colour] if colour < 8 else [base + 8, 5, colour]
-    return [base + 8, 2, *colour] if colour else []
+def _color_codes(color: TermColor | None, base: int) -> list[int]:
+    if isinstance(color, int):
+        return [base + color] if color < 8 else [base + 8, 5, color]
+    return [base + 8, 2, *color] if color else []
 
 
-def coloured(spans: Iterable[Span]) -> str:
-    """For a terminal. The only escapes are colours written here, from pens: none is copied from the log."""
+def to_ansi(spans: Iterable[Span]) -> str:
+    """For a terminal. The only escapes are colors written here, from styles: none is copied from the log."""
     pieces = []
-    for text, pen in spans:
-        codes = [code for code, name in _SWITCHES.items() if getattr(pen, name) and name != "code"]
-        codes += _colour_codes(pen.colour, 30) + _colour_codes(pen.background, 40)
+    for text, style in spans:
+        codes = [code for code, name in _SWITCHES.items() if getattr(style, name) and name != "code"]
+        codes += _color_codes(style.color, 30) + _color_codes(style.background, 40)
         pieces.append(f"\x1b[{';'.join(map(str, codes))}m{text}\x1b[0m" if codes else text)
     return "".join(pieces)

@@ -4,10 +4,10 @@ import functools
 import re
 from collections.abc import Iterator
 
-from claws_tui.terminal.lines import GREEN, Line, Pen, Span, line_of
+from claws_tui.terminal.lines import GREEN, Line, Span, TextStyle, line_of
 
-WORDS = Pen(GREEN)
-_FENCED = Pen(GREEN, code=True)
+WORDS = TextStyle(GREEN)
+_FENCED = TextStyle(GREEN, code=True)
 _HEADING = re.compile(r"#{1,6} +(?=\S)")
 _BULLET = re.compile(r"^( *)[-*+] (?=\S)")
 _FENCE = re.compile(r" *(?:`{3,}[^`]*|~~~.*)")
@@ -23,10 +23,10 @@ _INLINE = re.compile(
 @functools.lru_cache(maxsize=1024)
 def styled(line: Line) -> Line:
     """The model's words are green from the first column. A command's green, or a diff's, comes after an indent."""
-    pen = line.spans[0][1] if len(line.spans) == 1 else None
-    if pen in (WORDS, _FENCED) and (_FENCE.fullmatch(line.text) or (pen == WORDS and _RULE.fullmatch(line.text))):
-        spans: Iterator[Span] = iter([(line.text, Pen(dim=True))])
-    elif pen != WORDS:
+    style = line.spans[0][1] if len(line.spans) == 1 else None
+    if style in (WORDS, _FENCED) and (_FENCE.fullmatch(line.text) or (style == WORDS and _RULE.fullmatch(line.text))):
+        spans: Iterator[Span] = iter([(line.text, TextStyle(dim=True))])
+    elif style != WORDS:
         return line
     elif heading := _HEADING.match(line.text):
         spans = _inline(line.text[heading.end() :], WORDS._replace(bold=True, underline=True))
@@ -35,15 +35,15 @@ def styled(line: Line) -> Line:
     return line_of(spans)._replace(continues=line.continues)
 
 
-def _inline(text: str, pen: Pen) -> Iterator[Span]:
+def _inline(text: str, style: TextStyle) -> Iterator[Span]:
     position = 0
     for found in _INLINE.finditer(text):
-        yield text[position : found.start()], pen
+        yield text[position : found.start()], style
         if found["code"]:
-            yield found["code"], pen._replace(code=True)
+            yield found["code"], style._replace(code=True)
         elif found["bold"]:
-            yield from _inline(found["bold"], pen._replace(bold=True))
+            yield from _inline(found["bold"], style._replace(bold=True))
         else:
-            yield found["italic"], pen._replace(italic=True)
+            yield found["italic"], style._replace(italic=True)
         position = found.end()
-    yield text[position:], pen
+    yield text[position:], style

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from claws_tui.terminal import escapes
 from claws_tui.terminal.escapes import Move
-from claws_tui.terminal.lines import PLAIN, Line, Pen, Span, line_of, restyled
+from claws_tui.terminal.lines import PLAIN, Line, Span, TextStyle, line_of, restyled
 
 PAGE_BYTES = 4096
 # Of a bar that redraws one line, only the last frames are drawn.
@@ -76,7 +76,7 @@ def read_page(path: Path, index: int) -> Page:
     end = len(data) if cut is None else before + PAGE_BYTES + cut
     # A character that is cut off by the end of the file waits for its other bytes.
     text = codecs.utf_8_decode(data[start:end], "replace", cut is not None)[0]
-    rows, advance, cost = draw(text, _pen_after(data[:start]))
+    rows, advance, cost = draw(text, _style_after(data[:start]))
     if cut is not None and data[end - 1 : end] != b"\n" and data[end : end + 1] != b"\r":
         if advance in rows:
             rows[advance] = rows[advance]._replace(continues=True)
@@ -84,32 +84,32 @@ def read_page(path: Path, index: int) -> Page:
     return Page(rows, advance, cut is None, cost)
 
 
-def _pen_after(data: bytes) -> Pen:
-    """Our own lines carry their colour, but another program's may take it from those before."""
+def _style_after(data: bytes) -> TextStyle:
+    """Our own lines carry their color, but another program's may take it from those before."""
     codes = _SGR.findall(data, max(0, data.rfind(b"\x1b[0m")))
     return functools.reduce(restyled, (code.decode() for code in codes), PLAIN)
 
 
-def draw(text: str, pen: Pen = PLAIN) -> tuple[dict[int, Line], int, int]:
+def draw(text: str, style: TextStyle = PLAIN) -> tuple[dict[int, Line], int, int]:
     """The rows that `text` draws, the row that it ends on, and its cost."""
     if _VERTICAL.search(text):
-        rows, advance = _emulate(escapes.read(text, pen)[0])
+        rows, advance = _emulate(escapes.read(text, style)[0])
         return rows, advance, 1 + len(text) // 400 + sum(len(line.text) for line in rows.values()) // 500
     rows, records = {}, text.split("\n")
     for row, record in enumerate(records):
-        line, pen = (_short_line if len(record) < 400 else _one_line)(record, pen)
+        line, style = (_short_line if len(record) < 400 else _one_line)(record, style)
         if record:
             rows[row] = line
     return rows, len(records) - 1, 1 + sum(map(text.count, "\t\b\x1b")) // 400
 
 
-def _one_line(record: str, pen: Pen) -> tuple[Line, Pen]:
+def _one_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
     old, *frames = re.sub("\r+", "\r", record.rstrip("\r")).rsplit("\r", _FRAMES)
     if len(frames) == _FRAMES and any(escapes.ESCAPE.sub("", frame).strip() for frame in frames):
-        old, pen = "", _pen_after(old.encode()) if "\x1b" in old else pen
-    steps, pen = escapes.read("\r".join([old, *frames]), pen)
+        old, style = "", _style_after(old.encode()) if "\x1b" in old else style
+    steps, style = escapes.read("\r".join([old, *frames]), style)
     spans = [step for step in steps if not isinstance(step, Move)]
-    return line_of(spans) if len(spans) == len(steps) else _emulate(steps)[0].get(0, Line()), pen
+    return line_of(spans) if len(spans) == len(steps) else _emulate(steps)[0].get(0, Line()), style
 
 
 # The last page is drawn again each time that it grows, and most of its lines have not changed.

@@ -17,7 +17,7 @@ _SPACE: Span = (" ", PLAIN)
 
 
 class LogScreen(pyte.Screen):
-    """An endless sheet. A cell holds a whole grapheme and its pen; the right half of a wide one holds no text."""
+    """An endless sheet. A cell holds a whole grapheme and its style; the right half of a wide one holds no text."""
 
     def __init__(self) -> None:
         super().__init__(1, 1)
@@ -40,7 +40,7 @@ class LogScreen(pyte.Screen):
             else:
                 self._write(*step)
 
-    def _write(self, text: str, pen: Any) -> None:
+    def _write(self, text: str, style: Any) -> None:
         """In place of pyte's `draw`, which drops the rest of the text at most characters of no width."""
         cells, x = self._cells, self.cursor.x
         if text.isascii():
@@ -50,13 +50,13 @@ class LogScreen(pyte.Screen):
         for grapheme, width in graphemes:
             if width == 0:
                 before = x - 2 if cells.get(x - 1, _SPACE)[0] == "" else x - 1
-                base, its_pen = cells.get(before, ("", pen))
-                cells[before] = (base + grapheme, its_pen)
+                base, base_style = cells.get(before, ("", style))
+                cells[before] = (base + grapheme, base_style)
                 continue
             self._clear(x, x + width)
-            cells[x] = (grapheme, pen)
+            cells[x] = (grapheme, style)
             if width > 1:
-                cells[x + 1] = ("", pen)
+                cells[x + 1] = ("", style)
             x += width
         self.cursor.x = x
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from claws_tui.terminal.escapes import REACH
-from claws_tui.terminal.identity import Identity
-from claws_tui.terminal.lines import BLANK, Line, coloured
+from claws_tui.terminal.identity import RotationDetector
+from claws_tui.terminal.lines import BLANK, Line, to_ansi
 from claws_tui.terminal.pages import last_page, read_page
 from claws_tui.terminal.sheet import ALLOWANCE
 
@@ -13,7 +13,7 @@ from claws_tui.terminal.sheet import ALLOWANCE
 class Tail:
     def __init__(self, path: Path, last: int | None = None) -> None:
         """It starts with the `last` lines, or with None at the beginning."""
-        self.path, self._identity = path, Identity(path)
+        self.path, self._rotation = path, RotationDetector(path)
         self._start(last)
 
     def _start(self, last: int | None) -> None:
@@ -39,7 +39,7 @@ class Tail:
 
     def finished(self) -> Iterator[Line]:
         """The lines that have been ended since the last call."""
-        if self._identity.was_replaced():
+        if self._rotation.was_replaced():
             self._start(None)
         while True:
             page = read_page(self.path, self._page)
@@ -77,8 +77,8 @@ class Tail:
 class Teletype:
     """Text for a stream that cannot be corrected. An unfinished line goes out as it grows."""
 
-    def __init__(self, colour: bool) -> None:
-        self._colour = colour
+    def __init__(self, color: bool) -> None:
+        self._color = color
         self._started = ""
 
     def finish(self, line: Line) -> str:
@@ -94,4 +94,4 @@ class Teletype:
         return self._from(line, start)
 
     def _from(self, line: Line, start: int) -> str:
-        return coloured(line.between(start, len(line.text))) if self._colour else line.text[start:]
+        return to_ansi(line.between(start, len(line.text))) if self._color else line.text[start:]

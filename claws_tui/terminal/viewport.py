@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claws_tui.terminal.escapes import REACH
-from claws_tui.terminal.identity import Identity
+from claws_tui.terminal.identity import RotationDetector
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import last_page
@@ -42,7 +42,7 @@ class Shown(NamedTuple):
 
 class Viewport:
     def __init__(self, path: Path) -> None:
-        self._identity = Identity(path)
+        self._rotation = RotationDetector(path)
         self.sheet = Sheet(path)
         self.width, self.height = 80, 24
         # None while following the end.
@@ -59,7 +59,7 @@ class Viewport:
         """Take in what has been written. True if the log was truncated or replaced, so that no place in it holds."""
         sheet = self.sheet
         sheet.renew_allowance()
-        if replaced := self._identity.was_replaced():
+        if replaced := self._rotation.was_replaced():
             self.top = None
         if replaced or (self.following and sheet.pages_behind() > _CATCH_UP_PAGES):
             sheet.open_at(Mark(last_page(sheet.path), 0))

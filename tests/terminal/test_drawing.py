@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from claws_tui.agent.log import Log
 from claws_tui.terminal import pages, sheet
-from claws_tui.terminal.lines import Pen
+from claws_tui.terminal.lines import TextStyle
 from claws_tui.terminal.tail import Tail, Teletype
 from claws_tui.terminal.viewport import Viewport
 from claws_tui.text import plain
@@ -58,7 +58,7 @@ HIDDEN = [
 @pytest.mark.parametrize("escape", HIDDEN)
 def test_an_escape_that_means_nothing_in_a_log_changes_nothing(path, before, escape):
     append(path, f"first\n{before}a\x1b{escape}b\n")
-    assert screen(opened(path)) == [(0, [("first", Pen())]), (0, [("ab", Pen())])]
+    assert screen(opened(path)) == [(0, [("first", TextStyle())]), (0, [("ab", TextStyle())])]
 
 
 @pytest.mark.parametrize(
@@ -88,18 +88,18 @@ def test_what_is_drawn(path, written, shown):
 @pytest.mark.parametrize(
     ("codes", "pen"),
     [
-        ("2", Pen(dim=True)),
-        ("33", Pen(3)),
-        ("105", Pen(background=13)),
-        ("38;5;208", Pen(208)),
-        ("1;38;2;1;2;3;48;5;17", Pen((1, 2, 3), 17, bold=True)),
-        ("38:2::1:2:3", Pen((1, 2, 3))),
-        ("4:3", Pen(underline=True)),
+        ("2", TextStyle(dim=True)),
+        ("33", TextStyle(3)),
+        ("105", TextStyle(background=13)),
+        ("38;5;208", TextStyle(208)),
+        ("1;38;2;1;2;3;48;5;17", TextStyle((1, 2, 3), 17, bold=True)),
+        ("38:2::1:2:3", TextStyle((1, 2, 3))),
+        ("4:3", TextStyle(underline=True)),
     ],
 )
 def test_colours(path, codes, pen):
     append(path, f"\x1b[{codes}mx\x1b[0my\n\r\x1b[{codes}mx\x1b[0my\n")
-    assert screen(opened(path)) == [(0, [("x", pen), ("y", Pen())])] * 2
+    assert screen(opened(path)) == [(0, [("x", pen), ("y", TextStyle())])] * 2
 
 
 def test_narrowing_loses_nothing(path):
@@ -126,7 +126,7 @@ def test_what_an_agent_writes_reads_well(path):
         *("▸ Edit app.py", "  +1 −1", "  - return 1", "  + return **x**"),
         *("▸ Bash make", "  - **ok**", "  100%", "  a 1", "  b 1", "Done."),
     ]
-    assert screen(viewport)[-1] == (0, [("Done.", Pen(2))])
+    assert screen(viewport)[-1] == (0, [("Done.", TextStyle(2))])
 
 
 @pytest.mark.parametrize("kind", ["one long line", "a hole of a gigabyte", "junk"])
@@ -166,7 +166,7 @@ def test_a_log_that_is_truncated_replaced_or_removed(path):
 
 
 def test_a_stream_gives_a_bar_again_once_it_has_moved_on(path):
-    tail, teletype = Tail(path), Teletype(colour=False)
+    tail, teletype = Tail(path), Teletype(color=False)
 
     def after(text):
         append(path, text)
@@ -225,7 +225,7 @@ def test_random_bytes_give_the_same_screen_however_they_are_split(tmp_path, seed
     chance = random.Random(seed)
     data, size = random_log(chance), (chance.choice([3, 20, 80]), chance.choice([1, 10, 50]))
     (tmp_path / "whole").write_bytes(data)
-    viewport, tail, teletype = opened(tmp_path / "split", *size), Tail(tmp_path / "split"), Teletype(colour=False)
+    viewport, tail, teletype = opened(tmp_path / "split", *size), Tail(tmp_path / "split"), Teletype(color=False)
     cuts = sorted(chance.choices(range(len(data)), k=chance.randint(1, 12)))
     for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True):
         append(tmp_path / "split", data[start:end])

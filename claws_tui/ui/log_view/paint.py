@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.color import Color
 from textual.strip import Strip
 
-from claws_tui.terminal.lines import Colour, Line, Pen
+from claws_tui.terminal.lines import Line, TermColor, TextStyle
 from claws_tui.terminal.viewport import Shown
 from claws_tui.terminal.wrapping import Piece
 
@@ -46,7 +46,7 @@ class Painter:
         # A Strip is costly to make, so the segments are finished first.
         return Strip(Segment.simplify(Segment.adjust_line_length(segments, width, self.base)), width)
 
-    def _colour(self, colour: Colour | None) -> RichColor | None:
+    def _colour(self, colour: TermColor | None) -> RichColor | None:
         if colour is None or self._colours is None:
             return None
         if isinstance(colour, tuple):
@@ -55,9 +55,9 @@ class Painter:
             return self._colours[ANSI_NAMES[colour % 8]]
         return RichColor.from_triplet(RichColor.from_ansi(colour).get_truecolor())
 
-    def _style_of(self, pen: Pen) -> Style:
-        colour, background, dim = self._colour(pen.colour), self._colour(pen.background), pen.dim
-        if self._colours and background and not isinstance(pen.colour, tuple):
+    def _style_of(self, pen: TextStyle) -> Style:
+        colour, background, dim = self._colour(pen.color), self._colour(pen.background), pen.dim
+        if self._colours and background and not isinstance(pen.color, tuple):
             # The theme's colours are all made to be read on its background, so none can be read on another.
             colour = Color.from_rich_color(background).get_contrast_text(1).rich_color
         elif self._colours and pen.code:

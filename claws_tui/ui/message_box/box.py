@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from claws_tui.console.console import Console
 from claws_tui.console.history import History
-from claws_tui.console.outcome import Outcome
+from claws_tui.console.outcome import LineResult
 from claws_tui.team.view import TeamView
 from claws_tui.text import one_line
 from claws_tui.ui.message_box.input import MessageInput
@@ -192,7 +192,7 @@ class MessageBox(Widget):
 
         self.run_worker(finish, group="send")  # type: ignore[arg-type]
 
-    def _finish(self, outcome: Outcome, text: str, history: History) -> None:
+    def _finish(self, outcome: LineResult, text: str, history: History) -> None:
         if outcome.is_error and history is self._drafting:
             self.set_text("\n".join(filter(None, [text, self.text])))
         elif outcome.is_error:

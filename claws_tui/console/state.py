@@ -1,0 +1,13 @@
+"""The part of a console that its /commands may read and change."""
+
+from dataclasses import dataclass
+
+from claws_tui.console.binding import Binding
+from claws_tui.team.view import TeamView
+
+
+@dataclass
+class ConsoleState:
+    view: TeamView
+    # Set while `/focus` sends the messages to one agent.
+    binding: Binding | None = None
