@@ -1,4 +1,4 @@
-"""What one step does, as far as its words tell: it only reads, it writes certain files, or it leaves the box."""
+"""What one step does, as far as its words tell: it only reads, writes certain files, or acts outside the sandbox."""
 
 import os
 import re
@@ -36,7 +36,7 @@ _GIT_READERS = frozenset(
     show-ref status version whatchanged""".split()  # noqa: SIM905
 )
 # The first operands with which these only read; "" is none.
-_GIT_LOOKS = {
+_GIT_READING_VERBS = {
     "reflog": ("", "show"),
     "remote": ("", "get-url"),
     "stash": ("list", "show"),
@@ -47,13 +47,13 @@ _GIT_FILTERS = "--contains --no-contains --merged --no-merged --points-at --sort
 _GIT_LISTING = (*_GIT_FILTERS.split(), "-a", "-r", "-v", "-l", "-n", "--all", "--remotes", "--list", "--verbose")
 
 ELEVATORS = ("sudo", "doas", "su", "pkexec", "runuser")
-# They reach another machine, or have a service do the work, which the sandbox does not hold.
-_LEAVERS = frozenset(
+# These reach another machine, or have a service do the work, which the sandbox does not hold.
+_EXTERNAL_PROGRAMS = frozenset(
     """ssh scp sftp mosh ftp telnet sendmail mail docker docker-compose podman kubectl helm terraform tofu pulumi aws
     gcloud gsutil az ansible ansible-playbook vercel netlify fly flyctl heroku wrangler firebase systemctl systemd-run
     crontab at tmux screen shutdown reboot pkill killall""".split()  # noqa: SIM905
 )
-_LOOKING = (
+_READING_VERBS = (
     "ps",
     "images",
     "logs",
@@ -83,26 +83,32 @@ _TESTS = re.compile(
     r"(?: -\S+)*(?: run)? (?:--)?(?:tests?|check)[ :]"
 )
 _UPDATES = re.compile(r"-u$|-[\w-]*(?:update|snapshot|fix|regen)", re.I)
-_STEERING_VARIABLE = re.compile(r"\w*(?:PATH|GIT_|LD_|BASH|ENV|PAGER|HOME|CONFIG|OPT|PS4|PYTHON|NODE|PROXY)", re.I)
+_BEHAVIOR_VARIABLE = re.compile(r"\w*(?:PATH|GIT_|LD_|BASH|ENV|PAGER|HOME|CONFIG|OPT|PS4|PYTHON|NODE|PROXY)", re.I)
 _HARMLESS_VARIABLE = re.compile(r"(?:[a-z_][a-z\d_]*|[A-Z]|LANG|LC_\w+|TZ|NO_COLOR|CI|TERM|COLUMNS|NODE_ENV|IFS)=")
 
 
 def is_plain(step: Step) -> bool:
-    """Whether its name can be taken to mean the usual program, acting in the usual way."""
-    folder = step.words[0].rpartition("/")[0] if step.words else ""
-    is_usual = not step.words or step.words[0].endswith(step.name)
-    return is_usual and folder in ("", "/bin", "/usr/bin") and has_plain_variables(step)
+    """Returns whether the step's name can be taken to mean the usual program, acting in the usual way."""
+    program = step.words[0] if step.words else ""
+    # `step.name` is in lower case, so this fails for a program that is written in another case.
+    has_usual_name = program.endswith(step.name)
+    has_usual_folder = program.rpartition("/")[0] in ("", "/bin", "/usr/bin")
+    return has_usual_name and has_usual_folder and has_plain_variables(step)
 
 
 def has_plain_variables(step: Step) -> bool:
-    """A variable that is set on its own is usually the script's; one set for a program is meant to steer it."""
-    is_own = not step.words and not any(map(_STEERING_VARIABLE.match, step.variables))
+    """Returns whether the variables that `step` sets cannot change what a program does.
+
+    A variable that is set on its own is usually the script's; one set for a program is meant to change its behaviour.
+    """
+    is_own = not step.words and not any(map(_BEHAVIOR_VARIABLE.match, step.variables))
     return is_own or all(map(_HARMLESS_VARIABLE.match, step.variables))
 
 
 def only_reads(step: Step) -> bool:
-    """Of the program itself: its redirects and what it runs in turn are judged apart."""
-    name, arguments = step.name, step.arguments
+    """Returns whether the program only reads. Its redirects and what it runs in turn are judged separately."""
+    name = step.name
+    arguments = step.arguments
     if not is_plain(step):
         return False
     if not step.words or name in _READERS or (name, *arguments[:1]) == ("command", "-v"):
@@ -113,7 +119,9 @@ def only_reads(step: Step) -> bool:
         return False
     if name in _READERS_UNLESS:
         return not read_options(arguments).has(*_READERS_UNLESS[name].split())
-    return _ONLY_READS[name](step) if name in _ONLY_READS else arguments == ("--version",)
+    if name in _ONLY_READS:
+        return _ONLY_READS[name](step)
+    return arguments == ("--version",)
 
 
 def only_tests(step: Step) -> bool:
@@ -148,6 +156,7 @@ _ONLY_READS: dict[str, Callable[[Step], bool]] = {
 
 
 def is_plain_git(call: GitCall) -> bool:
+    """Returns whether the options before git's command leave what that command does unchanged."""
     return all(option in ("-C", "-P", "--no-pager", "--no-optional-locks") for option, _ in call.options.given)
 
 
@@ -163,40 +172,44 @@ def _git_only_reads(call: GitCall) -> bool:
         only_lists = all(option in (*_GIT_LISTING, "--show-current") for option, _ in options.given)
         return only_lists and (not options.operands or options.has("-l", "--list"))
     if call.command == "config":
-        first = options.operands[:1]
-        one_key = len(options.operands) == 1 and "." in first[0] and not options.given
-        return (
-            one_key
-            or first in (("get",), ("list",))
-            or options.has("--get", "--get-all", "--get-regexp", "--list", "-l")
-        )
-    return call.command in _GIT_READERS or "".join(options.operands[:1]) in _GIT_LOOKS.get(call.command, ())
+        names_one_key = len(options.operands) == 1 and "." in options.first_operand and not options.given
+        has_reading_option = options.has("--get", "--get-all", "--get-regexp", "--list", "-l")
+        return names_one_key or has_reading_option or options.first_operand in ("get", "list")
+    return call.command in _GIT_READERS or options.first_operand in _GIT_READING_VERBS.get(call.command, ())
 
 
 def leaves_the_box(step: Step) -> bool:
-    name, operands = step.name, [word for word in step.arguments if not word.startswith("-")]
+    """Returns whether `step` has effects outside the sandbox: on another machine, through a service, or as root."""
+    name = step.name
+    operands = [word for word in step.arguments if not word.startswith("-")]
     if step.arguments in (("--version",), ("--help",), ("-V",)):
         return False
     if call := git_call(step):
         is_extension = call.command in ("subtree", "lfs") and "push" in call.arguments
         return is_extension or call.command in ("push", "send-email", "send-pack")
     if name in ("gh", "glab"):
-        sends = read_options(step.arguments).has("-X", "-f", "-F", "--method", "--field", "--raw-field", "--input")
-        looks = {"view", "list", "diff", "status", "checks", "search", "clone", "watch"} & set(operands[:2])
-        return sends if operands[:1] == ["api"] else not looks
+        if operands[:1] == ["api"]:
+            return read_options(step.arguments).has("-X", "-f", "-F", "--method", "--field", "--raw-field", "--input")
+        return {"view", "list", "diff", "status", "checks", "search", "clone", "watch"}.isdisjoint(operands[:2])
     if name == "rsync":
         return any(re.match(r"[^/]+:", word) for word in operands)
     if name in ("curl", "wget"):
         return _uploads(step)
-    if name in _LEAVERS:
+    if name in _EXTERNAL_PROGRAMS:
         verb = next((word for word in operands if word != "compose"), "")
-        return name in ("ssh", "mail", "pkill", "killall") or verb not in _LOOKING
+        return name in ("ssh", "mail", "pkill", "killall") or verb not in _READING_VERBS
+    return name in ELEVATORS or _publishes(name, operands)
+
+
+def _publishes(name: str, operands: list[str]) -> bool:
+    """Returns whether the program `name` is told to publish a package."""
     # The words after these name a script or a test, except that Maven and Gradle take several goals.
     names_follow = operands[:1] == ["run"] or (operands[:1] == ["test"] and not name.startswith(("mvn", "gradle")))
-    return name in ELEVATORS or (not names_follow and any(w in _PUBLISHERS.get(name, ()) for w in operands[:3]))
+    return not names_follow and any(word in _PUBLISHERS.get(name, ()) for word in operands[:3])
 
 
 def _uploads(step: Step) -> bool:
+    """Returns whether curl or wget sends data to another machine."""
     sends = _CURL_SENDS if step.name == "curl" else "--post-data --post-file --body-data --body-file"
     options = read_options(step.arguments, f"{sends} -X -H -o -w -b -c --request --method --header --output")
     changes = any(value.upper() not in ("GET", "HEAD") for value in options.values("-X", "--request", "--method"))
@@ -205,52 +218,74 @@ def _uploads(step: Step) -> bool:
 
 
 def written_files(step: Step) -> Iterator[str]:
-    """The files that its redirects write, or that it edits in place: absolute, or with UNKNOWN in them."""
-    for word in (*step.outputs, *_edited(step)):
+    """Yields the files that the step's redirects write, or that it edits: absolute, or with UNKNOWN in them."""
+    for word in (*step.outputs, *_edited_files(step)):
         path = path_from(step.folder, word) if is_known(word) else _known_start(step.folder, word)
         if not path.startswith("/dev/"):
             yield path
 
 
 def _known_start(folder: str, word: str) -> str:
+    """Returns the folder that a partly unknown path is known to be under, followed by UNKNOWN."""
     start = word.partition(UNKNOWN)[0].rpartition("/")[0]
     return f"{path_from(folder, start)}/{UNKNOWN}" if start else UNKNOWN
 
 
-def _edited(step: Step) -> list[str]:
-    name, arguments = step.name, step.arguments
+def _edited_files(step: Step) -> list[str]:
+    """Returns the files that the program itself writes, as far as its arguments name them."""
+    name = step.name
+    arguments = step.arguments
     if name in ("tee", "sponge", "truncate", "ed", "ex", "dos2unix", "unix2dos"):
         return list(read_options(arguments, "-s -r -c --size" if name != "ed" else "").operands)
     if name == "dd":
-        return [word[3:] for word in arguments if word.startswith("of=")]
+        return [word.removeprefix("of=") for word in arguments if word.startswith("of=")]
     if name == "sort":
         return read_options(arguments, "-o --output").values("-o", "--output")
     if name in ("sed", "gsed", "perl", "ruby", "yq"):
-        script = ("-e", "-f", "--expression", "--file") if "sed" in name else ("-e", "-E")
-        options = read_options(arguments, " ".join(script) + " -M -m -I -r" * (name in ("perl", "ruby")))
-        files = [word for word in options.operands if word][0 if options.has(*script) else 1 :]
-        return files if options.has("-i", "--in-place", "--inplace") else []
+        return _edited_in_place(step)
     if name in ("awk", "gawk"):
         options = read_options(arguments, "-i -F -v --include")
         return list(options.operands[1:]) if "inplace" in options.values("-i", "--include") else []
     if name in ("cp", "mv", "install"):
-        return _overwritten(step)
+        return _overwritten_files(step)
     call = git_call(step)
     if call and call.command in _GIT_READERS:
         return read_options(call.arguments, "--output").values("--output")
     if name == "patch" or (call and call.command == "apply"):
         options = read_options(call.arguments if call else arguments, "-d --directory")
-        folder = path_from(call.folder if call else step.folder, "".join(options.values("-d")[-1:]))
-        return [] if options.has("--dry-run", "--check", "--stat", "--numstat") else [f"{folder}/{UNKNOWN}"]
+        if options.has("--dry-run", "--check", "--stat", "--numstat"):
+            return []
+        directories = options.values("-d")
+        folder = path_from(call.folder if call else step.folder, directories[-1] if directories else "")
+        # Only the patch itself says which files it changes.
+        return [f"{folder}/{UNKNOWN}"]
     return []
 
 
-def _overwritten(step: Step) -> list[str]:
-    """A copy or a move edits a file only if that is there already."""
+def _edited_in_place(step: Step) -> list[str]:
+    """Returns the files that sed, perl, ruby or yq edits with `-i`."""
+    script_options = ["-e", "-f", "--expression", "--file"] if "sed" in step.name else ["-e", "-E"]
+    other_valued = ["-M", "-m", "-I", "-r"] if step.name in ("perl", "ruby") else []
+    options = read_options(step.arguments, " ".join(script_options + other_valued))
+    if not options.has("-i", "--in-place", "--inplace"):
+        return []
+    # An empty operand is the backup suffix that BSD's sed wants.
+    operands = [word for word in options.operands if word]
+    # With no option for the script, the first operand is the script.
+    return operands if options.has(*script_options) else operands[1:]
+
+
+def _overwritten_files(step: Step) -> list[str]:
+    """Returns the files that a copy or a move replaces. One that it only creates does not count as edited."""
     options = read_options(step.arguments, "-t -m -o -g --target-directory")
     *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
     if not is_known(target):
         return [target]
-    into = os.path.isdir(target := path_from(step.folder, target)) if is_known(step.folder) else False
-    targets = [os.path.join(target, os.path.basename(each)) for each in sources] if into else [target] * bool(sources)
+    if not sources:
+        return []
+    if is_known(step.folder):
+        target = path_from(step.folder, target)
+    targets = [target]
+    if is_known(step.folder) and os.path.isdir(target):
+        targets = [os.path.join(target, os.path.basename(source)) for source in sources]
     return [each for each in targets if not is_known(each) or os.path.exists(each)]

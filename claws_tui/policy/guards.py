@@ -20,7 +20,7 @@ _REWRITES = "rewrites the history that teammates' branches start from. Merge ins
 _DELETES = "deletes whole folders. Remove single files by name, or have a teammate do it"
 _ABORTS = "throws the merge away. Resolve the conflicted files and commit, or ask the user for `claws undo`"
 
-_SUSPECT = re.compile(r"\b(?:rm|git|find|rsync|eval|sed|tee)\b|[>{]", re.IGNORECASE)
+_MAY_DESTROY = re.compile(r"\b(?:rm|git|find|rsync|eval|sed|tee)\b|[>{]", re.IGNORECASE)
 _DELETING_CODE = re.compile(
     r"\b(?:rmtree|remove_tree|rm_rf?|rimraf)\b|\brm(?:dir)?(?:Sync)?\s*\((?:[^()]|\([^()]*\))*recursive"
     r"|(?:system|subprocess|popen|exec)[^\n]{0,40}\brm\W{1,5}-\w*[rR]"
@@ -28,7 +28,9 @@ _DELETING_CODE = re.compile(
 _DELETERS = ("rimraf", "del-cli", "shred", "trash")
 _OWN_COMMIT = re.compile(r"(?:HEAD|ORIG_HEAD|@|[0-9a-f]{4,64})(?:@\{\d+\}|[~^]\d*)*|(?:refs/)?tags/[^\0]+", re.I)
 _LOOKS_LIKE_PATH = re.compile(r"^[.:/]|[*?\[]|/$|\.[A-Za-z]\w*$")
-_EVERYDAY = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
+_MAX_ALIAS_DEPTH = 5
+# No alias can replace one of git's own commands, so git need not be asked about these.
+_COMMON_GIT_COMMANDS = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
 
 
 class Repository(Protocol):
@@ -47,15 +49,29 @@ class Repository(Protocol):
 
 
 def lead_may_write(path: str, repository: Repository) -> bool:
-    """`path` is absolute, or has UNKNOWN in it."""
-    known = paths.real(Path(path.partition(UNKNOWN)[0]))
-    if not path.startswith("/") or (not is_known(path) and repository.workspace.is_relative_to(known)):
+    """Returns whether the lead may write `path`: only outside the workspace, or to resolve a conflict.
+
+    `path` is absolute, or has UNKNOWN in it.
+    """
+    known = _known_part(path)
+    if not path.startswith("/"):
         return False
-    return not known.is_relative_to(repository.workspace) or (is_known(path) and repository.is_conflicted(known))
+    if not is_known(path) and repository.workspace.is_relative_to(known):
+        # The unknown rest may lead into the workspace.
+        return False
+    if not known.is_relative_to(repository.workspace):
+        return True
+    return is_known(path) and repository.is_conflicted(known)
+
+
+def _known_part(path: str) -> Path:
+    """Returns the real path of as much of `path` as comes before anything unknown."""
+    return paths.real(Path(path.partition(UNKNOWN)[0]))
 
 
 def check_lead(script: Script, repository: Repository) -> None:
-    if not script.is_whole and _SUSPECT.search(script.text):
+    """Refuses a script that would let the lead destroy work or edit the workspace."""
+    if not script.is_whole and _MAY_DESTROY.search(script.text):
         raise ClawsError("The command could not be parsed, and so not checked. Write it as plain, simple commands.")
     for step in script.every_step():
         if problem := _lead_problem(step, repository):
@@ -70,22 +86,26 @@ def check_lead(script: Script, repository: Repository) -> None:
 
 
 def check_teammate(script: Script, repository: Repository) -> None:
+    """Refuses a script that would reset a teammate's branch to another branch."""
     for call in filter(None, map(git_call, script.every_step())):
         options = read_options(call.arguments)
-        if call.command == "reset" and options.has("--hard"):
-            for target in options.operands[:1]:
-                if not _OWN_COMMIT.fullmatch(target) or repository.is_branch(re.split("[~^]", target)[0]):
-                    raise ClawsError(
-                        "Refused: `git reset --hard` to a branch would drop the commits on yours. To take in another "
-                        "branch, `git merge` it. To go back, name HEAD, HEAD~N, a commit's id or tags/NAME outright."
-                    )
+        if call.command != "reset" or not options.has("--hard") or not options.operands:
+            continue
+        target = options.first_operand
+        if not _OWN_COMMIT.fullmatch(target) or repository.is_branch(re.split("[~^]", target)[0]):
+            raise ClawsError(
+                "Refused: `git reset --hard` to a branch would drop the commits on yours. To take in another "
+                "branch, `git merge` it. To go back, name HEAD, HEAD~N, a commit's id or tags/NAME outright."
+            )
 
 
 def with_aliases(script: Script, repository: Repository, depth: int = 0) -> Script:
-    """With the steps that its git aliases stand for added."""
+    """Returns `script` with the steps that its git aliases stand for added."""
+    if depth >= _MAX_ALIAS_DEPTH:
+        return script
     steps = script.steps
-    for call in filter(None, map(git_call, script.every_step() if depth < 5 else ())):
-        may_be_alias = call.command not in (*_EVERYDAY, *_GIT) and is_known(call.command)
+    for call in filter(None, map(git_call, script.every_step())):
+        may_be_alias = call.command not in (*_COMMON_GIT_COMMANDS, *_GIT_RULES) and is_known(call.command)
         if may_be_alias and (value := repository.alias(call.command)):
             meant = read_script(alias_script(value, call.arguments), call.folder, {})
             steps += with_aliases(meant, repository, depth + 1).steps
@@ -93,144 +113,179 @@ def with_aliases(script: Script, repository: Repository, depth: int = 0) -> Scri
 
 
 def _lead_problem(step: Step, repository: Repository) -> str | None:
-    name, arguments = step.name, step.arguments
-    if not is_known(name):
+    """Returns why the lead may not run `step`, as the end of a sentence about it, or None if the lead may."""
+    if not is_known(step.name):
         return _SPELL_OUT
     if call := git_call(step):
         return _git_problem(call, repository)
-    options = read_options(arguments)
+    options = read_options(step.arguments)
+    if _deletes_folders(step, options):
+        return _DELETES
+    if step.name == "rm" and not (options.is_known and is_known(*options.operands)):
+        return _SPELL_OUT
+    return None
+
+
+def _deletes_folders(step: Step, options: Options) -> bool:
+    """Returns whether `step` deletes a folder, or files that it does not name one by one."""
+    name = step.name
     if name == "rm":
-        deletes = options.has("-r", "-R", "--recursive")
-        return _DELETES if deletes else None if options.is_known and is_known(*options.operands) else _SPELL_OUT
+        return options.has("-r", "-R", "--recursive")
     if name == "find":
-        deletes = "-delete" in map(str.lower, arguments) or any(each.name in ("rm", "unlink") for each in step.inner)
-    elif name == "rsync":
-        deleting = any(option.startswith(("--del", "--remove-source")) for option, _ in options.given)
-        deletes = deleting and not options.has("-n", "--dry-run")
-    elif is_python(name) or name in ("node", "perl", "ruby", "bun", "deno"):
-        given = "-c -e -E --eval" + " -p --print" * (name in ("node", "bun"))
-        code = read_options(arguments, given + " -W -X" * is_python(name), stop=True).values(*given.split())
-        deletes = any(map(_DELETING_CODE.search, [*code, step.text or ""]))
-    else:
-        deletes = name.partition("@")[0] in _DELETERS or (name == "unlink" and not options.is_known)
-    return _DELETES if deletes else None
+        runs_rm = any(each.name in ("rm", "unlink") for each in step.inner)
+        return runs_rm or "-delete" in map(str.lower, step.arguments)
+    if name == "rsync":
+        deletes = any(option.startswith(("--del", "--remove-source")) for option, _ in options.given)
+        return deletes and not options.has("-n", "--dry-run")
+    if is_python(name) or name in ("node", "perl", "ruby", "bun", "deno"):
+        return any(map(_DELETING_CODE.search, _inline_code(step)))
+    if name == "unlink":
+        return not options.is_known
+    # `npx` takes a version after the name: `rimraf@5`.
+    return name.partition("@")[0] in _DELETERS
+
+
+def _inline_code(step: Step) -> list[str]:
+    """Returns the code that an interpreter is given in its options and on its standard input."""
+    code_options = ["-c", "-e", "-E", "--eval"]
+    if step.name in ("node", "bun"):
+        code_options += ["-p", "--print"]
+    other_valued = ["-W", "-X"] if is_python(step.name) else []
+    options = read_options(step.arguments, " ".join(code_options + other_valued), stop=True)
+    return [*options.values(*code_options), step.text or ""]
 
 
 def _git_problem(call: GitCall, repository: Repository) -> str | None:
     if not is_known(call.command):
         return _SPELL_OUT
-    if call.command not in _GIT:
+    if call.command not in _GIT_RULES:
         return None
-    valued, judge = _GIT[call.command]
+    valued, rule = _GIT_RULES[call.command]
     options = read_options(call.arguments, valued)
     if options.has("-h", "--help"):
         return None
     if call.command == "branch" and not options.has("-D", "-f", "--force"):
         # A name that is known only when it runs is harmless where nothing is forced.
-        return judge(call, options, repository)
+        return rule(call, options, repository)
     if call.command == "merge" and any(not each.startswith(UNKNOWN) for each in options.operands):
         # Git takes no `--abort` beside the name of a branch.
-        return judge(call, options, repository)
+        return rule(call, options, repository)
     if call.command == "worktree":
         # Only its first word decides what it does.
         options = Options(options.given, options.operands[:1])
-    return judge(call, options, repository) or (None if options.is_known else _SPELL_OUT)
+    if problem := rule(call, options, repository):
+        return problem
+    return None if options.is_known else _SPELL_OUT
 
 
-def _discards(call: GitCall, files: tuple[str, ...], repository: Repository) -> str | None:
-    """Taking one side of a conflict is a way to resolve it."""
+def _discard_problem(call: GitCall, files: tuple[str, ...], repository: Repository) -> str | None:
+    """Returns the problem with overwriting `files`: none if all are conflicted, since taking one side resolves them."""
     places = [path_from(call.folder, file) for file in files]
     resolves = places and all(is_known(each) and repository.is_conflicted(paths.real(Path(each))) for each in places)
     return None if resolves else _DISCARDS
 
 
-def _checkout(call: GitCall, options: Options, repository: Repository) -> str | None:
-    operands = options.operands
+def _checkout_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
     if options.has("-f", "-F", "--force", "-p", "--patch", "--pathspec-from-file"):
         return _DISCARDS
-    if options.dashes is not None or not operands or not is_known(*operands):
-        files = operands[options.dashes :] if options.dashes is not None else ()
-    elif options.has("-b", "-B", "--orphan") or repository.is_revision(operands[0]):
-        files = operands[1:]
-    else:
-        is_file = os.path.lexists(path_from(call.folder, operands[0]).replace(UNKNOWN, ""))
-        if not is_file and (options.has("--ours", "--theirs") or _LOOKS_LIKE_PATH.search(operands[0])):
-            # A branch that only the remote has so far can look like a file: `release-1.x`.
-            is_file = not repository.is_revision(f"refs/remotes/origin/{operands[0]}")
-        files = operands if is_file else operands[1:]
-    return _discards(call, files, repository) if files else None
+    files = _checked_out_files(call, options, repository)
+    return _discard_problem(call, files, repository) if files else None
 
 
-def _restore(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _checked_out_files(call: GitCall, options: Options, repository: Repository) -> tuple[str, ...]:
+    """Returns the operands of `git checkout` that name files. The first may name a revision instead."""
+    operands = options.operands
+    if options.dashes is not None:
+        return operands[options.dashes :]
+    if not operands or not is_known(*operands):
+        return ()
+    first = operands[0]
+    if options.has("-b", "-B", "--orphan") or repository.is_revision(first):
+        return operands[1:]
+    is_file = os.path.lexists(path_from(call.folder, first).replace(UNKNOWN, ""))
+    if not is_file and (options.has("--ours", "--theirs") or _LOOKS_LIKE_PATH.search(first)):
+        # A branch that only the remote has so far can look like a file: `release-1.x`.
+        is_file = not repository.is_revision(f"refs/remotes/origin/{first}")
+    return operands if is_file else operands[1:]
+
+
+def _restore_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
     only_unstages = options.has("-S", "--staged") and not options.has("-W", "--worktree")
-    return None if only_unstages else _discards(call, options.operands, repository)
+    return None if only_unstages else _discard_problem(call, options.operands, repository)
 
 
-def _push(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _push_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
     forced = options.has("-f", "-F", "--force-with-lease", "--force-if-includes", "--mirror")
     if forced or any(each.startswith("+") for each in options.operands):
         return "overwrites history on the remote. Fetch, merge, and push without force"
     return None
 
 
-def _worktree(call: GitCall, options: Options, repository: Repository) -> str | None:
-    if "".join(options.operands).lower() in ("remove", "prune", "move") and not options.has("-n", "--dry-run"):
+def _worktree_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+    if options.first_operand.lower() in ("remove", "prune", "move") and not options.has("-n", "--dry-run"):
         return "takes a teammate's worktree away. Use TeamMerge with cleanup, which saves its work first"
     return None
 
 
-def _pull(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _pull_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
     settings = (each.lower().partition("=") for each in call.options.values("-c"))
     ways = [*options.values("-r", "--rebase"), *(value for key, _, value in settings if key.endswith(".rebase"))]
     return _REWRITES if set(ways) - {"false", "no"} else None
 
 
-def _branch(call: GitCall, options: Options, repository: Repository) -> str | None:
-    if options.has("-D", "-M", "-m", "-f", "--force", "--move") and any(
-        n.startswith("team/") for n in options.operands
-    ):
+def _branch_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+    names_team_branch = any(name.startswith("team/") for name in options.operands)
+    if names_team_branch and options.has("-D", "-M", "-m", "-f", "--force", "--move"):
         return "takes a teammate's branch away. Use TeamMerge with cleanup, which saves its work first"
     return None
 
 
-_Judge = Callable[[GitCall, Options, Repository], str | None]
+_GitRule = Callable[[GitCall, Options, Repository], str | None]
 
 
-def _when(problem: str, given: str = "", unless: str = "") -> _Judge:
-    def judge(call: GitCall, options: Options, repository: Repository) -> str | None:
-        return problem if (not given or options.has(*given.split())) and not options.has(*unless.split()) else None
+def _refuse(problem: str, given: str = "", *, unless: str = "") -> _GitRule:
+    """Returns a rule that finds `problem` if any option of `given` is there (always, if empty) and none of `unless`."""
 
-    return judge
+    def rule(call: GitCall, options: Options, repository: Repository) -> str | None:
+        applies = not given or options.has(*given.split())
+        return problem if applies and not options.has(*unless.split()) else None
+
+    return rule
 
 
 # For each of git's commands that can destroy work: its options that take a value, and when it does.
-_GIT: dict[str, tuple[str, _Judge]] = {
-    "reset": ("", _when(_DISCARDS, "--hard --merge")),
-    "clean": ("-e --exclude", _when("deletes untracked files for good. `git clean -n` lists them", "", "-n --dry-run")),
-    "push": ("-o --push-option --repo", _push),
-    "rebase": ("", _when(_REWRITES)),
-    "filter-branch": ("", _when(_REWRITES)),
-    "filter-repo": ("", _when(_REWRITES)),
-    "branch": ("", _branch),
-    "pull": ("-s -X", _pull),
-    "worktree": ("-b -B --expire --reason", _worktree),
-    "checkout": ("-b -B --orphan", _checkout),
-    "restore": ("-s --source", _restore),
-    "switch": ("-c -C --create --force-create --orphan", _when(_DISCARDS, "-f --force --discard-changes")),
-    "checkout-index": ("", _when(_DISCARDS, "-f --force")),
-    "read-tree": ("", _when(_DISCARDS, "--reset")),
-    "merge": ("-m -F -s -X --message --file --strategy", _when(_ABORTS, "--abort --quit")),
-    "rm": ("", _when(_DELETES, "-r -R", "--cached -n --dry-run")),
+_GIT_RULES: dict[str, tuple[str, _GitRule]] = {
+    "reset": ("", _refuse(_DISCARDS, "--hard --merge")),
+    "clean": (
+        "-e --exclude",
+        _refuse("deletes untracked files for good. `git clean -n` lists them", unless="-n --dry-run"),
+    ),
+    "push": ("-o --push-option --repo", _push_problem),
+    "rebase": ("", _refuse(_REWRITES)),
+    "filter-branch": ("", _refuse(_REWRITES)),
+    "filter-repo": ("", _refuse(_REWRITES)),
+    "branch": ("", _branch_problem),
+    "pull": ("-s -X", _pull_problem),
+    "worktree": ("-b -B --expire --reason", _worktree_problem),
+    "checkout": ("-b -B --orphan", _checkout_problem),
+    "restore": ("-s --source", _restore_problem),
+    "switch": ("-c -C --create --force-create --orphan", _refuse(_DISCARDS, "-f --force --discard-changes")),
+    "checkout-index": ("", _refuse(_DISCARDS, "-f --force")),
+    "read-tree": ("", _refuse(_DISCARDS, "--reset")),
+    "merge": ("-m -F -s -X --message --file --strategy", _refuse(_ABORTS, "--abort --quit")),
+    "rm": ("", _refuse(_DELETES, "-r -R", unless="--cached -n --dry-run")),
 }
 
 
 def check_anyone(script: Script, closed_to_writing: Callable[[Path], None]) -> None:
-    """What no agent may do. The sandbox stops these too, but not at every level, and with no word of why."""
+    """Refuses what no agent may do. The sandbox stops these too, but not at every level, and gives no reason."""
     steps = list(script.every_step())
     hides_itself = "THCLAWS_TEAM_AGENT" in script.text or any(
         step.name == "env" and {"-i", "-", "--ignore-environment"} & set(step.arguments) for step in steps
     )
     if hides_itself and any(step.name in ("claws", "claws_tui") for step in steps):
         raise ClawsError("An agent's shell may not run claws as if it were the user. Use your own tools.")
-    for path in (path for step in steps for path in effects.written_files(step) if path.startswith("/")):
-        closed_to_writing(paths.real(Path(path.partition(UNKNOWN)[0])))
+    for step in steps:
+        for path in effects.written_files(step):
+            if path.startswith("/"):
+                closed_to_writing(_known_part(path))

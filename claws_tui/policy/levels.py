@@ -15,22 +15,28 @@ from claws_tui.state.taint import Marks, Writer
 GIT = ".git"
 # A folder with more new files than this, and no old one, is marked whole.
 MANY_FILES = 50
-# What in git's folder holds content or words. The index is rewritten by commands that only look.
+# What in git's folder holds file content or commit messages. The index is rewritten by commands that only look.
 _GIT_CONTENT = ("objects", "refs", "logs", "packed-refs", "COMMIT_EDITMSG")
+_NEVER = "(?!)"
 
 
 @functools.lru_cache(maxsize=256)
 def glob_matcher(*globs: str) -> Callable[[str], object]:
-    """Globs as .gitignore has them, for a path from the top of a checkout. A folder's path ends in a slash."""
+    """Returns a function that tests a path against `globs`, which are as in .gitignore.
+
+    The path is from the top of a checkout, and a folder's ends in a slash.
+    """
     from pathspec import PathSpec
 
     patterns = PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", each) for each in globs]).patterns
     sources = [each.regex.pattern for each in patterns if each.include and each.regex]
-    return re.compile("|".join(f"(?:{re.sub(r'[(][?]P<[a-z_]+>', '(?:', each)})" for each in sources) or "(?!)").search
+    # The patterns are joined into one, in which a group's name may not occur twice.
+    unnamed = [re.sub(r"\(\?P<[a-z_]+>", "(?:", source) for source in sources]
+    return re.compile("|".join(f"(?:{source})" for source in unnamed) or _NEVER).search
 
 
-def _elsewhere(workspace: Path, written: str) -> Iterator[Path]:
-    """What a glob names that a path from the top would not match: behind a link, or outside the workspace."""
+def _indirect_matches(workspace: Path, written: str) -> Iterator[Path]:
+    """Yields the real paths that a glob names behind a link or outside the workspace, where no name would match."""
     expanded = os.path.expanduser(written)
     pattern = re.sub(r"^(?:\.?/|\*\*/)+|(?:/|/\*\*)+$", "", expanded)
     first, _, rest = pattern.partition("/")
@@ -38,30 +44,38 @@ def _elsewhere(workspace: Path, written: str) -> Iterator[Path]:
     only_outside = expanded.startswith("/") and rest and not os.path.lexists(workspace / first)
     top = Path("/") if written.startswith(("~", "//")) or only_outside else workspace
     for name in glob.glob(pattern, root_dir=top, include_hidden=True):
-        if (path := paths.real(top / name)) != workspace / name and not workspace.is_relative_to(path):
+        path = paths.real(top / name)
+        if path != workspace / name and not workspace.is_relative_to(path):
             yield path
 
 
 class Levels:
+    """Looks up the classification level of paths."""
+
     def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks, kept: Path) -> None:
         """`kept` holds what is left of removed worktrees, each two folders down."""
-        self._workspace, self._marks, self._kept = workspace, marks, kept
+        self._workspace = workspace
+        self._marks = marks
+        self._backups = kept
         inside = {os.path.expanduser(each).removeprefix(str(workspace)): level for each, level in globs.items()}
-        self._named, self._outside = dict(marks.paths), dict[Path, Level]()
+        # The levels of single files and folders: by their names in a checkout, or by their paths outside.
+        self._named = dict(marks.paths)
+        self._outside: dict[Path, Level] = {}
         for written, level in sorted(globs.items(), key=lambda item: item[1].rank):
-            for path in _elsewhere(workspace, written):
-                if (found := paths.split(workspace, path)) is None:
+            for path in _indirect_matches(workspace, written):
+                found = paths.split(workspace, path)
+                if found is None:
                     self._outside[path] = level
                 elif level.rank > self._named.get(found[1], Level.PUBLIC).rank:
                     self._named[found[1]] = level
-        self._matchers = [
-            (level, glob_matcher(*chosen))
-            for level in reversed(Level)
-            if (chosen := [each for each, given in inside.items() if given is level])
-        ]
+        # Highest level first.
+        self._matchers = []
+        for level in reversed(Level):
+            if chosen := [each for each, given in inside.items() if given is level]:
+                self._matchers.append((level, glob_matcher(*chosen)))
 
     def of_name(self, name: str) -> Level:
-        """`name` is a path from the top of a checkout. Where several rules cover it, the highest wins."""
+        """Returns the level of `name`, a path from the top of a checkout. Of several rules, the highest wins."""
         level = next((level for level, matches in self._matchers if matches(name)), Level.PUBLIC)
         name = name.rstrip("/")
         while name and self._named:
@@ -71,13 +85,16 @@ class Levels:
         return level
 
     def of(self, path: Path) -> Level:
-        if path.is_relative_to(self._kept):
-            return self.of_name("/".join(path.relative_to(self._kept).parts[2:]) + "/" * path.is_dir())
-        if (found := paths.split(self._workspace, path)) is None:
+        """Returns the level of a real path, counting a classified agent that may be writing it now."""
+        if path.is_relative_to(self._backups):
+            name = "/".join(path.relative_to(self._backups).parts[2:])
+            return self.of_name(_glob_name(name, path.is_dir()))
+        found = paths.split(self._workspace, path)
+        if found is None:
             given = (level for place, level in self._outside.items() if path.is_relative_to(place))
             return max(given, key=lambda level: level.rank, default=Level.PUBLIC)
         top, name = found
-        levels = [self.of_name(name + "/" * path.is_dir())]
+        levels = [self.of_name(_glob_name(name, path.is_dir()))]
         levels += [
             writer.level
             for writer in self._marks.writers.values()
@@ -86,37 +103,47 @@ class Levels:
         return max(levels, key=lambda level: level.rank)
 
     def above(self, level: Level) -> dict[Path, Level]:
-        """Every file above `level`, in any checkout or outside. A folder stands for its files where all are."""
-        tops = [*checkouts(self._workspace), *self._kept.glob("*/*")]
+        """Returns every file above `level`, in any checkout or outside. A folder stands for its files where all are."""
+        tops = [*checkouts(self._workspace), *self._backups.glob("*/*")]
         outside = {path: own for path, own in self._outside.items() if own.rank > level.rank}
         return outside | dict(each for top in tops for each in self._above(level, top, ""))
 
     def _above(self, level: Level, folder: Path, prefix: str) -> Iterator[tuple[Path, Level]]:
         for entry in _entries(folder, prefix):
             is_folder = entry.is_dir(follow_symlinks=False)
-            own = self.of_name(name := prefix + entry.name + "/" * is_folder)
-            if is_above := own.rank > level.rank:
+            name = _glob_name(prefix + entry.name, is_folder)
+            own = self.of_name(name)
+            level_below = level
+            if own.rank > level.rank:
                 yield Path(entry.path), own
-            level_below = own if is_above else level
+                level_below = own
             if is_folder and level_below is not Level.RESTRICTED:
                 yield from self._above(level_below, Path(entry.path), name)
 
 
+def _glob_name(name: str, is_folder: bool) -> str:
+    """Returns `name` as globs match it: a folder's ends in a slash."""
+    return f"{name}/" if is_folder else name
+
+
 def _entries(folder: Path, prefix: str) -> list[os.DirEntry[str]]:
+    """Returns the entries of `folder`, less links. An empty `prefix` means a checkout's top, which has more to skip."""
     skipped = () if prefix else (GIT, WORKTREES, paths.STATE)
     try:
         with os.scandir(folder) as entries:
             return [entry for entry in entries if entry.name not in skipped and not entry.is_symlink()]
     except OSError:
+        # The folder has gone, or is closed to the user and so to the user's agents too.
         return []
 
 
 def checkouts(workspace: Path) -> list[Path]:
+    """Returns the workspace and each of its worktrees."""
     return [workspace, *(Path(entry.path) for entry in _entries(workspace / WORKTREES, "/") if entry.is_dir())]
 
 
 def identity_of(path: Path) -> tuple[int, int] | None:
-    """What a rename leaves as it was. A deleted file's inode is soon used again, so its time counts too."""
+    """Returns what identifies a file across a rename. A deleted file's inode is soon reused, so its time counts too."""
     try:
         status = path.lstat()
     except OSError:
@@ -125,6 +152,7 @@ def identity_of(path: Path) -> tuple[int, int] | None:
 
 
 def names_under(folder: Path, prefix: str = "") -> Iterator[str]:
+    """Yields the name of every file and folder under `folder`."""
     for entry in _entries(folder, prefix):
         yield prefix + entry.name
         if entry.is_dir():
@@ -132,22 +160,28 @@ def names_under(folder: Path, prefix: str = "") -> Iterator[str]:
 
 
 def reach_of(workspace: Path, writer: Writer) -> list[Path]:
-    return [workspace, *([workspace / writer.worktree] if writer.worktree else [])]
+    """Returns the checkouts that `writer` can write to."""
+    return [workspace, workspace / writer.worktree] if writer.worktree else [workspace]
 
 
 def changed_since(folder: Path, since: float, prefix: str = "") -> tuple[list[str], int, bool]:
-    """The names of what was written under `folder`, how many files that is, and whether it is all of them."""
-    names, files, whole = [], 0, True
+    """Returns the names of what was written under `folder`, how many files that is, and whether it is all of them."""
+    names: list[str] = []
+    files = 0
+    all_new = True
     for entry in _entries(folder, prefix):
         name = prefix + entry.name
         if entry.is_dir():
-            inner, number, is_new = changed_since(Path(entry.path), since, f"{name}/")
-            names += [name] if is_new and number > MANY_FILES else inner
+            inner_names, inner_files, is_new = changed_since(Path(entry.path), since, f"{name}/")
+            names += [name] if is_new and inner_files > MANY_FILES else inner_names
+            files += inner_files
         else:
-            number = is_new = _is_new(entry.path, since)
-            names += [name] * is_new
-        files, whole = files + number, whole and is_new
-    return names, files, whole
+            is_new = _is_new(entry.path, since)
+            if is_new:
+                names.append(name)
+                files += 1
+        all_new = all_new and is_new
+    return names, files, all_new
 
 
 def _is_new(path: str | Path, since: float) -> bool:
@@ -158,5 +192,6 @@ def _is_new(path: str | Path, since: float) -> bool:
 
 
 def git_changed_since(git_folder: Path, since: float) -> bool:
+    """Returns whether a commit, a ref or an object was written in `git_folder` since the given time."""
     parts = [git_folder / name for name in _GIT_CONTENT]
     return any(changed_since(part, since, "/")[0] if part.is_dir() else _is_new(part, since) for part in parts)

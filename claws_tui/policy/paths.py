@@ -17,19 +17,22 @@ _OFF_LIMITS = {
 
 
 def real(path: Path) -> Path:
-    """With every link followed, a dangling one too."""
+    """Returns `path` with every link followed, a dangling one too."""
     return Path(os.path.realpath(path))
 
 
 def resolve(cwd: Path, written: str) -> Path:
-    """A relative path is taken from the agent's working folder, which for most teammates is their worktree."""
+    """Returns the real path that an agent means by `written`.
+
+    A relative path is taken from the agent's working folder, which for most teammates is their worktree.
+    """
     if not written.strip() or "\0" in written:
         raise ClawsError("The path is empty or holds a NUL. Give a file's path.")
     return real(cwd / os.path.expanduser(written))
 
 
 def split(workspace: Path, path: Path) -> tuple[Path, str] | None:
-    """The top of the checkout that holds `path`, and the path from there. None outside the workspace."""
+    """Returns the top of the checkout that holds `path` and the path from there, or None outside the workspace."""
     if not path.is_relative_to(workspace):
         return None
     parts = path.relative_to(workspace).parts
@@ -42,6 +45,7 @@ def within(path: Path, folders: Sequence[Path]) -> bool:
 
 
 def temp_root() -> Path:
+    """Returns the folder that holds the temp folders of this user's agents."""
     import tempfile
 
     return real(Path(tempfile.gettempdir())) / f"claws-{os.getuid()}"
@@ -55,38 +59,45 @@ class Reach:
     team_folder: Path
     cwd: Path
     temp: Path
-    # Outside the workspace, apart from its temp folder.
+    # The folders outside the workspace that the agent may write, besides its temp folder.
     writable: Sequence[Path]
-    # Its own saved output and transcript, the user's skills, and `bash.sandbox_write_paths`.
+    # The agent's own saved output and transcript, the user's skills, and `bash.sandbox_write_paths`.
     readable: Sequence[Path]
-    # Where anything is classified, other agents' mail and transcripts are.
+    # True where anything is classified, since other agents' messages and transcripts may then quote it.
     state_is_hidden: bool
 
     @property
     def worktree(self) -> Path | None:
+        """Returns the top of the agent's own worktree, or None if the agent works in the shared tree."""
         found = split(self.workspace, self.cwd)
         return found[0] if found and found[0] != self.workspace else None
 
     def is_state(self, path: Path) -> bool:
+        """Returns whether `path` is in a folder of team state."""
         return within(path, [self.team_folder, *(self.workspace / STATE / name for name in ("state", "team"))])
 
+    def _is_own_state(self, path: Path) -> bool:
+        return within(path, [folder for folder in self.readable if self.is_state(folder)])
+
     def check_read(self, path: Path, written: str) -> None:
-        if (
-            self.state_is_hidden
-            and self.is_state(path)
-            and not within(path, list(filter(self.is_state, self.readable)))
-        ):
+        """Refuses a path that the agent may not read. `written` is the path as the agent gave it."""
+        if self.state_is_hidden and self.is_state(path) and not self._is_own_state(path):
             raise ClawsError(f"{path} is the team's state, which is closed where paths are classified. Use the tools.")
         if not within(path, [self.workspace, self.temp, *self.readable]):
             raise self._outside(path, written)
 
     def check_write(self, path: Path, written: str) -> None:
-        if (found := split(self.workspace, path)) is None:
+        """Refuses a path that the agent's file tools may not write. `written` is the path as the agent gave it."""
+        found = split(self.workspace, path)
+        if found is None:
             if within(path, [self.temp, *self.writable]) and not self.is_state(path):
                 return
             raise self._outside(path, written)
         top, inner = found
-        for part in [*inner.lower().split("/"), *([STATE] if self.is_state(path) else [])]:
+        parts = inner.lower().split("/")
+        if self.is_state(path):
+            parts.append(STATE)
+        for part in parts:
             if part in _OFF_LIMITS:
                 raise ClawsError(f"{path} cannot be written: {part}/ {_OFF_LIMITS[part]}.")
         self.check_command_write(path)
@@ -104,14 +115,16 @@ class Reach:
         return True
 
     def check_command_write(self, path: Path) -> None:
-        """What bubblewrap keeps read-only inside the workspace."""
+        """Refuses a path inside the workspace that bubblewrap keeps read-only."""
         top, inner = split(self.workspace, path) or (self.workspace, "")
         if self.is_state(path) or re.match(rf"(?:\{STATE}|\.git/hooks|\.git/config)(?:/|$)", inner):
             raise ClawsError(
                 f"{path} cannot be written: claws' files and git's hooks and config are the user's to change."
             )
         if top not in (self.workspace, self.worktree):
-            raise ClawsError(f"{path} is in another member's worktree. Ask its owner for the change with SendMessage.")
+            raise ClawsError(
+                f"{path} is in another teammate's worktree. Ask its owner for the change with SendMessage."
+            )
 
     def _outside(self, path: Path, written: str) -> ClawsError:
         way = "" if str(path) == written else f" leads to {path}, which"

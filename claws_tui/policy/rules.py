@@ -12,7 +12,7 @@ from claws_tui.policy.script import TRANSPARENT, Script
 from claws_tui.policy.words import UNKNOWN, Step, git_call, is_known, path_from
 
 # A rule about reading or editing a path holds for every tool that does.
-_FAMILIES = {"Grep": ("Read",), "Glob": ("Read",), "Write": ("Edit",), "Edit": ("Write",)}
+_RELATED_TOOLS = {"Grep": ("Read",), "Glob": ("Read",), "Write": ("Edit",), "Edit": ("Write",)}
 
 
 @dataclass(frozen=True)
@@ -23,29 +23,37 @@ class Rule:
     pattern: str | None
 
     def is_about(self, tool: str) -> bool:
-        return any(same_tool(self.tool, each) for each in (tool, *_FAMILIES.get(tool, ())))
+        return any(same_tool(self.tool, each) for each in (tool, *_RELATED_TOOLS.get(tool, ())))
 
     def fits_text(self, text: str) -> bool:
-        """`*` is any text. At the end, after a space or a colon, it may also be nothing."""
+        """Returns whether the pattern matches `text`.
+
+        `*` is any text. At the end, after a space or a colon, it may also be nothing.
+        """
         pattern, is_open = re.subn(r"(?::| )\*$", "", self.pattern or "*")
         wanted = ".*".join(map(re.escape, pattern.split("*"))) + ("(?:[ :].*)?" if is_open else "")
         return re.fullmatch(wanted, text, re.DOTALL) is not None
 
     def fits_subject(self, subject: str) -> bool:
-        """For a tool that takes a name, such as `Agent(reviewer, tester)`, or an address."""
+        """Returns whether the pattern matches a name or an address, as in `Agent(reviewer, tester)`."""
         if self.pattern and self.pattern.startswith("domain:"):
             subject = "domain:" + re.sub(r"^\w+://(?:[^/@]*@)?|[:/?].*", "", subject)
         return any(replace(self, pattern=each.strip()).fits_text(subject) for each in (self.pattern or "*").split(","))
 
     def fits_path(self, workspace: Path, path: Path) -> bool:
-        """As .gitignore has it, from the top of a checkout; `//` and `~/` start an absolute path."""
+        """Returns whether the pattern matches `path`.
+
+        Patterns are as in .gitignore, from the top of a checkout; `//` and `~/` start an absolute path.
+        """
         if self.pattern is None:
             return True
-        pattern, slash = os.path.expanduser(self.pattern), "/" * os.path.isdir(path)
+        pattern = os.path.expanduser(self.pattern)
+        slash = "/" if os.path.isdir(path) else ""
         found = paths.split(workspace, path)
         if found and not self.pattern.startswith(("//", "~")) and levels.glob_matcher(pattern)(found[1] + slash):
             return True
-        places = [path, *([workspace / found[1]] if found else [])]
+        # An absolute pattern for a file of the workspace also covers that file in each worktree.
+        places = [path, workspace / found[1]] if found else [path]
         matches = levels.glob_matcher("/" + pattern.lstrip("/"))
         return pattern.startswith("/") and any(matches(str(place)[1:] + slash) for place in places)
 
@@ -57,10 +65,12 @@ def parse(written: str) -> Rule:
 
 
 def about(tool: str, written: Iterable[str]) -> list[Rule]:
+    """Returns those of the `written` rules that concern `tool`."""
     return [rule for rule in map(parse, written) if rule.is_about(tool)]
 
 
-def _as_written(step: Step) -> Iterator[str]:
+def _texts_to_allow(step: Step) -> Iterator[str]:
+    """Yields the forms of `step` that an allow rule may match. None drops a word that could change what runs."""
     variables = () if effects.has_plain_variables(step) else step.variables
     yield " ".join([*variables, *step.words])
     yield " ".join([*step.variables, *step.words])
@@ -68,21 +78,24 @@ def _as_written(step: Step) -> Iterator[str]:
         yield " ".join(["git", call.command, *call.arguments])
 
 
-def _however_written(step: Step) -> Iterator[str]:
-    yield from _as_written(step)
+def _texts_to_deny(step: Step) -> Iterator[str]:
+    """Yields the forms of `step` that a deny rule may match, with and without its variables, folder and git options."""
+    yield from _texts_to_allow(step)
     yield " ".join([step.name, *step.arguments])
     if call := git_call(step):
         yield " ".join(["git", call.command, *call.arguments])
 
 
 def denial_of(script: Script, deny: Sequence[str], workspace: Path) -> Rule | None:
-    """The first rule that names a step of the command, or a file that its words show it to read or write."""
+    """Returns the first deny rule that names a step of `script`, or a file that a step visibly reads or writes."""
     steps = list(script.every_step())
     for rule in about("Bash", deny):
-        if rule.fits_text(script.text.strip()) or any(rule.fits_text(t) for s in steps for t in _however_written(s)):
+        texts = (text for step in steps for text in _texts_to_deny(step))
+        if rule.fits_text(script.text.strip()) or any(map(rule.fits_text, texts)):
             return rule
         # In what could not be parsed, a mention has to count.
-        if not script.is_whole and re.split(r"[: ]?\*", rule.pattern or "")[0] in script.text:
+        fixed_start = re.split(r"[: ]?\*", rule.pattern or "")[0]
+        if not script.is_whole and fixed_start in script.text:
             return rule
     for tool, named in (("Edit", effects.written_files), ("Read", _named_files)):
         for rule in (each for each in about(tool, deny) if each.pattern):
@@ -93,25 +106,32 @@ def denial_of(script: Script, deny: Sequence[str], workspace: Path) -> Rule | No
 
 
 def _named_files(step: Step) -> Iterator[str]:
+    """Yields the existing files that `step` may read, as far as its words name them."""
     words = step.inputs if step.name in ("echo", "printf", "ls", "test") else (*step.arguments, *step.inputs)
-    return (path for word in words if is_known(path := path_from(step.folder, word)) and os.path.isfile(path))
+    for word in words:
+        path = path_from(step.folder, word)
+        if is_known(path) and os.path.isfile(path):
+            yield path
 
 
 def covers(
     script: Script, rules: Sequence[Rule], is_free: Callable[[Step], bool], may_write: Callable[[str], bool]
 ) -> bool:
-    """Whether every step is named by a rule or needs none. A rule for one never covers another chained to it."""
+    """Returns whether every step is allowed by a rule or needs none. A rule never covers a step chained to its own."""
 
     def is_covered(step: Step) -> bool:
         if not all(may_write(path_from(step.folder, each)) for each in step.outputs):
             return False
-        is_named = step.name != UNKNOWN and any(rule.fits_text(text) for rule in rules for text in _as_written(step))
+        is_named = step.name != UNKNOWN and any(
+            rule.fits_text(text) for rule in rules for text in _texts_to_allow(step)
+        )
         if is_named and step.name not in (*TRANSPARENT, "find", "fd"):
             # What `sudo` or `uv run` goes on to run is in the words that the rule has matched.
             return True
-        only_wraps = step.name in TRANSPARENT and bool(step.inner) and effects.is_plain(step)
         if is_named and len(step.inner) == 1 and " ".join(step.words).endswith(" ".join(step.inner[0].words)):
+            # The rule has matched the wrapped command's words too.
             return True
+        only_wraps = step.name in TRANSPARENT and bool(step.inner) and effects.is_plain(step)
         return (is_named or only_wraps or is_free(step)) and all(map(is_covered, step.inner))
 
     if any(rule.pattern in (None, script.text.strip()) for rule in rules):

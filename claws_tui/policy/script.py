@@ -1,13 +1,14 @@
 """A shell command as the steps that it would run, down through wrappers such as `env`, `xargs` and `bash -c`."""
 
+import itertools
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from claws_tui.errors import ClawsError
-from claws_tui.policy.syntax import Reader
-from claws_tui.policy.words import UNKNOWN, Step, Words, git_call, path_from, read_options
+from claws_tui.policy.syntax import StepCollector
+from claws_tui.policy.words import UNKNOWN, Options, Step, Words, git_call, path_from, read_options
 
 MAX_DEPTH = 12
 
@@ -30,7 +31,7 @@ _PREFIXES = {
     "strace": ("-o -e -p -s", 0),
     **dict.fromkeys(("npx", "bunx", "uvx"), ("-p --package --from --with --python", 0)),
 }
-# Those that add nothing of their own to what the command inside them does.
+# Programs that add nothing of their own to what the command inside them does.
 TRANSPARENT = (
     *SHELLS,
     "builtin",
@@ -45,6 +46,7 @@ TRANSPARENT = (
     "timeout",
     "xargs",
 )
+# Package managers, with the sub-commands by which they run another program.
 _RUNNERS = {
     **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda"), ("run",)),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bundle"), ("exec", "dlx")),
@@ -61,14 +63,19 @@ class Script:
     is_whole: bool
 
     def every_step(self) -> Iterator[Step]:
+        """Yields each step, followed by the steps that it runs in turn."""
         waiting = list(reversed(self.steps))
         while waiting:
-            yield (step := waiting.pop())
+            step = waiting.pop()
+            yield step
             waiting += reversed(step.inner)
 
 
 def read_script(command: str, folder: str, variables: Mapping[str, str]) -> Script:
-    """`variables` are those whose values are known, unless the command may itself change them."""
+    """Parses `command`, as run in `folder`.
+
+    `variables` are those whose values are known. One that the command may itself change counts as unknown.
+    """
     known = {name: value for name, value in variables.items() if not re.search(rf"(?<![\w${{]){name}\b", command)}
     unwrapper = _Unwrapper(known)
     try:
@@ -88,32 +95,45 @@ class _Unwrapper:
         self.is_whole = True
 
     def read(self, command: str, outer: Step, depth: int) -> tuple[Step, ...]:
-        """Text that is partly unknown may hold any command at all."""
-        reader = Reader(outer.folder, self._known)
-        reader.read(command.replace(UNKNOWN, "${unknown}"), outer.text)
-        self.is_whole &= reader.is_whole
-        unknown = [Step((UNKNOWN,), outer.folder)] if UNKNOWN in command else []
-        return tuple(self._opened(step, depth) for step in (*reader.steps, *unknown))
+        """Returns the steps of `command`, which `outer` runs, each with its inner steps."""
+        collector = StepCollector(outer.folder, self._known)
+        collector.read(command.replace(UNKNOWN, "${unknown}"), outer.text)
+        self.is_whole &= collector.is_whole
+        steps = collector.steps
+        if UNKNOWN in command:
+            # Text that is partly unknown may hold any command at all.
+            steps.append(Step((UNKNOWN,), outer.folder))
+        return tuple(self._with_inner_steps(step, depth) for step in steps)
 
-    def _opened(self, step: Step, depth: int) -> Step:
+    def _with_inner_steps(self, step: Step, depth: int) -> Step:
         if depth > MAX_DEPTH:
             raise RecursionError
         inner: list[Step] = []
         for each in _commands_in(step):
             if isinstance(each, Step):
-                inner.append(self._opened(each, depth + 1))
+                inner.append(self._with_inner_steps(each, depth + 1))
+            elif each == step.text:
+                # The script is the step's input, so none is left for the script's own commands.
+                inner += self.read(each, replace(step, text=None), depth + 1)
             else:
-                inner += self.read(each, replace(step, text=None) if each == step.text else step, depth + 1)
+                inner += self.read(each, step, depth + 1)
         return replace(step, inner=tuple(inner))
 
 
-def _running(step: Step, words: Sequence[str]) -> list[Step]:
+def _step_running(step: Step, words: Sequence[str]) -> list[Step]:
+    """Returns the step that runs `words` in the folder and with the input of `step`, if there are any words."""
     return [Step(tuple(words), step.folder, text=step.text)] if words else []
 
 
+def _before(marker: str, words: Iterable[str]) -> list[str]:
+    """Returns the words before `marker`, or all if there is none. An iterator is consumed up to and with `marker`."""
+    return list(itertools.takewhile(lambda word: word != marker, words))
+
+
 def _commands_in(step: Step) -> Sequence[Step | str]:
-    """What `step` runs in turn: a step, or the text of a script."""
-    name, arguments = step.name, step.arguments
+    """Returns what `step` runs in turn: steps, or the text of scripts."""
+    name = step.name
+    arguments = step.arguments
     if name in SHELLS:
         return _in_shell(step)
     if name in ("su", "runuser", "script", "flock") and (given := _script_option(arguments)):
@@ -122,7 +142,7 @@ def _commands_in(step: Step) -> Sequence[Step | str]:
         return _after_prefix(step)
     if name in _KEYWORDS:
         # After `time`, the grammar takes a whole compound command for words.
-        return _running(step, arguments)
+        return _step_running(step, arguments)
     if name in ("eval", "watch", "trap"):
         operands = read_options(arguments, "-n --interval", stop=True).operands
         return [" ".join(operands[:1] if name == "trap" else operands)]
@@ -132,21 +152,24 @@ def _commands_in(step: Step) -> Sequence[Step | str]:
         return list(_in_find(step))
     if name == "parallel":
         operands = read_options(arguments, "-j -n -I --jobs", stop=True).operands
-        return [" ".join([*operands[: (*operands, ":::").index(":::")], '"$@"'])]
+        return [" ".join([*_before(":::", operands), '"$@"'])]
     if name in _RUNNERS:
         return _in_runner(step)
     if is_python(name) and arguments[:1] == ("-m",):
-        return _running(step, arguments[1:])
+        return _step_running(step, arguments[1:])
     return _in_git(step)
 
 
 def _in_runner(step: Step) -> list[Step]:
+    """Returns the step that a package manager runs, as in `uv run pytest`."""
     valued = "-p -n --package --with --python --extra --group --project --name --directory --prefix --filter"
     words = read_options(step.arguments, valued, stop=True).operands
     if words and words[0] in _RUNNERS[step.name]:
-        return _running(step, read_options(words[1:], valued, stop=True).operands)
+        return _step_running(step, read_options(words[1:], valued, stop=True).operands)
     # These two also run a package's program by its name alone.
-    return _running(step, words) if step.name in ("yarn", "pnpm") and words[:1] in (("rimraf",), ("shx",)) else []
+    if step.name in ("yarn", "pnpm") and words[:1] in (("rimraf",), ("shx",)):
+        return _step_running(step, words)
+    return []
 
 
 def _script_option(arguments: Words) -> list[str]:
@@ -154,20 +177,25 @@ def _script_option(arguments: Words) -> list[str]:
 
 
 def _in_shell(step: Step) -> list[str]:
+    """Returns the script that a shell is given with `-c` or on its standard input."""
+    # A shell takes `+o name` as it does `-o name`.
     words = [f"-{word[1:]}" if re.fullmatch(r"\+\w+", word) else word for word in step.arguments]
     options = read_options(words, "-o -O --rcfile --init-file", stop=True)
     if options.has("-n"):
+        # The shell only checks the syntax.
         return []
-    if options.has("-c") or options.operands[:1] == (UNKNOWN,):
+    if options.has("-c") or options.first_operand == UNKNOWN:
         return list(options.operands[:1])
     reads_input = options.has("-s") or options.operands[:1] in ((), ("-",), ("/dev/stdin",))
     return [step.text] if reads_input and step.text else []
 
 
 def _after_prefix(step: Step) -> Sequence[Step | str]:
-    valued, own = _PREFIXES[step.name]
+    """Returns what one of `_PREFIXES` runs."""
+    valued, own_operands = _PREFIXES[step.name]
     options = read_options(step.arguments, valued, stop=True)
-    words, variables = list(options.operands[own:]), []
+    words = list(options.operands[own_operands:])
+    variables = []
     while words and re.match(r"\w+=|-$", words[0]):
         variables.append(words.pop(0))
     if step.name == "command" and options.has("-v", "-V"):
@@ -178,24 +206,39 @@ def _after_prefix(step: Step) -> Sequence[Step | str]:
         for folder in options.values("-C", "--chdir"):
             step = replace(step, folder=path_from(step.folder, folder))
     if step.name == "xargs" and words:
-        marker = options.values("-I") or (["{}"] if options.has("-i", "--replace") else [])
-        words = [word.replace(marker[0], UNKNOWN) for word in words] if marker else [*words, UNKNOWN]
+        words = _with_xargs_input(words, options)
         step = replace(step, text=None)
-    return [replace(each, variables=tuple(variables)) for each in _running(step, words)]
+    return [replace(each, variables=tuple(variables)) for each in _step_running(step, words)]
+
+
+def _with_xargs_input(words: list[str], options: Options) -> list[str]:
+    """Returns `words` with UNKNOWN wherever xargs puts what it reads: at a marker, or else at the end."""
+    if markers := options.values("-I"):
+        return [word.replace(markers[0], UNKNOWN) for word in words]
+    if options.has("-i", "--replace"):
+        return [word.replace("{}", UNKNOWN) for word in words]
+    return [*words, UNKNOWN]
 
 
 def _in_find(step: Step) -> Iterator[Step]:
+    """Yields the step of each action of find or fd that runs a program."""
     actions = _FIND_ACTIONS if step.name == "find" else ("-x", "-X", "--exec", "--exec-batch")
     rest = iter(step.arguments)
     for word in rest:
         if word in actions:
-            words = [each.replace("{}", UNKNOWN) for each in iter(lambda: next(rest, ";"), ";")]
-            end = (*words, "+").index("+")
-            yield from _running(step, [*words[:end], *([UNKNOWN] if step.name != "find" else [])])
-            yield from _in_find(replace(step, words=(step.name, *words[end:])))
+            words = [each.replace("{}", UNKNOWN) for each in _before(";", rest)]
+            command = _before("+", words)
+            # An action may end at `+` in place of `;`, and more actions may follow it.
+            remainder = words[len(command) :]
+            if step.name != "find":
+                # fd adds the file's name if no word asks for it.
+                command.append(UNKNOWN)
+            yield from _step_running(step, command)
+            yield from _in_find(replace(step, words=(step.name, *remainder)))
 
 
 def _in_git(step: Step) -> Sequence[Step | str]:
+    """Returns what git runs: an alias given with `-c`, `submodule foreach` or `bisect run`."""
     if (call := git_call(step)) is None:
         return []
     for setting in call.options.values("-c"):
@@ -205,8 +248,12 @@ def _in_git(step: Step) -> Sequence[Step | str]:
     if call.command == "submodule" and "foreach" in call.arguments:
         after = call.arguments[call.arguments.index("foreach") + 1 :]
         return [" ".join(read_options(after, stop=True).operands)]
-    return _running(step, call.arguments[1:]) if (call.command, *call.arguments[:1]) == ("bisect", "run") else []
+    if call.command == "bisect" and call.arguments[:1] == ("run",):
+        return _step_running(step, call.arguments[1:])
+    return []
 
 
 def alias_script(value: str, arguments: Words) -> str:
-    return f"{value[1:] if value.startswith('!') else f'git {value}'} {shlex.join(arguments)}"
+    """Returns the shell command that a git alias defined as `value` runs when it is given `arguments`."""
+    command = value[1:] if value.startswith("!") else f"git {value}"
+    return f"{command} {shlex.join(arguments)}"

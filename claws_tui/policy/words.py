@@ -11,15 +11,19 @@ Words = tuple[str, ...]
 
 
 def is_known(*words: str) -> bool:
+    """Returns whether every word is fully known before the command runs."""
     return not any(UNKNOWN in word for word in words)
 
 
 def path_from(folder: str, word: str) -> str:
+    """Returns the normalised path of `word`, taken from `folder`, or UNKNOWN if part of `word` is unknown."""
     return posixpath.normpath(posixpath.join(folder, word)) if is_known(word) else UNKNOWN
 
 
 @dataclass(frozen=True)
 class Options:
+    """A command's arguments, split into options and operands."""
+
     # Each as `-x` or `--long`, with its value or "".
     given: tuple[tuple[str, str], ...]
     operands: Words
@@ -30,21 +34,32 @@ class Options:
         return bool(self.values(*names))
 
     def values(self, *names: str) -> list[str]:
+        """Returns the value of each given option that is one of `names`."""
         return [value for option, value in self.given if _is_among(option, names)]
 
     @property
+    def first_operand(self) -> str:
+        """Returns the first operand, or "" if there is none."""
+        return self.operands[0] if self.operands else ""
+
+    @property
     def is_known(self) -> bool:
-        """Whether nothing could turn out to be another option. A value cannot, nor can what follows `--`."""
+        """Returns whether no word could turn out to be another option. A value cannot, nor can what follows `--`."""
         return is_known(*(option for option, _ in self.given), *self.operands[: self.dashes])
 
 
 def _is_among(option: str, names: Collection[str]) -> bool:
-    """Programs take any unambiguous start of a long option."""
-    return option in names or (len(option) > 2 and any(name.startswith(option.lower()) for name in names))
+    """Returns whether `option` is one of `names`. Programs take any unambiguous start of a long option."""
+    if option in names:
+        return True
+    return len(option) > 2 and any(name.startswith(option.lower()) for name in names)
 
 
 def read_options(words: Sequence[str], valued: str = "", *, stop: bool = False) -> Options:
-    """`valued` lists the options that take a value. With `stop`, all from the first operand on are operands."""
+    """Splits `words` into options and operands.
+
+    `valued` lists the options that take a value. With `stop`, all words from the first operand on are operands.
+    """
     takes_value = valued.split()
     given: list[tuple[str, str]] = []
     operands: list[str] = []
@@ -54,7 +69,9 @@ def read_options(words: Sequence[str], valued: str = "", *, stop: bool = False) 
             return Options(tuple(given), (*operands, *rest), len(operands))
         if word.startswith("--"):
             option, equals, value = word.partition("=")
-            given.append((option, next(rest, "") if not equals and option in takes_value else value))
+            if not equals and option in takes_value:
+                value = next(rest, "")
+            given.append((option, value))
         elif word.startswith("-") and word != "-":
             for position, letter in enumerate(word[1:], 2):
                 if f"-{letter}" in takes_value:
@@ -62,7 +79,9 @@ def read_options(words: Sequence[str], valued: str = "", *, stop: bool = False) 
                     break
                 given.append((f"-{letter}", ""))
         else:
-            operands += [word, *(rest if stop else ())]
+            operands.append(word)
+            if stop:
+                operands.extend(rest)
     return Options(tuple(given), tuple(operands))
 
 
@@ -85,6 +104,7 @@ class Step:
 
     @property
     def name(self) -> str:
+        """Returns the program's name, in lower case and without its folder."""
         return self.words[0].rpartition("/")[2].lower() if self.words else ""
 
     @property
@@ -105,12 +125,13 @@ class GitCall:
 
 
 def git_call(step: Step) -> GitCall | None:
+    """Returns `step` as a call of git, or None if it runs another program."""
     if step.name.startswith("git-"):
-        return GitCall(step.name[4:], step.arguments, step.folder, Options((), ()))
+        return GitCall(step.name.removeprefix("git-"), step.arguments, step.folder, Options((), ()))
     if step.name != "git":
         return None
     options = read_options(step.arguments, "-C -c --git-dir --work-tree --namespace --config-env", stop=True)
     folder = step.folder
     for each in options.values("-C"):
         folder = path_from(folder, each)
-    return GitCall("".join(options.operands[:1]).lower(), options.operands[1:], folder, options)
+    return GitCall(options.first_operand.lower(), options.operands[1:], folder, options)
