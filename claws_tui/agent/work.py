@@ -57,7 +57,9 @@ async def _take_task(session: Session, assigned: bool) -> None:
     task = claiming.held_task(team, name)
     if task is None and session.role is Role.TEAMMATE:
         # Mail comes before the open queue, but a task that is reserved for it is what the mail is likely about.
-        upcoming = claiming.next_task(queue.read(team), name) if conversation.in_turn or conversation.halted else None
+        upcoming = (
+            claiming.look_for_task(queue.read(team), name) if conversation.in_turn or conversation.halted else None
+        )
         reserved = upcoming is not None and upcoming.owner == name
         if (reserved and (assigned or conversation.in_turn)) or not (conversation.in_turn or conversation.halted):
             task = claiming.claim_next(team, name, session.working)

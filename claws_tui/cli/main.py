@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import NoReturn
 
-from claws_tui import __version__
+from claws_tui import __version__, diagnostics
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, COMMANDS, GROUPS, positive
 from claws_tui.config.choices import MODES, choose
@@ -96,6 +96,7 @@ def _dispatch(argv: Sequence[str]) -> int:
         name = f"claws {chosen.name}" if chosen else "claws"
         raise ClawsError(f"`{name}` changes the team, so an agent's shell may not run it. Instead, {instead}.")
     if chosen:
+        diagnostics.name_process(chosen.name.replace(" ", "-"))
         damage.listeners.append(cli.warn)
         return chosen.handler(cli) or 0
     if cli.given("team_agent") is not None:

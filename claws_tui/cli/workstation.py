@@ -6,6 +6,7 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
+from claws_tui import diagnostics
 from claws_tui.cli.invocation import Invocation
 from claws_tui.errors import ClawsError
 
@@ -22,6 +23,7 @@ def open_workstation(cli: Invocation) -> int:
 
 def show(view: "TeamView", options: "Options | None" = None) -> int:
     """Run the workstation until the user leaves or the terminal goes. Neither stops the team."""
+    diagnostics.name_process("workstation")
     # Start-up makes nothing to collect. The app switches the collector on again after its first frame.
     gc.disable()
     from claws_tui.ui.app import DEMO, Workstation

@@ -163,6 +163,7 @@ class Timers:
             latest = max(latest, locations.tasks_folder(team).stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock
+        settling.report_waiting_tasks(team)
         summary = _finish_summary(team, names)
         mail.notify(team, USER, f"{summary[0].upper()}{summary[1:]}.", once=NoticeKind.FINISHED.key(latest))
         events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {summary}", summary=summary)

@@ -9,7 +9,6 @@ from claws_tui.config.choices import Level, Mode
 from claws_tui.state import files
 from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import TurnEnd
 
 HEARTBEAT_SECONDS = 5
 # thClaws takes an older heartbeat for death. We use it only for agents that we did not start.
@@ -26,6 +25,13 @@ class AgentState(StrEnum):
     FAILED = "failed"
 
 
+class TurnEnd(StrEnum):
+    AVAILABLE = "available"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+
+
 class Wanted(StrEnum):
     RUNNING = "running"
     # Not running, but mail or a task starts it again.
@@ -40,6 +46,8 @@ class Profile:
 
     cwd: str | None = None
     worktree: bool = False
+    # The shared tree was asked for by name, which outranks its definition's isolation.
+    stays_shared: bool = False
     # The name of its definition, where that is not its own name.
     definition: str | None = None
     role: str | None = None

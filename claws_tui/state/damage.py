@@ -28,7 +28,9 @@ def set_aside(team: TeamFolder, path: Path, data: bytes, saved: bytes) -> None:
     files.write_atomic(aside, data)
     files.write_atomic(path, saved)
     text = f"found {path.relative_to(team.path)} damaged, kept what could be read, and set it aside as {aside.name}"
-    events.record(team, RUNTIME, EventKind.STATE_DAMAGED, text)
+    events.record(
+        team, RUNTIME, EventKind.STATE_DAMAGED, text, path=str(path.relative_to(team.path)), set_aside_as=aside.name
+    )
     for listener in listeners:
         listener(text)
 

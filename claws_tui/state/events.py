@@ -77,6 +77,7 @@ class Event:
     # What the actor did, worded to follow its name.
     text: str
     # The same facts for code to read, such as `task` or `branch`. Nothing may parse `text`.
+    # Only ids, names and codes: no free text, which may be classified, and no path that `text` does not give.
     data: dict[str, Any] = field(default_factory=dict)
 
 

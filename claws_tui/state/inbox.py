@@ -25,6 +25,7 @@ class NoticeKind(StrEnum):
     ABOVE_LEVEL = "above"
     AGENT_FAILED = "failed"
     ALL_ASLEEP = "all-asleep"
+    AUTHORSHIP_LOST = "authorship-lost"
     AWAITS_MERGE = "awaits-merge"
     BUDGET_SPENT = "budget-spent"
     BUDGET_WARNING = "budget-warning"

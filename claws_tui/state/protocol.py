@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from claws_tui.config.names import Role, role_of
+from claws_tui.state.agents import TurnEnd as TurnEnd
 from claws_tui.state.files import Json
 from claws_tui.state.inbox import Message
 
@@ -30,13 +31,6 @@ class Kind(StrEnum):
     STEER = "steer"
     FOLLOW_UP = "follow_up"
     REPORT = "subagent_report"
-
-
-class TurnEnd(StrEnum):
-    AVAILABLE = "available"
-    INTERRUPTED = "interrupted"
-    FAILED = "failed"
-    BLOCKED = "blocked"
 
 
 # Acted on by the runtime, even in mid-turn, and never shown to the model.

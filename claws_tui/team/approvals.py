@@ -45,7 +45,8 @@ def request(team: TeamFolder, wanted: Approval) -> None:
     team.agent(wanted.agent).mkdir(0o700, exist_ok=True)
     if (file := approval_file(team, wanted.agent, wanted.id)).read() is None:
         file.write(replace(wanted, created_at=time.time()))
-        events.record(team, wanted.agent, EventKind.APPROVAL_REQUESTED, f"asks for permission. {wanted.summary}")
+        text = f"asks for permission. {wanted.summary}"
+        events.record(team, wanted.agent, EventKind.APPROVAL_REQUESTED, text, approval=wanted.id, tool=wanted.tool)
 
 
 def answer_to(team: TeamFolder, wanted: Approval) -> Approval | None:
@@ -77,17 +78,21 @@ def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False
         for each in settled:
             _answer(team, each, True)
     how = "for this team from now on" if always else "once"
-    names = listing(dict.fromkeys(each.agent for each in settled))
-    events.record(team, actor, EventKind.APPROVAL_GIVEN, f"allowed {names}, {how}. {found.summary}")
-    return f"Allowed {names}, {how}. {found.summary}"
+    names = list(dict.fromkeys(each.agent for each in settled))
+    what = f"{listing(names)}, {how}. {found.summary}"
+    events.record(
+        team, actor, EventKind.APPROVAL_GIVEN, f"allowed {what}", approval=found.id, agents=names, always=always
+    )
+    return f"Allowed {what}"
 
 
 def deny(team: TeamFolder, actor: str, approval_id: str, reason: str | None = None) -> str:
     found = _find(team, actor, approval_id)
     with _lock(team):
         _answer(team, _find(team, actor, found.id), False, (reason or "").strip() or None)
-    events.record(team, actor, EventKind.APPROVAL_DENIED, f"refused {found.agent}. {found.summary}")
-    return f"Refused {found.agent}. {found.summary}"
+    what = f"{found.agent}. {found.summary}"
+    events.record(team, actor, EventKind.APPROVAL_DENIED, f"refused {what}", approval=found.id, agent=found.agent)
+    return f"Refused {what}"
 
 
 def _answer(team: TeamFolder, approval: Approval, allowed: bool, reason: str | None = None) -> None:

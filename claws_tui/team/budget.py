@@ -32,7 +32,9 @@ def enforce(team: TeamFolder) -> None:
             RUNTIME, USER, f"{figures}: {WARN_AT:.0%} is passed.", once=NoticeKind.BUDGET_WARNING.key(budget)
         )
         if inbox.deliver(team, warning):
-            events.record(team, RUNTIME, EventKind.BUDGET_WARNING, f"warned that {figures}")
+            events.record(
+                team, RUNTIME, EventKind.BUDGET_WARNING, f"warned that {figures}", spent_usd=spent, budget_usd=budget
+            )
     if spent >= budget and pausing.pause(team, RUNTIME, figures, PauseCause.BUDGET):
         text = f"The team is paused: {figures}. Go on with `claws resume --budget USD`."
         mail.notify(team, USER, text, once=NoticeKind.BUDGET_SPENT.key(budget, spent))

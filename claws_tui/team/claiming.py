@@ -1,9 +1,9 @@
 """Claiming a task, by name or by being idle when it becomes ready."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import Enum
 
-from claws_tui.config.names import USER
+from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.agents import Wanted
@@ -47,22 +47,42 @@ def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
             )
         if held := board.held_by(actor):
             raise ClawsError(f"{actor} already holds task #{held}. Complete or release that one first.")
-        if obstacle := handover.obstacle(team, actor, task):
+        if obstacle := _report_obstacle(team, actor, task):
             raise ClawsError(obstacle)
         classification.raise_taint(team, actor, tasks.details_file(team, task.id).get().level, f"Task #{task.id}")
         return _take(board, actor, task)
 
 
 def next_task(board: Queue, name: str) -> Task | None:
-    """The task that `name` would claim by itself now: the lowest-numbered one that is ready and open to it."""
+    """Returns the task that `name` would claim by itself now: the lowest-numbered one that it can start."""
+    return next((task for task in _open_tasks(board, name) if not handover.obstacle(board.team, name, task)), None)
+
+
+def look_for_task(board: Queue, name: str) -> Task | None:
+    """Returns what `next_task` does, and tells the lead of each task passed over because it waits for a merge."""
+    for task in _open_tasks(board, name):
+        if not _report_obstacle(board.team, name, task):
+            return task
+    return None
+
+
+def _open_tasks(board: Queue, name: str) -> Iterator[Task]:
+    """Yields the ready tasks that `name` may claim unasked, lowest id first."""
     team = board.team
     candidates = board.ready_for(name)
     if not candidates or board.held_by(name) or agents.wish_file(team, name).get().draining:
-        return None
+        return
     for task in filter(None, (tasks.task_file(team, task_id).read() for task_id in candidates)):
         if task.status is TaskState.PENDING and _is_open_to(team, name, task):
-            return task
-    return None
+            yield task
+
+
+def _report_obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
+    """Returns why `name` cannot start the task yet, if it cannot, and tells the lead."""
+    obstacle = handover.obstacle(team, name, task)
+    if obstacle and name != LEAD:
+        handover.tell_lead(team, task)
+    return obstacle
 
 
 def why_not_claiming(team: TeamFolder, name: str) -> Holdup | None:
@@ -79,22 +99,19 @@ def why_not_claiming(team: TeamFolder, name: str) -> Holdup | None:
 
 
 def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:
-    if task.owner != name:
-        can_write = {"Write", "Edit"} & set(agents.activity_file(team, name).get().tools)
-        details = tasks.details_file(team, task.id).get()
-        if task.owner or not can_write or name in details.given_back_by:
-            return False
-        if not classification.may_see(team, name, details.level):
-            return False
-    return handover.obstacle(team, name, task) is None
+    if task.owner:
+        return task.owner == name
+    can_write = not {"Write", "Edit"}.isdisjoint(agents.activity_file(team, name).get().tools)
+    details = tasks.details_file(team, task.id).get()
+    return can_write and name not in details.given_back_by and classification.may_see(team, name, details.level)
 
 
 def claim_next(team: TeamFolder, name: str, before_claim: Callable[[], None] = lambda: None) -> Task | None:
     """`before_claim` runs once the claim is certain, so the claimant can show as working before the task does."""
-    if next_task(queue.read(team), name) is None:
+    if look_for_task(queue.read(team), name) is None:
         return None
     with queue.changing(team) as board:
-        if (task := next_task(board, name)) is None:
+        if (task := look_for_task(board, name)) is None:
             return None
         before_claim()
         return _take(board, name, task)
@@ -104,7 +121,9 @@ def _take(board: Queue, name: str, task: Task) -> Task:
     details = tasks.details_file(board.team, task.id)
     details.update(claims=details.get().claims + 1)
     claimed = board.change(task, status=TaskState.IN_PROGRESS, owner=name)
-    events.record(board.team, name, EventKind.TASK_CLAIMED, f"claimed task #{task.id}: {one_line(task.subject)}")
+    events.record(
+        board.team, name, EventKind.TASK_CLAIMED, f"claimed task #{task.id}: {one_line(task.subject)}", task=task.id
+    )
     return claimed
 
 

@@ -74,7 +74,7 @@ def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
     with (file := taint_file(team, name)).lock():
         before = file.read() or Taint()
         file.write(replace(before, level=highest(before.level, level)))
-    events.record(team, name, EventKind.AGENT_TAINTED, f"is now {level}")
+    events.record(team, name, EventKind.AGENT_TAINTED, f"is now {level}", level=level)
     return True
 
 

@@ -54,9 +54,8 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
             roster_file(team).write(Roster(spec.name, spec.description, int(time.time())))
         for member in spec.members:
             spawning.enrol(team, actor, member)
-    events.record(
-        team, actor, EventKind.TEAM_CREATED, f"created the team {spec.name} with {count(len(names), 'teammate')}"
-    )
+    text = f"created the team {spec.name} with {count(len(names), 'teammate')}"
+    events.record(team, actor, EventKind.TEAM_CREATED, text, team_name=spec.name, agents=names)
     return [
         f"The prompt for {member.name} tells it to run `git worktree add`, which makes a worktree that claws cannot "
         f"see or merge. Drop that, and give it isolation '{WORKTREE}' instead."

@@ -14,6 +14,11 @@ from claws_tui.team.stopping import Answer, OnAnswer
 from claws_tui.text import listing
 
 GRACE_SECONDS = 4
+_END_EVENTS = {
+    TeamState.COMPLETED: EventKind.TEAM_COMPLETED,
+    TeamState.DISBANDED: EventKind.TEAM_DISBANDED,
+    TeamState.TIMED_OUT: EventKind.TEAM_TIMED_OUT,
+}
 
 
 def end_team(
@@ -26,9 +31,8 @@ def end_team(
     """Ask everyone to stop, and force those that have not after a grace period. Their work is saved."""
     if state.ended and info_file(team).get().state is not state:
         info_file(team).update(state=state, reason=reason)
-        events.record(
-            team, actor, EventKind(f"team.{state}"), f"ended the team: {state}" + (f" ({reason})" if reason else "")
-        )
+        text = f"ended the team: {state} ({reason})" if reason else f"ended the team: {state}"
+        events.record(team, actor, _END_EVENTS[state], text)
     answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
     if actor != LEAD:
         info_file(team).update(paused=None, pause_cause=None)

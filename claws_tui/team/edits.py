@@ -2,18 +2,21 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER
-from claws_tui.errors import ClawsError
+from claws_tui.diagnostics import log_and_continue, log_failure
+from claws_tui.errors import ClawsError, explain
 from claws_tui.policy import effects
 from claws_tui.policy.script import read_script
 from claws_tui.policy.words import is_known
 from claws_tui.repo import layout
 from claws_tui.state import agents, queue
 from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.runs import root_of
-from claws_tui.team import overlaps, shared_edits, unmerged
+from claws_tui.team import mail, overlaps, shared_edits, unmerged
 from claws_tui.team.settings import settings_for
 
 
@@ -25,46 +28,68 @@ def _author(team: TeamFolder, name: str) -> str | None:
     return root
 
 
-def _reaches_out(team: TeamFolder, command: str) -> bool:
+def _names_shared_tree(team: TeamFolder, command: str) -> bool:
     """Whether a command that runs in a worktree names the shared tree."""
     named = rf"{re.escape(str(team.workspace))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
     return re.search(named, command) is not None
 
 
 def _after_command(team: TeamFolder, author: str, command: str) -> None:
-    """Nobody can tell who changed a file while a command ran, so this goes by what the command could have written."""
+    """Credits `author` with the changed files that the command could have written. Who really did is not known."""
     if agents.profile_file(team, author).get().worktree:
-        return shared_edits.after_command(team, author, command)
+        shared_edits.after_command(team, author, command)
+        return
     script = read_script(command, "/", {"TMPDIR": "/tmp"})
     outputs = [path for step in script.every_step() for path in step.outputs]
     programs = [step for step in script.every_step() if step.words and not (step.inner or effects.only_reads(step))]
     only_tests = command.strip() == settings_for(team).verify or all(map(effects.only_tests, programs))
     if script.is_whole and script.steps and is_known(*outputs) and only_tests:
-        return shared_edits.after_command(team, author, " ".join(outputs), tests=bool(programs))
-    return shared_edits.after_command(team, author)
+        shared_edits.after_command(team, author, " ".join(outputs), tests=bool(programs))
+    else:
+        shared_edits.after_command(team, author)
+
+
+@contextlib.contextmanager
+def _reporting_lost_authorship(team: TeamFolder, name: str, path: Path | None) -> Iterator[None]:
+    """Suppresses a failure to record authorship, and tells the user, since a task's commit may then lack a file."""
+    try:
+        yield
+    except (ClawsError, OSError) as error:
+        what = str(path or "files with a command")
+        log_failure(f"record that {name} changed {what}", error)
+        with log_and_continue("tell the user of an unrecorded change", ClawsError, OSError):
+            author = root_of(team, name)
+            text = (
+                f"claws could not record that {author} changed {what}, so the commit of its task may leave changes "
+                f"out. Check `git status` when the task is completed. {explain(error)}"
+            )
+            mail.notify(team, USER, text, once=NoticeKind.AUTHORSHIP_LOST.key(author, queue.read(team).held_by(author)))
 
 
 def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
-    """`name` is about to write `path`, or, with None, to run `command`."""
-    with contextlib.suppress(ClawsError, OSError):
-        if (author := _author(team, name)) is None:
+    """Records that `name` is about to write `path`, or, if `path` is None, to run `command`."""
+    with _reporting_lost_authorship(team, name, path):
+        author = _author(team, name)
+        if author is None:
             return
         if path and (shared := shared_edits.relative(team, path)):
             shared_edits.before_write(team, author, shared)
-        elif not path and (not agents.profile_file(team, author).get().worktree or _reaches_out(team, command)):
+        elif not path and (not agents.profile_file(team, author).get().worktree or _names_shared_tree(team, command)):
             shared_edits.before_command(team, author)
 
 
 def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = "") -> None:
-    """`name` has written `path`, or, with None, run `command`."""
-    with contextlib.suppress(ClawsError, OSError):
-        if path is None:
-            unmerged.notice_merges(team)
-        if (author := _author(team, name)) is None:
+    """Records that `name` has written `path`, or, if `path` is None, run `command`. Then looks for overlaps."""
+    if path is None:
+        unmerged.notice_merges(team)
+    with _reporting_lost_authorship(team, name, path):
+        author = _author(team, name)
+        if author is None:
             return
         if path and (shared := shared_edits.relative(team, path)):
             shared_edits.after_write(team, shared)
         elif not path:
             _after_command(team, author, command)
         if author != LEAD:
-            overlaps.update(team, author)
+            with log_and_continue("look for overlapping changes", ClawsError, OSError):
+                overlaps.update(team, author)

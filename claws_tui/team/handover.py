@@ -1,9 +1,9 @@
 """Getting a task's claimant the code that the task depends on."""
 
-import contextlib
 from pathlib import Path
 
 from claws_tui.config.names import LEAD
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, layout
 from claws_tui.state import agents, merge_markers, tasks
@@ -16,7 +16,7 @@ from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import mail, unmerged
 from claws_tui.team.catching_up import catch_up
 from claws_tui.team.unmerged import head_moved, notice_merges
-from claws_tui.text import listing
+from claws_tui.text import format_task_ids, listing
 
 __all__ = ["awaits_merge", "head_moved", "notice_merges", "obstacle", "prepare"]
 
@@ -47,10 +47,8 @@ def obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
     """Why `name` cannot start this ready task yet. It is asked under the queue's lock, so it must be quick."""
     if not (ids := _unmerged_blockers(team, task)) or _has_worktree(team, name):
         return None
-    if name != LEAD:
-        tell_lead(team, task)
     return (
-        f"Task #{task.id} needs the code of {listing(f'#{each}' for each in ids)}, which is not merged yet, "
+        f"Task #{task.id} needs the code of {format_task_ids(ids)}, which is not merged yet, "
         f"and {name} works in the shared tree. It can be claimed after the merge."
     )
 
@@ -61,11 +59,11 @@ def tell_lead(team: TeamFolder, task: Task) -> None:
         return
     authors = dict.fromkeys(filter(None, (tasks.task_file(team, each).get().owner for each in ids)))
     text = (
-        f"Task #{task.id} waits for {listing(f'#{each}' for each in ids)} to be merged, since "
+        f"Task #{task.id} waits for {format_task_ids(ids)} to be merged, since "
         f"{task.owner or 'whoever takes it'} works in the shared tree. Review the work of {listing(authors)} and merge "
         "it into the branch that is checked out (TeamMerge); the task then starts by itself."
     )
-    with contextlib.suppress(OSError):
+    with log_and_continue("tell the lead that a task waits for a merge", OSError):
         mail.notify(team, LEAD, text, once=NoticeKind.AWAITS_MERGE.key(task.id))
         merge_markers.mark_lead_told(team, task.id)
 

@@ -103,21 +103,24 @@ def fire(
         except ClawsError as error:
             if cancel is not None and cancel.is_set():
                 raise Interrupted(f"Interrupted while a {event} hook was running.") from error
-            _report(team, name, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}")
+            _report(team, name, event, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}")
             continue
         if verdicts[-1].rewrites:
-            _report(team, name, f"The `updatedInput` of the {event} hook `{one_line(hook.target, 60)}` is ignored.")
+            _report(
+                team, name, event, f"The `updatedInput` of the {event} hook `{one_line(hook.target, 60)}` is ignored."
+            )
         if (reason := verdicts[-1].block) is not None:
-            events.record(team, name, EventKind.HOOK_BLOCKED, f"was blocked by a {event} hook: {one_line(reason, 200)}")
+            text = f"was blocked by a {event} hook: {one_line(reason, 200)}"
+            events.record(team, name, EventKind.HOOK_BLOCKED, text, hook_event=event)
             return Verdict(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
     permissions = {verdict.permission for verdict in verdicts}
     context = "\n".join(verdict.context for verdict in verdicts if verdict.context)
     return Verdict(None, next((each for each in ("ask", "allow") if each in permissions), None), context or None)
 
 
-def _report(team: TeamFolder, name: str, problem: str) -> None:
+def _report(team: TeamFolder, name: str, event: Event, problem: str) -> None:
     """The timeline gets every one; the user's inbox, each problem once an hour."""
-    events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}")
+    events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}", hook_event=event)
     with contextlib.suppress(OSError):
         mail.notify(team, USER, problem, once=NoticeKind.HOOK_FAILED.key(int(time.time() // 3600), problem[:120]))
 
@@ -239,6 +242,6 @@ def _is_one_too_many(team: TeamFolder, name: str, event: Event, occasion: str, r
         file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))
     if times == MAX_BLOCKS:
         problem = f"A {event} hook blocked {name} {MAX_BLOCKS} times in a row, and is cut off."
-        events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}")
+        events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}", hook_event=event)
         mail.notify(team, USER, f"{problem} It last said: {one_line(reason, 300)}")
     return times >= MAX_BLOCKS

@@ -18,6 +18,7 @@ from claws_tui.text import listing
 
 # A trial merge costs a few git calls, so one edit to a file that everyone has changed is tried against only so many.
 MAX_COMPARED = 8
+PATHS_IN_EVENT = 5
 
 
 def update(team: TeamFolder, name: str) -> None:
@@ -112,22 +113,22 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
         heard = {key: tuple(sorted({*was.told.get(key, ()), *each.conflicts})) for key, each in fresh.items()}
         news = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
         for key, paths in news.items():
-            _tell(team, fresh[key], f"overlap:{team_id}:{key}:{len(paths)}")
+            _warn_both(team, fresh[key], f"overlap:{team_id}:{key}:{len(paths)}")
         others = {key: overlap for key, overlap in was.pairs.items() if name not in overlap.names}
         file.write(Overlaps(others | fresh, was.told | news))
 
 
-def _tell(team: TeamFolder, overlap: Overlap, once: str) -> None:
+def _warn_both(team: TeamFolder, overlap: Overlap, once: str) -> None:
     first, second = overlap.names
+    paths = overlap.conflicts or overlap.paths
     if overlap.conflicts:
-        events.record(
-            team, first, EventKind.WORK_CONFLICTS, f"would conflict with {second} in {listing(overlap.conflicts, 5)}"
-        )
-        advice = f"The changes would conflict in: {listing(overlap.conflicts)}. Agree between you who changes what."
+        kind = EventKind.WORK_CONFLICTS
+        text = f"would conflict with {second} in {listing(paths, PATHS_IN_EVENT)}"
+        advice = f"The changes would conflict in: {listing(paths)}. Agree between you who changes what."
     else:
-        events.record(
-            team, first, EventKind.WORK_OVERLAPS, f"is changing the same files as {second}: {listing(overlap.paths, 5)}"
-        )
+        kind = EventKind.WORK_OVERLAPS
+        text = f"is changing the same files as {second}: {listing(paths, PATHS_IN_EVENT)}"
         advice = "No conflict has been found so far. Keep to your own part; no reply is needed."
+    events.record(team, first, kind, text, agent=second, paths=paths[:PATHS_IN_EVENT], path_count=len(paths))
     for name, other in ((first, second), (second, first)):
         mail.notify(team, name, f"You and {other} are both changing: {listing(overlap.paths)}. {advice}", once=once)

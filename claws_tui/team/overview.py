@@ -10,11 +10,10 @@ from claws_tui.config.names import LEAD
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, queue, usage
-from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
+from claws_tui.state.agents import Activity, AgentState, TurnEnd, Wanted, Wish
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
-from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import Member, PauseCause, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
 from claws_tui.state.taint import taint_of

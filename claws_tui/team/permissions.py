@@ -58,6 +58,6 @@ def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
         raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
     team.prepare()
     profile_file(team, name).update(permission_mode=chosen)
-    events.record(team, actor, EventKind.AGENT_MODE, f"put {name} in {chosen} mode")
+    events.record(team, actor, EventKind.AGENT_MODE, f"put {name} in {chosen} mode", agent=name, mode=chosen)
     launching.ring_everyone(team)
     return f"{name} is in {chosen} mode."

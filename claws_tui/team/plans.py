@@ -48,9 +48,8 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
         mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
     if not launching.is_wanted(team, LEAD):
         mail.notify(team, USER, f"The plan of {actor} waits for the lead, which is not running. A message starts it.")
-    events.record(
-        team, actor, EventKind.PLAN_SUBMITTED, "submitted a plan" + (f" for #{plan.task_id}" if plan.task_id else "")
-    )
+    summary = f"submitted a plan for #{plan.task_id}" if plan.task_id else "submitted a plan"
+    events.record(team, actor, EventKind.PLAN_SUBMITTED, summary, task=plan.task_id)
 
 
 def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str | None = None) -> None:
@@ -65,7 +64,7 @@ def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str
             raise ClawsError(f"{name} has no plan waiting for review." + (f" These have: {others}." if others else ""))
         request_id = file.update(approved=approve).request_id
         mail.signal(team, actor, name, Kind.PLAN_RESPONSE, request_id=request_id, approved=approve, feedback=feedback)
-    verdict = "approved" if approve else "rejected"
-    events.record(
-        team, actor, EventKind.PLAN_APPROVED if approve else EventKind.PLAN_REJECTED, f"{verdict} the plan of {name}"
-    )
+    if approve:
+        events.record(team, actor, EventKind.PLAN_APPROVED, f"approved the plan of {name}", agent=name)
+    else:
+        events.record(team, actor, EventKind.PLAN_REJECTED, f"rejected the plan of {name}", agent=name)

@@ -21,7 +21,7 @@ def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
     commands.end_all(team, name)
     file = agents.wish_file(team, name)
     crashes = (*(at for at in file.get().crashes if now - at < QUICK_SECONDS), now)
-    events.record(team, name, EventKind.AGENT_CRASHED, how)
+    events.record(team, name, EventKind.AGENT_CRASHED, how, crashes=len(crashes))
     if len(crashes) >= MAX_CRASHES:
         give_up(team, name, f"it died {MAX_CRASHES} times within {QUICK_SECONDS} s; the last time it {how}")
     else:

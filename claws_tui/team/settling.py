@@ -38,6 +38,18 @@ def is_settled(team: TeamFolder) -> bool:
     for name, activity in before.items():
         if any(protocol.is_news(each) or protocol.kind_of(each) is Kind.RESUME for each in inbox.unread(team, name)):
             return False
-        if name != LEAD and activity and not activity.halted and claiming.next_task(board, name):
+        if _claims_tasks(name, activity) and claiming.next_task(board, name):
             return False
     return _at_rest(team) == before
+
+
+def report_waiting_tasks(team: TeamFolder) -> None:
+    """Tells the lead of the tasks that idle teammates cannot start before a merge. Call it on a settled team."""
+    board = queue.read(team)
+    for name, activity in (_at_rest(team) or {}).items():
+        if _claims_tasks(name, activity):
+            claiming.look_for_task(board, name)
+
+
+def _claims_tasks(name: str, activity: Activity | None) -> bool:
+    return name != LEAD and activity is not None and not activity.halted

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from claws_tui.config.choices import WORKTREE, Level
+from claws_tui.config.choices import SHARED, WORKTREE, Level
 from claws_tui.config.definitions import find_definition
 from claws_tui.config.names import RUNTIME, check_member_name, require_director
 from claws_tui.config.settings import Settings
@@ -93,6 +93,7 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
         profile = agents.profile_file(team, spec.name).get()
         agents.profile_file(team, spec.name).update(
             model=spec.model or profile.model or definition.model,
+            stays_shared=spec.isolation == SHARED if spec.isolation else profile.stays_shared,
             plan_approval=profile.plan_approval if spec.plan_approval is None else spec.plan_approval,
             classification_ceiling=spec.classification_ceiling or profile.classification_ceiling,
         )
@@ -104,8 +105,14 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
 
 
 def _isolation(team: TeamFolder, spec: MemberSpec) -> str | None:
+    """Returns the isolation as the roster stores it: "worktree", or None for the shared tree."""
     member = roster_file(team).get().member(spec.name)
-    chosen = spec.isolation or (member and member.isolation) or find_definition(team.workspace, spec.name).isolation
+    if spec.isolation:
+        chosen: str | None = spec.isolation
+    elif member and (member.isolation or agents.profile_file(team, spec.name).get().stays_shared):
+        chosen = member.isolation
+    else:
+        chosen = find_definition(team.workspace, spec.name).isolation
     return WORKTREE if chosen == WORKTREE else None
 
 
@@ -132,7 +139,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         if has_failed:
             mail.signal(team, actor, name, Kind.RESUME)
         launching.start(team, name)
-    events.record(team, actor, EventKind.AGENT_SPAWNED, f"spawned {name}")
+    events.record(team, actor, EventKind.AGENT_SPAWNED, f"spawned {name}", agent=name, branch=spawned.branch)
     launching.wait_until_up(team, name)
     tmux.after_spawn(team, actor, name)
     return spawned

@@ -40,5 +40,5 @@ def clear(team: TeamFolder, name: str) -> str:
 def set_model(team: TeamFolder, name: str, model: str) -> str:
     model = usable_model(settings_for(team), model)
     agents.profile_file(team, name := _find(team, name)).update(model=model)
-    events.record(team, USER, EventKind.AGENT_MODEL, f"switched {name} to {model}")
+    events.record(team, USER, EventKind.AGENT_MODEL, f"switched {name} to {model}", agent=name, model=model)
     return f"{name} uses {model} from its next request."

@@ -66,7 +66,7 @@ def interrupt(team: TeamFolder, actor: str, name: str) -> str:
     mail.signal(team, actor, name, Kind.ABORT_TURN)
     if was_idle:
         return f"{name} is idle, with no turn to interrupt."
-    events.record(team, actor, EventKind.AGENT_INTERRUPTED, f"interrupted {name}")
+    events.record(team, actor, EventKind.AGENT_INTERRUPTED, f"interrupted {name}", agent=name)
     return f"Interrupted {name}. Only mail or a resume starts it again."
 
 
@@ -123,7 +123,7 @@ def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
     ending.terminate(team, names, reason="stopped by force")
     for name in names:
         control.kill_children(team, name)
-        events.record(team, actor, EventKind.AGENT_STOPPED, f"forced {name} to stop")
+        events.record(team, actor, EventKind.AGENT_STOPPED, f"forced {name} to stop", agent=name)
     snapshots.save_work(team, actor, names, "forced stop")
 
 

@@ -1,5 +1,6 @@
 """Adding, listing and changing tasks. Claiming and completing have modules of their own."""
 
+import graphlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -61,7 +62,7 @@ def create(
 ) -> Task:
     mail.check_text(subject, "subject")
     mail.check_text(subject + description, "description")
-    owner, level = _member(team, owner) if owner else None, taint_of(team, actor)
+    owner, level = _check_owner(team, owner) if owner else None, taint_of(team, actor)
     _blockers(team, blocked_by)
     if owner:
         classification.check_ceiling(team, owner, level, "The task")
@@ -80,8 +81,15 @@ def create(
         board.add(task)
         for blocker in blockers:
             board.change(blocker, blocks=(*blocker.blocks, task.id))
-    events.record(team, actor, EventKind.TASK_CREATED, f"added task #{task.id}: {one_line(task.subject)}")
-    _assign(team, actor, task)
+    events.record(
+        team,
+        actor,
+        EventKind.TASK_CREATED,
+        f"added task #{task.id}: {one_line(task.subject)}",
+        task=task.id,
+        agent=task.owner,
+    )
+    _tell_owner(team, actor, task)
     announce(team, board, [task.id])
     return task
 
@@ -107,7 +115,7 @@ def update(
     with queue.changing(team) as board:
         before = find_task(team, task_id)
         _authorise(team, actor, before)
-        new_owner = _member(team, owner) if owner else None
+        new_owner = _check_owner(team, owner) if owner else None
         if release or (owner is not None and new_owner != before.owner):
             if before.status is TaskState.COMPLETED:
                 raise ClawsError(f"Task #{before.id} is completed. Add a new task for what is left to do.")
@@ -123,7 +131,7 @@ def update(
             details.update(given_back_by=tuple(sorted(map(str, given_back))))
         after = board.change(before, **changes)
         _relink(board, after.id, before.blocked_by, after.blocked_by)
-    _tell_of_update(team, actor, before, after)
+    _report_update(team, actor, before, after)
     announce(team, board, [after.id])
     return after
 
@@ -140,7 +148,9 @@ def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
             )
         board.remove(task)
         _relink(board, task.id, task.blocked_by, ())
-    events.record(team, actor, EventKind.TASK_DELETED, f"deleted task #{task.id}: {one_line(task.subject)}")
+    events.record(
+        team, actor, EventKind.TASK_DELETED, f"deleted task #{task.id}: {one_line(task.subject)}", task=task.id
+    )
     _tell_claimant(team, actor, task, "was deleted. Stop working on it, and take back what you changed for it")
     return task
 
@@ -158,7 +168,7 @@ def release_all(team: TeamFolder, name: str, note: str) -> list[str]:
     return [task.id for task in freed]
 
 
-def _member(team: TeamFolder, name: str) -> str:
+def _check_owner(team: TeamFolder, name: str) -> str:
     names = roster_file(team).get().names
     if name not in names:
         known = f"The teammates are: {listing(names, 70)}." if names else "There are no teammates yet."
@@ -191,18 +201,23 @@ def _blockers(team: TeamFolder, task_ids: Sequence[str]) -> list[Task]:
 
 
 def _checked_dependencies(team: TeamFolder, task: Task, blocked_by: Sequence[str]) -> tuple[str, ...]:
+    """Returns the ids of the task's new blockers. Refuses those that would make it wait on itself."""
     ids = tuple(blocker.id for blocker in _blockers(team, blocked_by))
     if task.id in ids:
         raise ClawsError(f"Task #{task.id} cannot wait on itself.")
-    paths, seen = [[task.id, each] for each in ids], set(ids)
-    while paths:
-        path = paths.pop()
-        for further in tasks.task_file(team, path[-1]).get().blocked_by:
-            if further == task.id:
-                raise ClawsError(f"That would make a cycle: {' → '.join(f'#{each}' for each in [*path, further])}.")
-            if further not in seen and tasks.is_id(further):
-                seen.add(further)
-                paths.append([*path, further])
+    blockers = {task.id: ids}
+    unread = list(ids)
+    while unread:
+        task_id = unread.pop()
+        if task_id not in blockers and tasks.is_id(task_id):
+            blockers[task_id] = tasks.task_file(team, task_id).get().blocked_by
+            unread += blockers[task_id]
+    try:
+        graphlib.TopologicalSorter(blockers).prepare()
+    except graphlib.CycleError as error:
+        # graphlib lists each blocker before the task that waits on it.
+        cycle = " → ".join(f"#{each}" for each in reversed(error.args[1]))
+        raise ClawsError(f"That would make a cycle: {cycle}.") from None
     return ids
 
 
@@ -213,7 +228,7 @@ def _relink(board: Queue, task_id: str, before: Sequence[str], after: Sequence[s
             board.change(blocker, blocks=(*others, task_id) if blocker_id in after else others)
 
 
-def _assign(team: TeamFolder, actor: str, task: Task) -> None:
+def _tell_owner(team: TeamFolder, actor: str, task: Task) -> None:
     if task.owner and task.owner != actor:
         mail.signal(team, actor, task.owner, Kind.TASK_ASSIGNMENT, task_id=task.id, subject=task.subject)
 
@@ -228,19 +243,16 @@ def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
             mail.notify(team, task.owner, text)
 
 
-def _tell_of_update(team: TeamFolder, actor: str, before: Task, after: Task) -> None:
+def _report_update(team: TeamFolder, actor: str, before: Task, after: Task) -> None:
+    """Records the change in the timeline, and tells the agents that it affects."""
     if (after.owner, after.status) == (before.owner, before.status):
-        events.record(team, actor, EventKind.TASK_EDITED, f"edited task #{after.id}")
-        if (after.subject, after.description, after.blocked_by) != (
-            before.subject,
-            before.description,
-            before.blocked_by,
-        ):
+        events.record(team, actor, EventKind.TASK_EDITED, f"edited task #{after.id}", task=after.id)
+        if any(getattr(after, field) != getattr(before, field) for field in ("subject", "description", "blocked_by")):
             _tell_claimant(team, actor, before, "was edited. Read it again with TeamTaskList")
         return
-    verb = f"gave task #{after.id} to {after.owner}" if after.owner else f"released task #{after.id}"
-    events.record(team, actor, EventKind.TASK_REASSIGNED, verb)
+    text = f"gave task #{after.id} to {after.owner}" if after.owner else f"released task #{after.id}"
+    events.record(team, actor, EventKind.TASK_REASSIGNED, text, task=after.id, agent=after.owner)
     _tell_claimant(team, actor, before, "is no longer yours. Stop working on it, and commit what you have")
-    _assign(team, actor, after)
+    _tell_owner(team, actor, after)
     if role_of(actor) is Role.TEAMMATE and before.status is TaskState.IN_PROGRESS and not after.owner:
         mail.notify(team, LEAD, f"{actor} gave task #{after.id} back unfinished, and will not claim it again unasked.")

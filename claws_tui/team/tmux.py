@@ -110,7 +110,7 @@ def after_spawn(team: TeamFolder, actor: str, name: str) -> None:
         if settings_for(team).teammate_mode == "tmux":
             _open_panes(team, [name] if panes(team) else [LEAD, name])
     except (ClawsError, OSError) as error:
-        events.record(team, actor, EventKind.TMUX_FAILED, f"could not open a tmux pane for {name}: {error}")
+        events.record(team, actor, EventKind.TMUX_FAILED, f"could not open a tmux pane for {name}: {error}", agent=name)
 
 
 def _open_panes(team: TeamFolder, names: list[str]) -> int:

@@ -34,7 +34,8 @@ def trust(team: TeamFolder, actor: str) -> list[str]:
     new = consent.untrusted(team.workspace, lines)
     consent.set_trusted(team.workspace, lines)
     if new and team.path.is_dir():
-        events.record(team, actor, EventKind.TRUST_GIVEN, f"trusted {count(len(new), 'setting')} of this repository")
+        text = f"trusted {count(len(new), 'setting')} of this repository"
+        events.record(team, actor, EventKind.TRUST_GIVEN, text, settings=len(new))
         launching.ring_everyone(team)
     return new
 

@@ -24,7 +24,7 @@ from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import count, duration, format_task_ids, listing, one_line
 
-GLANCE_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -138,11 +138,11 @@ def run_to_end(
             progress = _Progress(team, say)
             _start(team, work, options, say, stop := stop or threading.Event())
             try:
-                state, problems = _see_through(team, progress, timeout, stop)
+                state, problems = _wait_for_end(team, progress, timeout, stop)
             except BaseException:
                 disbanding.end_team(team, USER, TeamState.STOPPED)
                 raise
-            return _wind_up(team, progress, state, problems)
+            return _end_and_report(team, progress, state, problems)
     except filelock.Timeout:
         raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.") from None
 
@@ -164,11 +164,12 @@ def _start(
         mail.send(team, USER, LEAD, work)
 
 
-def _see_through(
+def _wait_for_end(
     team: TeamFolder, progress: _Progress, timeout: float | None, stop: threading.Event
 ) -> tuple[TeamState, list[str]]:
+    """Waits until the run is over. Returns the state that it ends in, and its problems."""
     reminded = False
-    while not stop.wait(GLANCE_SECONDS):
+    while not stop.wait(POLL_SECONDS):
         progress.catch_up()
         info = info_file(team).get()
         if timeout and time.time() - progress.started > timeout:
@@ -178,43 +179,47 @@ def _see_through(
         if not settling.is_settled(team):
             if not launching.has_supervisor(team):
                 launching.ensure_supervisor(team)
-        elif info.state is TeamState.TIMED_OUT or clock_file(team).get().expired_at is not None:
+            continue
+        settling.report_waiting_tasks(team)
+        if info.state is TeamState.TIMED_OUT or clock_file(team).get().expired_at is not None:
             return TeamState.TIMED_OUT, ["The team reached the end of its lifetime (maxLifetimeSeconds)."]
-        elif not launching.is_wanted(team, LEAD):
+        if not launching.is_wanted(team, LEAD):
             return TeamState.STOPPED, ["The team was stopped from outside this run."]
-        elif reminded or agents.activity_file(team, LEAD).get().halted or not (left := _loose_ends(team)):
+        if reminded or agents.activity_file(team, LEAD).get().halted:
             return TeamState.COMPLETED, []
-        else:
-            mail.notify(
-                team, LEAD, f"Nobody is working, and the run is about to end. {left} Then give your final answer."
-            )
-            reminded = True
+        left = _unfinished_work(team)
+        if not left:
+            return TeamState.COMPLETED, []
+        mail.notify(team, LEAD, f"Nobody is working, and the run is about to end. {left} Then give your final answer.")
+        reminded = True
     return TeamState.STOPPED, ["The run was interrupted."]
 
 
-def _loose_ends(team: TeamFolder) -> str:
-    unfinished = [str(view) for view in tasks.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]
-    unmerged, planning = [f"({branch})" for branch in _branches(team) if not branch.merged], plans.in_review(team)
-    parts = [
-        unfinished and f"These tasks are open, so have them done, or delete them: {listing(unfinished)}.",
-        unmerged
-        and f"These branches are not merged, so have what is wanted committed, and merge it: {listing(unmerged)}.",
-        planning and f"These wait for you to review their plans: {listing(planning)}.",
-    ]
-    return " ".join(part for part in parts if part)
+def _unfinished_work(team: TeamFolder) -> str:
+    """Returns, for the lead, the open tasks, unmerged branches and unreviewed plans. It is empty if there are none."""
+    parts = []
+    if views := [view for view in tasks.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]:
+        parts.append(f"These tasks are open, so have them done, or delete them: {listing(map(str, views))}.")
+    if branches := [f"({branch})" for branch in _branches(team) if not branch.merged]:
+        parts.append(
+            f"These branches are not merged, so have what is wanted committed, and merge it: {listing(branches)}."
+        )
+    if names := plans.in_review(team):
+        parts.append(f"These wait for you to review their plans: {listing(names)}.")
+    return " ".join(parts)
 
 
-def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
+def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
     views = tasks.list_tasks(team, USER)
     for agent in overview(team).agents:
         last = agents.activity_file(team, agent.name).get()
         # An agent that has since been shut down shows as stopped, however its last turn ended.
-        is_ours = last.since >= progress.started
+        in_this_run = last.since >= progress.started
         if agent.state is AgentState.FAILED:
             problems.append(f"{agent.name} failed: {agent.reason}")
-        elif is_ours and last.state is AgentState.FAILED:
+        elif in_this_run and last.state is AgentState.FAILED:
             problems.append(f"{agent.name} failed: {last.reason}")
-        elif is_ours and agent.name == LEAD and last.halted:
+        elif in_this_run and agent.name == LEAD and last.halted:
             problems.append(f"The lead did not finish: {last.reason}")
     if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
         problems.append(f"{count(len(unfinished), 'task')} left open: {format_task_ids(unfinished)}.")
@@ -227,7 +232,7 @@ def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: 
     return Report(
         team=overview(team),
         problems=tuple(problems),
-        answer=_last_words(team, progress.started),
+        answer=_final_answer(team, progress.started),
         tasks=tuple(tasks.list_tasks(team, USER)),
         branches=_branches(team, list(progress.members)),
         refused=tuple(progress.refused),
@@ -235,7 +240,7 @@ def _wind_up(team: TeamFolder, progress: _Progress, state: TeamState, problems: 
     )
 
 
-def _last_words(team: TeamFolder, since: float) -> str:
+def _final_answer(team: TeamFolder, since: float) -> str:
     for entry in transcript.own_entries_backwards(team, LEAD):
         if entry.get("at", 0) < since:
             break

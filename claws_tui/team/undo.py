@@ -40,7 +40,7 @@ def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
         restoring.mark_undone(workspace, record)
     overlaps.refresh(team)
     if team.path.is_dir():
-        events.record(team, actor, EventKind.WORK_RESTORED, f"undid the {record.what}")
+        events.record(team, actor, EventKind.WORK_RESTORED, f"undid the {record.what}", ref=record.ref)
     unchanged = f"{record.into} no longer has that merge, so nothing changed."
     return "\n".join([f"Undid the {record.what}.", *(lines or [unchanged])])
 

@@ -140,7 +140,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
             launching.want_running(team, run.name)
             runs.list_run(team, run, True)
             launching.ensure_supervisor(team)
-    events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}")
+    events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}", agent=run.name)
     return run
 
 
