@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _print(text: str, stream: TextIO) -> None:
-    """If the reader has gone, the command still does its work, and its exit status still tells how that went."""
+    """Prints a line. If the reader has gone, the command still does its work and gives its exit status."""
     try:
         print(text, file=stream, flush=True)
     except OSError as error:
@@ -35,7 +35,7 @@ class Invocation:
         self.args = args
 
     def given(self, option: str) -> Any:
-        """One of the options that go before or after any command, or None."""
+        """Returns one of the options that go before or after any command, or None."""
         return getattr(self.args, option, None)
 
     @property
@@ -43,7 +43,7 @@ class Invocation:
         return Path(self.given("directory") or ".").expanduser()
 
     def path(self, written: str) -> Path:
-        """A path from the command line. Like git, -C changes what it is relative to."""
+        """Returns a path from the command line. As in git, -C changes what it is relative to."""
         return self.start / Path(written).expanduser()
 
     @functools.cached_property
@@ -53,7 +53,8 @@ class Invocation:
                 "With --claude-team you can open the workstation, or use status, inbox, send, task list and task add. "
                 "Do the rest in Claude Code itself."
             )
-        key, path = self.given("team"), self.given("team_dir")
+        key = self.given("team")
+        path = self.given("team_dir")
         if key is not None and path is not None:
             raise UsageError("Give --team or --team-dir, not both.")
         if path is None and key is None and self.given("directory") is None:
@@ -85,20 +86,20 @@ class Invocation:
         return {key: value for key, value in flags.items() if value is not None}
 
     def text(self, written: str) -> str:
-        """`written`, or standard input for "-"."""
+        """Returns `written`, or standard input for "-"."""
         if written != "-":
             return written
         return sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig", "replace").removesuffix("\n")
 
     def say(self, text: str) -> None:
-        """Progress. With --json it goes to standard error, to keep the output one document."""
+        """Prints progress. With --json it goes to standard error, to keep the output one document."""
         _print(plain(text), sys.stderr if self.given("json") else sys.stdout)
 
     def warn(self, text: str) -> None:
         _print(f"claws: {plain(text)}", sys.stderr)
 
     def report(self, data: object, text: str | None = None) -> None:
-        """The command's result: `data` with --json, else `text`."""
+        """Prints the command's result: `data` with --json, and otherwise `text`."""
         if self.given("json"):
             # JSON escapes the low control characters by itself, but not the high ones.
             document = json.dumps(data, indent=2, ensure_ascii=False)
@@ -107,4 +108,5 @@ class Invocation:
             _print(plain(text), sys.stdout)
 
     def done(self, text: str, **data: object) -> None:
+        """Prints a result that is one sentence. With --json, it is `message`, beside `data`."""
         self.report({"message": text, **data}, text)

@@ -1,4 +1,4 @@
-"""Commands that send and show mail."""
+"""Commands that send and show messages."""
 
 import time
 
@@ -27,7 +27,8 @@ def send(cli: Invocation) -> None:
 def inbox(cli: Invocation) -> None:
     from claws_tui.state import protocol
 
-    messages, lines = cli.view.mail(cli.args.name), []
+    messages = cli.view.mail(cli.args.name)
+    lines = []
     for message in messages:
         when = time.strftime("%H:%M:%S", time.localtime(max(0, min(message.timestamp, 2**33))))
         route = one_line(f"{shown_name(message.sender)} → {message.to}", 140)

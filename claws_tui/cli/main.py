@@ -53,7 +53,7 @@ def _common_options() -> Parser:
 
 
 def build_parser(words: Collection[str] = ()) -> Parser:
-    """With `words`, only the commands that start with one of them: a parser for them all takes 20 ms to build."""
+    """Returns the parser. With `words`, it has only the commands that start with one of them, which saves 20 ms."""
     for module in MODULES:
         importlib.import_module(f"claws_tui.cli.{module}")
     common = _common_options()
@@ -109,6 +109,7 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 
 def run(argv: Sequence[str]) -> int:
+    """Runs one command, and returns its exit status."""
     try:
         status = _dispatch(argv)
         sys.stdout.flush()
@@ -129,6 +130,6 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda errors: None)(errors="replace")
     status = run(sys.argv[1:])
-    # Or Python would look through every object once more on its way out.
+    # Saves the garbage collection that Python would run over every object on exit.
     gc.freeze()
     sys.exit(status)

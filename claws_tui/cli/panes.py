@@ -43,10 +43,15 @@ def logs(cli: Invocation) -> None:
     from claws_tui.terminal.pages import size_of
     from claws_tui.terminal.tail import Tail
 
-    name, follow, last = _agent(cli), cli.args.follow, cli.args.lines
+    name = _agent(cli)
+    follow = cli.args.follow
+    last = cli.args.lines
     tail = Tail(cli.team.log(name), FOLLOWED_LINES if follow and last is None else last)
     if cli.given("json"):
-        _follow_as_json(tail) if follow else _print_as_json(name, tail)
+        if follow:
+            _follow_as_json(tail)
+        else:
+            _print_as_json(name, tail)
         return
     if not size_of(tail.path):
         cli.warn(f"{name} has written nothing yet.")
@@ -54,9 +59,12 @@ def logs(cli: Invocation) -> None:
 
 
 def _print_as_json(name: str, tail: "Tail") -> None:
-    """Piece by piece, since a log can be larger than memory."""
+    """Prints the log as one JSON document, a line at a time, since a log can be larger than memory."""
     sys.stdout.write(json.dumps({"name": name, "path": str(tail.path), "lines": []}).removesuffix("]}"))
-    sys.stdout.writelines(f"{',' * bool(row)}\n  {json.dumps(line.text)}" for row, line in enumerate(tail.rest()))
+    separator = ""
+    for line in tail.rest():
+        sys.stdout.write(f"{separator}\n  {json.dumps(line.text)}")
+        separator = ","
     print("\n]}")
 
 
@@ -73,7 +81,8 @@ def attach(cli: Invocation) -> int:
     from claws_tui.team.settings import store_options
     from claws_tui.team.view import OwnTeam
 
-    view, name = OwnTeam(cli.team), _agent(cli)
+    view = OwnTeam(cli.team)
+    name = _agent(cli)
     if cli.options:
         store_options(cli.team, cli.options)
     if sys.stdin.isatty() and sys.stdout.isatty():

@@ -13,7 +13,8 @@ _ID = arg("id", metavar="ID", help="from `claws approvals`; its start is enough"
 def approvals(cli: Invocation) -> None:
     from claws_tui.team.approvals import pending
 
-    waiting, lines = pending(cli.team), []
+    waiting = pending(cli.team)
+    lines = []
     for each in waiting:
         lines.append(f"{each.id}  {each.agent}  {each.summary}")
         if not each.summary.endswith(each.detail):

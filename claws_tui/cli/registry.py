@@ -1,6 +1,7 @@
 """The table of commands. A module declares its own with `@command`."""
 
 import argparse
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,7 @@ ASK_THE_USER = "ask the user to do it"
 
 
 def arg(*names: str, **options: Any) -> Argument:
+    """Declares an argument, with the parameters of argparse's `add_argument`."""
     return names, options
 
 
@@ -36,15 +38,17 @@ def switch(name: str, help: str) -> Argument:
 
 
 def positive(text: str) -> float:
-    try:
-        if 0 < (number := float(text.removeprefix("$"))) < float("inf"):
+    """Parses a finite number above 0, which may start with "$"."""
+    with contextlib.suppress(ValueError):
+        number = float(text.removeprefix("$"))
+        if 0 < number < float("inf"):
             return number
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a number above 0")
 
 
 def command(name: str, help: str, *arguments: Argument, instead: str | None = None) -> Callable[[Handler], Handler]:
+    """Returns a decorator that registers a handler as the command `name`."""
+
     def register(handler: Handler) -> Handler:
         COMMANDS[name] = Command(name, help, arguments, handler, instead)
         return handler

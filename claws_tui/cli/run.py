@@ -36,6 +36,7 @@ def run(cli: Invocation) -> int:
 def drive(
     cli: Invocation, team: TeamFolder, work: "str | TeamSpec", options: dict[str, Any], timeout: float | None
 ) -> int:
+    """Runs `work` to its end, prints the report, and returns the exit status."""
     from claws_tui.team.unattended import run_to_end
 
     stop = threading.Event()
@@ -50,6 +51,7 @@ def drive(
 
 
 def in_words(report: "Report") -> str:
+    """Returns the report as text."""
     sections: dict[str, Sequence[object]] = {
         "Tasks": report.tasks,
         "Branches": report.branches,

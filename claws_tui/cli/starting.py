@@ -24,7 +24,8 @@ def create(cli: Invocation) -> None:
         raise UsageError("Give a team's NAME, with any --member, or else --file.")
     if args.file:
         spec = read_team_file(cli.path(args.file))
-        notes, how = creation.start_from_file(cli.team, spec, cli.options), "Everyone is running; `claws` shows them."
+        notes = creation.start_from_file(cli.team, spec, cli.options)
+        how = "Everyone is running; `claws` shows them."
     else:
         members = (member.partition(":") for member in args.member)
         specs = (
@@ -54,8 +55,11 @@ def spawn(cli: Invocation) -> None:
     from claws_tui.state.roster import info_file, roster_file
     from claws_tui.team import creation, settings, spawning
 
-    args, team, options = cli.args, cli.team, cli.options
-    model, isolation = options.pop("model", None), ISOLATIONS.get(args.isolation)
+    args = cli.args
+    team = cli.team
+    options = cli.options
+    model = options.pop("model", None)
+    isolation = ISOLATIONS.get(args.isolation)
     spec = MemberSpec(args.name, args.role, args.prompt, model, isolation, plan_approval=args.plan_approval or None)
     settings.refuse_if_teams_off(team)
     info = info_file(team).read()
@@ -65,7 +69,9 @@ def spawn(cli: Invocation) -> None:
     creation.start_afresh_if_ended(team)
     # On a team that exists, a mode given here is this teammate's alone.
     mode = None if is_new_team else MODES.get(options.pop("permissions", ""))
-    if options := {key: value for key, value in options.items() if is_new_team or key != "acceptAll"}:
+    if not is_new_team:
+        options.pop("acceptAll", None)
+    if options:
         settings.store_options(team, options)
     if mode:
         agents.profile_file(team, spec.name).update(permission_mode=mode)
@@ -74,12 +80,15 @@ def spawn(cli: Invocation) -> None:
 
 
 def run_in_foreground(cli: Invocation) -> int:
+    """Runs the agent that --team-agent names in this process, and returns the exit status."""
     from claws_tui.config.names import check_member_name
     from claws_tui.config.team_files import MemberSpec
     from claws_tui.state import agents
     from claws_tui.team import settings, spawning
 
-    name, team, by_hand = cli.args.team_agent, cli.team, not cli.args.supervised
+    name = cli.args.team_agent
+    team = cli.team
+    by_hand = not cli.args.supervised
     if by_hand:
         if name != LEAD:
             check_member_name(name)

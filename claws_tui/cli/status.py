@@ -12,9 +12,11 @@ from claws_tui.text import count, money, one_line, table, tokens
 
 @command("status", "Show who is doing what, and what it has cost")
 def status(cli: Invocation) -> None:
-    team, now = cli.view.overview(), time.time()
+    team = cli.view.overview()
     if cli.given("json"):
-        return cli.report(team.to_json())
+        cli.report(team.to_json())
+        return
+    now = time.time()
     everyone = (*team.agents, *(agent for agent in team.subagents if agent.run and agent.run.live))
     rows = [
         [
@@ -27,19 +29,22 @@ def status(cli: Invocation) -> None:
         ]
         for agent in everyone
     ]
-    used, total = team.usage, team.pending + team.in_progress + team.completed
-    state = f"{team.state} ({team.reason})" if team.reason else team.state
-    lines = [
-        f"{one_line(team.name)}: {state}" + ("" if team.exists else ", with no team yet"),
-        *(f"  {line}" for line in table(rows)),
-        f"Tasks: {team.completed} of {total} completed, {team.in_progress} in progress" if total else "",
-        f"Spent: {team.spending} ({tokens(used.input_tokens)} in, {tokens(used.output_tokens)} out, "
-        f"{tokens(used.cache_read_tokens)} read from the cache, {tokens(used.cache_write_tokens)} written to it)"
-        if cli.view.folder
-        else "",
-        *(f"! {problem.text}" for problem in team.problems),
-    ]
-    return cli.report(None, "\n".join(filter(None, lines)))
+    heading = f"{one_line(team.name)}: {team.state}"
+    if team.reason:
+        heading += f" ({team.reason})"
+    if not team.exists:
+        heading += ", with no team yet"
+    lines = [heading, *(f"  {line}" for line in table(rows))]
+    if total := team.pending + team.in_progress + team.completed:
+        lines.append(f"Tasks: {team.completed} of {total} completed, {team.in_progress} in progress")
+    if cli.view.folder:
+        used = team.usage
+        lines.append(
+            f"Spent: {team.spending} ({tokens(used.input_tokens)} in, {tokens(used.output_tokens)} out, "
+            f"{tokens(used.cache_read_tokens)} read from the cache, {tokens(used.cache_write_tokens)} written to it)"
+        )
+    lines += [f"! {problem.text}" for problem in team.problems]
+    cli.report(None, "\n".join(lines))
 
 
 @command("teams", "List the teams in this workspace, and those of Claude Code")
@@ -54,7 +59,8 @@ def teams(cli: Invocation) -> None:
         with contextlib.suppress(ClawsError):
             view = ClaudeCodeTeam(name)
             found.append(("claude-code", name, view.path, view.overview()))
-    entries, rows = [], []
+    entries = []
+    rows = []
     for source, key, path, team in found:
         members = [agent.name for agent in team.agents[1:]]
         entry = {"name": team.name, "source": source, "team": key, "status": team.state, "members": members}

@@ -82,7 +82,8 @@ def spawn(cli: Invocation) -> None:
     from claws_tui.team.settings import store_options
     from claws_tui.team.subagents import spawning
 
-    args, options = cli.args, cli.options
+    args = cli.args
+    options = cli.options
     given = vars(args) | {"task": cli.text(args.task), "model": options.pop("model", None)}
     request = spawning.Request.from_input(given | {"timeout_seconds": args.timeout})
     if options:

@@ -89,7 +89,9 @@ def update(cli: Invocation) -> None:
     args = cli.args
     if args.delete:
         task = tasks.delete(cli.team, USER, args.id)
-        return cli.done(f"Deleted task #{task.id}.", id=task.id)
+        cli.done(f"Deleted task #{task.id}.", id=task.id)
+        return
     description = args.description and cli.text(args.description)
     changes = {"subject": args.subject, "description": description, "owner": args.owner, "release": args.release}
-    return _show(cli, tasks.update(cli.team, USER, args.id, **changes, blocked_by=_ids(args.blocked_by)).id)
+    task = tasks.update(cli.team, USER, args.id, **changes, blocked_by=_ids(args.blocked_by))
+    _show(cli, task.id)

@@ -22,7 +22,7 @@ def open_workstation(cli: Invocation) -> int:
 
 
 def show(view: "TeamView", options: "Options | None" = None) -> int:
-    """Run the workstation until the user leaves or the terminal goes. Neither stops the team."""
+    """Runs the workstation until the user leaves or the terminal hangs up. Neither stops the team."""
     diagnostics.name_process("workstation")
     # Start-up makes nothing to collect. The app switches the collector on again after its first frame.
     gc.disable()
@@ -32,7 +32,7 @@ def show(view: "TeamView", options: "Options | None" = None) -> int:
 
     def end(number: int, _frame: object) -> None:
         if number == signal.SIGHUP:
-            _let_go_of_the_terminal()
+            _detach_from_terminal()
         app.hang_up()
 
     before = {number: signal.signal(number, end) for number in (signal.SIGHUP, signal.SIGTERM)}
@@ -52,8 +52,8 @@ def show(view: "TeamView", options: "Options | None" = None) -> int:
     return app.return_code or 0
 
 
-def _let_go_of_the_terminal() -> None:
-    """Writing to a terminal that has hung up fails, which would keep the app from ending in good order."""
+def _detach_from_terminal() -> None:
+    """Sends output to the null device. Writes to a terminal that has hung up fail, and would spoil the app's exit."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (1, 2):
         os.dup2(nowhere, descriptor)

@@ -63,7 +63,10 @@ _EVENTS = {fold(event): event for event in Event}
 
 
 def parse(sections: Iterable[Fields]) -> list[Hook]:
-    """Events that only other programs have are passed over, since the files are shared."""
+    """Returns the hooks in these settings.
+
+    Events that only other programs have are skipped, since the files are shared.
+    """
     return [
         hook
         for section in sections
@@ -74,13 +77,16 @@ def parse(sections: Iterable[Fields]) -> list[Hook]:
 
 
 def _hooks(event: Event, entry: Fields, key: str) -> Iterator[Hook]:
-    if isinstance(command := entry.raw(key), str):
+    command = entry.raw(key)
+    if isinstance(command, str):
         yield Hook(event, "command", command, entry.source.name)
         return
     for group in entry.sections(key):
-        matcher = group.text("matcher") or "*"
+        matcher = group.text("matcher")
+        if not matcher or matcher == "*":
+            matcher = ".*"
         try:
-            re.compile(matcher := ".*" if matcher == "*" else matcher)
+            re.compile(matcher)
         except re.error as error:
             raise group.error("matcher", f"is not a regular expression ({error})") from error
         for handler in group.sections("hooks") if "hooks" in group.data else [group]:
@@ -89,23 +95,28 @@ def _hooks(event: Event, entry: Fields, key: str) -> Iterator[Hook]:
             if kind == "http" and not target.lower().startswith(("http://", "https://")):
                 raise handler.error("url", "must start with http:// or https://")
             timeout = handler.number("timeout") or DEFAULT_TIMEOUT_SECONDS
-            model, condition = handler.text("model"), handler.text("if")
+            model = handler.text("model")
+            condition = handler.text("if")
             yield Hook(event, kind, target, entry.source.name, matcher, timeout, _headers(handler), model, condition)
 
 
 def _headers(handler: Fields) -> dict[str, str]:
-    """A header may use only the variables that its hook lists."""
+    """Returns the hook's HTTP headers. They expand only the variables that the hook lists."""
     allowed = handler.words("allowedEnvVars") or ()
 
     def value_of(found: re.Match[str]) -> str:
-        return os.environ.get(name, "") if (name := found[1] or found[2]) in allowed else ""
+        name = found[1] or found[2]
+        return os.environ.get(name, "") if name in allowed else ""
 
     written = handler.section("headers").data
     return {name: re.sub(r"\$(?:(\w+)|\{(\w+)\})", value_of, str(value)) for name, value in written.items()}
 
 
 def verdict_in(event: Event, answer: str) -> Verdict:
-    """From a command's output, a response's body or a model's reply. Anything but a JSON object means go on."""
+    """Returns the verdict in a command's output, a response's body or a model's reply.
+
+    Anything but a JSON object lets the action go ahead.
+    """
     try:
         data = json.loads(answer)
     except (ValueError, RecursionError):
@@ -120,14 +131,20 @@ def verdict_in(event: Event, answer: str) -> Verdict:
         )
     if data.get("continue") is False and event in (Event.PRE_TOOL_USE, Event.POST_TOOL_USE):
         return Verdict(block=str(data.get("stopReason") or "It gave no reason."))
-    context, rewrites = specific.get("additionalContext"), bool(specific.get("updatedInput"))
-    # What it allows is the call as it would rewrite it.
-    allows = decision in ("allow", "approve") and not rewrites
-    permission = "allow" if allows else "ask" if decision == "ask" else None
+    context = specific.get("additionalContext")
+    rewrites = bool(specific.get("updatedInput"))
+    permission = None
+    if decision == "ask":
+        permission = "ask"
+    # A hook that rewrites the input allows only the rewritten call, which is never made.
+    elif decision in ("allow", "approve") and not rewrites:
+        permission = "allow"
     return Verdict(None, permission, str(context) if context else None, rewrites)
 
 
 def post(hook: Hook, payload: bytes) -> str:
+    """Sends `payload` to an http hook, and returns the response's body."""
+    # Slow to import, and few hooks need them.
     import http.client
     import urllib.request
 

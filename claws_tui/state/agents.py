@@ -11,7 +11,7 @@ from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
 
 HEARTBEAT_SECONDS = 5
-# thClaws takes an older heartbeat for death. We use it only for agents that we did not start.
+# thClaws counts an agent with an older heartbeat as dead. claws applies this only to unmanaged agents.
 STALE_SECONDS = 10
 
 
@@ -26,6 +26,8 @@ class AgentState(StrEnum):
 
 
 class TurnEnd(StrEnum):
+    """How a turn ended."""
+
     AVAILABLE = "available"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
@@ -34,7 +36,7 @@ class TurnEnd(StrEnum):
 
 class Wanted(StrEnum):
     RUNNING = "running"
-    # Not running, but mail or a task starts it again.
+    # Not running, but a message or a task starts it again.
     ASLEEP = "asleep"
     STOPPED = "stopped"
     FAILED = "failed"
@@ -60,7 +62,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Wish:
-    """Whether the agent should be running. The supervisor makes it so."""
+    """Whether the agent should be running. The supervisor starts or leaves it to match."""
 
     wanted: Wanted = Wanted.STOPPED
     reason: str | None = None
@@ -74,6 +76,8 @@ class Wish:
 
 @dataclass(frozen=True)
 class Status:
+    """The agent's status as thClaws stores it, with its heartbeat."""
+
     agent: str
     status: str
     last_heartbeat: int
@@ -150,15 +154,17 @@ def write_status(team: TeamFolder, name: str, state: AgentState, current_task: s
 
 
 def life_lock(team: TeamFolder, name: str) -> Path:
+    """Returns the lock that the agent's process holds while it lives."""
     return team.agent(name) / "life.lock"
 
 
 def is_alive(team: TeamFolder, name: str) -> bool:
+    """Returns whether a process of claws holds the agent's life lock."""
     return files.is_held(life_lock(team, name))
 
 
 def is_foreign(team: TeamFolder, name: str) -> bool:
-    """Whether another program (thClaws) is running this agent: a fresh heartbeat that is not one of ours."""
+    """Returns whether the agent is unmanaged: it has a fresh heartbeat that claws did not write."""
     status = status_file(team, name).read()
     if status is None or status.status in (AgentState.STOPPED, AgentState.FAILED):
         return False

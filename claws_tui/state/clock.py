@@ -8,6 +8,8 @@ from claws_tui.state.folder import TeamFolder
 
 @dataclass(frozen=True)
 class Idling:
+    """How long a teammate has been idle."""
+
     # When the teammate last worked; the count starts again when that changes.
     worked_at: float
     seconds: float = 0

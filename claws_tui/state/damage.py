@@ -1,4 +1,4 @@
-"""Setting a damaged state file aside, and saving what can be saved of it."""
+"""Sets a damaged state file aside, and recovers what can be read of it."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from claws_tui.state.folder import TeamFolder
 
 MARK = ".damaged-"
 
-# Told of each repair that this process makes. A command adds one that prints.
+# Each is called with a line about each repair that this process makes. The CLI adds one that prints it.
 listeners: list[Callable[[str], None]] = []
 
 _decoder = json.JSONDecoder()
@@ -23,7 +23,7 @@ _KEY = re.compile(r'"(\w+)"\s*:\s*')
 
 
 def set_aside(team: TeamFolder, path: Path, data: bytes, saved: bytes) -> None:
-    """Keep the damaged bytes under a new name and put `saved` in their place. The caller holds the file's lock."""
+    """Keeps the damaged bytes under a new name, and writes `saved` in their place. The caller holds the file's lock."""
     aside = path.with_name(f"{path.name}{MARK}{time.time_ns() // 1000}")
     files.write_atomic(aside, data)
     files.write_atomic(path, saved)
@@ -40,6 +40,7 @@ def damaged_files(team: TeamFolder) -> list[Path]:
 
 
 def _value_at(text: str, start: int) -> tuple[Any, int] | None:
+    """Returns the JSON value that begins at `start` and the position after it, or None if it is torn."""
     try:
         return _decoder.raw_decode(text, start)
     except (ValueError, RecursionError):
@@ -47,17 +48,20 @@ def _value_at(text: str, start: int) -> tuple[Any, int] | None:
 
 
 def salvage_objects(text: str) -> list[Json]:
-    """Every whole JSON object in `text`."""
-    found, position = [], 0
+    """Returns every whole JSON object in `text`."""
+    found = []
+    position = 0
     while (start := text.find("{", position)) >= 0:
-        whole = _value_at(text, start)
-        position = whole[1] if whole else start + 1
-        found += [whole[0]] if whole else []
+        if whole := _value_at(text, start):
+            value, position = whole
+            found.append(value)
+        else:
+            position = start + 1
     return found
 
 
 def salvage_fields(text: str) -> Json:
-    """Every whole field of a torn JSON object. Of a torn list, the whole objects in it."""
+    """Returns every whole field of a torn JSON object. A torn list gives the whole objects in it."""
     found: Json = {}
     position = 0
     while key := _KEY.search(text, position):

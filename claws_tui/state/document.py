@@ -16,7 +16,10 @@ R = TypeVar("R")
 
 @dataclasses.dataclass(frozen=True)
 class Document(Generic[R]):
-    """Reading takes no lock, since every write is a rename. A damaged file is repaired by whoever finds it."""
+    """A record in a JSON file.
+
+    Reading takes no lock, since every write is a rename. The first reader to find the file damaged repairs it.
+    """
 
     team: TeamFolder
     path: Path
@@ -24,15 +27,16 @@ class Document(Generic[R]):
     # Values for required fields, where the file is missing or has lost them.
     fallback: Json = dataclasses.field(default_factory=dict)
     durable: bool = True
-    # Brings the fields of an older or foreign file to today's.
+    # Converts the fields of an older file, or of another program's, to the current ones.
     upgrade: Callable[[Json], Json] = dict
-    # Adds to what was saved of a damaged file whatever other files know.
+    # Completes the record recovered from a damaged file with what other files hold.
     restore: Callable[[R], R] | None = None
 
     def lock(self) -> AbstractContextManager[None]:
         return files.locked(self.path.with_suffix(".lock"))
 
     def read(self) -> R | None:
+        """Returns the record, or None if there is no file."""
         try:
             return self._decode(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
@@ -41,6 +45,7 @@ class Document(Generic[R]):
             return self._repair()
 
     def get(self) -> R:
+        """Returns the record, or one with default values if there is no file."""
         return self.read() or records.decode(self.kind, self.fallback)
 
     def write(self, record: R) -> R:
@@ -48,7 +53,7 @@ class Document(Generic[R]):
         return record
 
     def update(self, **changes: Any) -> R:
-        """Change some fields. Fields that we do not know are kept."""
+        """Changes some fields, and returns the new record. Fields that this release does not know are kept."""
         with self.lock():
             before: Any = self.read()
             after: R = dataclasses.replace(before or self.get(), **changes)  # type: ignore[type-var]

@@ -4,6 +4,7 @@ import itertools
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from claws_tui.diagnostics import log_and_continue
@@ -12,7 +13,7 @@ from claws_tui.state.folder import TeamFolder
 
 
 class EventKind(StrEnum):
-    """A subject, and what became of it."""
+    """The kind of an event: its subject, a dot, and what happened."""
 
     AGENT_BLOCKED = "agent.blocked"
     AGENT_COMPACTED = "agent.compacted"
@@ -81,24 +82,28 @@ class Event:
     data: dict[str, Any] = field(default_factory=dict)
 
 
+def _timeline_path(team: TeamFolder) -> Path:
+    return team.path / "events.jsonl"
+
+
 def record(team: TeamFolder, actor: str, kind: EventKind, text: str, **data: object) -> None:
     """Adds an event to the timeline. The change has been made by now, so a failure to write is only logged."""
     event = Event(time.time(), actor, kind, text, data)
     with log_and_continue("write the timeline", OSError):
-        files.append_lines(team.path / "events.jsonl", files.dump(records.encode(event)))
+        files.append_lines(_timeline_path(team), files.dump(records.encode(event)))
 
 
 def recent(team: TeamFolder, limit: int = 1000, since: float = 0) -> list[Event]:
-    """The last `limit` events after `since`, oldest first."""
-    newest_first = records.decode_each(Event, files.read_lines_backwards(team.path / "events.jsonl"))
+    """Returns the last `limit` events after `since`, oldest first."""
+    newest_first = records.decode_each(Event, files.read_lines_backwards(_timeline_path(team)))
     return list(itertools.islice(itertools.takewhile(lambda event: event.at > since, newest_first), limit))[::-1]
 
 
 class Follower:
-    """Gives each event that is recorded after it is made, once."""
+    """Reads the events that are recorded after the follower is made, each once."""
 
     def __init__(self, team: TeamFolder) -> None:
-        self._path = team.path / "events.jsonl"
+        self._path = _timeline_path(team)
         self._offset = self._size()
 
     def _size(self) -> int:
@@ -108,8 +113,9 @@ class Follower:
             return 0
 
     def new(self) -> list[Event]:
+        """Returns the events that were recorded since the last call."""
         if (size := self._size()) == self._offset:
             return []
-        # A shorter file is a new one: the team was put away or deleted.
+        # A shorter file is a new one: the team was archived or deleted.
         lines, self._offset = files.read_lines_from(self._path, self._offset if size > self._offset else 0)
         return list(records.decode_each(Event, lines))

@@ -14,13 +14,14 @@ Json = dict[str, Any]
 _held = threading.local()
 
 # The mask can be read only by setting it, which is safe only now, before there are threads.
-os.umask(_umask := os.umask(0o077))
+_umask = os.umask(0o077)
+os.umask(_umask)
 # For a file in the user's project, as any other program would make it.
 NEW_FILE_MODE = 0o666 & ~_umask
 
 
 def open_private(path: Path, flags: int) -> int:
-    """Open or create `path`. Its own folder is made if need be, but a deleted team is never brought back."""
+    """Opens or creates `path`. Makes its parent folder if need be, but none above, so a deleted team stays deleted."""
     try:
         return os.open(path, flags | os.O_CREAT, 0o600)
     except FileNotFoundError:
@@ -31,7 +32,7 @@ def open_private(path: Path, flags: int) -> int:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold `flock` on `path`. Re-entrant within a thread, so never await inside it.
+    """Holds `flock` on `path`. It is re-entrant within a thread, so never await inside it.
 
     The wait is a blocking one: filelock polls, which starves some of the writers that contend for an inbox.
     """
@@ -50,7 +51,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def is_held(path: Path) -> bool:
-    """Whether some process holds the lock at `path`. Creates nothing."""
+    """Returns whether some process holds the lock at `path`. Creates nothing."""
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError:
@@ -65,12 +66,13 @@ def is_held(path: Path) -> bool:
 
 
 def dump(value: object) -> bytes:
+    """Returns `value` as one line of JSON."""
     # A lone surrogate, as from a badly encoded argument, becomes "?": other readers reject its escape.
     return json.dumps(value, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
 
 
 def write_atomic(path: Path, data: bytes, *, durable: bool = True, mode: int | None = None) -> None:
-    """Replace `path` whole or not at all. A durable write also survives a power cut."""
+    """Replaces `path` whole or not at all. A durable write also survives a power cut."""
     temporary = path.with_name(f".{path.name[:100]}.{threading.get_native_id()}.tmp")
     descriptor = open_private(temporary, os.O_WRONLY | os.O_TRUNC)
     try:
@@ -100,7 +102,7 @@ def _write_all(descriptor: int, data: bytes) -> None:
 
 
 def append_lines(path: Path, lines: bytes, *, durable: bool = False) -> None:
-    """Add whole lines to `path`, or none. A line torn by an earlier crash is closed off first."""
+    """Appends all of `lines` to `path`, or none. A line that an earlier crash tore is ended first."""
     descriptor = open_private(path, os.O_RDWR | os.O_APPEND)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -126,13 +128,13 @@ def _parse_line(line: bytes) -> Json | None:
 
 
 def read_lines(path: Path) -> Iterator[Json]:
-    """Every whole record, oldest first. A torn line is passed over."""
+    """Yields every whole record, oldest first. A torn line is skipped."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
         yield from filter(None, map(_parse_line, file))
 
 
 def read_lines_from(path: Path, offset: int) -> tuple[list[Json], int]:
-    """The whole records from `offset` on, and the offset at which to go on."""
+    """Returns the whole records from `offset` on, and the offset at which to go on."""
     try:
         with path.open("rb") as file:
             file.seek(offset)
@@ -143,9 +145,10 @@ def read_lines_from(path: Path, offset: int) -> tuple[list[Json], int]:
 
 
 def read_lines_backwards(path: Path) -> Iterator[Json]:
-    """Every whole record, newest first, reading no more of the file than is asked for."""
+    """Yields every whole record, newest first, reading no more of the file than is asked for."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-        position, rest = file.seek(0, os.SEEK_END), b""
+        position = file.seek(0, os.SEEK_END)
+        rest = b""
         while position:
             size = min(position, max(65536, len(rest)))
             position = file.seek(position - size)
@@ -155,7 +158,7 @@ def read_lines_backwards(path: Path) -> Iterator[Json]:
 
 
 def version_of(path: Path) -> tuple[int, int, int] | None:
-    """Differs once the file has changed. None if there is none."""
+    """Returns a value that changes whenever the file does, or None if there is no file."""
     try:
         stat = os.stat(path)
     except OSError:
@@ -164,6 +167,7 @@ def version_of(path: Path) -> tuple[int, int, int] | None:
 
 
 def names_in(folder: Path) -> list[str]:
+    """Returns the names in `folder`, or none if it does not exist."""
     try:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):

@@ -15,12 +15,15 @@ WORKTREES = ".worktrees"
 
 @dataclass(frozen=True)
 class TeamFolder:
+    """A team's state folder, and the workspace that the team works in."""
+
     workspace: Path
     path: Path
     # The name given with --team; None for the workspace's default team.
     key: str | None = None
 
     def agent(self, name: str) -> Path:
+        """Returns the folder of an agent or a sub-agent."""
         if name.startswith(SUBAGENT_PREFIX):
             return self.path.joinpath("subagents", name.removeprefix(SUBAGENT_PREFIX))
         return self.path.joinpath("agents", name)
@@ -45,6 +48,7 @@ class TeamFolder:
         return any((self.path / name).exists() for name in ("format.json", "inboxes", "tasks", "agents"))
 
     def check_format(self) -> None:
+        """Refuses a folder that a newer claws wrote. A missing or unreadable version counts as the current one."""
         try:
             version = json.loads((self.path / "format.json").read_bytes())["version"]
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -56,7 +60,7 @@ class TeamFolder:
             )
 
     def prepare(self) -> None:
-        """Make the folder, private and out of `git status`. Everything that writes calls this first."""
+        """Makes the folder, private and out of `git status`. Everything that writes calls this first."""
         if self.is_prepared():
             return
         state = _state_root(self.workspace)
@@ -75,7 +79,10 @@ def _state_root(workspace: Path) -> Path:
 
 
 def find_workspace(start: Path) -> Path:
-    """The top of the repository around `start`, or `start` itself. A teammate's worktree belongs to its workspace."""
+    """Returns the top of the repository around `start`, or `start` itself.
+
+    A teammate's worktree belongs to the workspace that it is in.
+    """
     start = start.resolve()
     if not start.is_dir():
         raise ClawsError(f"{start} is not a folder.")
@@ -88,14 +95,19 @@ def find_workspace(start: Path) -> Path:
 
 
 def team_in(workspace: Path, key: str | None = None) -> TeamFolder:
+    """Returns the workspace's team called `key`, or its default team."""
     if key is not None:
         return TeamFolder(workspace, _state_root(workspace) / "teams" / check_name(key, "team name"), key)
-    current, older = _state_root(workspace) / "team", workspace / ".thclaws" / "team"
+    current = _state_root(workspace) / "team"
+    older = workspace / ".thclaws" / "team"
     return TeamFolder(workspace, older if older.is_dir() and not current.is_dir() else current)
 
 
 def team_at(path: Path, fallback: Path) -> TeamFolder:
-    """The team in the folder `path`. Its place tells its workspace, where it is one of the usual places."""
+    """Returns the team whose state is in `path`.
+
+    If that is not one of the usual places in a workspace, the workspace is found from `fallback`.
+    """
     path = path.resolve()
     if path.exists() and not path.is_dir():
         raise ClawsError(f"{path} is not a folder.")
@@ -106,5 +118,7 @@ def team_at(path: Path, fallback: Path) -> TeamFolder:
 
 
 def teams_in(workspace: Path) -> list[TeamFolder]:
+    """Returns the workspace's teams that exist, the default one first."""
     keys = sorted(filter(is_name, files.names_in(_state_root(workspace) / "teams")))
-    return [team for key in (None, *keys) if (team := team_in(workspace, key)).path.is_dir()]
+    teams = (team_in(workspace, key) for key in (None, *keys))
+    return [team for team in teams if team.path.is_dir()]

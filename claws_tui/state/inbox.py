@@ -1,4 +1,4 @@
-"""Inboxes. An inbox holds unread mail only; what has been read moves to the team's archive."""
+"""Inboxes. An inbox holds only unread messages; those that have been read move to the team's archive."""
 
 import hashlib
 import json
@@ -67,6 +67,7 @@ class Message:
 
 
 def new_message(sender: str, to: str, text: str, summary: str | None = None, once: str | None = None) -> Message:
+    """Returns a new message. Of all those with the same `once` key, a recipient gets only the first."""
     return Message(DERIVED + once if once else os.urandom(16).hex(), sender, to, text, int(time.time()), False, summary)
 
 
@@ -79,11 +80,12 @@ def _lock(team: TeamFolder, name: str) -> AbstractContextManager[None]:
 
 
 def _receipt(team: TeamFolder, name: str, message_id: str) -> Path:
+    """Returns the marker which shows that `name` has read a message with a derived id."""
     return team.path.joinpath("receipts", hashlib.sha1(f"{name}\0{message_id}".encode(errors="replace")).hexdigest())
 
 
 def _normalise(raw: Any) -> Json:
-    """A record as the contract has it. Older ones say `content` for `text`, and may have no id."""
+    """Returns the stored message in the current format. An older one has `content` for `text`, and may have no id."""
     text = raw.get("text", raw.get("content")) if isinstance(raw, dict) else None
     if not isinstance(text, str) or not isinstance(raw.get("from"), str):
         raise ValueError("not a message")
@@ -105,13 +107,17 @@ def _parse(data: bytes) -> list[Json]:
 
 
 def _load(team: TeamFolder, name: str) -> list[Json]:
-    path = path_of(team, name)
     try:
-        return _parse(path.read_bytes())
+        return _parse(path_of(team, name).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (ValueError, RecursionError):
-        pass
+        return _repair(team, name)
+
+
+def _repair(team: TeamFolder, name: str) -> list[Json]:
+    """Sets a damaged inbox aside, unless another process just has. Returns the messages that can be read."""
+    path = path_of(team, name)
     with _lock(team, name):
         data = path.read_bytes()
         try:
@@ -136,7 +142,7 @@ def _message(raw: Json, to: str) -> Message:
 
 
 def deliver(team: TeamFolder, message: Message) -> bool:
-    """Put `message` in its recipient's inbox. False if its id is derived and it has been delivered before."""
+    """Puts `message` in its recipient's inbox. Returns False if its id is derived and it was delivered before."""
     with _lock(team, message.to):
         raws = _load(team, message.to)
         if message.id.startswith(DERIVED) and (
@@ -153,7 +159,7 @@ def unread(team: TeamFolder, name: str) -> list[Message]:
 
 
 def mark_read(team: TeamFolder, name: str, ids: Collection[str]) -> None:
-    """Move these messages to the archive. An agent calls this only once they are in its transcript."""
+    """Moves these messages to the archive. An agent calls this only once they are in its transcript."""
     if not ids:
         return
     wanted = set(ids)
@@ -166,12 +172,12 @@ def mark_read(team: TeamFolder, name: str, ids: Collection[str]) -> None:
             if raw["id"].startswith(DERIVED):
                 os.close(files.open_private(_receipt(team, name, raw["id"]), os.O_WRONLY))
         rest = [raw for raw in raws if not (raw["id"] in wanted or raw.get("read"))]
-        # With nothing left to lose, a power cut can only bring back mail that its reader knows to be read.
+        # With nothing left to lose, a power cut can only bring back messages that the reader knows it has read.
         files.write_atomic(path_of(team, name), files.dump(rest), durable=bool(rest))
 
 
 def history(team: TeamFolder, name: str | None = None, limit: int | None = None, since: int = 0) -> list[Message]:
-    """Mail to `name`, or all the team's, oldest first: what is in the inboxes and the last `limit` of the archive."""
+    """Returns the messages to `name`, or to anyone, oldest first: all unread ones and the last `limit` archived."""
     stems = [file.removesuffix(".json") for file in files.names_in(team.path / "inboxes") if file.endswith(".json")]
     # The inboxes are read before the archive, so a message that moves meanwhile is seen twice and not missed.
     waiting = [_message(raw, to) for to in ([name] if name else sorted(stems)) for raw in _load(team, to)]
@@ -179,7 +185,8 @@ def history(team: TeamFolder, name: str | None = None, limit: int | None = None,
     for raw in _whole_messages(files.read_lines_backwards(team.path / "mail.jsonl")):
         if len(archived) == limit or raw.get("read_at", since) < since:
             break
-        if name in (None, to := str(raw.get("to"))):
+        to = str(raw.get("to"))
+        if name in (None, to):
             archived[to, raw["id"]] = _message(raw, to)
     messages = [*reversed(archived.values()), *(each for each in waiting if (each.to, each.id) not in archived)]
     return sorted((each for each in messages if each.timestamp >= since), key=lambda message: message.timestamp)

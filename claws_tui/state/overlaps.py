@@ -28,7 +28,7 @@ def overlaps_file(team: TeamFolder) -> Document[Overlaps]:
 
 
 def warnings(team: TeamFolder) -> dict[str, list[str]]:
-    """For each teammate whose changes overlap another's, a line about each overlap."""
+    """Returns, for each teammate whose changes overlap another's, a line about each overlap."""
     found: dict[str, list[str]] = {}
     for overlap in sorted(overlaps_file(team).get().pairs.values(), key=lambda each: not each.conflicts):
         for name, other in zip(overlap.names, reversed(overlap.names), strict=True):

@@ -1,4 +1,4 @@
-"""Protocol messages: a JSON object, as a string, in a message's text."""
+"""Control messages: a JSON object, as a string, in a message's text."""
 
 import json
 from collections.abc import Callable
@@ -35,12 +35,14 @@ class Kind(StrEnum):
 
 # Acted on by the runtime, even in mid-turn, and never shown to the model.
 CONTROL = frozenset({Kind.SHUTDOWN_REQUEST, Kind.ABORT_TURN, Kind.RESUME, Kind.COMPACT, Kind.CLEAR})
-_NEWS = frozenset({Kind.PLAN_REQUEST, Kind.PLAN_RESPONSE, Kind.NUDGE, Kind.STEER, Kind.FOLLOW_UP, Kind.REPORT})
-_ORDERS = CONTROL | {Kind.PLAN_RESPONSE, Kind.NUDGE, Kind.NOTE, Kind.STEER, Kind.FOLLOW_UP}
+_WAKING = frozenset({Kind.PLAN_REQUEST, Kind.PLAN_RESPONSE, Kind.NUDGE, Kind.STEER, Kind.FOLLOW_UP, Kind.REPORT})
+_RESERVED_FOR_DIRECTORS = CONTROL | {Kind.PLAN_RESPONSE, Kind.NUDGE, Kind.NOTE, Kind.STEER, Kind.FOLLOW_UP}
 
 
 @dataclass(frozen=True)
 class Signal:
+    """A parsed control message."""
+
     kind: Kind
     fields: Json
 
@@ -50,12 +52,13 @@ class Signal:
 
 
 def encode(kind: Kind, sender: str, **fields: Any) -> str:
+    """Returns the text of a control message. Fields that are None are left out."""
     present = {key: value for key, value in fields.items() if value is not None}
     return json.dumps({"type": kind, "from": sender, **present}, ensure_ascii=False)
 
 
 def parse(message: Message) -> Signal | None:
-    """The protocol message in `message`, if its envelope gives the sender the right to send it. Else it is text."""
+    """Returns the control message in `message`, or None if it is plain text or its sender may not send it."""
     if not message.text.startswith("{"):
         return None
     try:
@@ -64,8 +67,12 @@ def parse(message: Message) -> Signal | None:
     except (ValueError, KeyError, RecursionError):
         return None
     sender = role_of(message.sender)
-    # Only a sub-agent's parent can write to it, so there the parent's word counts whoever that is.
-    if kind in _ORDERS and sender in (Role.TEAMMATE, Role.SUBAGENT) and role_of(message.to) is not Role.SUBAGENT:
+    # Only a sub-agent's parent can write to it, so a sub-agent obeys its sender whatever that sender's role.
+    if (
+        kind in _RESERVED_FOR_DIRECTORS
+        and sender in (Role.TEAMMATE, Role.SUBAGENT)
+        and role_of(message.to) is not Role.SUBAGENT
+    ):
         return None
     if kind is Kind.REPORT and sender is not Role.SUBAGENT:
         return None
@@ -73,20 +80,21 @@ def parse(message: Message) -> Signal | None:
 
 
 def kind_of(message: Message) -> Kind | None:
-    return signal.kind if (signal := parse(message)) else None
+    signal = parse(message)
+    return signal.kind if signal else None
 
 
 def is_news(message: Message) -> bool:
-    """Whether `message` is worth waking a model for."""
+    """Returns whether `message` is worth waking a model for."""
     if (signal := parse(message)) is None:
         return True
     if signal.kind is Kind.IDLE:
         trouble = signal.text("idle_reason") in (TurnEnd.FAILED, TurnEnd.BLOCKED)
         return trouble or bool(signal.fields.get("completed_task_id") or signal.fields.get("news"))
-    return signal.kind in _NEWS
+    return signal.kind in _WAKING
 
 
-def _idle(signal: Signal) -> str:
+def _describe_idle(signal: Signal) -> str:
     state = {"interrupted": "was interrupted", "failed": "failed", "blocked": "is blocked"}
     head = state.get(signal.text("idle_reason"), "ended its turn")
     if task := signal.text("completed_task_id"):
@@ -95,20 +103,20 @@ def _idle(signal: Signal) -> str:
     return "\n".join(filter(None, [f"{signal.text('from')} {head}.", signal.text("summary"), result]))
 
 
-def _verdict(signal: Signal) -> str:
+def _describe_plan_response(signal: Signal) -> str:
     head = "Plan approved." if signal.fields.get("approved") is True else "Plan rejected; revise it and submit again."
     return f"{head} {signal.text('feedback')}".strip()
 
 
-_WORDS: dict[Kind, Callable[[Signal], str]] = {
-    Kind.IDLE: _idle,
+_DESCRIBERS: dict[Kind, Callable[[Signal], str]] = {
+    Kind.IDLE: _describe_idle,
     Kind.SHUTDOWN_REQUEST: lambda s: "Please shut down.",
     Kind.SHUTDOWN_APPROVED: lambda s: f"{s.text('from')} agreed to shut down.",
     Kind.SHUTDOWN_REJECTED: lambda s: f"{s.text('from')} declined to shut down: {s.text('reason')}.",
     Kind.ABORT_TURN: lambda s: "Stop this turn.",
     Kind.TASK_ASSIGNMENT: lambda s: f"Task #{s.text('task_id')} is reserved for you: {s.text('subject')}",
     Kind.PLAN_REQUEST: lambda s: f"{s.text('from')} asks for approval of this plan:\n{s.text('plan')}",
-    Kind.PLAN_RESPONSE: _verdict,
+    Kind.PLAN_RESPONSE: _describe_plan_response,
     Kind.RESUME: lambda s: "Carry on.",
     Kind.COMPACT: lambda s: "Compact your conversation.",
     Kind.CLEAR: lambda s: "Start a new conversation.",
@@ -116,7 +124,7 @@ _WORDS: dict[Kind, Callable[[Signal], str]] = {
 
 
 def in_words(message: Message) -> str:
-    """The message as a person or a model should read it."""
+    """Returns the message as a person or a model should read it."""
     if (signal := parse(message)) is None:
         return message.text
-    return _WORDS[signal.kind](signal) if signal.kind in _WORDS else signal.text("text")
+    return _DESCRIBERS[signal.kind](signal) if signal.kind in _DESCRIBERS else signal.text("text")

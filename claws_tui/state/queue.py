@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.state import files
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.locations import tasks_folder
@@ -21,6 +22,8 @@ from claws_tui.state.tasks import Task, TaskState, all_tasks, task_file
 
 @dataclass
 class Queue:
+    """The index of the task queue. Change tasks only through one that `changing` gave."""
+
     team: TeamFolder
     # Pending tasks that wait on nothing, each with its reservation.
     ready: dict[str, str | None] = field(default_factory=dict)
@@ -30,9 +33,11 @@ class Queue:
     completed: int = 0
 
     def held_by(self, name: str) -> str | None:
+        """Returns the id of the task that `name` has in progress."""
         return next((task_id for task_id, owner in self.claimed.items() if owner == name), None)
 
     def ready_for(self, name: str) -> list[str]:
+        """Returns the ids of the ready tasks that are unreserved or reserved for `name`, lowest first."""
         return sorted((task_id for task_id, owner in self.ready.items() if owner in (None, name)), key=int)
 
     def add(self, task: Task) -> None:
@@ -72,11 +77,14 @@ class Queue:
         self.claimed.pop(task.id, None)
 
     def _count(self, task: Task, step: int) -> None:
-        self.pending += step * (task.status is TaskState.PENDING)
-        self.completed += step * (task.status is TaskState.COMPLETED)
+        if task.status is TaskState.PENDING:
+            self.pending += step
+        elif task.status is TaskState.COMPLETED:
+            self.completed += step
 
 
 def open_blockers(team: TeamFolder, task: Task) -> list[str]:
+    """Returns the ids of the task's blockers that are not completed."""
     blockers = (task_file(team, task_id).read() for task_id in task.blocked_by if task_id.isdigit())
     return [blocker.id for blocker in blockers if blocker and blocker.status is not TaskState.COMPLETED]
 
@@ -100,24 +108,28 @@ def _stamp(team: TeamFolder) -> list[int]:
 
 
 def _indexed(team: TeamFolder) -> Queue | None:
+    """Returns the stored index, or None if it is missing, damaged or out of date."""
     try:
         raw = json.loads(_index_path(team).read_bytes())
-        if raw["stamp"] == _stamp(team):
-            return Queue(team, dict(raw["ready"]), dict(raw["claimed"]), int(raw["pending"]), int(raw["completed"]))
+        if raw["stamp"] != _stamp(team):
+            return None
+        return Queue(team, dict(raw["ready"]), dict(raw["claimed"]), int(raw["pending"]), int(raw["completed"]))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        pass
-    return None
+        return None
 
 
 def _rebuilt(team: TeamFolder, *, mend: bool) -> Queue:
-    queue, tasks = Queue(team), {task.id: task for task in all_tasks(team)}
+    queue = Queue(team)
+    tasks = {task.id: task for task in all_tasks(team)}
     waiters: dict[str, list[str]] = {}
     for task in tasks.values():
         queue._enter(task)
         for blocker in task.blocked_by:
             waiters.setdefault(blocker, []).append(task.id)
+    if not mend:
+        return queue
     # Completing a task finds its waiters through `blocks`, which a crash or another program may have left short.
-    for task in tasks.values() if mend else ():
+    for task in tasks.values():
         if set(task.blocks) != set(waiters.get(task.id, ())):
             task_file(team, task.id).update(blocks=tuple(waiters.get(task.id, ())))
     return queue
@@ -126,24 +138,25 @@ def _rebuilt(team: TeamFolder, *, mend: bool) -> Queue:
 def _save(queue: Queue) -> None:
     raw = {name: getattr(queue, name) for name in ("ready", "claimed", "pending", "completed")}
     # Without the index the queue is only slower, so a full disk need not fail a change that has been made.
-    with contextlib.suppress(OSError):
+    with log_and_continue("write the index of the task queue", OSError):
         data = files.dump(raw | {"stamp": _stamp(queue.team)})
         files.write_atomic(_index_path(queue.team), data, durable=False)
 
 
 @contextlib.contextmanager
 def changing(team: TeamFolder) -> Iterator[Queue]:
-    """The queue, under the one lock that every change to a task takes. Do not nest it, or `read` inside it."""
+    """Yields the queue under the lock that every change to a task takes. Do not nest it, or `read` inside it."""
     with files.locked(_lock_path(team)):
         if (queue := _indexed(team)) is None:
-            _save(queue := _rebuilt(team, mend=True))
+            queue = _rebuilt(team, mend=True)
+            _save(queue)
         yield queue
         if not _index_path(team).exists():
             _save(queue)
 
 
 def read(team: TeamFolder, *, repair: bool = True) -> Queue:
-    """The queue as it stands. Without `repair`, nothing is written, as befits a command that only looks."""
+    """Returns the queue as it stands. Without `repair`, nothing is written, even if the index is out of date."""
     if queue := _indexed(team):
         return queue
     if not tasks_folder(team).is_dir():
@@ -158,7 +171,10 @@ def read(team: TeamFolder, *, repair: bool = True) -> Queue:
 
 
 def forget_if_edited(team: TeamFolder) -> bool:
-    """Drop the index if a task file was written in place, which the folder's own time does not show."""
+    """Drops the index if a task file was written in place, which the folder's time does not show.
+
+    Returns whether it did.
+    """
     with contextlib.suppress(FileNotFoundError), os.scandir(tasks_folder(team)) as entries:
         indexed_at = _index_path(team).stat().st_mtime_ns
         if any(entry.name.endswith(".json") and entry.stat().st_mtime_ns > indexed_at for entry in entries):

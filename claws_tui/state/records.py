@@ -1,4 +1,4 @@
-"""Frozen dataclasses to and from JSON, checking each value against its annotation."""
+"""Converts frozen dataclasses to and from JSON, checking each value against its annotation."""
 
 import contextlib
 import dataclasses
@@ -26,7 +26,10 @@ def encode(value: Any) -> Any:
 
 
 def decode(kind: type[R], raw: Any, *, lenient: bool = False) -> R:
-    """Raises ValueError for a value that does not fit. With `lenient`, such a field takes its default instead."""
+    """Returns the record that `raw` holds.
+
+    Raises ValueError for a value that does not fit. With `lenient`, such a field takes its default instead.
+    """
     if not isinstance(raw, dict):
         raise ValueError("not an object")
     values = {}
@@ -44,6 +47,7 @@ def decode(kind: type[R], raw: Any, *, lenient: bool = False) -> R:
 
 
 def decode_each(kind: type[R], raws: Iterable[Json]) -> Iterator[R]:
+    """Yields the records that can be decoded leniently, and skips the rest."""
     for raw in raws:
         with contextlib.suppress(ValueError):
             yield decode(kind, raw, lenient=True)
@@ -55,7 +59,8 @@ def _converters(kind: type) -> list[tuple[str, Convert]]:
 
 
 def _converter(hint: Any) -> Convert:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
     if hint is Any:
         return lambda value: value
     if origin in (types.UnionType, typing.Union):

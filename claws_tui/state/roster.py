@@ -72,7 +72,7 @@ class PauseCause(StrEnum):
 class TeamInfo:
     state: TeamState = TeamState.RUNNING
     reason: str | None = None
-    # Why everyone is held, if they are. It is apart from `state` since a lead can go on after its team has ended.
+    # Why the team is paused, if it is. It is separate from `state` since a lead can go on after its team has ended.
     paused: str | None = None
     pause_cause: PauseCause | None = None
     # The flags that the team was started with, under the keys of a settings file.
@@ -81,7 +81,7 @@ class TeamInfo:
     # A command that exists to start a team was used, which switches teams on where the setting is unset.
     consent: bool = False
     task: str | None = None
-    # The role of the lead in a team file; mail to it reaches the lead.
+    # The role of the lead in a team file; a message to it reaches the lead.
     lead_alias: str | None = None
     idle_timeout_seconds: float | None = None
     max_lifetime_seconds: float | None = None
@@ -93,7 +93,7 @@ class TeamInfo:
 
 
 def _upgrade_roster(raw: Json) -> Json:
-    """Older thClaws folders list `agents` with `instructions`. A lead among the members is not one of ours."""
+    """Converts an older thClaws roster, which lists `agents` with `instructions`, and drops the lead from `members`."""
     members = raw.get("members") or raw.get("agents") or []
     if not isinstance(members, list):
         return raw
@@ -114,7 +114,10 @@ def _upgrade_info(raw: Json) -> Json:
 
 
 def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
-    """A member that fell off the roster would go on running, out of reach of mail and of a shutdown."""
+    """Adds the teammates that have a profile but were lost from a damaged roster.
+
+    They would otherwise go on running, out of reach of messages and of a shutdown.
+    """
     names = sorted(set(filter(is_name, files.names_in(team.path / "agents"))) - {LEAD, *roster.names})
     profiles = {name: profile for name in names if (profile := agents.profile_file(team, name).read())}
     lost = (Member(name, isolation=WORKTREE if profile.worktree else None) for name, profile in profiles.items())
@@ -132,7 +135,7 @@ def info_file(team: TeamFolder) -> Document[TeamInfo]:
 
 
 def put_member(team: TeamFolder, member: Member) -> None:
-    """Add `member`, or replace the one of its name."""
+    """Adds `member` to the roster, or replaces the entry with its name."""
     file = roster_file(team)
     with file.lock():
         members = {each.name: each for each in file.get().members} | {member.name: member}
@@ -144,7 +147,10 @@ def agent_names(team: TeamFolder) -> list[str]:
 
 
 def find_agent(team: TeamFolder, name: str, *others: str) -> str:
-    """`name` if it is the lead's, a member's or among `others`; the lead's role in a team file means the lead."""
+    """Returns `name` if it is the lead's, a teammate's or among `others`.
+
+    The lead's role in a team file gives the lead.
+    """
     names = [*agent_names(team), *others]
     if name in names:
         return name

@@ -77,7 +77,7 @@ def run_file(team: TeamFolder, name: str) -> Document[Run]:
 
 
 def list_run(team: TeamFolder, run: Run, listed: bool) -> None:
-    """Runs that are not archived have a marker, so that listing them does not read every run there has been."""
+    """Adds or removes the marker of a run that is not archived, which saves reading every run to list them."""
     marker = team.path.joinpath("listed-runs", run.id)
     if listed:
         files.write_atomic(marker, b"")
@@ -86,7 +86,7 @@ def list_run(team: TeamFolder, run: Run, listed: bool) -> None:
 
 
 def listed_runs(team: TeamFolder) -> list[Run]:
-    """Oldest first."""
+    """Returns the runs that are not archived, oldest first."""
     ids = [name for name in files.names_in(team.path / "listed-runs") if name.isalnum()]
     runs = filter(None, (run_file(team, SUBAGENT_PREFIX + run_id).read() for run_id in ids))
     return sorted(runs, key=lambda run: run.created_at)
@@ -97,12 +97,12 @@ def children_of(team: TeamFolder, parent: str) -> list[Run]:
 
 
 def live_children(team: TeamFolder, parent: str) -> list[Run]:
-    """Children that their parent has yet to hear from."""
+    """Returns the sub-agents of `parent` that are live, or whose end it has not been told of."""
     return [run for run in children_of(team, parent) if run.live or run.reported < run.endings]
 
 
 def root_of(team: TeamFolder, name: str) -> str:
-    """The lead, teammate or user at the top of a sub-agent's line. For anyone else, themselves."""
+    """Returns the lead, teammate or user that a sub-agent ultimately works for. Any other name is returned as it is."""
     while name.startswith(SUBAGENT_PREFIX):
         name = run_file(team, name).get().parent
     return name

@@ -1,4 +1,4 @@
-"""What classification keeps on disk: each agent's taint, and the files that took a level from their writer."""
+"""The stored classification levels: each agent's, and those that files took from their writers."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from claws_tui.state.folder import TeamFolder
 
 @dataclass(frozen=True)
 class Withheld:
-    """The text that was taken out of a protocol message, kept for when its recipient escalates."""
+    """The text that was taken out of a control message, kept for when its recipient escalates."""
 
     id: str
     level: Level
@@ -25,7 +25,7 @@ class Taint:
 
 @dataclass(frozen=True)
 class Writer:
-    """A tainted agent that has commands running. Whatever changes within its reach has its level."""
+    """An agent above PUBLIC that has commands running. Any file that changes within its reach takes its level."""
 
     level: Level
     since: float
@@ -47,11 +47,11 @@ def taint_file(team: TeamFolder, name: str) -> Document[Taint]:
 
 
 def taint_of(team: TeamFolder, name: str) -> Level:
-    """The user and the runtime may see everything, and what they say is PUBLIC."""
+    """Returns the agent's classification level. What the user and the runtime say is PUBLIC."""
     stored = None if name in (USER, RUNTIME) else taint_file(team, name).read()
     return stored.level if stored else Level.PUBLIC
 
 
 def marks_file(team: TeamFolder) -> Document[Marks]:
-    """One for the workspace: the files outlast the team that wrote them."""
+    """Returns the workspace's file levels. All teams share them, since files outlast the team that wrote them."""
     return Document(team, team.workspace / ".thclaws" / "state" / "classified.json", Marks)

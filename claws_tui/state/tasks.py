@@ -73,11 +73,11 @@ def task_ids(team: TeamFolder) -> list[str]:
 
 
 def all_tasks(team: TeamFolder) -> list[Task]:
-    return [task for task_id in task_ids(team) if (task := task_file(team, task_id).read())]
+    return list(filter(None, (task_file(team, task_id).read() for task_id in task_ids(team))))
 
 
 def issue_id(team: TeamFolder) -> str:
-    """The next id. A task's lock file is never deleted, so the ids of deleted tasks are known without `_hwm`."""
+    """Returns a new task id. A task's lock file is never deleted, so deleted tasks' ids are known without `_hwm`."""
     folder = team.path / "tasks"
     with files.locked(folder / "_hwm.lock"):
         data = (folder / "_hwm").read_bytes() if (folder / "_hwm").exists() else None

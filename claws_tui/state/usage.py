@@ -48,9 +48,12 @@ def task_usage_file(team: TeamFolder, task_id: str) -> Document[Usage]:
 
 
 def add(team: TeamFolder, name: str, task_id: str | None, usage: Usage) -> Usage:
-    """Count one request, and return the team's new total."""
+    """Counts one request, and returns the team's new total."""
     with totals_file(team).lock():
         total = totals_file(team).write(totals_file(team).get() + usage)
-        for file in [agent_usage_file(team, name), *([task_usage_file(team, task_id)] if task_id else [])]:
+        subtotals = [agent_usage_file(team, name)]
+        if task_id:
+            subtotals.append(task_usage_file(team, task_id))
+        for file in subtotals:
             file.write(file.get() + usage)
     return total

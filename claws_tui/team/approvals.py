@@ -1,4 +1,4 @@
-"""The one queue of requests for permission. Each is a file, so it outlasts the workstation and its asker."""
+"""The queue of approvals. Each is a file, so it outlasts the workstation and the agent that asked."""
 
 import hashlib
 import os
@@ -19,18 +19,19 @@ from claws_tui.text import listing, one_line
 
 
 def id_for(agent: str, call_id: str, what: str) -> str:
-    """The same after a restart, and different for a call that asks for anything else."""
+    """Returns an approval's id. It is the same after a restart, and differs for a call that asks for anything else."""
     return hashlib.sha256(f"{agent}\0{call_id}\0{what}".encode(errors="replace")).hexdigest()[:8]
 
 
 def _can_come_back(team: TeamFolder, agent: str) -> bool:
+    """Returns whether the agent can still act on an answer."""
     if role_of(agent) is Role.SUBAGENT:
         return runs.run_file(team, agent).get().live
     return not info_file(team).get().state.ended or agents.is_alive(team, agent)
 
 
 def pending(team: TeamFolder) -> list[Approval]:
-    """Oldest first."""
+    """Returns the approvals that wait for the user, oldest first."""
     stored = (
         approval_file(team, agent, each).read()
         for agent in launching.everyone(team)
@@ -41,21 +42,23 @@ def pending(team: TeamFolder) -> list[Approval]:
 
 
 def request(team: TeamFolder, wanted: Approval) -> None:
-    """Queue `wanted`, unless it is there from before a restart."""
+    """Queues `wanted`, unless it is there from before a restart."""
     team.agent(wanted.agent).mkdir(0o700, exist_ok=True)
-    if (file := approval_file(team, wanted.agent, wanted.id)).read() is None:
+    file = approval_file(team, wanted.agent, wanted.id)
+    if file.read() is None:
         file.write(replace(wanted, created_at=time.time()))
         text = f"asks for permission. {wanted.summary}"
         events.record(team, wanted.agent, EventKind.APPROVAL_REQUESTED, text, approval=wanted.id, tool=wanted.tool)
 
 
 def answer_to(team: TeamFolder, wanted: Approval) -> Approval | None:
+    """Returns the stored approval if the user has answered it."""
     stored = approval_file(team, wanted.agent, wanted.id).read()
     return stored if stored and stored.allowed is not None else None
 
 
 def withdraw(team: TeamFolder, agent: str, approval_id: str | None = None) -> None:
-    """Take back one request of an agent's, or all of them."""
+    """Takes back one of an agent's approvals, or all of them."""
     for each in [approval_id] if approval_id else approval_ids(team, agent):
         with _lock(team):
             approval_file(team, agent, each).path.unlink(missing_ok=True)
@@ -66,6 +69,7 @@ def _lock(team: TeamFolder) -> AbstractContextManager[None]:
 
 
 def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False) -> str:
+    """Allows a request, and with `always` every request with the same scope. Returns what to tell the user."""
     found = _find(team, actor, approval_id)
     with _lock(team):
         found = _find(team, actor, found.id)
@@ -87,6 +91,7 @@ def approve(team: TeamFolder, actor: str, approval_id: str, always: bool = False
 
 
 def deny(team: TeamFolder, actor: str, approval_id: str, reason: str | None = None) -> str:
+    """Refuses a request. Returns what to tell the user."""
     found = _find(team, actor, approval_id)
     with _lock(team):
         _answer(team, _find(team, actor, found.id), False, (reason or "").strip() or None)
@@ -101,6 +106,7 @@ def _answer(team: TeamFolder, approval: Approval, allowed: bool, reason: str | N
 
 
 def _find(team: TeamFolder, actor: str, written: str) -> Approval:
+    """Returns the waiting approval whose id starts with `written`."""
     if actor != USER:
         raise ClawsError("Only the user may answer a request for permission.")
     waiting = pending(team)

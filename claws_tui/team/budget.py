@@ -1,4 +1,4 @@
-"""Counting what is spent, and holding the team to its budget."""
+"""Counts what is spent, and keeps the team to its budget."""
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.state import events, inbox, queue, usage
@@ -16,13 +16,13 @@ WARN_AT = 0.8
 
 
 def charge(team: TeamFolder, name: str, spent: Usage) -> None:
-    """A sub-agent's spending counts towards the task of the teammate that it works for."""
+    """Counts one request. A sub-agent's spending counts towards the task of the teammate that it works for."""
     usage.add(team, name, queue.read(team).held_by(root_of(team, name)), spent)
     enforce(team)
 
 
 def enforce(team: TeamFolder) -> None:
-    """Warn or pause, as the total calls for. Every agent calls this before and after each request."""
+    """Warns or pauses if the total calls for it. Every agent calls this before and after each request."""
     if (budget := settings_for(team).budget_usd) is None:
         return
     spent = usage.totals_file(team).get().priced_usd

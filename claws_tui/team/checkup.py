@@ -1,4 +1,4 @@
-"""Checking the set-up and the state, and repairing what can be repaired without losing anything."""
+"""Checks the set-up and the state, and repairs what can be repaired without losing anything."""
 
 import functools
 import re
@@ -44,6 +44,7 @@ class Finding:
 
 
 def examine(team: TeamFolder, *, fix: bool = False) -> list[Finding]:
+    """Returns the findings of `claws doctor`. With `fix`, makes the repairs too."""
     findings: list[Finding] = []
     for area, check in _CHECKS.items():
         try:
@@ -67,13 +68,14 @@ Found = Iterator[tuple[Verdict, str] | tuple[Verdict, str, Callable[[], object]]
 
 
 def _readable_settings(team: TeamFolder) -> Settings:
+    """Returns the settings, or the defaults if they have a mistake, which `_check_settings` reports."""
     try:
         return settings_for(team)
     except ClawsError:
         return Settings()
 
 
-def _git(team: TeamFolder) -> Found:
+def _check_git(team: TeamFolder) -> Found:
     version = git.run(team.workspace, "--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:
         yield Verdict.PROBLEM, f"{version} is too old to try a merge safely. Install 2.38 or later."
@@ -83,7 +85,7 @@ def _git(team: TeamFolder) -> Found:
         yield Verdict.OK, version
 
 
-def _credentials(team: TeamFolder) -> Found:
+def _check_credentials(team: TeamFolder) -> Found:
     settings = _readable_settings(team)
     if has_credentials(settings.provider, settings.model):
         yield Verdict.OK, f"found for {settings.provider}; they are not tried until the first request"
@@ -91,7 +93,7 @@ def _credentials(team: TeamFolder) -> Found:
         yield Verdict.PROBLEM, CREDENTIALS_HELP
 
 
-def _sandbox(team: TeamFolder) -> Found:
+def _check_sandbox(team: TeamFolder) -> Found:
     kind = sandbox.available()
     if _readable_settings(team).sandbox == "off":
         yield Verdict.WARNING, "It is switched off (bash.sandbox), so commands can write wherever you can."
@@ -106,14 +108,14 @@ def _sandbox(team: TeamFolder) -> Found:
         yield Verdict.OK, kind
 
 
-def _settings(team: TeamFolder) -> Found:
+def _check_settings(team: TeamFolder) -> Found:
     yield from ((Verdict.PROBLEM, problem) for problem in load_definitions(team.workspace)[1].values())
     yield from ((Verdict.WARNING, warning) for warning in check_options(team, {}).warnings)
     if waiting := trust.untrusted(team):
         yield Verdict.WARNING, f"These wait for `claws trust`: {listing(waiting)}"
 
 
-def _state(team: TeamFolder) -> Found:
+def _check_state(team: TeamFolder) -> Found:
     if not team.path.is_dir():
         return
     if team.path.stat().st_mode & 0o077:
@@ -129,15 +131,14 @@ def _state(team: TeamFolder) -> Found:
         yield Verdict.WARNING, f"{path} was damaged and set aside. Delete it once you have looked at it."
     if (free := shutil.disk_usage(team.path).free) < 100 * 1024**2:
         yield Verdict.WARNING, f"Only {free // 1024**2} MB of the disk is free."
-    yield from _agents(team)
-    yield from _tasks(team)
+    yield from _check_agents(team)
+    yield from _check_tasks(team)
 
 
-def _agents(team: TeamFolder) -> Found:
+def _check_agents(team: TeamFolder) -> Found:
     for name in launching.everyone(team):
-        if not agents.is_alive(team, name) and any(
-            map(str.isdigit, files.names_in(locations.commands_folder(team, name)))
-        ):
+        recorded = files.names_in(locations.commands_folder(team, name))
+        if not agents.is_alive(team, name) and any(map(str.isdigit, recorded)):
             yield (
                 Verdict.PROBLEM,
                 f"{name} is gone, but left commands.",
@@ -157,11 +158,17 @@ def _agents(team: TeamFolder) -> Found:
             )
 
 
-def _tasks(team: TeamFolder) -> Found:
+def _check_tasks(team: TeamFolder) -> Found:
     unfinished = [task for task in tasks.all_tasks(team) if task.status is not TaskState.COMPLETED]
     for owner in sorted({task.owner for task in unfinished if task.owner} - set(agent_names(team))):
         release = functools.partial(release_all, team, owner, f"{owner} had this task, and is not on the roster.")
         yield Verdict.PROBLEM, f"{owner} has tasks, but is not on the roster.", release
 
 
-_CHECKS = {"git": _git, "credentials": _credentials, "sandbox": _sandbox, "settings": _settings, "state": _state}
+_CHECKS = {
+    "git": _check_git,
+    "credentials": _check_credentials,
+    "sandbox": _check_sandbox,
+    "settings": _check_settings,
+    "state": _check_state,
+}

@@ -1,4 +1,4 @@
-"""Claiming a task, by name or by being idle when it becomes ready."""
+"""Claims tasks: a named one, or the next ready one for an idle teammate."""
 
 from collections.abc import Callable, Iterator
 from enum import Enum
@@ -29,6 +29,7 @@ class Holdup(Enum):
 
 
 def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
+    """Claims a task for `actor`, or raises ClawsError with the reason why it cannot."""
     actor = find_agent(team, actor)
     find_task(team, task_id)
     with queue.changing(team) as board:
@@ -107,7 +108,10 @@ def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:
 
 
 def claim_next(team: TeamFolder, name: str, before_claim: Callable[[], None] = lambda: None) -> Task | None:
-    """`before_claim` runs once the claim is certain, so the claimant can show as working before the task does."""
+    """Claims the next task for `name`, if there is one.
+
+    `before_claim` runs once the claim is certain, so the claimant can show as working before the task does.
+    """
     if look_for_task(queue.read(team), name) is None:
         return None
     with queue.changing(team) as board:
@@ -133,12 +137,12 @@ def held_task(team: TeamFolder, name: str) -> Task | None:
 
 
 def claim_key(team: TeamFolder, task: Task) -> str:
-    """Tells this claim from any other, on the same task too."""
+    """Returns a key that tells this claim from any other, on the same task too."""
     return f"{task.id}:{tasks.details_file(team, task.id).get().claims}"
 
 
 def briefing(team: TeamFolder, task: Task) -> str:
-    """All that the claimant needs to know of its task."""
+    """Returns all that the claimant needs to know of its task."""
     name = task.owner or USER
     own = view_of(team, task, name)
     parts = [f"Task #{task.id}: {own.task.subject}", own.task.description, own.details.note]
@@ -146,4 +150,6 @@ def briefing(team: TeamFolder, task: Task) -> str:
         done = view_of(team, blocker, name)
         outcome = done.details.summary or done.task.subject
         parts.append(f"It follows #{blocker.id}, done by {blocker.owner or 'the user'}: {outcome}")
-    return "\n\n".join(filter(None, [*parts, plans.ADVICE if plans.must_plan(team, name) else None]))
+    if plans.must_plan(team, name):
+        parts.append(plans.ADVICE)
+    return "\n\n".join(filter(None, parts))

@@ -1,4 +1,4 @@
-"""Each agent's taint and ceiling, and keeping what agents say from flowing down."""
+"""Each agent's classification level and ceiling. Keeps what an agent says from reaching one at a lower level."""
 
 from dataclasses import replace
 
@@ -38,11 +38,12 @@ def is_on(team: TeamFolder) -> bool:
 
 
 def pass_on(team: TeamFolder, giver: str, name: str, what: str) -> None:
-    """`giver` is handing `name` work, which brings the giver's level with it."""
+    """Raises `name` to the level of `giver`, who is handing it work."""
     raise_taint(team, name, taint_of(team, giver), what)
 
 
 def ceiling_of(team: TeamFolder, name: str) -> Level:
+    """Returns the highest level that `name` may rise to."""
     own = (profile_file(team, each).get().classification_ceiling for each in {name, runs.root_of(team, name)})
     limits = [
         settings_for(team).classification_ceiling,
@@ -58,8 +59,11 @@ def may_see(team: TeamFolder, reader: str, level: Level) -> bool:
 
 
 def check_ceiling(team: TeamFolder, name: str, level: Level, what: str, ceiling: Level | None = None) -> None:
-    """`ceiling` is for a member whose own is about to be set."""
-    if not may_see(team, name, level) and level.rank > (ceiling := ceiling or ceiling_of(team, name)).rank:
+    """Refuses `what` if its level is above the ceiling of `name`. `ceiling` is one that is about to be set."""
+    if may_see(team, name, level):
+        return
+    ceiling = ceiling or ceiling_of(team, name)
+    if level.rank > ceiling.rank:
         raise ClawsError(
             f"{what} is {level}, above the ceiling of {name}, which is {ceiling}. "
             "Do without it, or leave that work to an agent with a higher ceiling."
@@ -67,11 +71,12 @@ def check_ceiling(team: TeamFolder, name: str, level: Level, what: str, ceiling:
 
 
 def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
-    """`name` is about to be shown `what`. Refused above its ceiling. True if its taint rose."""
+    """Raises `name` to `level` before it is shown `what`, and returns whether it rose. Refuses above its ceiling."""
     if may_see(team, name, level):
         return False
     check_ceiling(team, name, level, what)
-    with (file := taint_file(team, name)).lock():
+    file = taint_file(team, name)
+    with file.lock():
         before = file.read() or Taint()
         file.write(replace(before, level=highest(before.level, level)))
     events.record(team, name, EventKind.AGENT_TAINTED, f"is now {level}", level=level)
@@ -79,23 +84,28 @@ def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
 
 
 def way_up(team: TeamFolder, reader: str, level: Level) -> str:
+    """Returns advice on how `reader` can reach `level`, if it can."""
     can = level.rank <= ceiling_of(team, reader).rank
     return f"call Escalate with {level} if you need it" if can else "it is above your ceiling"
 
 
 def for_reader(team: TeamFolder, reader: str, level: Level, text: str) -> str:
-    """`text`, or a placeholder if its level is above the reader's taint."""
+    """Returns `text`, or a placeholder if `level` is above the reader's."""
     return text if not text or may_see(team, reader, level) else f"[withheld: {level}; {way_up(team, reader, level)}]"
 
 
 def said_by(team: TeamFolder, speaker: str, reader: str, text: str) -> str:
-    """Anything that `speaker` had a hand in, as `reader` may have it."""
+    """Returns text that came from `speaker`, or a placeholder if the speaker's level is above the reader's."""
     return for_reader(team, reader, taint_of(team, speaker), text)
 
 
 def cleared(team: TeamFolder, message: Message) -> Message:
-    """`message` as its recipient may have it. A protocol message always passes, if need be without its free text."""
-    if may_see(team, message.to, level := taint_of(team, message.sender)):
+    """Returns `message` as its recipient may see it.
+
+    A control message always passes, if need be without its free text.
+    """
+    level = taint_of(team, message.sender)
+    if may_see(team, message.to, level):
         return message
     if role_of(message.to) is Role.SUBAGENT and runs.run_file(team, message.to).get().parent == message.sender:
         raise_taint(team, message.to, level, "The message")
@@ -113,16 +123,18 @@ def cleared(team: TeamFolder, message: Message) -> Message:
 
 
 def _keep_for_later(team: TeamFolder, name: str, text: Withheld) -> None:
-    with (file := taint_file(team, name)).lock():
+    file = taint_file(team, name)
+    with file.lock():
         before = file.read() or Taint()
         others = (each for each in before.withheld if each.id != text.id)
         file.write(replace(before, withheld=(*others, text)[-MAX_WITHHELD:]))
 
 
 def escalate(team: TeamFolder, actor: str, level: Level) -> list[str]:
-    """Raise the actor's own taint. Returns the withheld texts that it may now read."""
+    """Raises the actor's own level. Returns the withheld texts that it may now read."""
     raise_taint(team, actor, level, "That level")
-    with (file := taint_file(team, actor)).lock():
+    file = taint_file(team, actor)
+    with file.lock():
         now = file.read() or Taint()
         due = [each for each in now.withheld if each.level.rank <= now.level.rank]
         file.write(replace(now, withheld=tuple(each for each in now.withheld if each not in due)))

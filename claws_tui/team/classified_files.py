@@ -1,4 +1,4 @@
-"""Keeping files from flowing down: what an agent writes takes its level, and its commands see nothing above it."""
+"""Classification of files: what an agent writes takes its level, and its commands see nothing above that level."""
 
 import os
 import time
@@ -28,16 +28,17 @@ _seen: dict[Path, dict[tuple[int, int], tuple[Path, Level]]] = {}
 
 @dataclass(frozen=True)
 class Exposure:
-    """What a command of one agent's could read."""
+    """What one agent's command could read."""
 
     level: Level = Level.PUBLIC
-    # Why that is above the agent's taint, if it is.
+    # Why that is above the agent's own level, if it is.
     cause: str = ""
     hidden: list[Path] = field(default_factory=list)
 
 
 def levels_in(team: TeamFolder, marks: Marks | None = None) -> Levels:
-    globs, kept = settings_for(team).classified_paths, paths.real(attic.top(team.workspace))
+    globs = settings_for(team).classified_paths
+    kept = paths.real(attic.top(team.workspace))
     return Levels(team.workspace, globs, marks or marks_file(team).get(), kept)
 
 
@@ -46,7 +47,7 @@ def level_of(team: TeamFolder, path: Path) -> Level:
 
 
 def admit_outside_agent(team: TeamFolder, name: str) -> None:
-    """It reads files without asking, so it must be taken to have read them all."""
+    """Raises an external agent to the workspace's highest level, since it can read any file without asking."""
     level = highest(*settings_for(team).classified_paths.values())
     if level is not Level.PUBLIC:
         level = highest(level, *marks_file(team).get().paths.values())
@@ -54,7 +55,7 @@ def admit_outside_agent(team: TeamFolder, name: str) -> None:
 
 
 def admit_definition(team: TeamFolder, name: str, path: Path | None) -> None:
-    """To be given a definition is to have read its file."""
+    """Raises `name` to the level of its definition's file, whose text it is given."""
     if path:
         classification.raise_taint(team, name, level_of(team, path), f"The definition {path}")
 
@@ -64,20 +65,23 @@ def _with_marks(marks: Marks, names: list[str], level: Level) -> Marks:
 
 
 def mark(team: TeamFolder, name: str, path: Path) -> None:
-    """Call before `name` writes `path`."""
-    level, found = taint_of(team, name), paths.split(team.workspace, path)
+    """Gives `path` the level of `name`. Call it before `name` writes the file."""
+    level = taint_of(team, name)
+    found = paths.split(team.workspace, path)
     if level is not Level.PUBLIC and found and classification.is_on(team):
-        with (file := marks_file(team)).lock():
+        file = marks_file(team)
+        with file.lock():
             file.write(_with_marks(file.get(), [found[1]], level))
 
 
 def start_writing(team: TeamFolder, registry: Path, level: Level, cwd: Path) -> None:
-    """Call before a command that can see `level` starts. It is on record first, so a crash loses no mark."""
+    """Records a writer before its command, which can see `level`, starts. A crash then loses no mark."""
     if level is Level.PUBLIC:
         return
     top = (paths.split(team.workspace, cwd) or [team.workspace])[0]
     worktree = None if top == team.workspace else str(Path(top).relative_to(team.workspace))
-    with (file := marks_file(team)).lock():
+    file = marks_file(team)
+    with file.lock():
         marks = _caught_up(team, file.get())
         # Whatever was written just now, by anyone, must be older than the command.
         time.sleep(_TICK_SECONDS)
@@ -88,7 +92,10 @@ def start_writing(team: TeamFolder, registry: Path, level: Level, cwd: Path) -> 
 
 
 def finish_writing(team: TeamFolder, registry: Path) -> None:
-    """Call after a command. The agent stays on record as a writer while any other of its commands runs."""
+    """Marks what a command wrote, once it has ended.
+
+    The writer stays on record while any other of its commands runs.
+    """
     file = marks_file(team)
     if str(registry) not in file.get().writers:
         return
@@ -102,17 +109,20 @@ def finish_writing(team: TeamFolder, registry: Path) -> None:
 
 
 def follow_moves(team: TeamFolder) -> None:
-    """Call after a command. Renaming a folder writes none of its files, yet can take them from under their globs."""
+    """Marks the classified files that a command moved. Renaming a folder can take its files from under their globs."""
     gone = {key: level for key, (path, level) in _seen.get(team.workspace, {}).items() if not os.path.lexists(path)}
-    for top in levels.checkouts(team.workspace) if gone else ():
+    if not gone:
+        return
+    for top in levels.checkouts(team.workspace):
         for name in levels.names_under(top):
             if (key := levels.identity_of(top / name)) and key in gone:
-                with (file := marks_file(team)).lock():
+                file = marks_file(team)
+                with file.lock():
                     file.write(_with_marks(file.get(), [name], gone[key]))
 
 
 def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
-    """With marks on all that the running commands have written so far."""
+    """Returns `marks` with all that the running commands have written so far."""
     for writer in marks.writers.values():
         for top in levels.reach_of(team.workspace, writer):
             marks = _with_marks(marks, levels.changed_since(top, writer.since)[0], writer.level)
@@ -122,10 +132,11 @@ def _caught_up(team: TeamFolder, marks: Marks) -> Marks:
 
 
 def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
+    """Returns the level that a command of `name` would run at, and the paths to hide from it."""
     known = levels_in(team, _caught_up(team, marks_file(team).get()))
-    taint = taint_of(team, name)
+    own_level = taint_of(team, name)
     committed = history.paths_ever_committed(team.workspace) if history.folders(team.workspace) else frozenset()
-    level = highest(taint, *{known.of_name(each) for each in (levels.GIT, *committed)})
+    level = highest(own_level, *{known.of_name(each) for each in (levels.GIT, *committed)})
     classified = known.above(Level.PUBLIC)
     _seen[team.workspace] = {key: (path, own) for path, own in classified.items() if (key := levels.identity_of(path))}
     above = {path: own for path, own in classified.items() if own.rank > level.rank}
@@ -133,5 +144,7 @@ def exposure_of(team: TeamFolder, name: str, can_hide: bool) -> Exposure:
     if can_hide and len(hidden) <= MAX_HIDDEN:
         return Exposure(level, "git's history holds classified content", hidden)
     # The teams' own files are open to the command too.
-    taints = [taint_of(each, agent) for each in teams_in(team.workspace) for agent in launching.everyone(each)]
-    return Exposure(highest(level, *above.values(), *taints), "classified files cannot be hidden from commands here")
+    agent_levels = [taint_of(each, agent) for each in teams_in(team.workspace) for agent in launching.everyone(each)]
+    return Exposure(
+        highest(level, *above.values(), *agent_levels), "classified files cannot be hidden from commands here"
+    )

@@ -1,4 +1,4 @@
-"""Creating a team, and putting an ended one away."""
+"""Creates a team, and archives one that has ended."""
 
 import re
 import time
@@ -21,7 +21,7 @@ _WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECAS
 
 
 def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options | None = None) -> list[str]:
-    """Write the roster. Nobody is started. Returns warnings."""
+    """Writes the roster, and starts nobody. Returns warnings."""
     require_director(actor, "create a team")
     refuse_if_teams_off(team)
     check_name(spec.name, "team name")
@@ -65,13 +65,14 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
 
 
 def check_starting_options(team: TeamFolder, options: Options) -> Settings:
-    """The flags of a team that is about to be put away do not count."""
+    """Returns the settings that a team would start with. The flags of one that is about to be archived do not count."""
     info = info_file(team).get()
     is_over = info.state.ended and not agents.is_alive(team, LEAD)
     return check_options(team, dict.fromkeys(info.options if is_over else ()) | dict(options))
 
 
 def _make_room(team: TeamFolder, actor: str) -> None:
+    """Archives a team that has ended, and refuses if there is one that has not."""
     roster = roster_file(team).get()
     if info_file(team).get().state.ended:
         put_away(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
@@ -90,8 +91,10 @@ def start_afresh_if_ended(team: TeamFolder) -> None:
 
 
 def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
-    """Move the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
-    names = [*roster_file(team).get().names, *([] if keep_lead else [LEAD])]
+    """Moves the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
+    names = roster_file(team).get().names
+    if not keep_lead:
+        names.append(LEAD)
     if running := [name for name in names if agents.is_alive(team, name)]:
         raise ClawsError(f"{listing(running)} must stop first. Use `claws stop --force`.")
     archive.move_files(team, names, keep_session=keep_lead)
@@ -110,7 +113,7 @@ def start_lead(team: TeamFolder) -> None:
 
 
 def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[str]:
-    """Create the team, start everyone and hand out the first work. Returns what the user should know."""
+    """Creates the team, starts everyone and hands out the first work. Returns what the user should know."""
     notes = create_team(team, USER, spec, options)
     try:
         return notes + _start_everyone(team, spec)

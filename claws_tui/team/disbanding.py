@@ -1,4 +1,4 @@
-"""Ending a team for good, and removing its state."""
+"""Ends a team for good, and removes its state."""
 
 import shutil
 
@@ -28,7 +28,7 @@ def end_team(
     reason: str | None = None,
     on_answer: OnAnswer = lambda answer: None,
 ) -> list[Answer]:
-    """Ask everyone to stop, and force those that have not after a grace period. Their work is saved."""
+    """Asks everyone to stop, and forces those that have not after a grace period. Their work is saved."""
     if state.ended and info_file(team).get().state is not state:
         info_file(team).update(state=state, reason=reason)
         text = f"ended the team: {state} ({reason})" if reason else f"ended the team: {state}"
@@ -50,27 +50,35 @@ def disband(
 
 
 def delete(team: TeamFolder, actor: str) -> str:
-    """Remove the team's state. Branches and worktrees stay. The lead, deleting its own team, keeps its conversation."""
+    """Removes the team's state.
+
+    Branches and worktrees stay. A lead that deletes its own team keeps its conversation.
+    """
     require_director(actor, "delete the team")
     if not team.path.is_dir():
         raise ClawsError("There is no team here to delete.")
     if not team.has_team_files():
         raise ClawsError(f"{team.path} is not a team's folder, so it is left alone.")
-    members = roster_file(team).get().names
-    others = members if actor == LEAD else launching.everyone(team)
+    teammates = roster_file(team).get().names
+    others = teammates if actor == LEAD else launching.everyone(team)
     restarting = [name for name in others if launching.has_supervisor(team) and launching.is_wanted(team, name)]
     if running := [n for n in others if n in restarting or agents.is_running(team, n)]:
         raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
-    if actor == LEAD and is_unattended(team) and ((board := queue.read(team)).pending or board.claimed):
+    if actor == LEAD and is_unattended(team) and _has_open_tasks(team):
         raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
-    snapshots.save_work(team, actor, members, "delete")
+    snapshots.save_work(team, actor, teammates, "delete")
     if actor == LEAD:
         creation.put_away(team, keep_lead=True)
     else:
         launching.dismiss_supervisor(team)
         _remove_state(team)
-    kept = [team.branch(name) for name in members if team.worktree(name).exists()]
+    kept = [team.branch(name) for name in teammates if team.worktree(name).exists()]
     return "The team is deleted." + (f" These branches and their worktrees are kept: {listing(kept)}." if kept else "")
+
+
+def _has_open_tasks(team: TeamFolder) -> bool:
+    board = queue.read(team)
+    return bool(board.pending or board.claimed)
 
 
 def _remove_state(team: TeamFolder) -> None:

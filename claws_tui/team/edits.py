@@ -1,4 +1,4 @@
-"""What follows from an agent's having changed files. None of it may fail the tool that changed them."""
+"""Tracks authorship and overlaps around each tool call that may change files. A failure here never fails the call."""
 
 import contextlib
 import re
@@ -21,7 +21,10 @@ from claws_tui.team.settings import settings_for
 
 
 def _author(team: TeamFolder, name: str) -> str | None:
-    """Whose task the edit is part of. A lead with no task is an ordinary coding agent, and nothing commits for it."""
+    """Returns the agent whose task an edit by `name` is part of.
+
+    A lead with no task is an ordinary coding agent: nothing commits for it, so its edits have no author.
+    """
     root = root_of(team, name)
     if root == USER or not layout.is_checkout(team.workspace) or (root == LEAD and not queue.read(team).held_by(LEAD)):
         return None
@@ -29,7 +32,7 @@ def _author(team: TeamFolder, name: str) -> str | None:
 
 
 def _names_shared_tree(team: TeamFolder, command: str) -> bool:
-    """Whether a command that runs in a worktree names the shared tree."""
+    """Returns whether a command that runs in a worktree names the shared tree."""
     named = rf"{re.escape(str(team.workspace))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
     return re.search(named, command) is not None
 

@@ -1,4 +1,4 @@
-"""Ending one agent's process and its commands, without asking."""
+"""Ends agents' processes and their commands, without asking."""
 
 import signal
 from collections.abc import Sequence
@@ -16,13 +16,14 @@ TIDY_UP_SECONDS = 2
 
 
 def is_gone(team: TeamFolder, name: str) -> bool:
+    """Returns whether the agent has released its lock and its process has exited."""
     return not agents.is_alive(team, name) and not processes.recorded_pid(locations.process_record(team, name))
 
 
 def terminate(
     team: TeamFolder, names: Sequence[str], wanted: Wanted = Wanted.STOPPED, reason: str | None = None
 ) -> None:
-    """They get a moment to write down where they were, and are then killed."""
+    """Sends these agents SIGTERM, gives them a moment to record where they were, and then kills them."""
     for name in names:
         agents.wish_file(team, name).update(wanted=wanted, reason=reason, launched=False)
     for number in (signal.SIGTERM, signal.SIGKILL):
@@ -35,6 +36,7 @@ def terminate(
 
 
 def clean_up_after(team: TeamFolder, name: str, state: AgentState = AgentState.STOPPED) -> None:
+    """Ends the commands of an agent that has gone, and records it as not running."""
     commands.end_all(team, name)
     agents.write_status(team, name, state, queue.read(team).held_by(name))
     set_active(team, name, False)
@@ -42,5 +44,6 @@ def clean_up_after(team: TeamFolder, name: str, state: AgentState = AgentState.S
 
 def set_active(team: TeamFolder, name: str, active: bool) -> None:
     with roster_file(team).lock():
-        if (member := roster_file(team).get().member(name)) and member.is_active != active:
+        member = roster_file(team).get().member(name)
+        if member and member.is_active != active:
             put_member(team, replace(member, is_active=active))

@@ -1,4 +1,4 @@
-"""Getting a task's claimant the code that the task depends on."""
+"""Gets a task's claimant the code that the task depends on."""
 
 from pathlib import Path
 
@@ -22,7 +22,8 @@ __all__ = ["awaits_merge", "head_moved", "notice_merges", "obstacle", "prepare"]
 
 
 def _has_worktree(team: TeamFolder, name: str) -> bool:
-    if (profile := agents.profile_file(team, name).get()).cwd is not None:
+    profile = agents.profile_file(team, name).get()
+    if profile.cwd is not None:
         return profile.worktree
     member = roster_file(team).get().member(name)
     return bool(member and member.isolation)
@@ -34,7 +35,7 @@ def _unmerged_blockers(team: TeamFolder, task: Task) -> tuple[str, ...]:
 
 
 def awaits_merge(team: TeamFolder, task: Task) -> tuple[str, ...]:
-    """The blockers that must be merged before anybody can start this task. Reads files, never git."""
+    """Returns the blockers that must be merged before anybody can start this task. Reads files, never git."""
     if task.status is not TaskState.PENDING or not (ids := _unmerged_blockers(team, task)):
         return ()
     if task.owner:
@@ -44,7 +45,7 @@ def awaits_merge(team: TeamFolder, task: Task) -> tuple[str, ...]:
 
 
 def obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
-    """Why `name` cannot start this ready task yet. It is asked under the queue's lock, so it must be quick."""
+    """Returns why `name` cannot start this ready task yet. It runs under the queue's lock, so it must be quick."""
     if not (ids := _unmerged_blockers(team, task)) or _has_worktree(team, name):
         return None
     return (
@@ -54,7 +55,7 @@ def obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
 
 
 def tell_lead(team: TeamFolder, task: Task) -> None:
-    """Tell the lead, once, if the task waits for a merge."""
+    """Tells the lead, once, if the task waits for a merge."""
     if merge_markers.was_lead_told(team, task.id) or not (ids := awaits_merge(team, task)):
         return
     authors = dict.fromkeys(filter(None, (tasks.task_file(team, each).get().owner for each in ids)))
@@ -69,7 +70,7 @@ def tell_lead(team: TeamFolder, task: Task) -> None:
 
 
 def prepare(team: TeamFolder, name: str, task: Task) -> str | None:
-    """Bring the claimant's worktree up to date, and say what it must know of that. Safe to repeat."""
+    """Brings the claimant's worktree up to date, and returns what the claimant must know of that. Safe to repeat."""
     folder = team.worktree(name)
     if not agents.profile_file(team, name).get().worktree or not layout.is_checkout(folder):
         return None
@@ -83,7 +84,9 @@ def prepare(team: TeamFolder, name: str, task: Task) -> str | None:
 
 
 def _bring_in(team: TeamFolder, name: str, folder: Path, task: Task) -> str | None:
-    head, target = git.tip(folder), git.tip(team.workspace)
+    """Merges the workspace's HEAD and the blockers' commits into the worktree, if it lacks any of them."""
+    head = git.tip(folder)
+    target = git.tip(team.workspace)
     sources = {commit: f"task #{task_id}" for task_id, commit in unmerged.blockers_of(team, task).items()}
     if head is None or (not sources and target in (head, None) and not layout.operation(folder)):
         return None

@@ -1,6 +1,5 @@
-"""Running the hooks of an event. One that fails or hangs is reported to the user, and blocks nothing."""
+"""Runs the hooks of an event. A hook that fails or hangs is reported to the user, and blocks nothing."""
 
-import contextlib
 import json
 import os
 import re
@@ -15,6 +14,7 @@ from typing import Any
 from claws_tui.config import settings
 from claws_tui.config.fields import Fields
 from claws_tui.config.names import USER
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
@@ -46,9 +46,10 @@ _last_good: dict[TeamFolder, list[Hook]] = {}
 
 
 def _configured(team: TeamFolder) -> list[Hook]:
-    """While the hooks have a mistake, a running agent keeps to those that it had."""
+    """Returns the hooks in effect. While the settings have a mistake, a running agent keeps the hooks that it had."""
     try:
-        _last_good[team] = hooks.parse(in_effect := settings_for(team).hooks)
+        in_effect = settings_for(team).hooks
+        _last_good[team] = hooks.parse(in_effect)
         _tell_if_untrusted(team, in_effect)
     except ClawsError as error:
         if team not in _last_good:
@@ -58,7 +59,7 @@ def _configured(team: TeamFolder) -> list[Hook]:
 
 
 def _tell_if_untrusted(team: TeamFolder, in_effect: Sequence[Fields]) -> None:
-    """An edit or a pull takes the trust away, and would switch a running team's checks off in silence."""
+    """Tells the user if the repository's hooks are off, as after an edit or a pull, which takes the trust away."""
     for written in settings.read_layer(settings.project_file(team.workspace)).get("hooks", ()):
         if team.path.is_dir() and all(each.data != written.data for each in in_effect):
             problem = "This repository's hooks are new or changed, and do not run until `claws trust`."
@@ -76,7 +77,9 @@ def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) 
     from claws_tui.policy import paths, rules
     from claws_tui.policy.script import read_script
 
-    rule, given, cwd = rules.parse(hook.condition), facts["tool_input"], agents.working_folder(team, name)
+    rule = rules.parse(hook.condition)
+    given = facts["tool_input"]
+    cwd = agents.working_folder(team, name)
     if not rule.is_about(tool):
         return False
     if tool == "Bash":
@@ -89,12 +92,14 @@ def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) 
 def fire(
     team: TeamFolder, name: str, event: Event, facts: Mapping[str, Any], cancel: threading.Event | None = None
 ) -> Verdict:
-    """Run the event's hooks in order, up to the first that blocks."""
+    """Runs the event's hooks in order, up to the first that blocks, and returns their combined verdict."""
     chosen = [hook for hook in _configured(team) if hook.event is event and _applies(team, name, hook, facts)]
     if not chosen:
         return Verdict()
     team.prepare()
-    cwd = folder if (folder := agents.working_folder(team, name)).is_dir() else team.workspace
+    cwd = agents.working_folder(team, name)
+    if not cwd.is_dir():
+        cwd = team.workspace
     payload = {"hook_event_name": event, "team_name": roster_file(team).get().name, "teammate_name": name}
     verdicts = []
     for hook in chosen:
@@ -103,10 +108,12 @@ def fire(
         except ClawsError as error:
             if cancel is not None and cancel.is_set():
                 raise Interrupted(f"Interrupted while a {event} hook was running.") from error
-            _report(team, name, event, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}")
+            _report_failure(
+                team, name, event, f"The {event} hook `{one_line(hook.target, 60)}` {one_line(str(error), 300)}"
+            )
             continue
         if verdicts[-1].rewrites:
-            _report(
+            _report_failure(
                 team, name, event, f"The `updatedInput` of the {event} hook `{one_line(hook.target, 60)}` is ignored."
             )
         if (reason := verdicts[-1].block) is not None:
@@ -118,10 +125,10 @@ def fire(
     return Verdict(None, next((each for each in ("ask", "allow") if each in permissions), None), context or None)
 
 
-def _report(team: TeamFolder, name: str, event: Event, problem: str) -> None:
-    """The timeline gets every one; the user's inbox, each problem once an hour."""
+def _report_failure(team: TeamFolder, name: str, event: Event, problem: str) -> None:
+    """Records a hook's failure in the timeline, and tells the user of each such failure once an hour."""
     events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}", hook_event=event)
-    with contextlib.suppress(OSError):
+    with log_and_continue("tell the user of a faulty hook", OSError):
         mail.notify(team, USER, problem, once=NoticeKind.HOOK_FAILED.key(int(time.time() // 3600), problem[:120]))
 
 
@@ -131,7 +138,8 @@ def _run(
     if hook.kind == "http":
         return hooks.verdict_in(hook.event, _post(hook, files.dump(payload), cancel))
     stem = commands.folder_of(team, name) / f"hook-{os.urandom(4).hex()}"
-    given, errors = stem.with_suffix(".in"), stem.with_suffix(".err")
+    given = stem.with_suffix(".in")
+    errors = stem.with_suffix(".err")
     try:
         if hook.kind == "prompt":
             question = {"prompt": hook.target, "model": hook.model, "input": payload}
@@ -141,7 +149,7 @@ def _run(
             command = commands.unconfined(team, name, argv, team.workspace, os.environ, hook.timeout)
         else:
             files.write_atomic(given, files.dump(payload), durable=False)
-            # The user's own hooks are theirs to answer for. A repository's may run code that an agent has edited.
+            # The user's own hooks run unconfined. A repository's may run code that an agent has edited.
             # Only the sandbox keeps a hook from passing on what is classified.
             terms = commands.Terms(confined=hook.source != str(settings.user_file()) or classification.is_on(team))
             command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
@@ -154,25 +162,24 @@ def _run(
         given.unlink(missing_ok=True)
         errors.unlink(missing_ok=True)
     if finished.ending is Ending.TIMED_OUT:
-        raise _cut_off(hook)
+        raise _timeout_error(hook)
     if finished.ending is Ending.EXITED and finished.code == BLOCKING_STATUS:
         reason = said or finished.output.strip() or "It gave no reason."
         return Verdict(block=classification.for_reader(team, name, command.level, reason))
     if not finished.ok:
-        raise ClawsError(f"failed with {finished.verdict}, and was passed over. {said}".strip())
+        raise ClawsError(f"failed with {finished.verdict}, and was ignored; the action went ahead. {said}".strip())
     verdict = hooks.verdict_in(hook.event, finished.output)
-    block, context = (
-        text and classification.for_reader(team, name, command.level, text) for text in (verdict.block, verdict.context)
-    )
+    block = verdict.block and classification.for_reader(team, name, command.level, verdict.block)
+    context = verdict.context and classification.for_reader(team, name, command.level, verdict.context)
     return replace(verdict, block=block, context=context)
 
 
-def _cut_off(hook: Hook) -> ClawsError:
+def _timeout_error(hook: Hook) -> ClawsError:
     return ClawsError(f"timed out after {hook.timeout:g} s, and was cut off. Mend it, or raise its timeout.")
 
 
 def _variables(team: TeamFolder, payload: files.Json) -> dict[str, str]:
-    """What hooks that were written for Claude Code or thClaws look for."""
+    """Returns the environment variables that hooks written for Claude Code or thClaws look for."""
     event = re.sub(r"(?<!^)(?=[A-Z])", "_", payload["hook_event_name"]).lower()
     variables = {"CLAUDE_PROJECT_DIR": str(team.workspace), "THCLAWS_HOOK_EVENT": event}
     if "tool_name" in payload:
@@ -182,7 +189,7 @@ def _variables(team: TeamFolder, payload: files.Json) -> dict[str, str]:
 
 
 def _post(hook: Hook, payload: bytes, cancel: threading.Event | None) -> str:
-    """In a thread, since a socket's timeout does not end an answer that trickles in."""
+    """Calls an http hook in a thread, since a socket's timeout does not end an answer that trickles in."""
     outcome: list[str | ClawsError] = []
 
     def work() -> None:
@@ -193,18 +200,19 @@ def _post(hook: Hook, payload: bytes, cancel: threading.Event | None) -> str:
 
     threading.Thread(target=work, daemon=True).start()
     if not wait_until(lambda: outcome, hook.timeout, cancel):
-        raise _cut_off(hook)
+        raise _timeout_error(hook)
     if isinstance(outcome[0], ClawsError):
         raise outcome[0]
     return outcome[0]
 
 
-def _about(task: Task) -> dict[str, str]:
+def _task_facts(task: Task) -> dict[str, str]:
     return {"task_id": task.id, "task_subject": task.subject, "task_description": task.description}
 
 
 def task_created(team: TeamFolder, name: str, task: Task) -> None:
-    if reason := fire(team, name, Event.TASK_CREATED, _about(task)).block:
+    """Runs the TaskCreated hooks, and raises ClawsError if one refuses the task."""
+    if reason := fire(team, name, Event.TASK_CREATED, _task_facts(task)).block:
         raise ClawsError(f"A TaskCreated hook refused the task, so it was not added: {reason}")
 
 
@@ -213,32 +221,38 @@ def has_hooks(team: TeamFolder, event: Event) -> bool:
 
 
 def objection_to_task(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None) -> tuple[str, bool]:
-    """Why a hook will not have the task completed, or "", and whether it has said so too often to go on."""
-    reason = fire(team, name, Event.TASK_COMPLETED, _about(task), cancel).block or ""
+    """Returns why a hook keeps the task open, or "", and whether hooks have blocked this claim too often."""
+    reason = fire(team, name, Event.TASK_COMPLETED, _task_facts(task), cancel).block or ""
     claim = f"task #{task.id} (claim {tasks.details_file(team, task.id).get().claims})"
-    return reason, bool(reason) and _is_one_too_many(team, name, Event.TASK_COMPLETED, claim, reason)
+    return reason, bool(reason) and _count_block(team, name, Event.TASK_COMPLETED, claim, reason)
 
 
 def task_completed(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None = None) -> None:
-    """Raises ClawsError if a hook keeps the task open."""
+    """Runs the TaskCompleted hooks, and raises ClawsError if one keeps the task open."""
     reason, too_often = objection_to_task(team, name, task, cancel)
     if reason:
-        advice = f"\nIt has blocked {MAX_BLOCKS} times or more, and the user is told. End your turn." * too_often
-        raise ClawsError(f"A TaskCompleted hook keeps task #{task.id} open: {reason}{advice}")
+        text = f"A TaskCompleted hook keeps task #{task.id} open: {reason}"
+        if too_often:
+            text += f"\nIt has blocked {MAX_BLOCKS} times or more, and the user is told. End your turn."
+        raise ClawsError(text)
 
 
 def objection_to_idling(team: TeamFolder, name: str, turn: str, cancel: threading.Event) -> str | None:
-    """Why a hook wants the teammate to keep working. A hook that is never content is overruled."""
+    """Returns why a hook wants the teammate to keep working. A hook that blocks too often is overruled."""
     reason = fire(team, name, Event.TEAMMATE_IDLE, {}, cancel).block
-    return None if not reason or _is_one_too_many(team, name, Event.TEAMMATE_IDLE, turn, reason) else reason
+    return None if not reason or _count_block(team, name, Event.TEAMMATE_IDLE, turn, reason) else reason
 
 
-def _is_one_too_many(team: TeamFolder, name: str, event: Event, occasion: str, reason: str) -> bool:
+def _count_block(team: TeamFolder, name: str, event: Event, occasion: str, reason: str) -> bool:
+    """Counts one more block on this occasion, and returns whether the limit is reached."""
     if name == USER:
         return False
-    with (file := blocks_file(team, name)).lock():
+    file = blocks_file(team, name)
+    with file.lock():
         before = file.get()
-        times = 1 + before.counts.get(event, 0) * (before.occasions.get(event) == occasion)
+        times = 1
+        if before.occasions.get(event) == occasion:
+            times += before.counts.get(event, 0)
         file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))
     if times == MAX_BLOCKS:
         problem = f"A {event} hook blocked {name} {MAX_BLOCKS} times in a row, and is cut off."

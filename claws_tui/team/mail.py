@@ -1,4 +1,4 @@
-"""Sending mail."""
+"""Sends messages, control messages and notices."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +32,7 @@ class Delivery:
 
 
 def check_text(text: str, what: str = "message") -> str:
+    """Returns `text`, or refuses it if it is empty or too large. `what` names it in the error."""
     if not text.strip():
         raise ClawsError(f"The {what} is empty.")
     if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
@@ -45,21 +46,24 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
         recipients = [name for name in agent_names(team) if name != actor]
         if not recipients:
             raise ClawsError("There is nobody else on the team.")
-    elif (recipients := [find_agent(team, to, USER)]) == [actor]:
-        raise ClawsError(f"You are {actor}. Address the message to someone else.")
+    else:
+        recipients = [find_agent(team, to, USER)]
+        if recipients == [actor]:
+            raise ClawsError(f"You are {actor}. Address the message to someone else.")
     team.prepare()
-    short, level = one_line(summary, 200) if summary else None, taint_of(team, actor)
+    short = one_line(summary, 200) if summary else None
+    level = taint_of(team, actor)
     below = [name for name in recipients if not classification.may_see(team, name, level)]
     refusals = [_refuse(team, actor, name, level) for name in below]
     if below == recipients:
         raise ClawsError(" ".join(refusals))
     recipients = [name for name in recipients if name not in below]
     messages = tuple(post(team, inbox.new_message(actor, name, text, short)) for name in recipients)
-    return Delivery(messages, (*refusals, *filter(None, (_note_on(team, name) for name in recipients))))
+    return Delivery(messages, (*refusals, *filter(None, (_delivery_warning(team, name) for name in recipients))))
 
 
 def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
-    """Tell `name`, once, that there was something. Returns what the sender is told."""
+    """Tells `name`, once, that a message above its level was not delivered. Returns what the sender is told."""
     can_rise = level.rank <= classification.ceiling_of(team, name).rank
     advice = f"If you need it, call Escalate with {level}, then ask {actor} to send it again."
     notice = f"{actor} tried to send you a {level} message, which is above your level and was not delivered."
@@ -69,7 +73,8 @@ def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
     return f"Not sent to {name}: you are {level}, and it is below that. It has been told so, and {way}."
 
 
-def _note_on(team: TeamFolder, name: str) -> str | None:
+def _delivery_warning(team: TeamFolder, name: str) -> str | None:
+    """Returns what a sender should know about when `name` will read the message."""
     if name == USER:
         return "Nobody is there to answer: decide for yourself and go on." if is_unattended(team) else None
     if agents.is_running(team, name):
@@ -80,8 +85,9 @@ def _note_on(team: TeamFolder, name: str) -> str | None:
 
 
 def post(team: TeamFolder, message: Message) -> Message:
-    """Deliver a message whose recipient is known to exist, as that recipient may see it, then ring."""
-    inbox.deliver(team, message := classification.cleared(team, message))
+    """Delivers a message as its recipient, who must exist, may see it, and wakes the recipient."""
+    message = classification.cleared(team, message)
+    inbox.deliver(team, message)
     if message.to != USER and protocol.is_news(message):
         launching.rouse(team, message.to, message.sender)
     elif message.to != USER:
@@ -90,10 +96,10 @@ def post(team: TeamFolder, message: Message) -> Message:
 
 
 def signal(team: TeamFolder, actor: str, to: str, kind: Kind, *, once: str | None = None, **fields: Any) -> Message:
-    """Send a protocol message. With `once`, a second one under that key is dropped."""
+    """Sends a control message. With `once`, a second one under that key is dropped."""
     return post(team, inbox.new_message(actor, to, protocol.encode(kind, actor, **fields), once=once))
 
 
 def notify(team: TeamFolder, to: str, text: str, once: str | None = None) -> Message:
-    """A notice from the runtime. It is news, so it wakes an agent."""
+    """Sends a notice from the runtime. It wakes an agent."""
     return post(team, inbox.new_message(RUNTIME, to, text, once=once))

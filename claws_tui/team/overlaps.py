@@ -1,12 +1,12 @@
-"""The early warning: which teammates are changing the same files, and whether those changes would conflict."""
+"""Warns teammates early that they are changing the same files, and whether those changes would conflict."""
 
-import contextlib
 import hashlib
 import os
 from dataclasses import replace
 
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout
+from claws_tui.repo import git, layout, trees
 from claws_tui.state import agents, events, locations
 from claws_tui.state.changed_files import Footprint, footprint_file
 from claws_tui.state.events import EventKind
@@ -22,12 +22,13 @@ PATHS_IN_EVENT = 5
 
 
 def update(team: TeamFolder, name: str) -> None:
-    """Compare what `name` has changed with what the others have. If its files are as they were, that is all."""
+    """Compares what `name` has changed with what the others have. Does nothing if its files are as they were."""
     roster = roster_file(team).get()
     if len(roster.names) < 2 or (target := git.tip(team.workspace)) is None:
         return
     was = footprint_file(team, name).get()
-    if (mine := _measure(team, name, target)).stamp == was.stamp:
+    mine = _measure(team, name, target)
+    if mine.stamp == was.stamp:
         return
     paths = set(mine.paths)
     others = [other for other in roster.names if other != name] if paths else []
@@ -39,41 +40,45 @@ def update(team: TeamFolder, name: str) -> None:
 
 
 def refresh(team: TeamFolder) -> None:
-    """The target has moved, which may have ended some overlaps."""
+    """Checks the recorded overlaps again after the target has moved, which may have ended some."""
     for name in warnings(team):
-        with contextlib.suppress(ClawsError, OSError):
+        with log_and_continue(f"check the overlaps of {name}", ClawsError, OSError):
             update(team, name)
 
 
 def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> Footprint:
-    file, folder = footprint_file(team, name), team.worktree(name)
+    """Returns the files that `name` has changed. With `keep`, stores them too."""
+    file = footprint_file(team, name)
+    folder = team.worktree(name)
     was = file.get()
     shared = not agents.profile_file(team, name).get().worktree
     if shared:
         folder = team.workspace
         written = {path for path, entry in shared_edits.written_by(team, name).items() if not entry.doubtful}
-        head, changed = target, [path for path in git.changed_paths(folder) if path in written] if written else []
+        head = target
+        changed = [path for path in git.changed_paths(folder) if path in written] if written else []
     elif layout.is_checkout(folder):
-        head, changed = git.tip(folder) or target, leftovers.uncommitted(team, name)
+        head = git.tip(folder) or target
+        changed = leftovers.uncommitted(team, name)
     else:
-        head, changed = target, []
+        head = target
+        changed = []
     facts = [head, target, *(f"{path} {shared_edits.stamp_of(folder / path)}" for path in changed)]
     stamp = hashlib.sha1(os.fsencode("\0".join(facts))).hexdigest()
     if stamp == was.stamp:
         return was
-    committed = _changed_since_parting(team, target, head) if head != target else []
+    committed = _changed_since_merge_base(team, target, head) if head != target else []
     now = Footprint(stamp, tuple(sorted({*changed, *committed})), head, shared, bool(changed))
     return file.write(now) if keep else now
 
 
-def _changed_since_parting(team: TeamFolder, other: str, commit: str) -> list[str]:
+def _changed_since_merge_base(team: TeamFolder, other: str, commit: str) -> list[str]:
     arguments = ("diff", "--name-only", "--no-renames", "--no-relative", "-z", f"{other}...{commit}", "--")
     return git.split(git.attempt(team.workspace, *arguments).out)
 
 
 def _as_commit(team: TeamFolder, name: str, footprint: Footprint) -> str:
-    from claws_tui.repo import trees
-
+    """Returns a commit with the teammate's files as they are now, for a trial merge."""
     if footprint.commit or not footprint.dirty:
         return footprint.commit or footprint.head
     if footprint.shared:
@@ -87,23 +92,25 @@ def _as_commit(team: TeamFolder, name: str, footprint: Footprint) -> str:
 
 
 def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
-    from claws_tui.repo import trees
-
-    # The other's footprint is not stored: it would then take its own next look for one that found nothing new.
-    mine, theirs = footprint_file(team, name).get(), _measure(team, other, target, keep=False)
-    names, paths = tuple(sorted((name, other))), set(mine.paths) & set(theirs.paths)
+    mine = footprint_file(team, name).get()
+    # Do not store the other teammate's files. Its next `update` would see no change, and skip its overlap check.
+    theirs = _measure(team, other, target, keep=False)
+    names = tuple(sorted((name, other)))
+    paths = set(mine.paths) & set(theirs.paths)
     if not paths or (mine.shared and theirs.shared):
         return Overlap(names, tuple(sorted(paths)))
-    one, two = _as_commit(team, name, mine), _as_commit(team, other, theirs)
+    one = _as_commit(team, name, mine)
+    two = _as_commit(team, other, theirs)
     # Commits that one was handed from the other are no overlap, so each is measured from where the two parted.
-    paths &= set(_changed_since_parting(team, one, two)) & set(_changed_since_parting(team, two, one))
+    paths &= set(_changed_since_merge_base(team, one, two)) & set(_changed_since_merge_base(team, two, one))
     conflicts = trees.merge(team.workspace, one, two).conflicts if paths else ()
-    litter = {path for each in names for path in leftovers.litter(team, each)} if conflicts else ()
-    return Overlap(names, tuple(sorted(paths)), tuple(path for path in conflicts if path not in litter))
+    artifacts = {path for each in names for path in leftovers.litter(team, each)} if conflicts else ()
+    return Overlap(names, tuple(sorted(paths)), tuple(path for path in conflicts if path not in artifacts))
 
 
 def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> None:
-    file, fresh = overlaps_file(team), {" ".join(overlap.names): overlap for overlap in found}
+    file = overlaps_file(team)
+    fresh = {" ".join(overlap.names): overlap for overlap in found}
     if not fresh and not any(name in overlap.names for overlap in file.get().pairs.values()):
         return
     locations.make_git_folder(team)

@@ -14,7 +14,7 @@ from claws_tui.state.agents import Activity, AgentState, TurnEnd, Wanted, Wish
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
-from claws_tui.state.roster import Member, PauseCause, TeamState, info_file, roster_file
+from claws_tui.state.roster import Member, PauseCause, TeamInfo, TeamState, info_file, roster_file
 from claws_tui.state.runs import Run, listed_runs
 from claws_tui.state.taint import taint_of
 from claws_tui.state.usage import Usage
@@ -104,7 +104,7 @@ class AgentView:
         }
 
     def doing(self, now: float) -> str:
-        """What it is doing or why it is not, in a few words."""
+        """Returns, in a few words, what the agent is doing or why it is not working."""
         if self.until and self.until > now:
             return f"{self.reason}; again in {duration(self.until - now + 1)}"
         return one_line(self.reason or self.action or "", 200)
@@ -114,7 +114,7 @@ class AgentView:
 class Overview:
     name: str
     state: TeamState
-    # The lead first, then the members in the roster's order.
+    # The lead first, then the teammates in the roster's order.
     agents: tuple[AgentView, ...]
     subagents: tuple[AgentView, ...] = ()
     reason: str | None = None
@@ -138,7 +138,7 @@ class Overview:
     @property
     def sandbox(self) -> str:
         """What confines commands: bubblewrap, landlock, off (by the settings) or none (the system has neither)."""
-        # Finding out runs a program, so it is left until somebody asks.
+        # Finding out runs a program, and `claws status` without --json does not need it.
         from claws_tui.shell.sandbox import in_use
 
         return in_use(self.sandbox_setting)
@@ -159,21 +159,19 @@ class Overview:
 
 
 def overview(team: TeamFolder) -> Overview:
-    roster, info, board = roster_file(team).get(), info_file(team).get(), queue.read(team, repair=False)
+    roster = roster_file(team).get()
+    info = info_file(team).get()
+    board = queue.read(team, repair=False)
     overlaps = warnings(team)
-    members = tuple(
+    views = tuple(
         agent_view(team, member.name, member, board.held_by(member.name), overlaps.get(member.name, []))
         for member in (Member(LEAD, role="lead"), *roster.members)
     )
-    helpers = tuple(agent_view(team, run.name, run=run) for run in listed_runs(team))
-    active = any(agent.running or agent.state is AgentState.SPAWNING for agent in (*members, *helpers))
-    state, reason = TeamState.RUNNING if active else TeamState.STOPPED, None
-    if info.paused:
-        state, reason = TeamState.PAUSED, info.paused
-    elif info.state.ended:
-        state, reason = info.state, info.reason
+    subagents = tuple(agent_view(team, run.name, run=run) for run in listed_runs(team))
+    active = any(agent.running or agent.state is AgentState.SPAWNING for agent in (*views, *subagents))
+    state, reason = _state_and_reason(info, active)
     settings, problems = _settings_and_problems(team)
-    if any(agent.lost for agent in members):
+    if any(agent.lost for agent in views):
         text = "The team's processes have gone. `claws resume` brings it back where it was."
         problems.append(Problem(ProblemCode.PROCESSES_GONE, text))
     if _is_disk_full(team):
@@ -184,8 +182,8 @@ def overview(team: TeamFolder) -> Overview:
         state=state,
         reason=reason,
         pause_cause=info.pause_cause if info.paused else None,
-        agents=members,
-        subagents=helpers,
+        agents=views,
+        subagents=subagents,
         exists=roster_file(team).path.exists(),
         pending=board.pending,
         in_progress=len(board.claimed),
@@ -197,6 +195,14 @@ def overview(team: TeamFolder) -> Overview:
         classified=bool(settings.classified_paths),
         problems=tuple(problems),
     )
+
+
+def _state_and_reason(info: TeamInfo, active: bool) -> tuple[TeamState, str | None]:
+    if info.paused:
+        return TeamState.PAUSED, info.paused
+    if info.state.ended:
+        return info.state, info.reason
+    return TeamState.RUNNING if active else TeamState.STOPPED, None
 
 
 def _settings_and_problems(team: TeamFolder) -> tuple[Settings, list[Problem]]:
@@ -218,7 +224,8 @@ def _is_disk_full(team: TeamFolder) -> bool:
     if not team.path.is_dir():
         return False
     disk = os.statvfs(team.path)
-    return disk.f_blocks > 0 and (disk.f_bfree if os.geteuid() == 0 else disk.f_bavail) * disk.f_frsize < LOW_DISK_BYTES
+    free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+    return disk.f_blocks > 0 and free_blocks * disk.f_frsize < LOW_DISK_BYTES
 
 
 def agent_view(
@@ -229,7 +236,8 @@ def agent_view(
     overlaps: list[str] | None = None,
     run: Run | None = None,
 ) -> AgentView:
-    profile, alive = agents.profile_file(team, name).get(), agents.is_alive(team, name)
+    profile = agents.profile_file(team, name).get()
+    alive = agents.is_alive(team, name)
     last = agents.activity_file(team, name).get()
     wish = None if alive else agents.wish_file(team, name).read()
     unmanaged = not alive and agents.is_foreign(team, name)

@@ -1,4 +1,4 @@
-"""Holding the whole team, and bringing it back."""
+"""Pauses and resumes the whole team."""
 
 import signal
 
@@ -26,7 +26,10 @@ def is_paused(team: TeamFolder) -> bool:
 
 
 def pause(team: TeamFolder, actor: str, reason: str = "paused by hand", cause: PauseCause = PauseCause.BY_HAND) -> bool:
-    """Each agent finishes the request or tool call that it is in, then waits. False if the team was paused already."""
+    """Pauses the team, and returns False if it was paused already.
+
+    Each agent finishes the request or tool call that it is in, then waits.
+    """
     require_director(actor, "pause the team")
     if not info_file(team).path.exists():
         raise ClawsError("There is no team here to pause.")
@@ -40,7 +43,7 @@ def pause(team: TeamFolder, actor: str, reason: str = "paused by hand", cause: P
 
 
 def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tuple[list[str], list[str]]:
-    """Lift a pause, and start all who have run before, from this process's environment.
+    """Lifts a pause, and starts every agent that has run before, with this process's environment.
 
     Returns the names of those that were started again, and an error for each that could not be.
     """
@@ -54,7 +57,8 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
     if not names:
         gone = f"The team has ended ({info.state})" if info.state.ended else "No agent has run here"
         raise ClawsError(f"{gone}, so there is nothing to resume. Start with `claws` or `claws run`.")
-    budget, spent = check_options(team, options or {}).budget_usd, totals_file(team).get().priced_usd
+    budget = check_options(team, options or {}).budget_usd
+    spent = totals_file(team).get().priced_usd
     if budget is not None and spent >= budget:
         raise ClawsError(
             f"{money(spent)} of the {money(budget)} budget is spent. Raise it: `claws resume --budget USD`."
@@ -99,9 +103,9 @@ def _is_model_at_fault(team: TeamFolder, name: str, model: str) -> bool:
 
 
 def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
-    """Once one agent has failed or is kept waiting by the API, those at rest would meet the same."""
+    """Stops the idle agents too if one has failed or is kept waiting by the API, since they have the same key."""
     now = {name: agents.activity_file(team, name).get() for name in names if agents.is_alive(team, name)}
-    refused = [name for name, activity in now.items() if activity.halted == TurnEnd.FAILED or activity.until]
+    refused = [name for name, activity in now.items() if activity.halted is TurnEnd.FAILED or activity.until]
     if refused:
         resting = (AgentState.IDLE, AgentState.PAUSED)
         stale = [name for name, activity in now.items() if name in refused or activity.state in resting]
@@ -111,6 +115,7 @@ def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
 
 
 def _bring_back(team: TeamFolder, name: str) -> bool:
+    """Has `name` go on, and returns whether a process must be started for it."""
     is_down = not agents.is_alive(team, name)
     if is_down and role_of(name) is Role.SUBAGENT and agents.wish_file(team, name).get().wanted is Wanted.ASLEEP:
         return False

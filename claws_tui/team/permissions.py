@@ -14,7 +14,7 @@ from claws_tui.team.settings import accepts_all, settings_for
 
 
 def mode_of(team: TeamFolder, name: str) -> Mode:
-    """Its own, else the team's. A sub-agent's is never wider than its parent's is now."""
+    """Returns the agent's own mode, or else the team's. A sub-agent's is never wider than its parent's is now."""
     own = profile_file(team, name).get().permission_mode
     if role_of(name) is not Role.SUBAGENT:
         return own or settings_for(team).permission_mode
@@ -28,7 +28,8 @@ def _parents_mode(team: TeamFolder, name: str) -> Mode:
 
 
 def _defined_mode(team: TeamFolder, name: str) -> Mode | None:
-    """The mode that its definition asks for, if it may have it."""
+    """Returns the mode that the agent's definition asks for, if the agent may have it."""
+    # Imported here to keep it out of `claws status`.
     from claws_tui.config.definitions import find_definition
 
     definition = find_definition(team.workspace, name)
@@ -42,20 +43,22 @@ def _defined_mode(team: TeamFolder, name: str) -> Mode | None:
 
 
 def inherit_mode(team: TeamFolder, name: str) -> None:
-    """At a spawn. A teammate that ran before keeps the mode that it had."""
+    """Gives a new teammate its definition's mode, or the lead's. One that ran before keeps the mode that it had."""
     if profile_file(team, name).get().permission_mode is None:
         defined = _defined_mode(team, name)
         profile_file(team, name).update(permission_mode=defined or profile_file(team, LEAD).get().permission_mode)
 
 
 def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
-    """It holds from the agent's next call, and settles a request that it is waiting on."""
+    """Changes an agent's mode from its next call. The new mode also decides an approval that it is waiting on."""
     if actor != USER:
         raise ClawsError("Only the user may change a permission mode. Ask them with SendMessage.")
     chosen = choose("permission mode", mode, MODES)
     name = name if name in launching.everyone(team) else find_agent(team, name)
-    if role_of(name) is Role.SUBAGENT and trust.is_wider(chosen, limit := _parents_mode(team, name)):
-        raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
+    if role_of(name) is Role.SUBAGENT:
+        limit = _parents_mode(team, name)
+        if trust.is_wider(chosen, limit):
+            raise ClawsError(f"A sub-agent cannot have more rights than its parent, which is in {limit} mode.")
     team.prepare()
     profile_file(team, name).update(permission_mode=chosen)
     events.record(team, actor, EventKind.AGENT_MODE, f"put {name} in {chosen} mode", agent=name, mode=chosen)

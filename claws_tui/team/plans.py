@@ -22,15 +22,20 @@ def is_required(team: TeamFolder, name: str) -> bool:
 
 
 def must_plan(team: TeamFolder, name: str) -> bool:
-    """Whether `name`, or the teammate that it works for, can only read. Between tasks its last approval stands."""
-    if not is_required(team, member := runs.root_of(team, name)):
+    """Returns whether `name`, or the teammate that it works for, can only read until a plan is approved.
+
+    Between tasks, the last approval stands.
+    """
+    teammate = runs.root_of(team, name)
+    if not is_required(team, teammate):
         return False
-    plan = plan_file(team, member).get()
-    return not plan.approved or queue.read(team).held_by(member) not in (None, plan.task_id)
+    plan = plan_file(team, teammate).get()
+    return not plan.approved or queue.read(team).held_by(teammate) not in (None, plan.task_id)
 
 
 def is_in_review(team: TeamFolder, name: str) -> bool:
-    return (plan := plan_file(team, name).read()) is not None and plan.approved is None
+    plan = plan_file(team, name).read()
+    return plan is not None and plan.approved is None
 
 
 def in_review(team: TeamFolder) -> list[str]:
@@ -38,7 +43,7 @@ def in_review(team: TeamFolder) -> list[str]:
 
 
 def submit(team: TeamFolder, actor: str, text: str) -> None:
-    """A second plan replaces one that is still waiting."""
+    """Sends the actor's plan to the lead. A second plan replaces one that is still waiting."""
     mail.check_text(text, "plan")
     if not is_required(team, actor):
         raise ClawsError("Your plans need no approval. Go on with the work.")
@@ -58,7 +63,8 @@ def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str
     name = find_agent(team, name)
     if not approve and not (feedback or "").strip():
         raise ClawsError(f"A rejection needs feedback, so that {name} knows what to change.")
-    with (file := plan_file(team, name)).lock():
+    file = plan_file(team, name)
+    with file.lock():
         if not is_in_review(team, name):
             others = listing(in_review(team))
             raise ClawsError(f"{name} has no plan waiting for review." + (f" These have: {others}." if others else ""))

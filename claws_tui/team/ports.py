@@ -8,11 +8,15 @@ from claws_tui.state.ports import FIRST_PORT, Ports, ports_file, ports_lock
 from claws_tui.state.roster import roster_file
 from claws_tui.state.runs import root_of
 
-FOR_A_TEAMMATE, FOR_A_TEAM = 10, 1000
+FOR_A_TEAMMATE = 10
+FOR_A_TEAM = 1000
 
 
 def _first_port(team: TeamFolder) -> int:
-    """The default team has the first block. A named one takes the lowest that is free, when it first needs it."""
+    """Returns the first port of the team's block.
+
+    The default team has the first block. A named team takes the lowest free one when it first needs it.
+    """
     if team.key and ports_file(team).read() is None:
         with files.locked(ports_lock(team)):
             taken = {
@@ -25,5 +29,7 @@ def _first_port(team: TeamFolder) -> int:
 
 
 def port_of(team: TeamFolder, name: str) -> int:
-    names, member = roster_file(team).get().names, root_of(team, name)
-    return _first_port(team) + FOR_A_TEAMMATE * (names.index(member) + 1 if member in names else 0)
+    """Returns the first of the agent's ports. A sub-agent has those of the agent that it works for."""
+    names = roster_file(team).get().names
+    teammate = root_of(team, name)
+    return _first_port(team) + FOR_A_TEAMMATE * (names.index(teammate) + 1 if teammate in names else 0)

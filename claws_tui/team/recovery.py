@@ -1,4 +1,4 @@
-"""What follows when an agent is found dead."""
+"""Restarts an agent that is found dead, or gives up on it."""
 
 from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of
 from claws_tui.state import agents, events
@@ -17,7 +17,7 @@ QUICK_SECONDS = 60
 
 
 def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
-    """End its commands and have it started again, unless it keeps dying."""
+    """Ends a dead agent's commands and has it started again, unless it keeps dying."""
     commands.end_all(team, name)
     file = agents.wish_file(team, name)
     crashes = (*(at for at in file.get().crashes if now - at < QUICK_SECONDS), now)
@@ -30,7 +30,10 @@ def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
 
 
 def give_up(team: TeamFolder, name: str, reason: str) -> None:
-    """Everything here is safe to repeat, and the wish changes last, so a crash part-way only does it again."""
+    """Marks the agent as failed, frees its tasks, and tells those concerned.
+
+    Each step is safe to repeat, and the wish changes last, so after a crash part-way it all runs again.
+    """
     once = NoticeKind.AGENT_FAILED.key(name, agents.wish_file(team, name).get().asked_at)
     if role_of(name) is Role.SUBAGENT:
         reports.finish(team, name, Outcome.UNKNOWN, f"It was given up on: {reason}.", wedged=True)

@@ -22,8 +22,12 @@ MAX_LIFETIME_SECONDS = 3600
 
 
 def settings_for(team: TeamFolder, options: Options | None = None) -> Settings:
-    """Less what the user has yet to trust. With `options`, what the settings would be once those were stored."""
-    info, own = info_file(team).get(), settings.read_layer(settings.user_file())
+    """Returns the team's settings, without those that the user has yet to trust.
+
+    With `options`, returns what the settings would be once those were stored.
+    """
+    info = info_file(team).get()
+    own = settings.read_layer(settings.user_file())
     project = settings.read_layer(settings.project_file(team.workspace))
     if project and not _accepts_all(info, options or {}):
         project = trust.trusted_part(team.workspace, project, own)
@@ -31,7 +35,7 @@ def settings_for(team: TeamFolder, options: Options | None = None) -> Settings:
 
 
 def accepts_all(team: TeamFolder, options: Options | None = None) -> bool:
-    """Whether --accept-all holds, which also trusts the repository."""
+    """Returns whether --accept-all holds, which also trusts the repository."""
     return _accepts_all(info_file(team).get(), options or {})
 
 
@@ -47,6 +51,8 @@ def model_for(team: TeamFolder, name: str) -> str:
 
 
 def check_options(team: TeamFolder, options: Options) -> Settings:
+    """Returns the settings that `options` would give, or refuses them if the model or the hooks are unusable."""
+    # Imported here to keep it out of `claws status`.
     from claws_tui.shell import hooks
 
     result = settings_for(team, options)
@@ -56,9 +62,10 @@ def check_options(team: TeamFolder, options: Options) -> Settings:
 
 
 def usable_model(chosen: Settings, model: str) -> str:
-    """`model`, if it is a model's name and a budget, where there is one, can be held to."""
+    """Returns the model's name. Refuses an unknown name, or a model with no price where there is a budget."""
     model = check_model(model, chosen.provider)
     if model.startswith(OUTSIDE_PREFIX):
+        # Imported here to keep it out of `claws status`.
         from claws_tui.config import outside_agents
 
         return outside_agents.find(chosen, model).model
@@ -71,17 +78,19 @@ def usable_model(chosen: Settings, model: str) -> str:
 
 
 def store_options(team: TeamFolder, options: Options) -> None:
-    """Keep these flags with the team. Running agents see them at their next request."""
+    """Keeps these flags with the team. Running agents see them at their next request."""
     check_options(team, options)
     team.prepare()
     file = info_file(team)
     with file.lock():
-        info, flags = file.get(), {key: value for key, value in options.items() if key != "acceptAll"}
+        info = file.get()
+        flags = {key: value for key, value in options.items() if key != "acceptAll"}
         file.update(options=info.options | flags, accept_all=_accepts_all(info, options))
 
 
 def save_setting(path: Path, key: str, value: object) -> None:
-    """Change one key of the settings file at `path`; see `config.settings.user_file` and `project_file`."""
+    """Changes one key of the settings file at `path`; see `config.settings.user_file` and `project_file`."""
+    # Imported here to keep it out of `claws status`.
     from claws_tui.config.settings_editor import with_setting
 
     path = path.resolve()
@@ -91,7 +100,7 @@ def save_setting(path: Path, key: str, value: object) -> None:
 
 
 def teams_enabled(team: TeamFolder) -> bool:
-    """Where the setting is unset, a team that somebody started stands for consent."""
+    """Returns whether teams are on. Where the setting is unset, they are once somebody has started a team."""
     chosen = settings_for(team).team_enabled
     return chosen if chosen is not None else info_file(team).get().consent or roster_file(team).path.exists()
 
@@ -102,14 +111,15 @@ def refuse_if_teams_off(team: TeamFolder) -> None:
 
 
 def is_unattended(team: TeamFolder) -> bool:
-    """Whether `claws run` is driving the team, so that nobody is there to answer."""
+    """Returns whether `claws run` is driving the team, so that nobody is there to answer."""
     return files.is_held(locations.run_lock(team))
 
 
 def timeouts(team: TeamFolder) -> tuple[float, float]:
-    """The idle timeout and the lifetime, in seconds. 0 is off."""
-    info, chosen = info_file(team).get(), settings_for(team)
+    """Returns the idle timeout and the lifetime, in seconds. 0 is off."""
+    info = info_file(team).get()
+    chosen = settings_for(team)
     on = info.timed or is_unattended(team)
-    idle = (info.idle_timeout_seconds, chosen.idle_timeout_seconds, IDLE_TIMEOUT_SECONDS * on)
-    lifetime = (info.max_lifetime_seconds, chosen.max_lifetime_seconds, MAX_LIFETIME_SECONDS * on)
+    idle = (info.idle_timeout_seconds, chosen.idle_timeout_seconds, IDLE_TIMEOUT_SECONDS if on else 0)
+    lifetime = (info.max_lifetime_seconds, chosen.max_lifetime_seconds, MAX_LIFETIME_SECONDS if on else 0)
     return next(value for value in idle if value is not None), next(value for value in lifetime if value is not None)

@@ -1,4 +1,4 @@
-"""Whether anybody has anything left to do."""
+"""Finds out whether any agent has anything left to do."""
 
 from claws_tui.config.names import LEAD
 from claws_tui.state import agents, inbox, protocol, queue
@@ -11,12 +11,13 @@ from claws_tui.team import claiming
 
 
 def _at_rest(team: TeamFolder) -> dict[str, Activity | None] | None:
-    """The activity of each agent that is, or can be woken to be, running. None if one of them is busy."""
+    """Returns the activity of each running agent, and None for each sleeping one. Returns None if any is busy."""
     seen: dict[str, Activity | None] = {}
     for name in agent_names(team):
         wanted = agents.wish_file(team, name).get().wanted
         if wanted is Wanted.RUNNING:
-            activity = seen[name] = agents.activity_file(team, name).get()
+            activity = agents.activity_file(team, name).get()
+            seen[name] = activity
             if activity.state not in (AgentState.IDLE, AgentState.FAILED) or not agents.is_alive(team, name):
                 return None
         elif wanted is Wanted.ASLEEP:
@@ -25,10 +26,11 @@ def _at_rest(team: TeamFolder) -> dict[str, Activity | None] | None:
 
 
 def is_settled(team: TeamFolder) -> bool:
-    """No running turn, waking mail, live sub-agent or claimable task.
+    """Returns whether there is no running turn, waking message, live sub-agent or claimable task. Sends nothing.
 
-    An agent shows as working before it takes mail or a task, and as idle only after it has sent its own. So if
-    everyone was at rest before and after a look at the mail and the queue, that look missed nothing.
+    An agent shows as working before it takes a message or a task, and as idle only after it has sent its own
+    messages. So if everyone was at rest before and after a look at the inboxes and the queue, that look
+    missed nothing.
     """
     if (before := _at_rest(team)) is None:
         return False

@@ -1,4 +1,4 @@
-"""Which files of the shared tree an agent wrote, and which of those hold somebody else's changes too."""
+"""Tracks which files of the shared tree an agent wrote, and which of those hold somebody else's changes too."""
 
 import contextlib
 import hashlib
@@ -32,7 +32,10 @@ def _changing(team: TeamFolder) -> Iterator[dict[str, Written]]:
 
 
 def stamp_of(path: Path) -> str:
-    """Differs if the file does. A small one is hashed, since a commit hook may rewrite it just as it was."""
+    """Returns a value that changes when the file does.
+
+    A small file is hashed, since a hook may rewrite it unchanged.
+    """
     try:
         status = path.lstat()
         if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_HASHED_BYTES:
@@ -43,7 +46,7 @@ def stamp_of(path: Path) -> str:
 
 
 def relative(team: TeamFolder, path: Path) -> str | None:
-    """`path` within the shared tree, or None if it is not part of that."""
+    """Returns `path` relative to the shared tree, or None if it is not part of that tree."""
     path = Path(os.path.realpath(path))
     if not path.is_relative_to(team.workspace) or path.is_relative_to(team.path):
         return None
@@ -51,8 +54,8 @@ def relative(team: TeamFolder, path: Path) -> str | None:
     return None if any(map(inside.is_relative_to, _NOT_SHARED)) else str(inside)
 
 
-def _adding(team: TeamFolder, entry: Written | None, name: str, was: str | None, now: str | None) -> Written:
-    """`was` is the file's stamp before this write, or None if it had no uncommitted changes."""
+def _with_write(team: TeamFolder, entry: Written | None, name: str, was: str | None, now: str | None) -> Written:
+    """Returns `entry` with a write by `name`. `was` is the stamp before it, or None if the file had no changes."""
     if entry is None or (was is None and entry.stamp is not None):
         return Written((name,), now, was is not None, git.tip(team.workspace))
     mixed = entry.mixed or entry.stamp not in (was, now, None)
@@ -62,7 +65,7 @@ def _adding(team: TeamFolder, entry: Written | None, name: str, was: str | None,
 def before_write(team: TeamFolder, name: str, path: str) -> None:
     was = stamp_of(team.workspace / path) if git.changed_paths(team.workspace, path) else None
     with _changing(team) as paths:
-        paths[path] = _adding(team, paths.get(path), name, was, None)
+        paths[path] = _with_write(team, paths.get(path), name, was, None)
 
 
 def after_write(team: TeamFolder, path: str) -> None:
@@ -82,7 +85,7 @@ def before_command(team: TeamFolder, name: str) -> None:
 
 
 def after_command(team: TeamFolder, name: str, naming: str | None = None, *, tests: bool = False) -> None:
-    """Count what changed during the command as the agent's; with `naming`, only the files named in that text.
+    """Counts what changed during the command as the agent's; with `naming`, only the files named in that text.
 
     `tests` may also have tidied the agent's own files. Any other change during them is as likely to be the user's.
     """
@@ -98,18 +101,18 @@ def after_command(team: TeamFolder, name: str, naming: str | None = None, *, tes
                 # Another agent wrote it while this command ran.
                 continue
             is_own = entry and name in entry.by and not entry.mixed
-            if naming is None or _names(naming, path) or (tests and (is_own or _GENERATED.search(path))):
-                paths[path] = _adding(team, entry, name, before.get(path), stamp)
+            if naming is None or _mentions_file(naming, path) or (tests and (is_own or _GENERATED.search(path))):
+                paths[path] = _with_write(team, entry, name, before.get(path), stamp)
             elif tests and entry is None:
                 paths[path] = Written((name,), stamp, mixed=True, doubtful=True)
 
 
-def _names(text: str, path: str) -> bool:
+def _mentions_file(text: str, path: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])", text) is not None
 
 
 def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
-    """What `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
+    """Returns what `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
     return {
         path: entry if entry.stamp in (None, stamp_of(team.workspace / path)) else replace(entry, mixed=True)
         for path, entry in ledger_file(team).get().paths.items()
@@ -118,7 +121,7 @@ def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
 
 
 def restamp(team: TeamFolder, done: Collection[str]) -> None:
-    """Take these files as they are now for an agent's: a check or a hook, run for it, has been over them."""
+    """Counts these files, as they are now, as their agents' own, after a check or a hook that may have changed them."""
     with _changing(team) as paths:
         paths.update(
             {path: replace(paths[path], stamp=stamp_of(team.workspace / path)) for path in done if path in paths}
@@ -127,7 +130,7 @@ def restamp(team: TeamFolder, done: Collection[str]) -> None:
 
 @contextlib.contextmanager
 def staying_its_own(team: TeamFolder, name: str) -> Iterator[None]:
-    """Around a check or a hook, which may format what the agent wrote."""
+    """Keeps the files of `name` its own through a check or a hook, which may format them."""
     own = [path for path, entry in written_by(team, name).items() if not entry.mixed]
     try:
         yield
@@ -137,6 +140,7 @@ def staying_its_own(team: TeamFolder, name: str) -> Iterator[None]:
 
 
 def forget(team: TeamFolder, done: Collection[str]) -> None:
+    """Drops these paths from the record of authorship."""
     with _changing(team) as paths:
         for path in done:
             paths.pop(path, None)

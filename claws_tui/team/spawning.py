@@ -1,4 +1,4 @@
-"""Putting a teammate on the roster and starting it."""
+"""Puts a teammate on the roster, and starts it."""
 
 import time
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class Spawned:
 def check_member(
     team: TeamFolder, settings: Settings, spec: MemberSpec, names: Sequence[str], team_ceiling: Level | None = None
 ) -> None:
-    """Refuse `spec`, for a team whose members are `names`, before anything is changed."""
+    """Refuses an invalid `spec`, for a team whose teammates are `names`, before anything is changed."""
     check_member_name(spec.name)
     if spec.name not in names:
         if twin := next((name for name in names if name.lower() == spec.name.lower()), None):
@@ -62,19 +62,20 @@ def check_member(
     if spec.cwd:
         workplace.check_cwd(team, spec.cwd)
     limit = min(settings.classification_ceiling, team_ceiling or Level.RESTRICTED, key=lambda level: level.rank)
-    if (own := spec.classification_ceiling) and own.rank > limit.rank:
+    own = spec.classification_ceiling
+    if own and own.rank > limit.rank:
         raise ClawsError(f"The ceiling of {spec.name}, {own}, is above the team's, which is {limit}. Lower it.")
 
 
 def check_briefing(team: TeamFolder, actor: str, spec: MemberSpec) -> None:
-    """A prompt or a role brings its writer's level with it, which the new member must be able to rise to."""
+    """Refuses a prompt or a role whose writer's level is above the new teammate's ceiling."""
     if spec.prompt or spec.role:
         level = taint_of(team, actor)
         classification.check_ceiling(team, spec.name, level, "What you write", spec.classification_ceiling)
 
 
 def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
-    """Add the member, or change what `spec` gives of it. Its definition fills in the rest."""
+    """Adds the teammate to the roster, or changes what `spec` gives of it. Its definition fills in the rest."""
     definition = find_definition(team.workspace, spec.name)
     with roster_file(team).lock():
         roster = roster_file(team).get()
@@ -117,10 +118,11 @@ def _isolation(team: TeamFolder, spec: MemberSpec) -> str | None:
 
 
 def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
-    """Start a teammate, and return once it is up."""
+    """Starts a teammate, and returns once it is up."""
     require_director(actor, "spawn a teammate")
     refuse_if_teams_off(team)
-    info, name = info_file(team).get(), spec.name
+    info = info_file(team).get()
+    name = spec.name
     if name == info.lead_alias:
         raise ClawsError(f"'{name}' is the lead's role in this team. Choose another name for the teammate.")
     check_member(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
@@ -131,7 +133,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         )
     team.prepare()
     with files.locked(locations.teammate_lock(team, name)):
-        has_failed = agents.activity_file(team, name).get().halted == TurnEnd.FAILED
+        has_failed = agents.activity_file(team, name).get().halted is TurnEnd.FAILED
         if has_failed and agents.is_alive(team, name):
             ending.terminate(team, [name])
         _refuse_second_copy(team, name)
@@ -146,15 +148,15 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
 
 
 def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
-    """All of a spawn but the process: a place to work, a place on the roster, and the first mail."""
+    """Does all of a spawn but start the process: makes a place to work, enrols, and sends the first messages."""
     in_worktree = _isolation(team, spec) == WORKTREE
     place = workplace.make_worktree(team, spec.name) if in_worktree else workplace.Workplace(team.workspace)
     member = enrol(team, actor, spec)
-    folder = _settle_in(team, spec, member, place.folder, in_worktree)
+    folder = _set_working_folder(team, spec, member, place.folder, in_worktree)
     permissions.inherit_mode(team, spec.name)
     if plans.must_plan(team, spec.name):
         mail.signal(team, RUNTIME, spec.name, Kind.NOTE, text="Before you change anything, SubmitPlan for approval.")
-    _hand_over_prompts(team, actor, member, spec.prompt)
+    _send_prompts(team, actor, member, spec.prompt)
     return Spawned(spec.name, folder, team.branch(spec.name) if in_worktree else None, place.notes)
 
 
@@ -164,7 +166,8 @@ def _refuse_second_copy(team: TeamFolder, name: str) -> None:
         raise ClawsError(f"{name} is already running. Send it a message, or stop it first.")
 
 
-def _settle_in(team: TeamFolder, spec: MemberSpec, member: Member, top: Path, in_worktree: bool) -> Path:
+def _set_working_folder(team: TeamFolder, spec: MemberSpec, member: Member, top: Path, in_worktree: bool) -> Path:
+    """Chooses and stores the teammate's working folder, and returns it."""
     profile = agents.profile_file(team, spec.name)
     if spec.cwd:
         folder = top / workplace.check_cwd(team, spec.cwd)
@@ -177,13 +180,13 @@ def _settle_in(team: TeamFolder, spec: MemberSpec, member: Member, top: Path, in
     return folder
 
 
-def _hand_over_prompts(team: TeamFolder, actor: str, member: Member, prompt: str | None) -> None:
-    """The roster's prompt is given once ever. A request to stop, left from its last life, must not end this one."""
+def _send_prompts(team: TeamFolder, actor: str, member: Member, prompt: str | None) -> None:
+    """Sends the prompts, the roster's only at the first spawn. Drops control messages left from an earlier process."""
     stale = [message.id for message in inbox.unread(team, member.name) if protocol.kind_of(message) in protocol.CONTROL]
     inbox.mark_read(team, member.name, stale)
     is_first = member.prompt and not agents.wish_file(team, member.name).path.exists()
     if is_first:
-        # It was written when the member was enrolled, which raised the member to its level then.
+        # It was written when the teammate was enrolled, which raised the teammate to its level then.
         inbox.deliver(team, inbox.new_message(actor, member.name, member.prompt))
     if prompt and not (is_first and prompt == member.prompt):
         mail.post(team, inbox.new_message(actor, member.name, prompt))

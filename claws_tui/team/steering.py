@@ -21,24 +21,28 @@ def _when(team: TeamFolder, name: str) -> str:
 
 
 def steer(team: TeamFolder, name: str, text: str) -> str:
-    """Cut the request or command that it is in short, and give it `text` at once."""
-    mail.signal(team, USER, name := _find(team, name), Kind.STEER, text=mail.check_text(text))
+    """Cuts short the request or command that the agent is in, and gives it `text` at once."""
+    name = _find(team, name)
+    mail.signal(team, USER, name, Kind.STEER, text=mail.check_text(text))
     return f"Steered {name}."
 
 
 def compact(team: TeamFolder, name: str) -> str:
-    mail.signal(team, USER, name := _find(team, name), Kind.COMPACT)
+    name = _find(team, name)
+    mail.signal(team, USER, name, Kind.COMPACT)
     return f"{name} compacts its conversation {_when(team, name)}."
 
 
 def clear(team: TeamFolder, name: str) -> str:
-    """The transcript stays on disk."""
-    mail.signal(team, USER, name := _find(team, name), Kind.CLEAR)
+    """Has the agent start a new conversation. The transcript stays on disk."""
+    name = _find(team, name)
+    mail.signal(team, USER, name, Kind.CLEAR)
     return f"{name} starts a new conversation {_when(team, name)}."
 
 
 def set_model(team: TeamFolder, name: str, model: str) -> str:
     model = usable_model(settings_for(team), model)
-    agents.profile_file(team, name := _find(team, name)).update(model=model)
+    name = _find(team, name)
+    agents.profile_file(team, name).update(model=model)
     events.record(team, USER, EventKind.AGENT_MODEL, f"switched {name} to {model}", agent=name, model=model)
     return f"{name} uses {model} from its next request."

@@ -1,4 +1,4 @@
-"""Interrupting a turn, and shutting agents down by agreement or by force."""
+"""Interrupts a turn, and shuts agents down by agreement or by force."""
 
 import functools
 import threading
@@ -51,7 +51,7 @@ OnAnswer = Callable[[Answer], None]
 
 
 def has_no_turn(team: TeamFolder, name: str) -> bool:
-    """It is idle, and no mail is about to wake it."""
+    """Returns whether the agent is idle, with no message about to wake it."""
     is_idle = agents.activity_file(team, name).get().state is AgentState.IDLE
     return is_idle and not any(map(protocol.is_news, inbox.unread(team, name)))
 
@@ -80,7 +80,7 @@ def shut_down(
     on_answer: OnAnswer = lambda answer: None,
     cancel: threading.Event | None = None,
 ) -> list[Answer]:
-    """Ask `names` to stop, or with none the whole team, the lead last. The lead never stops itself.
+    """Asks `names` to stop, or with none the whole team, the lead last. The lead never stops itself.
 
     Those that decline are asked again for `patience` seconds, and then keep running unless `force` is set.
     `on_answer` hears each answer as it comes; the last for each agent is returned.
@@ -114,12 +114,12 @@ def shut_down(
             stop([LEAD])
     if not chosen and actor != LEAD and all(answer.stopped for answer in answers.values()):
         control.kill_all(team, actor)
-    _note_if_stopped(team, actor)
+    _record_if_stopped(team, actor)
     return list(answers.values())
 
 
 def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
-    """Their tasks and mail wait for a resume, and their uncommitted work is saved."""
+    """Kills these agents and saves their uncommitted work. Their tasks and messages wait for a resume."""
     ending.terminate(team, names, reason="stopped by force")
     for name in names:
         control.kill_children(team, name)
@@ -130,8 +130,12 @@ def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
 def _negotiate(
     team: TeamFolder, actor: str, names: list[str], patience: float, hear: OnAnswer, cancel: threading.Event | None
 ) -> None:
+    """Sends shutdown requests and passes the answers to `hear`.
+
+    For `patience` seconds, asks again those that decline.
+    """
     asked: dict[str, Message | None] = {}
-    # The rest in which each agent was last asked, so that it is asked again only once it has done something.
+    # When the idle period began in which each agent was last asked. It is asked again only in a new one.
     asked_in: dict[str, float] = {}
 
     def ask(name: str) -> None:
@@ -174,7 +178,7 @@ def _negotiate(
 
 
 def _stop_if_down(team: TeamFolder, name: str, request: Message | None) -> Answer | None:
-    """An agent with no process cannot answer. See that it stays down."""
+    """Returns the answer for an agent that has no process, and keeps it from being restarted."""
     with agents.wish_file(team, name).lock():
         if agents.is_running(team, name):
             return None
@@ -204,13 +208,14 @@ def _without_mode(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key != "permissions"}
 
 
-def _note_if_stopped(team: TeamFolder, actor: str) -> None:
+def _record_if_stopped(team: TeamFolder, actor: str) -> None:
+    """Marks the team as stopped if no agent is wanted any more."""
     with info_file(team).lock():
         info = info_file(team).read()
         if info is None or any(launching.is_wanted(team, name) for name in launching.everyone(team)):
             return
         if info.state.ended:
-            # Its lead can be written to again, and must not then act on a licence that was given to the team.
+            # A later message restarts the lead, which must not inherit the team's --accept-all or permission mode.
             info_file(team).update(accept_all=False, options=_without_mode(info.options))
         if info.state.ended or info.state is TeamState.STOPPED:
             return

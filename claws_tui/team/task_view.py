@@ -36,7 +36,7 @@ class TaskView:
             facts.append(f"waits for {format_task_ids(self.awaits_merge)} to be merged")
         if self.details.checked or task.status is TaskState.COMPLETED:
             facts.append("checked" if self.details.checked else "not checked")
-        # What another program's agent changed is not known.
+        # What an unmanaged agent changed is not known.
         if (
             task.status is TaskState.COMPLETED
             and self.details.commit is None

@@ -1,4 +1,4 @@
-"""Adding, listing and changing tasks. Claiming and completing have modules of their own."""
+"""Adds, lists and changes tasks. Claiming and completing have modules of their own."""
 
 import graphlib
 import time
@@ -34,7 +34,7 @@ def find_task(team: TeamFolder, task_id: str) -> Task:
 
 
 def view_of(team: TeamFolder, task: Task, reader: str = USER) -> TaskView:
-    """Without the text that is above the reader's level."""
+    """Returns the task with its details, without any text that is above the reader's level."""
     waiting_on = () if task.status is TaskState.COMPLETED else tuple(queue.open_blockers(team, task))
     details = tasks.details_file(team, task.id).get()
     if not classification.may_see(team, reader, details.level):
@@ -62,17 +62,21 @@ def create(
 ) -> Task:
     mail.check_text(subject, "subject")
     mail.check_text(subject + description, "description")
-    owner, level = _check_owner(team, owner) if owner else None, taint_of(team, actor)
+    owner = _check_owner(team, owner) if owner else None
+    level = taint_of(team, actor)
     _blockers(team, blocked_by)
     if owner:
         classification.check_ceiling(team, owner, level, "The task")
     team.prepare()
     # A hook is told the id, and may take long, so then the id is issued outside the queue's lock.
-    if task_id := tasks.issue_id(team) if hooks.has_hooks(team, Event.TASK_CREATED) else None:
+    task_id = None
+    if hooks.has_hooks(team, Event.TASK_CREATED):
+        task_id = tasks.issue_id(team)
         hooks.task_created(team, actor, Task(task_id, subject.strip(), description, TaskState.PENDING, owner))
     with queue.changing(team) as board:
         blockers = _blockers(team, blocked_by)
-        now, ids = int(time.time()), tuple(blocker.id for blocker in blockers)
+        now = int(time.time())
+        ids = tuple(blocker.id for blocker in blockers)
         task_id = task_id or tasks.issue_id(team)
         task = Task(task_id, subject.strip(), description, TaskState.PENDING, owner, (), ids, now, now)
         tasks.details_file(team, task.id).write(Details(created_by=actor, active_form=active_form, level=level))
@@ -105,7 +109,10 @@ def update(
     blocked_by: Sequence[str] | None = None,
     release: bool = False,
 ) -> Task:
-    """None leaves a field as it is. A new owner, an empty one or `release` takes the task from its claimant."""
+    """Changes a task.
+
+    None leaves a field as it is. A new owner, an empty one or `release` takes it from its claimant.
+    """
     changes: dict[str, Any] = {}
     if subject is not None:
         changes["subject"] = mail.check_text(subject, "subject").strip()
@@ -127,8 +134,10 @@ def update(
         _classify(team, actor, before, changes)
         if "owner" in changes:
             details = tasks.details_file(team, before.id)
-            given_back = {*details.get().given_back_by, *([actor] if actor == before.owner else [])} - {new_owner}
-            details.update(given_back_by=tuple(sorted(map(str, given_back))))
+            given_back = set(details.get().given_back_by)
+            if actor == before.owner:
+                given_back.add(actor)
+            details.update(given_back_by=tuple(sorted(given_back - {new_owner})))
         after = board.change(before, **changes)
         _relink(board, after.id, before.blocked_by, after.blocked_by)
     _report_update(team, actor, before, after)
@@ -156,7 +165,10 @@ def delete(team: TeamFolder, actor: str, task_id: str) -> Task:
 
 
 def release_all(team: TeamFolder, name: str, note: str) -> list[str]:
-    """Free the claim and the reservations of a member that is gone. `note` goes to the claim's next holder."""
+    """Frees the claim and the reservations of a teammate that is gone, and returns their ids.
+
+    `note` goes to the next claimant of the task that was in progress.
+    """
     with queue.changing(team) as board:
         theirs = [task for task in tasks.all_tasks(team) if task.owner == name]
         freed = [task for task in theirs if task.status is not TaskState.COMPLETED]
@@ -186,12 +198,13 @@ def _authorise(team: TeamFolder, actor: str, task: Task) -> None:
 
 
 def _classify(team: TeamFolder, actor: str, task: Task, changes: dict[str, Any]) -> None:
-    """New text takes its writer's level, and whoever has the task rises to the task's."""
+    """Raises an edited task to its editor's level, and its owner to the task's."""
     details = tasks.details_file(team, task.id)
-    level, rewritten = details.get().level, not changes.keys().isdisjoint(("subject", "description"))
-    if rewritten:
+    level = details.get().level
+    if "subject" in changes or "description" in changes:
         level = classification.highest(level, taint_of(team, actor))
-    if (owner := changes.get("owner", task.owner)) and task.status is not TaskState.COMPLETED:
+    owner = changes.get("owner", task.owner)
+    if owner and task.status is not TaskState.COMPLETED:
         classification.raise_taint(team, owner, level, f"Task #{task.id}")
     details.update(level=level)
 
@@ -222,6 +235,7 @@ def _checked_dependencies(team: TeamFolder, task: Task, blocked_by: Sequence[str
 
 
 def _relink(board: Queue, task_id: str, before: Sequence[str], after: Sequence[str]) -> None:
+    """Updates `blocks` on the blockers that the task has gained or lost."""
     for blocker_id in filter(tasks.is_id, set(before) ^ set(after)):
         if blocker := tasks.task_file(board.team, blocker_id).read():
             others = tuple(each for each in blocker.blocks if each != task_id)

@@ -52,8 +52,8 @@ def _tmux(*arguments: str) -> str:
     return done.stdout.strip()
 
 
-def _ask(*arguments: str) -> str:
-    """With no tmux, or no server running, there is nothing to tell."""
+def _try_tmux(*arguments: str) -> str:
+    """Returns tmux's output, or an empty string if the command fails, as it does when no server is running."""
     with contextlib.suppress(ClawsError):
         return _tmux(*arguments)
     return ""
@@ -64,19 +64,21 @@ def _tag(team: TeamFolder) -> str:
 
 
 def panes(team: TeamFolder) -> list[Pane]:
-    """tmux is asked, and our panes carry a tag: an id that we had stored could be someone else's pane by now."""
-    listed = _ask("list-panes", "-a", "-F", "#{@claws} #{pane_dead} #{pane_id} #{window_id} #{@agent} #{session_name}")
+    """Returns the team's live panes. They are found by a tag, since a stored id could be someone else's pane by now."""
+    listed = _try_tmux(
+        "list-panes", "-a", "-F", "#{@claws} #{pane_dead} #{pane_id} #{window_id} #{@agent} #{session_name}"
+    )
     rows = [line.split(" ", 5) for line in listed.splitlines()]
     return [Pane(*row[2:]) for row in rows if row[:2] == [_tag(team), "0"]]
 
 
 def _current_window() -> str:
     pane = os.environ.get("TMUX") and os.environ.get("TMUX_PANE")
-    return _ask("display-message", "-p", "-t", pane, "#{window_id}") if pane else ""
+    return _try_tmux("display-message", "-p", "-t", pane, "#{window_id}") if pane else ""
 
 
 def has_view_elsewhere(team: TeamFolder) -> bool:
-    """Whether there are panes to attach to, other than in the window that this process is in."""
+    """Returns whether the team has panes, and none of them is in the window that this process is in."""
     windows = {pane.window for pane in panes(team)}
     return bool(windows) and _current_window() not in windows
 
@@ -88,11 +90,13 @@ def attach_command(team: TeamFolder) -> list[str]:
 
 
 def open_view(team: TeamFolder) -> str:
-    """Give each agent that lacks one a pane, and return what to tell the user."""
+    """Opens a pane for each agent that lacks one, and returns what to tell the user."""
     if not shutil.which("tmux"):
         raise ClawsError(MISSING)
-    opened, here = _open_panes(team, agent_names(team)), _current_window()
-    done, first = f"Opened {count(opened, 'pane')}" if opened else "Every agent has a pane already", panes(team)[:1]
+    opened = _open_panes(team, agent_names(team))
+    here = _current_window()
+    done = f"Opened {count(opened, 'pane')}" if opened else "Every agent has a pane already"
+    first = panes(team)[:1]
     if not first:
         raise ClawsError("The panes closed at once. Run `claws attach lead` to see why.")
     if first[0].window == here:
@@ -102,9 +106,9 @@ def open_view(team: TeamFolder) -> str:
 
 
 def after_spawn(team: TeamFolder, actor: str, name: str) -> None:
-    """With `teammateMode: "tmux"`, give a new teammate its pane, and with the first the lead.
+    """With `teammateMode: "tmux"`, opens a pane for a new teammate, and for the lead if there are none yet.
 
-    They run just as well without, so this never fails.
+    Agents run just as well without panes, so a failure is only recorded in the timeline.
     """
     try:
         if settings_for(team).teammate_mode == "tmux":
@@ -134,16 +138,16 @@ def _open_panes(team: TeamFolder, names: list[str]) -> int:
 
 
 def _new_pane(team: TeamFolder, name: str, window: str, may_split: bool) -> str:
-    """Its id and its window's. The command is given as words, so that no shell reads a path."""
+    """Opens a pane, and returns its id and its window's. The command is given as words, so no shell reads a path."""
     attach = python_command("claws_tui", "-C", str(team.workspace), "--team-dir", str(team.path), "attach", name)
     search_path = [f"PYTHONPATH={os.environ['PYTHONPATH']}"] if "PYTHONPATH" in os.environ else []
     rest = ["-d", "-P", "-F", "#{pane_id} #{window_id}", "env", "-u", AGENT_VARIABLE, *search_path, *attach]
     # When a window has no room for one more, the team goes on in another.
-    if window and may_split and (made := _ask("split-window", "-t", f"{window}.{{bottom-right}}", *rest)):
+    if window and may_split and (made := _try_tmux("split-window", "-t", f"{window}.{{bottom-right}}", *rest)):
         return made
     if window:
         made = _tmux("new-window", "-a", "-t", window, "-n", "claws", *rest)
-    elif SESSION in _ask("list-sessions", "-F", "#{session_name}").splitlines():
+    elif SESSION in _try_tmux("list-sessions", "-F", "#{session_name}").splitlines():
         made = _tmux("new-window", "-t", f"={SESSION}:", "-n", "claws", *rest)
     else:
         made = _tmux("new-session", "-s", SESSION, "-n", "claws", "-x", "200", "-y", "50", *rest)

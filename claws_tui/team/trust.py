@@ -1,4 +1,4 @@
-"""Trusting the commands and allow rules that come from a repository's own files."""
+"""Trusts the commands and allow rules that come from a repository's own files."""
 
 from claws_tui.config import settings
 from claws_tui.config.names import USER
@@ -19,7 +19,7 @@ def _needing_trust(team: TeamFolder, options: Options | None = None) -> list[str
 
 
 def untrusted(team: TeamFolder, options: Options | None = None) -> list[str]:
-    """A line for each thing that has no effect until the user trusts it."""
+    """Returns a line for each setting that has no effect until the user trusts it."""
     return [] if accepts_all(team, options) else consent.untrusted(team.workspace, _needing_trust(team, options))
 
 
@@ -28,7 +28,7 @@ def is_trusted(team: TeamFolder) -> bool:
 
 
 def trust(team: TeamFolder, actor: str) -> list[str]:
-    """Trust the repository's files as they are now. Returns what that newly covers."""
+    """Trusts the repository's files as they are now. Returns a line for each setting that is newly trusted."""
     _require_user(actor)
     lines = _needing_trust(team)
     new = consent.untrusted(team.workspace, lines)

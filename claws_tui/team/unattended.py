@@ -1,4 +1,4 @@
-"""Driving a team to its end with nobody watching: what `claws run` does."""
+"""Drives a team to its end with nobody watching, for `claws run`."""
 
 import threading
 import time
@@ -42,8 +42,11 @@ class Branch:
         return {"branch": self.name, "ahead": self.ahead, "uncommitted": list(self.uncommitted), "merged": self.merged}
 
     def __str__(self) -> str:
-        facts = [f"{count(self.ahead, 'commit')} not merged"] * bool(self.ahead)
-        facts += [f"not committed: {listing(self.uncommitted, 10)}"] * bool(self.uncommitted)
+        facts = []
+        if self.ahead:
+            facts.append(f"{count(self.ahead, 'commit')} not merged")
+        if self.uncommitted:
+            facts.append(f"not committed: {listing(self.uncommitted, 10)}")
         return f"{self.name}: {'; '.join(facts) or 'nothing left to merge'}"
 
 
@@ -87,16 +90,17 @@ class _Progress:
     """Passes on each new event, and each message for the user."""
 
     def __init__(self, team: TeamFolder, say: Callable[[str], None]) -> None:
-        self._team, self._say = team, say
+        self._team = team
+        self._say = say
         self.started = time.time()
         self._events = events.Follower(team)
         # All who have been on the roster, which the lead may delete.
-        self.members: dict[str, None] = {}
+        self.teammates: dict[str, None] = {}
         self.refused: list[str] = []
         self.messages: list[inbox.Message] = []
 
     def catch_up(self) -> None:
-        self.members |= dict.fromkeys(roster_file(self._team).get().names)
+        self.teammates |= dict.fromkeys(roster_file(self._team).get().names)
         for event in self._events.new():
             self._say(f"{duration(event.at - self.started):>6}  {shown_name(event.actor)} {event.text}")
             if event.kind == EventKind.APPROVAL_REFUSED:
@@ -117,7 +121,7 @@ def run_to_end(
     stop: threading.Event | None = None,
     say: Callable[[str], None] = lambda line: None,
 ) -> Report:
-    """`work` is a goal for the lead or a whole team. Setting `stop` ends the run early, and cleanly."""
+    """Runs `work`, a goal for the lead or a whole team, to its end. Setting `stop` ends the run early, and cleanly."""
     import filelock
 
     settings = creation.check_starting_options(team, options)
@@ -132,11 +136,12 @@ def run_to_end(
     if isinstance(work, str):
         mail.check_text(work, "goal")
     team.prepare()
+    stop = stop or threading.Event()
     try:
         with filelock.FileLock(locations.run_lock(team), mode=0o600).acquire(0.5):
             creation.start_afresh_if_ended(team)
             progress = _Progress(team, say)
-            _start(team, work, options, say, stop := stop or threading.Event())
+            _start(team, work, options, say, stop)
             try:
                 state, problems = _wait_for_end(team, progress, timeout, stop)
             except BaseException:
@@ -234,7 +239,7 @@ def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, pro
         problems=tuple(problems),
         answer=_final_answer(team, progress.started),
         tasks=tuple(tasks.list_tasks(team, USER)),
-        branches=_branches(team, list(progress.members)),
+        branches=_branches(team, list(progress.teammates)),
         refused=tuple(progress.refused),
         messages=tuple(progress.messages),
     )

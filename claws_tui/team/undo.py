@@ -1,4 +1,4 @@
-"""Saving what an action could lose, and restoring it."""
+"""Takes back a merge, a forced stop or a deletion, from what was saved before it."""
 
 from claws_tui.config.names import require_director
 from claws_tui.errors import ClawsError
@@ -15,22 +15,23 @@ __all__ = ["Saved", "last", "saved", "undo"]
 
 
 def saved(team: TeamFolder) -> list[Saved]:
-    """All that has been saved for this team, undone or not, newest first."""
+    """Returns all that has been saved for this team, undone or not, newest first."""
     return saves.load(team.workspace, team.key) if layout.is_checkout(team.workspace) else []
 
 
 def last(team: TeamFolder) -> Saved | None:
-    """What `undo` would restore."""
+    """Returns what `undo` would restore."""
     return next((record for record in saved(team) if not record.undone), None)
 
 
 def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
-    """Take back the last action, or the one whose id is `which`. Work done since then stays."""
+    """Takes back the last action, or the one whose id is `which`. Work done since then stays."""
     require_director(actor, "undo")
     _find(team, which)
     workspace = team.workspace
     with locks.merging(workspace):
-        record, lines = restoring.with_resolution(workspace, _find(team, which)), []
+        record = restoring.with_resolution(workspace, _find(team, which))
+        lines = []
         if folder := restoring.left_in_conflict(workspace, record):
             ref = restoring.abort_merge(workspace, folder, record)
             lines.append(f"The merge in progress is abandoned. What had been resolved is saved in {ref}.")
@@ -58,8 +59,12 @@ def _find(team: TeamFolder, which: str | None) -> Saved:
 
 
 def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
-    """Show the merge's tasks as unmerged again, and let their branch be merged once more."""
-    move, again = taken_out.move, taken_out.again
+    """Marks an undone merge's tasks as unmerged, and lets their branch be merged again.
+
+    Returns what to tell the user.
+    """
+    move = taken_out.move
+    again = taken_out.again
     if team.path.is_dir():
         merge_markers.mark_undone(team, again or move.merged)
     brought = unmerged.lacking(team, move.before, [move.merged])

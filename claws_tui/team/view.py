@@ -23,7 +23,7 @@ class TeamView(Protocol):
         """Our own state folder, which every other operation needs. None for a team that we can only look at."""
 
     def watched(self) -> list[Path]:
-        """The folders in which a change may change what this shows. They may not exist."""
+        """Returns the folders in which a change may change what this view shows. They may not exist."""
 
     def overview(self) -> Overview: ...
 
@@ -36,17 +36,17 @@ class TeamView(Protocol):
     def log(self, name: str) -> Path: ...
 
     def send(self, to: str, text: str) -> str:
-        """Mail from the user. Returns what to tell them."""
+        """Sends a message from the user. Returns what to tell the user."""
 
     def add_task(
         self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
     ) -> str:
-        """Returns the new id."""
+        """Adds a task for the user, and returns its id."""
 
 
 @dataclass(frozen=True)
 class OwnTeam:
-    """Mail and tasks are imported where they are used: `claws status` and the first frame need neither."""
+    """A team of claws. Mail and tasks are imported where they are used, since `claws status` needs neither."""
 
     folder: TeamFolder
 

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 
 def wait_until(condition: Callable[[], object], seconds: float, cancel: threading.Event | None = None) -> bool:
-    deadline, pause = time.monotonic() + seconds, 0.002
+    """Polls `condition` for up to `seconds`, or until `cancel` is set. Returns whether it came true."""
+    deadline = time.monotonic() + seconds
+    pause = 0.002
     while not condition():
         if time.monotonic() >= deadline or (cancel is not None and cancel.is_set()):
             return False

@@ -1,4 +1,4 @@
-"""Looking at, messaging, killing and archiving sub-agents. An agent reaches its own children; the user, all."""
+"""Lists, messages, kills and archives sub-agents. An agent reaches only its own; the user reaches all."""
 
 from claws_tui.config.names import USER, shown_name
 from claws_tui.errors import ClawsError
@@ -17,13 +17,14 @@ _PARENT_STOPPED = "It was killed when its parent stopped."
 
 
 def visible_runs(team: TeamFolder, actor: str) -> list[Run]:
-    """In the order whose numbers, from 1, are targets."""
+    """Returns the runs that `actor` can reach. Their positions, from 1, are the list numbers in a target."""
     return runs.listed_runs(team) if actor == USER else runs.children_of(team, actor)
 
 
 def find_runs(team: TeamFolder, actor: str, target: str) -> list[Run]:
-    """A target is a list number, run id, key, task name, unambiguous prefix of one, `last` or `all`."""
-    mine, target = visible_runs(team, actor), target.strip().removeprefix("#")
+    """Returns the runs that `target` means: a list number, run id, key, task name, prefix of one, `last` or `all`."""
+    mine = visible_runs(team, actor)
+    target = target.strip().removeprefix("#")
     if not mine:
         raise ClawsError("There are no sub-agents.")
     if target in ("all", "last"):
@@ -41,13 +42,14 @@ def find_runs(team: TeamFolder, actor: str, target: str) -> list[Run]:
 
 
 def find_run(team: TeamFolder, actor: str, target: str) -> Run:
-    if len(found := find_runs(team, actor, target)) > 1:
+    found = find_runs(team, actor, target)
+    if len(found) > 1:
         raise ClawsError(f"Name one sub-agent: {listing(run.title for run in found)}.")
     return found[0]
 
 
 def status_of(team: TeamFolder, run: Run) -> str:
-    """queued, running, waiting, lost, killed, or its outcome. A run with no process never shows as running."""
+    """Returns queued, running, waiting, lost, killed, or the outcome. A run with no process never shows as running."""
     if run.outcome:
         return "killed" if run.killed else run.outcome.value
     if agents.is_alive(team, run.name):
@@ -60,7 +62,7 @@ def status_of(team: TeamFolder, run: Run) -> str:
 def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
     profile = agents.profile_file(team, run.name).get()
     shown = ("key", "parent", "task_name", "label", "task", "depth", "timeout_seconds", "warning")
-    times = {name: (at := getattr(run, name)) and int(at) for name in ("created_at", "started_at", "ended_at")}
+    times = {"created_at": run.created_at, "started_at": run.started_at, "ended_at": run.ended_at}
     return {
         "run_id": run.id,
         "status": status_of(team, run),
@@ -69,23 +71,25 @@ def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
         "mode": "session" if run.session else "run",
         "agent": profile.definition,
         "model": profile.model,
-        **times,
+        **{name: at and int(at) for name, at in times.items()},
         **agent_usage_file(team, run.name).get().to_json(),
         "transcript": str(transcript.path_of(team, run.name)),
     }
 
 
 def list_lines(team: TeamFolder, actor: str) -> list[str]:
-    return [
-        f"{number}. {run.title} [{status_of(team, run)}] run {run.id}"
-        + (f", under {run.parent}" if run.parent != actor else "")
-        + f": {one_line(run.task, 80)}"
-        for number, run in enumerate(visible_runs(team, actor), 1)
-    ]
+    lines = []
+    for number, run in enumerate(visible_runs(team, actor), 1):
+        parent = "" if run.parent == actor else f", under {run.parent}"
+        lines.append(f"{number}. {run.title} [{status_of(team, run)}] run {run.id}{parent}: {one_line(run.task, 80)}")
+    return lines
 
 
 def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = False) -> str:
-    """The message follows its turn, or with `steer` cuts in at once. A session that has answered takes it up anew."""
+    """Sends a message for after the sub-agent's turn, or with `steer` at once.
+
+    It restarts a session that has answered.
+    """
     mail.check_text(text)
     told = []
     for found in find_runs(team, actor, target):
@@ -127,7 +131,7 @@ def kill_all(team: TeamFolder, actor: str) -> None:
 
 
 def end(team: TeamFolder, run: Run, outcome: Outcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
-    """End a run from outside, with its commands and its descendants."""
+    """Ends a run from outside, with its commands and its descendants."""
     ending.terminate(team, [run.name])
     for child in runs.children_of(team, run.name):
         # A session that is at rest goes too: its parent will not be back.
@@ -147,7 +151,7 @@ def is_due_for_archive(run: Run, minutes: float, now: float) -> bool:
 
 
 def archive(team: TeamFolder, run: Run) -> None:
-    """The transcript is renamed, never removed."""
+    """Takes a run off the list. Its transcript is renamed, never removed."""
     path = locations.live_transcript(team, run.name)
     if path.exists():
         path.rename(reports.archived_transcript(team, run))

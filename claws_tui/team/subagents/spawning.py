@@ -1,4 +1,4 @@
-"""Starting a sub-agent."""
+"""Starts a sub-agent."""
 
 import contextlib
 import re
@@ -46,7 +46,7 @@ class Request:
 
     @classmethod
     def from_input(cls, given: Mapping[str, Any]) -> "Request":
-        """From the inputs of SubagentSpawn, which the command line and the workstation share."""
+        """Returns the request for these inputs of SubagentSpawn, which the command line and the workstation share."""
         return cls(
             given["task"],
             **{key: given.get(key) for key in ("task_name", "label", "agent", "model")},
@@ -73,7 +73,7 @@ def allowed_definitions(team: TeamFolder, actor: str) -> list[Definition]:
 
 
 def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
-    """Returns at once. The supervisor starts the run when a slot is free."""
+    """Queues a run, and returns at once. The supervisor starts it when a slot is free."""
     settings = settings_for(team)
     mail.check_text(request.task, "task")
     parent = runs.run_file(team, actor).get() if role_of(actor) is Role.SUBAGENT else None
@@ -81,7 +81,8 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         raise ClawsError("A timeout is a number of seconds, or 0 for none.")
     if parent and not parent.may_spawn:
         raise ClawsError("You are at the depth limit (subagents.maxSpawnDepth). Do this work yourself.")
-    chosen, own = _definition(team, actor, request, settings), own_definition(team, actor)
+    chosen = _definition(team, actor, request, settings)
+    own = own_definition(team, actor)
     model, warning = choose_model(team, actor, chosen, request.model)
     if chosen.isolation == WORKTREE:
         shares = f"{chosen.name} asks for a worktree, but a sub-agent works in its parent's folder."
@@ -91,13 +92,14 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     require_sandbox = request.require_sandbox or bool(parent and parent.require_sandbox)
     if require_sandbox and (model.startswith(OUTSIDE_PREFIX) or not commands.is_confined(team)):
         raise ClawsError(
-            "The sub-agent's commands could not be confined (no sandbox here, bash.sandbox is off, or it is an outside "
-            "agent), and the sandbox is required. `claws doctor` says what this machine has."
+            "The sub-agent's commands could not be confined (no sandbox here, bash.sandbox is off, or it is an "
+            "external agent), and the sandbox is required. `claws doctor` says what this machine has."
         )
-    above = agents.profile_file(team, source).get()
+    parent_profile = agents.profile_file(team, source).get()
     timeouts = [request.timeout_seconds, chosen.run_timeout_seconds, own.run_timeout_seconds]
     timeouts += [settings.subagents.run_timeout_seconds, parent.timeout_seconds if parent else 0]
-    identity, depth = uuid.uuid4(), parent.depth + 1 if parent else 1
+    identity = uuid.uuid4()
+    depth = parent.depth + 1 if parent else 1
     run = Run(
         id=identity.hex[:8],
         parent=actor,
@@ -119,12 +121,16 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         created_at=time.time(),
     )
     profile = Profile(
-        cwd=None if actor == USER else above.cwd,
-        definition=chosen.name or (above.definition if parent else own.name),
+        cwd=None if actor == USER else parent_profile.cwd,
+        definition=chosen.name or (parent_profile.definition if parent else own.name),
         model=model,
-        thinking=request.thinking or chosen.thinking or own.thinking or settings.subagents.thinking or above.thinking,
+        thinking=request.thinking
+        or chosen.thinking
+        or own.thinking
+        or settings.subagents.thinking
+        or parent_profile.thinking,
         permission_mode=_narrowest(permissions.mode_of(team, source), chosen.permission_mode),
-        classification_ceiling=above.classification_ceiling,
+        classification_ceiling=parent_profile.classification_ceiling,
     )
     team.prepare()
     with files.locked(locations.subagent_spawn_lock(team)):
@@ -145,7 +151,8 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
 
 
 def _check_room(team: TeamFolder, actor: str, request: Request, settings: Settings) -> None:
-    live, name = [run for run in runs.children_of(team, actor) if run.live], request.task_name
+    live = [run for run in runs.children_of(team, actor) if run.live]
+    name = request.task_name
     if len(live) >= settings.subagents.max_children_per_agent:
         raise ClawsError(
             f"{len(live)} sub-agents are live already, which is the limit (subagents.maxChildrenPerAgent). "
@@ -166,7 +173,8 @@ def _definition(team: TeamFolder, actor: str, request: Request, settings: Settin
         raise ClawsError(f"Name an agent (subagents.requireAgentId is set). Allowed: {listing(allowed)}.")
     if request.agent is None:
         return Definition("")
-    if (name := find_definition(team.workspace, request.agent).name) not in allowed:
+    name = find_definition(team.workspace, request.agent).name
+    if name not in allowed:
         raise ClawsError(
             f"The agent '{one_line(request.agent, 70)}' is unknown or not allowed (subagents.allowAgents). "
             f"Allowed: {listing(allowed)}."
@@ -175,8 +183,10 @@ def _definition(team: TeamFolder, actor: str, request: Request, settings: Settin
 
 
 def choose_model(team: TeamFolder, actor: str, chosen: Definition, asked: str | None = None) -> tuple[str, str | None]:
-    """A child's model, and a warning if it is not the one that was wanted."""
-    settings, parents, warning = settings_for(team), model_for(team, LEAD if actor == USER else actor), None
+    """Returns a sub-agent's model, and a warning if it is not the one that was wanted."""
+    settings = settings_for(team)
+    parents = model_for(team, LEAD if actor == USER else actor)
+    warning = None
     asked = asked and tidy_model(asked)
     written = [chosen.model, own_definition(team, actor).subagent_model, settings.subagents.model]
     known = {*FAMILIES, parents, settings.model}
@@ -195,7 +205,7 @@ def choose_model(team: TeamFolder, actor: str, chosen: Definition, asked: str | 
 
 
 def _tools(team: TeamFolder, actor: str, settings: Settings) -> tuple[str, ...] | None:
-    """The parent's tools, narrowed by `subagents.tools.allow`."""
+    """Returns the parent's tools, narrowed by `subagents.tools.allow`."""
     allow = settings.subagents.tools_allow
     if actor == USER:
         return allow
@@ -220,6 +230,6 @@ def _copy_conversation(team: TeamFolder, source: str, name: str) -> None:
 
 
 def acceptance(team: TeamFolder, run: Run) -> files.Json:
-    """What the caller of `spawn` is told."""
+    """Returns what the caller of `spawn` is told."""
     accepted = {"status": "accepted", "run_id": run.id, "key": run.key, "model": model_for(team, run.name)}
     return accepted | ({"warning": run.warning} if run.warning else {})
