@@ -13,6 +13,14 @@ class UsageError(ClawsError):
     """A command was called wrongly (exit status 2)."""
 
 
+class CommandFailedError(ClawsError):
+    """A failure whose message ends with a command's output. `summary` is the message without that output."""
+
+    def __init__(self, summary: str, output: str) -> None:
+        super().__init__(f"{summary}\n\n{output}")
+        self.summary = summary
+
+
 def is_bug(error: BaseException) -> bool:
     return not isinstance(error, ClawsError | OSError)
 

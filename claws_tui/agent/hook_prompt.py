@@ -12,7 +12,6 @@ from pathlib import Path
 from claws_tui.config.models import resolve_alias
 from claws_tui.errors import ClawsError, explain
 from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.faults import Fault
 from claws_tui.models.providers import make_client
 from claws_tui.models.reply import Reply
 from claws_tui.state.files import Json
@@ -30,17 +29,23 @@ SYSTEM = (
 
 
 async def ask(team: TeamFolder, name: str, question: Json) -> str:
-    settings, event = settings_for(team), head_and_tail(json.dumps(question["input"]), MAX_INPUT_CHARACTERS)
-    model, prompt = resolve_alias(usable_model(settings, question["model"] or "haiku")), question["prompt"]
+    """Returns the model's verdict, as JSON text."""
+    settings = settings_for(team)
+    event = head_and_tail(json.dumps(question["input"]), MAX_INPUT_CHARACTERS)
+    model = resolve_alias(usable_model(settings, question["model"] or "haiku"))
+    prompt = question["prompt"]
     text = prompt.replace("$ARGUMENTS", event) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{event}"
-    client, reply = ModelClient(team, make_client(settings.provider, f"{name}/hook")), Reply()
+    client = ModelClient(team, make_client(settings.provider, f"{name}/hook"))
+    reply = Reply()
     try:
         request = Request(model, SYSTEM, (), [{"role": "user", "content": text}], 1024, "off")
         await client.stream(request, reply, lambda event: None)
     finally:
         await client.close()
     budget.charge(team, name, reply.priced(model, settings.prices))
-    if not (verdict := re.search(r"\{.*\}", answer := text_of(reply.content()), re.DOTALL)):
+    answer = text_of(reply.content())
+    verdict = re.search(r"\{.*\}", answer, re.DOTALL)
+    if not verdict:
         raise ClawsError(f"The model gave no verdict: {one_line(answer)}")
     return verdict[0]
 
@@ -48,5 +53,5 @@ async def ask(team: TeamFolder, name: str, question: Json) -> str:
 if __name__ == "__main__":
     try:
         print(asyncio.run(ask(TeamFolder(Path(sys.argv[1]), Path(sys.argv[2])), sys.argv[3], json.load(sys.stdin))))
-    except (ClawsError, Fault) as error:
-        sys.exit(str(error) if isinstance(error, Fault) else explain(error))
+    except Exception as error:
+        sys.exit(explain(error))

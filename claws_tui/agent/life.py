@@ -1,17 +1,17 @@
-"""An agent's life: wait, take a turn, tell the lead, wait again. Protocol mail is answered at any moment."""
+"""An agent's life: wait, take a turn, tell the lead, wait again. Control messages are answered at any moment."""
 
 import asyncio
-import contextlib
 import functools
 import threading
 import time
-import traceback
 from collections.abc import Coroutine
 from typing import Any
 
+from claws_tui import diagnostics
 from claws_tui.agent import delivery, leaving, tool_calls, turn_end, work
+from claws_tui.agent.driver import Driver, Ending
 from claws_tui.agent.lookout import Lookout
-from claws_tui.agent.session import Driver, Ending, Session
+from claws_tui.agent.session import Session
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
 from claws_tui.state import agents, doorbell, protocol, queue
@@ -25,7 +25,9 @@ from claws_tui.team.commands import Watch
 
 class Life:
     def __init__(self, session: Session, driver: Driver, bell: Doorbell) -> None:
-        self._session, self._driver, self._bell = session, driver, bell
+        self._session = session
+        self._driver = driver
+        self._bell = bell
         self._leaving = False
         # What is under way and can be cut short, and who has asked for that.
         self._busy: asyncio.Task[Any] | None = None
@@ -33,20 +35,21 @@ class Life:
         self._steered: set[str] = set()
 
     def leave(self) -> None:
-        """A turn that is under way is left open in the transcript, to go on at the next start."""
+        """Makes `run` return. A turn that is under way stays open in the transcript, to go on at the next start."""
         self._leaving = True
         self._cut_short()
         self._session.ring()
 
     async def run(self) -> None:
-        session, loop = self._session, asyncio.get_running_loop()
+        session = self._session
+        loop = asyncio.get_running_loop()
         session.presence.note(
             tools=tuple(self._driver.tool_names()), context_tokens=session.conversation.context_tokens
         )
         loop.add_reader(self._bell, self._on_ring)
-        heartbeat = asyncio.create_task(self._beat())
+        heartbeat = asyncio.create_task(self._keep_beating())
         try:
-            self._obey_protocol()
+            self._apply_control_messages()
             await self._interruptibly(self._set_up())
             while not self._leaving:
                 try:
@@ -83,21 +86,24 @@ class Life:
             session.presence.show(AgentState.PAUSED, paused)
             self._leaving |= agents.wish_file(session.team, session.name).get().wanted is Wanted.STOPPED
         elif await work.find_work(session):
-            return await self._take_turn()
+            await self._take_turn()
+            return
         elif session.compact_requested:
-            return await self._compact()
+            await self._compact()
+            return
         elif session.role is Role.SUBAGENT:
             self._leaving |= leaving.wind_up_run(session)
-            return None
+            return
         else:
             self._leaving |= leaving.is_dismissed(session)
-            self._rest()
+            self._show_idle()
         if not self._leaving:
             await session.wait_for_ring()
-        return None
 
-    def _rest(self) -> None:
-        session, turn = self._session, self._session.conversation.turn
+    def _show_idle(self) -> None:
+        """Shows why the agent is not working."""
+        session = self._session
+        turn = session.conversation.turn
         halted = session.conversation.halted
         was = session.presence.activity.state
         show = functools.partial(
@@ -129,8 +135,6 @@ class Life:
         except Exception as error:
             if is_disk_full(error):
                 raise
-            if not isinstance(error, ClawsError):
-                session.log.detail(traceback.format_exc())
             ending = Ending(TurnEnd.FAILED, explain(error))
         if ending is None and self._leaving:
             return
@@ -158,11 +162,11 @@ class Life:
         try:
             await self._interruptibly(self._driver.compact())
         except Exception as error:
-            self._session.log.problem(f"Could not compact: {error}")
+            self._session.log.problem(f"Could not compact: {explain(error)}")
         self._session.compact_requested = False
 
     async def _interruptibly(self, action: Coroutine[Any, Any, Any]) -> Any:
-        """The result of `action`, or None if it was cut short."""
+        """Returns the result of `action`, or None if it was cut short."""
         self._interrupter = None
         self._busy = busy = asyncio.create_task(action)
         if self._leaving:
@@ -178,16 +182,19 @@ class Life:
     def _on_ring(self) -> None:
         self._bell.drain()
         self._session.ring()
-        self._obey_protocol()
+        self._apply_control_messages()
 
-    def _obey_protocol(self) -> None:
+    def _apply_control_messages(self) -> None:
         session = self._session
+        if self._leaving:
+            return
         # On a full disk the request stays in the inbox, and is met at a later beat.
-        with contextlib.suppress(OSError):
-            for message in delivery.unread(session) if not self._leaving else ():
+        with diagnostics.log_and_continue("act on a control message", OSError):
+            for message in delivery.unread(session):
                 kind = protocol.kind_of(message)
                 if kind is Kind.SHUTDOWN_REQUEST and leaving.answer_shutdown(session, message):
-                    return self.leave()
+                    self.leave()
+                    return
                 if kind in (Kind.ABORT_TURN, Kind.CLEAR) and self._busy:
                     self._interrupter = message.sender
                     self._cut_short()
@@ -203,18 +210,31 @@ class Life:
                 elif kind is Kind.STEER and message.id not in self._steered:
                     self._steered.add(message.id)
                     self._cut_short()
-        return None
 
-    async def _beat(self) -> None:
-        team, lookout = self._session.team, Lookout(self._session.team, self._session.name)
+    async def _keep_beating(self) -> None:
+        """Beats until cancelled. A failed beat is reported and the next is tried, or the agent would seem hung."""
+        lookout = Lookout(self._session.team, self._session.name)
+        last_failure = None
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            if not agents.life_lock(team, self._session.name).exists():
-                # Its team's folder was removed, so nothing could reach or stop it any more.
-                return self.leave()
-            self._session.presence.beat()
-            if lookout.sees_change() or self._session.presence.activity.state is not AgentState.IDLE:
-                self._on_ring()
-            if not launching.has_supervisor(team):
-                with contextlib.suppress(ClawsError, OSError):
-                    await asyncio.to_thread(launching.ensure_supervisor, team)
+            try:
+                await self._beat(lookout)
+            except Exception as error:
+                if repr(error) != last_failure:
+                    diagnostics.log_failure("beat", error)
+                    self._session.log.problem(f"The heartbeat failed, and will be tried again. {explain(error)}")
+                last_failure = repr(error)
+
+    async def _beat(self, lookout: Lookout) -> None:
+        """Shows that the agent is alive, looks for changes that rang no bell, and replaces a lost supervisor."""
+        session = self._session
+        if not agents.life_lock(session.team, session.name).exists():
+            # The team's folder was removed, so nothing could reach or stop the agent any more.
+            self.leave()
+            return
+        session.presence.beat()
+        if lookout.sees_change() or session.presence.activity.state is not AgentState.IDLE:
+            self._on_ring()
+        if not launching.has_supervisor(session.team):
+            with diagnostics.log_and_continue("start the supervisor", ClawsError, OSError):
+                await asyncio.to_thread(launching.ensure_supervisor, session.team)

@@ -2,9 +2,9 @@
 
 from claws_tui.agent import compaction, delivery, prompt, tool_calls
 from claws_tui.agent.asking import Asker
+from claws_tui.agent.driver import Ending, OtherDriverError
 from claws_tui.agent.outside.mcp_tools import McpTools
-from claws_tui.agent.session import Ending, Session
-from claws_tui.agent.switch import OtherDriverError
+from claws_tui.agent.session import Session
 from claws_tui.config.models import is_outside
 from claws_tui.config.names import Role
 from claws_tui.models.client import ModelClient, Request
@@ -12,6 +12,10 @@ from claws_tui.models.faults import Fault, Remedy
 from claws_tui.models.providers import make_client, model_id
 from claws_tui.state import agents, records, runs
 from claws_tui.state.protocol import TurnEnd
+from claws_tui.state.transcript_entries import (
+    AssistantEntry,
+    EpochEntry,
+)
 from claws_tui.team.settings import model_for, settings_for, usable_model
 from claws_tui.text import one_line
 from claws_tui.tools import catalog
@@ -20,18 +24,21 @@ from claws_tui.tools.tool import Tool
 MAX_SAME_FAILURE = 5
 MAX_CUT_OFFS = 4
 MAX_REPAIRS = 4
-_GO_ON = {
-    "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped, in smaller pieces.",
-    "model_context_window_exceeded": "Your reply was cut off by a full context. Go on from where it stopped.",
-    "schema_enforcement_failed": "Your reply could not be made to fit a tool's schema. Try again with simpler input.",
+# For each stop reason that cuts a reply short: what happened to the reply, and what the model should do.
+_CUT_SHORT = {
+    "max_tokens": ("was cut off at the output limit", "Go on from where it stopped, in smaller pieces."),
+    "model_context_window_exceeded": ("was cut off by a full context", "Go on from where it stopped."),
+    "schema_enforcement_failed": ("could not be made to fit a tool's schema", "Try again with simpler input."),
 }
 
 
 class ModelLoop:
+    """The `Driver` that calls a model and runs our own tools."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
-        is_child = session.role is Role.SUBAGENT
-        header = runs.run_file(session.team, session.name).get().path if is_child else session.name
+        is_subagent = session.role is Role.SUBAGENT
+        header = runs.run_file(session.team, session.name).get().path if is_subagent else session.name
         self._provider = settings_for(session.team).provider
         sdk = make_client(self._provider, header, session.definition.api_key_env)
         self._mcp = McpTools(session)
@@ -59,21 +66,24 @@ class ModelLoop:
                     await tool_calls.run_open_calls(session, self._tools())
                 if ending := self._ending():
                     return ending
-                if note := _GO_ON.get(conversation.stop_reason or ""):
+                if conversation.stop_reason in _CUT_SHORT:
+                    what, advice = _CUT_SHORT[conversation.stop_reason]
                     session.compact_requested |= conversation.stop_reason == "model_context_window_exceeded"
-                    session.log.problem(note.partition(". ")[0].replace("Your", "The") + ".")
-                    session.tell(note, wakes=True)
+                    session.log.problem(f"The reply {what}.")
+                    session.tell(f"Your reply {what}. {advice}", wakes=True)
                 await self._reply()
         except Fault as fault:
             cause = agents.FailureCause.MODEL if fault.blames_model else agents.FailureCause.OTHER
             return Ending(TurnEnd.FAILED, str(fault), cause=cause)
 
     def _ending(self) -> Ending | None:
+        """Returns how the turn ends, or None if the model must be asked again."""
         session, conversation = self._session, self._session.conversation
-        turn, stop_reason = conversation.turn, conversation.stop_reason
+        turn = conversation.turn
+        stop_reason = conversation.stop_reason
         if stop_reason == "refusal":
             return Ending(TurnEnd.FAILED, "The model declined to go on (stop reason: refusal). Reword the request.")
-        if turn.yielded or stop_reason not in (None, "pause_turn", *_GO_ON):
+        if turn.yielded or stop_reason not in (None, "pause_turn", *_CUT_SHORT):
             return Ending(TurnEnd.AVAILABLE)
         if turn.loop:
             return Ending(TurnEnd.BLOCKED, f"Stopped: {turn.loop}.", flagged=True)
@@ -88,42 +98,41 @@ class ModelLoop:
                 f"Stopped: the same call failed {MAX_SAME_FAILURE} times in a row: {call}",
                 flagged=True,
             )
-        if turn.rounds >= (limit := session.definition.max_turns or settings_for(session.team).max_iterations):
+        limit = session.definition.max_turns or settings_for(session.team).max_iterations
+        if turn.rounds >= limit:
             return Ending(TurnEnd.BLOCKED, f"Out of iterations: {limit} tool rounds in one turn (maxIterations).")
         return None
 
     def _model(self) -> str:
         team, name = self._session.team, self._session.name
-        if is_outside(model := model_for(team, name)):
+        model = model_for(team, name)
+        if is_outside(model):
             raise OtherDriverError
         return usable_model(settings_for(team), model_id(self._provider, model))
 
     def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> Request:
+        """Returns the next request, after starting a new epoch if the prefix has changed."""
         session, conversation = self._session, self._session.conversation
-        tools, settings = self._tools(), settings_for(session.team)
+        tools = self._tools()
+        settings = settings_for(session.team)
         profile = agents.profile_file(session.team, session.name).get()
-        prefix = {"model": self._model(), "tools": [tool.definition() for tool in tools.values()], "cwd": profile.cwd}
+        model = self._model()
+        definitions = [tool.definition() for tool in tools.values()]
+        cwd = profile.cwd or None
         # The system prompt names absolute paths, which change when the workspace is moved.
-        prefix["workspace"] = str(session.team.workspace)
+        workspace = str(session.team.workspace)
         epoch = conversation.epoch
-        if new_epoch or epoch is None or any((epoch.get(key) or None) != (prefix[key] or None) for key in prefix):
-            conversation.record(
-                "epoch", **prefix, system=prompt.system_prompt(session, list(tools)), drop_images=drop_images
-            )
+        in_force = (epoch.model, epoch.tools, epoch.cwd, epoch.workspace) if epoch else None
+        if new_epoch or in_force != (model, definitions, cwd, workspace):
+            system = prompt.system_prompt(session, list(tools))
+            conversation.record(EpochEntry(model, definitions, cwd, workspace, system, drop_images))
             session.presence.note(tools=tuple(tools))
         epoch = conversation.epoch
         assert epoch is not None
         thinking = profile.thinking or settings.effort
-        return Request(
-            epoch["model"],
-            epoch["system"],
-            epoch.get("tools", ()),
-            conversation.messages,
-            settings.max_tokens,
-            thinking,
-        )
+        return Request(epoch.model, epoch.system, epoch.tools, conversation.messages, settings.max_tokens, thinking)
 
-    def _request_with_news(self) -> Request:
+    def _request_with_new_messages(self) -> Request:
         delivery.take_mail(self._session)
         delivery.tell_of_changes(self._session)
         return self._request()
@@ -138,7 +147,7 @@ class ModelLoop:
         tried: list[Remedy] = []
         while True:
             try:
-                reply, usage = await self._asker.ask(self._request_with_news)
+                reply, usage = await self._asker.ask(self._request_with_new_messages)
                 break
             except Fault as fault:
                 # Only compacting again can do more than it did the first time.
@@ -147,15 +156,17 @@ class ModelLoop:
                 tried.append(fault.remedy)
                 await self._repair(fault, window)
         conversation.record(
-            "assistant",
-            content=reply.content(),
-            stop_reason=reply.stop_reason,
-            broken=reply.broken,
-            usage=records.encode(usage),
-            context_tokens=usage.total_tokens,
+            AssistantEntry(
+                content=reply.content(),
+                stop_reason=reply.stop_reason,
+                broken=reply.broken,
+                usage=records.encode(usage),
+                context_tokens=usage.total_tokens,
+            )
         )
 
     async def _repair(self, fault: Fault, window: int) -> None:
+        """Applies the fault's remedy, so that the request can be sent again. Raises the fault if there is none."""
         session = self._session
         run = runs.run_file(session.team, session.name).get() if session.role is Role.SUBAGENT else None
         if fault.remedy is Remedy.COMPACT:

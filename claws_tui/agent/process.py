@@ -5,9 +5,12 @@ import contextlib
 import os
 import signal
 import time
+import traceback
+from typing import Any
 
 import filelock
 
+from claws_tui import diagnostics
 from claws_tui.agent.life import Life
 from claws_tui.agent.log import Log
 from claws_tui.agent.session import Session
@@ -26,34 +29,36 @@ from claws_tui.team.subagents import control
 
 COULD_NOT_START = 3
 # Whoever looks to see if the agent is alive holds its lock for an instant.
-LOCK_PATIENCE_SECONDS = 0.5
+LOCK_TIMEOUT_SECONDS = 0.5
 
 
 def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
-    """Returns the exit status. `by_hand` is for one run in the foreground, which a signal stops for good."""
+    """Runs an agent and returns the exit status. `by_hand` is for the foreground, where a signal stops it for good."""
+    diagnostics.name_process(name)
     team.agent(name).mkdir(0o700, exist_ok=True)
     lock = filelock.FileLock(agents.life_lock(team, name), mode=0o600)
     try:
-        lock.acquire(LOCK_PATIENCE_SECONDS, poll_interval=0.002)
+        lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
     except filelock.Timeout:
         raise ClawsError(f"{name} is already running. A second copy cannot start.") from None
     processes.record(locations.process_record(team, name), os.getpid())
     log = Log(team.log(name), echo=by_hand)
     try:
-        return asyncio.run(_live(team, name, log, by_hand)) if _check_in(team, name, by_hand) else 0
+        return asyncio.run(_live(team, name, log, by_hand)) if _register(team, name, by_hand) else 0
     finally:
         log.end_line()
-        with contextlib.suppress(OSError, ClawsError):
-            _check_out(team, name)
+        with diagnostics.log_and_continue("clean up after the agent", OSError, ClawsError):
+            _clean_up(team, name)
 
 
-def _check_in(team: TeamFolder, name: str, by_hand: bool) -> bool:
-    """False if the agent is no longer wanted."""
+def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
+    """Records that the agent has started. Returns False if it is no longer wanted."""
     if by_hand:
         launching.want_running(team, name)
     wish = agents.wish_file(team, name)
     if role_of(name) is Role.SUBAGENT:
-        with (file := runs.run_file(team, name)).lock():
+        file = runs.run_file(team, name)
+        with file.lock():
             file.update(started_at=file.get().started_at or time.time())
             if not file.get().live:
                 wish.update(wanted=Wanted.STOPPED)
@@ -69,7 +74,7 @@ def _check_in(team: TeamFolder, name: str, by_hand: bool) -> bool:
     return True
 
 
-def _check_out(team: TeamFolder, name: str) -> None:
+def _clean_up(team: TeamFolder, name: str) -> None:
     wish = agents.wish_file(team, name).get()
     commands.end_all(team, name)
     if wish.wanted is Wanted.STOPPED and role_of(name) is not Role.SUBAGENT:
@@ -96,7 +101,22 @@ async def _live(team: TeamFolder, name: str, log: Log, by_hand: bool) -> int:
                 agents.wish_file(team, name).update(wanted=Wanted.STOPPED)
             life.leave()
 
+        def on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+            """Reports the exception of a callback, or of a task that nothing awaits."""
+            error = context.get("exception")
+            if error is None or _is_from_library(error):
+                diagnostics.log_failure("finish a background task", error or RuntimeError(context["message"]))
+            else:
+                log.problem(explain(error))
+
+        asyncio.get_running_loop().set_exception_handler(on_unhandled)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, on_signal)
         await life.run()
     return 0
+
+
+def _is_from_library(error: BaseException) -> bool:
+    """Returns whether no code of ours is in the traceback, as when a task of the MCP or ACP library fails."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return not any(module.startswith("claws_tui.") for module in modules)

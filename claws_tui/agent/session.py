@@ -4,17 +4,18 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from claws_tui.agent.conversation import Conversation
 from claws_tui.agent.log import Log
 from claws_tui.agent.presence import Presence
 from claws_tui.config.names import role_of
-from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, FailureCause
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import info_file
+from claws_tui.state.transcript_entries import (
+    UserEntry,
+)
 from claws_tui.team import budget
 from claws_tui.tools import catalog, envelope
 
@@ -24,32 +25,12 @@ T = TypeVar("T")
 WIND_DOWN_SECONDS = 0.8
 
 
-@dataclass(frozen=True)
-class Ending:
-    reason: TurnEnd
-    detail: str | None = None
-    # The user should look at this agent.
-    flagged: bool = False
-    # Read only if the turn failed.
-    cause: FailureCause = FailureCause.OTHER
-
-
-class Driver(Protocol):
-    """What does an agent's thinking: our own loop on the Messages API, or an outside agent."""
-
-    def tool_names(self) -> list[str]: ...
-
-    async def take_turn(self) -> Ending:
-        """Go on from wherever the conversation stands to the end of the turn. Cancelling it is an interrupt."""
-
-    async def compact(self) -> None: ...
-
-    async def close(self) -> None: ...
-
-
 class Session:
     def __init__(self, team: TeamFolder, name: str, log: Log) -> None:
-        self.team, self.name, self.role, self.log = team, name, role_of(name), log
+        self.team = team
+        self.name = name
+        self.role = role_of(name)
+        self.log = log
         self.presence = Presence(team, name)
         self.definition = catalog.definition_of(team, name)
         self.conversation = Conversation(team, name, lambda: self.presence.show(AgentState.WAITING, "the disk is full"))
@@ -59,6 +40,7 @@ class Session:
         self.rung_for_tool = threading.Event()
 
     def ring(self) -> None:
+        """Wakes whatever waits for the doorbell."""
         self.rung.set()
         self.rung_for_tool.set()
 
@@ -69,7 +51,7 @@ class Session:
         self.rung.clear()
 
     async def hold_while_paused(self) -> None:
-        """Call before anything that spends or changes something."""
+        """Waits while the team is paused. Call it before anything that spends or changes something."""
         budget.enforce(self.team)
         while reason := info_file(self.team).get().paused:
             self.presence.show(AgentState.PAUSED, reason)
@@ -77,18 +59,28 @@ class Session:
             budget.enforce(self.team)
 
     def working(self, action: str | None = None, **more: Any) -> None:
+        """Shows the agent as working. `more` are other fields of its `Activity`."""
         self.presence.show(AgentState.WORKING, action=action, halted=None, **more)
 
-    def tell(self, text: str, **fields: object) -> None:
-        """A notice from the runtime to the model. With `wakes=True` it starts a turn, or keeps one going."""
-        self.conversation.record("user", content=[{"type": "text", "text": envelope.notice(text)}], **fields)
+    def tell(
+        self,
+        text: str,
+        *,
+        wakes: bool = False,
+        reminder: bool = False,
+        claim: str | None = None,
+        shown: dict[str, list[str]] | None = None,
+    ) -> None:
+        """Adds a notice to the conversation. `UserEntry` explains the options."""
+        content = [{"type": "text", "text": envelope.notice(text)}]
+        self.conversation.record(UserEntry(content, wakes=wakes, reminder=reminder, claim=claim, shown=shown or {}))
 
     async def in_thread(
         self, work: Callable[[threading.Event], T], on_cancel: Callable[[T], None] = lambda result: None
     ) -> T:
-        """Run blocking `work`, which is given an event that is set if this is cancelled.
+        """Runs blocking `work`, which is given an event that is set if this is cancelled.
 
-        If it then finishes promptly, `on_cancel` gets its result.
+        If `work` then finishes promptly, `on_cancel` gets its result.
         """
         cancel = threading.Event()
         future = asyncio.get_running_loop().run_in_executor(None, work, cancel)

@@ -8,10 +8,14 @@ from claws_tui.config.tool_names import same_tool
 from claws_tui.state import agents, inbox
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
 from claws_tui.state.files import Json
+from claws_tui.state.transcript_entries import (
+    ToolResultEntry,
+    ToolStartedEntry,
+)
 from claws_tui.team import approvals, workplace
 from claws_tui.text import head_and_tail, one_line
 from claws_tui.tools import gate
-from claws_tui.tools.tool import Access, Call, Host, Result, Tool
+from claws_tui.tools.tool import Call, Host, Result, Tool
 
 MAX_RESULT_CHARACTERS = 1_100_000
 CUT_OFF = (
@@ -21,10 +25,12 @@ CUT_OFF = (
 
 class AgentHost(Host):
     def __init__(self, session: Session, call_id: str, action: str) -> None:
-        self._session, self._call_id, self._action = session, call_id, action
+        self._session = session
+        self._call_id = call_id
+        self._action = action
 
     def starting(self) -> None:
-        self._session.conversation.record("tool_started", id=self._call_id)
+        self._session.conversation.record(ToolStartedEntry(id=self._call_id))
 
     def show_output(self, chunk: bytes) -> None:
         self._session.log.output(chunk)
@@ -55,6 +61,7 @@ class AgentHost(Host):
 
 
 def _headline(session: Session, tool: Tool | None, block: Json) -> str:
+    """Returns the call in one line, for the pane."""
     given = block["input"]
     values = [f"({key})" if given.get(key) is True else given.get(key) for key in tool.headline] if tool else []
     words = " ".join(", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values if value)
@@ -64,16 +71,17 @@ def _headline(session: Session, tool: Tool | None, block: Json) -> str:
 
 
 def record_result(session: Session, call_id: str, result: Result) -> None:
+    """Stores a result in the transcript, then marks the messages in it as read."""
     text = head_and_tail(result.text, MAX_RESULT_CHARACTERS)
     content = [{"type": "text", "text": text}, *result.images] if result.images else text
     session.conversation.record(
-        "tool_result", id=call_id, content=content, is_error=result.is_error, facts=result.facts, mail=result.mail
+        ToolResultEntry(id=call_id, content=content, is_error=result.is_error, facts=result.facts, mail=result.mail)
     )
     inbox.mark_read(session.team, session.name, result.mail)
 
 
 def close_open_calls(session: Session) -> None:
-    """Answer every open call without running it: the API takes no request that leaves one unanswered."""
+    """Answers every open call without running it: the API takes no request that leaves one unanswered."""
     conversation = session.conversation
     approvals.withdraw(session.team, session.name)
     for call_id in list(conversation.open_calls):
@@ -82,6 +90,7 @@ def close_open_calls(session: Session) -> None:
 
 
 async def run_open_calls(session: Session, tools: Mapping[str, Tool]) -> None:
+    """Runs the calls of the last reply in order, unless a crash cut one of them short."""
     conversation = session.conversation
     if conversation.started & set(conversation.open_calls):
         session.log.problem("A tool call was cut off when this agent last ran. It is not run again.")
@@ -92,7 +101,8 @@ async def run_open_calls(session: Session, tools: Mapping[str, Tool]) -> None:
 
 
 async def _run(session: Session, tools: Mapping[str, Tool], block: Json) -> None:
-    conversation, call_id = session.conversation, block["id"]
+    conversation = session.conversation
+    call_id = block["id"]
     tool = tools.get(block["name"]) or next((t for t in tools.values() if same_tool(block["name"], t.name)), None)
     action = _headline(session, tool, block)
     session.log.tool(action)
@@ -111,14 +121,11 @@ async def _run(session: Session, tools: Mapping[str, Tool], block: Json) -> None
         return gate.call_tool(tool, call, block["input"])
 
     def keep_if_started(result: Result) -> None:
-        # One that was still at the gate stays open, so that after a restart it asks again.
+        # A call that was still at the gate stays open, so that after a restart it asks again.
         if call_id in conversation.started:
             record_result(session, call_id, result)
 
     result = await session.in_thread(work, keep_if_started)
     record_result(session, call_id, result)
     if result.is_error:
-        ran_command = tool is not None and tool.access is Access.COMMAND and call_id in conversation.started
-        # What a command or a check printed is in the log already.
-        verdict = result.text.rpartition("\n")[2] if ran_command else result.text.partition("\n\n")[0]
-        session.log.problem("  " + one_line(verdict, 400))
+        session.log.problem("  " + one_line(result.summary or result.text, 400))

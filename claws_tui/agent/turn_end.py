@@ -3,11 +3,15 @@
 import threading
 
 from claws_tui.agent.conversation import Turn
-from claws_tui.agent.session import Ending, Session
+from claws_tui.agent.driver import Ending
+from claws_tui.agent.session import Session
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import agents, events, runs
 from claws_tui.state.events import EventKind
 from claws_tui.state.protocol import Kind, TurnEnd
+from claws_tui.state.transcript_entries import (
+    TurnEndEntry,
+)
 from claws_tui.team import claiming, hooks, launching, mail, plans
 from claws_tui.team.settings import is_unattended
 from claws_tui.team.subagents.reports import SILENT_REPLIES
@@ -20,8 +24,9 @@ _COMPLETE_IT = (
 
 
 def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> Ending | None:
-    """How the turn really ends; None if the model has been given a reason to go on. This may block."""
-    team, name, turn = session.team, session.name, session.conversation.turn
+    """Returns how the turn really ends, or None after giving the model a reason to go on. It may block on hooks."""
+    team, name = session.team, session.name
+    turn = session.conversation.turn
     if session.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
         return ending
     if turn.yielded or plans.is_in_review(team, name):
@@ -34,32 +39,40 @@ def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> End
             detail = f"A TaskCompleted hook keeps task #{task.id} open: {one_line(reason, 300)}"
             return Ending(TurnEnd.BLOCKED, detail, flagged=True)
         if reason:
-            return _go_on(session, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
+            _go_on(session, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
+            return None
         if not _is_waiting(session):
             if turn.reminders:
                 return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
             advice = plans.ADVICE if must_plan else _COMPLETE_IT
-            return _go_on(session, f"You still hold task #{task.id}. {advice}", reminder=True)
+            _go_on(session, f"You still hold task #{task.id}. {advice}", reminder=True)
+            return None
     if objection := hooks.objection_to_idling(team, name, turn.id, cancel):
-        return _go_on(session, f"Keep working, says a TeammateIdle hook: {objection}")
+        _go_on(session, f"Keep working, says a TeammateIdle hook: {objection}")
+        return None
     return ending
 
 
-def _go_on(session: Session, reason: str, *, reminder: bool = False) -> Ending | None:
+def _go_on(session: Session, reason: str, *, reminder: bool = False) -> None:
     session.log.prompt(reason)
     session.tell(reason, wakes=True, reminder=reminder)
-    return None
 
 
 def _is_waiting(session: Session) -> bool:
-    team, turn = session.team, session.conversation.turn
+    """Returns whether the agent waits for a sub-agent, or for someone who can answer its last message."""
+    team = session.team
+    turn = session.conversation.turn
     can_answer = (not is_unattended(team) if to == USER else launching.is_wanted(team, to) for to in turn.last_sent)
     return any(can_answer) or bool(runs.live_children(team, session.name))
 
 
 def conclude(session: Session, ending: Ending) -> None:
-    """The notices go first and have derived ids: after a crash here, the turn is concluded again without harm."""
-    team, name, turn = session.team, session.name, session.conversation.turn
+    """Tells the lead and the user how the turn ended, then records the end.
+
+    The notices go first and have derived ids, so after a crash here the turn is concluded again without harm.
+    """
+    team, name = session.team, session.name
+    turn = session.conversation.turn
     once = f"turn:{name}:{turn.id}"
     if ending.reason is not TurnEnd.AVAILABLE:
         session.log.problem(ending.detail or "Interrupted.")
@@ -74,10 +87,11 @@ def conclude(session: Session, ending: Ending) -> None:
         mail.notify(team, USER, f"{name} failed. {ending.detail} Once that is fixed, run `claws resume`.", once)
     elif session.role is not Role.SUBAGENT and (ending.flagged or (name, ending.reason) == (LEAD, TurnEnd.BLOCKED)):
         mail.notify(team, USER, f"{name} is blocked. {ending.detail} A message starts it again.", once)
-    session.conversation.record("turn_end", reason=ending.reason, detail=ending.detail, flagged=ending.flagged)
+    session.conversation.record(TurnEndEntry(reason=ending.reason, detail=ending.detail, flagged=ending.flagged))
 
 
 def _notification(session: Session, turn: Turn, ending: Ending) -> dict[str, object]:
+    """Returns the fields of the idle notification for the lead."""
     lines = [
         f"#{task_id}: {summary}" for task_id, summary in turn.completed.items() if summary or len(turn.completed) > 1
     ]

@@ -3,12 +3,15 @@
 import functools
 import threading
 
-from claws_tui.agent import compaction, delivery
+from claws_tui.agent import delivery, recap
 from claws_tui.agent.session import Session
 from claws_tui.config.names import Role
 from claws_tui.state import protocol, queue, runs
 from claws_tui.state.protocol import Kind
 from claws_tui.state.tasks import Task
+from claws_tui.state.transcript_entries import (
+    ResetEntry,
+)
 from claws_tui.team import claiming, handover
 from claws_tui.tools import envelope
 
@@ -41,9 +44,9 @@ def _obey_the_user(session: Session) -> bool:
             session.log.prompt("Resumed.")
             session.tell("The user has resumed you. Go on from where you stopped.", wakes=True)
         elif kind is Kind.CLEAR:
-            standing = compaction.standing(session)
+            standing = recap.standing(session)
             content = [{"type": "text", "text": envelope.notice(standing)}] if standing else []
-            conversation.record("reset", content=content, cleared=True)
+            conversation.record(ResetEntry(content=content, cleared=True, opens_with_recap=bool(standing)))
             session.log.problem("Started a new conversation.")
         if kind in (Kind.RESUME, Kind.CLEAR):
             delivery.consume(session, message)

@@ -3,12 +3,13 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import anthropic
 
+from claws_tui import diagnostics
 from claws_tui.config.models import listed_context_window
 from claws_tui.models.faults import Fault, Remedy, classify
 from claws_tui.models.providers import Sdk
@@ -47,7 +48,8 @@ class Request:
 
 class ModelClient:
     def __init__(self, team: TeamFolder, sdk: Sdk) -> None:
-        self._team, self._sdk = team, sdk
+        self._team = team
+        self._sdk = sdk
         self._limits: dict[str, Limits] = {}
 
     def _limits_file(self, model: str) -> Document[Limits]:
@@ -55,11 +57,11 @@ class ModelClient:
 
     def _remember(self, model: str, limits: Limits) -> None:
         self._limits[model] = limits
-        with contextlib.suppress(OSError):
+        with diagnostics.log_and_continue("store a model's limits", OSError):
             self._limits_file(model).write(limits)
 
     async def limits(self, model: str) -> Limits:
-        """Asked of the server once for the whole team, so that a new teammate's first request is not held up."""
+        """Returns the model's limits. They are looked up once for the team, so that no new teammate waits for them."""
         if model not in self._limits:
             stored = self._limits_file(model).read()
             if stored and time.time() - stored.checked_at < REMEMBER_SECONDS:
@@ -79,32 +81,47 @@ class ModelClient:
             self._remember(model, _limits_from(info, guess))
         except (anthropic.NotFoundError, anthropic.HTTPNotImplementedError):
             self._remember(model, guess)
-        except Exception:
-            # Whatever is wrong, the request itself will say so better.
+        except Exception as error:
+            # Whatever is wrong, the request itself will tell the user better.
+            diagnostics.log_failure(f"look up the limits of {model}", error)
             self._limits[model] = guess
 
     async def stream(self, request: Request, reply: Reply, on_event: Callable[[Json], None]) -> None:
-        """Fill `reply`, which keeps what had arrived even if this raises a `Fault` or is cancelled."""
+        """Fills `reply`, which keeps what had arrived even if this raises a `Fault` or is cancelled."""
+        async with contextlib.aclosing(self._events(request)) as events:
+            async for event in events:
+                reply.add(event)
+                on_event(event)
+        if reply.stop_reason is None:
+            raise Fault(Remedy.WAIT, "the API's reply ended early")
+
+    async def _events(self, request: Request) -> AsyncGenerator[Json, None]:
+        """Yields the reply's events. Only the SDK's exceptions become a `Fault`, so a bug of ours is never retried."""
+        async with await self._open_stream(request) as events:
+            try:
+                async for event in events:
+                    yield event.to_dict(warnings=False)
+            except Exception as error:
+                raise classify(error, request.model, in_stream=True) from error
+
+    async def _open_stream(self, request: Request) -> _Stream:
+        """Sends the request, again and again with less in it while the server refuses an optional part."""
         limits = await self.limits(request.model)
         while True:
             body = _body(request, limits)
             try:
-                async with await self._sdk.messages.create(**body, stream=True) as events:
-                    # Only now is it known that what was dropped was the cause.
-                    if limits != self._limits[request.model]:
-                        self._remember(request.model, limits)
-                    async for event in events:
-                        reply.add(raw := event.to_dict(warnings=False))
-                        on_event(raw)
+                events = await self._sdk.messages.create(**body, stream=True)
             except Exception as error:
-                fault = classify(error, request.model)
-                if not (lesser := _without_what_was_refused(error, fault, body, limits)):
+                fault = classify(error, request.model, in_stream=False)
+                lesser = _without_what_was_refused(error, fault, body, limits)
+                if lesser is None:
                     raise fault from error
                 limits = lesser
                 continue
-            if reply.stop_reason is None:
-                raise Fault(Remedy.WAIT, "the API's reply ended early")
-            return
+            # Only now is it known that what was dropped was the cause.
+            if limits != self._limits[request.model]:
+                self._remember(request.model, limits)
+            return cast(_Stream, events)
 
     async def close(self) -> None:
         await self._sdk.close()
@@ -113,11 +130,12 @@ class ModelClient:
 def _limits_from(info: dict[str, Any], guess: Limits) -> Limits:
     limits = replace(guess, context_window=info.get("max_input_tokens") or guess.context_window)
     limits = replace(limits, max_tokens=info.get("max_tokens"))
-    if not (can := info.get("capabilities")):
+    capabilities = info.get("capabilities")
+    if not capabilities:
         return limits
-    types = (can.get("thinking") or {}).get("types") or {}
+    types = (capabilities.get("thinking") or {}).get("types") or {}
     thinking = [kind for kind in ("adaptive", "enabled") if (types.get(kind) or {}).get("supported")]
-    lacks = {"thinking": not thinking, "output_config": not (can.get("effort") or {}).get("supported")}
+    lacks = {"thinking": not thinking, "output_config": not (capabilities.get("effort") or {}).get("supported")}
     return replace(limits, thinking=[*thinking, "adaptive"][0], lacks=tuple(filter(lacks.get, lacks)))
 
 
@@ -133,8 +151,10 @@ def _body(request: Request, limits: Limits) -> dict[str, Any]:
         body["output_config"] = {"effort": request.thinking}
     if request.thinking != "off" and limits.thinking == "adaptive":
         body["thinking"] = {"type": "adaptive"}
-    elif request.thinking != "off" and (budget := min(THINKING_BUDGETS[request.thinking], max_tokens // 2)) >= 1024:
-        body["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    elif request.thinking != "off":
+        budget = min(THINKING_BUDGETS[request.thinking], max_tokens // 2)
+        if budget >= 1024:
+            body["thinking"] = {"type": "enabled", "budget_tokens": budget}
     return {key: value for key, value in body.items() if key not in limits.lacks}
 
 
@@ -151,6 +171,7 @@ def _without(feature: str, limits: Limits) -> Limits:
 
 
 def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, Any], limits: Limits) -> Limits | None:
+    """Returns the limits that would leave out what the server's error names, or None if it names nothing optional."""
     said = str(error).lower()
     if getattr(error, "status_code", None) not in (400, 422):
         return None

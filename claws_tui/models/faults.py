@@ -10,7 +10,7 @@ from enum import Enum, auto
 import anthropic
 
 from claws_tui.config.models import CREDENTIALS_HELP
-from claws_tui.errors import explain
+from claws_tui.errors import ClawsError, describe
 from claws_tui.text import one_line
 
 
@@ -24,7 +24,9 @@ class Remedy(Enum):
     NONE = auto()
 
 
-class Fault(Exception):
+class Fault(ClawsError):
+    """A request failed for a reason outside claws."""
+
     def __init__(self, remedy: Remedy, message: str, retry_after: float | None = None, *, shared: bool = False) -> None:
         super().__init__(message)
         self.remedy = remedy
@@ -37,10 +39,16 @@ class Fault(Exception):
 
 _TOO_LONG = re.compile(r"too long|too large|exceed_context|context[ _](window|length|size|limit)|too many tokens", re.I)
 _OUT_OF_MONEY = re.compile(r"spend_limit|credit balance|billing_error|usage limits", re.I)
-_PASSING = {"overloaded_error": "the API is overloaded", "rate_limit_error": "rate limited"}
+_TEMPORARY_CAUSES = {"overloaded_error": "the API is overloaded", "rate_limit_error": "rate limited"}
 
 
-def classify(error: Exception, model: str) -> Fault:
+def garbled_reply() -> Fault:
+    """Returns the fault for a stream that does not follow the API's format."""
+    return Fault(Remedy.WAIT, "the API's reply was garbled")
+
+
+def classify(error: Exception, model: str, *, in_stream: bool) -> Fault:
+    """Returns the fault for an exception from the SDK. `in_stream` says whether the reply had begun."""
     if isinstance(error, anthropic.APIStatusError):
         fault = _from_status(error, model)
         fault.blames_model |= model in error.message
@@ -51,13 +59,15 @@ def classify(error: Exception, model: str) -> Fault:
         return Fault(Remedy.WAIT, "the connection to the API failed")
     if isinstance(error, TypeError) and "authentication" in str(error).lower():
         return Fault(Remedy.NONE, CREDENTIALS_HELP)
-    if isinstance(error, ValueError | LookupError | anthropic.APIResponseValidationError):
-        return Fault(Remedy.WAIT, "the API's reply was garbled")
-    return Fault(Remedy.NONE, one_line(explain(error), 300))
+    is_unreadable = in_stream and isinstance(error, ValueError | LookupError | AttributeError | TypeError)
+    if is_unreadable or isinstance(error, anthropic.APIResponseValidationError):
+        return garbled_reply()
+    return Fault(Remedy.NONE, one_line(describe(error), 300))
 
 
 def _from_status(error: anthropic.APIStatusError, model: str) -> Fault:
-    status, said = error.status_code, one_line(str(error.api_message or error.message), 300).rstrip(".") + "."
+    status = error.status_code
+    said = one_line(str(error.api_message or error.message), 300).rstrip(".") + "."
     clues = f"{error.error_code} {error.type} {said}"
     if status == 402 or _OUT_OF_MONEY.search(clues):
         return Fault(Remedy.NONE, f"The account's spend limit is reached, and waiting will not help: {said}")
@@ -68,7 +78,7 @@ def _from_status(error: anthropic.APIStatusError, model: str) -> Fault:
         "permission_error",
     )
     if in_stream or status in (408, 409, 429) or (status >= 500 and status != 501):
-        cause = _PASSING.get(str(error.type)) or {429: "rate limited"}.get(status)
+        cause = _TEMPORARY_CAUSES.get(str(error.type)) or {429: "rate limited"}.get(status)
         return Fault(
             Remedy.WAIT, cause or f"API error {status}", _retry_after(error.response.headers), shared=bool(cause)
         )
@@ -87,7 +97,8 @@ def _from_status(error: anthropic.APIStatusError, model: str) -> Fault:
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     for header, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with contextlib.suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(headers[header]) * scale) < float("inf"):
+            seconds = float(headers[header]) * scale
+            if 0 <= seconds < float("inf"):
                 return seconds
     date = email.utils.parsedate_tz(headers.get("retry-after", ""))
     return max(0, email.utils.mktime_tz(date) - time.time()) if date else None

@@ -20,12 +20,12 @@ TIMEOUT = httpx2.Timeout(300, connect=15)
 
 @functools.cache
 def trust_store() -> ssl.SSLContext:
-    """Loading it takes tens of milliseconds and a megabyte, so the fork server does it once for all."""
+    """Returns the TLS context. It takes tens of milliseconds and a megabyte, so it is loaded before the fork."""
     return httpx2.create_ssl_context()
 
 
 def model_id(provider: str, name: str) -> str:
-    """What to send for `name`. ANTHROPIC_DEFAULT_SONNET_MODEL and its like say what an alias stands for."""
+    """Returns the provider's id for a model. ANTHROPIC_DEFAULT_SONNET_MODEL and its like override an alias."""
     if name in FAMILIES and (chosen := os.environ.get(f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL")):
         return chosen
     full = resolve_alias(name)
@@ -33,7 +33,7 @@ def model_id(provider: str, name: str) -> str:
 
 
 def make_client(provider: str, agent_header: str, key_variable: str | None = None, **http: Any) -> Sdk:
-    """The SDK's retries are off: the agent's own can be seen, shared and interrupted."""
+    """Returns the SDK's client. Its retries are off: the agent's own can be seen, shared and interrupted."""
     own_key = (os.environ.get(key_variable) if key_variable else None) or None
     common: dict[str, Any] = {
         "max_retries": 0,

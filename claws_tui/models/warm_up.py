@@ -1,14 +1,15 @@
 """Running one request on an in-memory transport, so that forked agents share all that the SDK builds on first use."""
 
 import asyncio
-import contextlib
 import json
 
 import anthropic
 import httpx2
 
+from claws_tui import diagnostics
 from claws_tui.config.models import FAMILIES, cost_of
 from claws_tui.models.providers import trust_store
+from claws_tui.models.reply import Reply
 from claws_tui.state.files import Json
 
 _EVENTS: list[Json] = [
@@ -44,13 +45,14 @@ async def _request() -> None:
     async with anthropic.AsyncAnthropic(api_key="none", base_url="http://warm-up.invalid", http_client=http) as sdk:
         (await sdk.models.retrieve("a")).to_dict(mode="json", warnings=False)
         messages: list[anthropic.types.MessageParam] = [{"role": "user", "content": "a"}]
+        reply = Reply()
         async for event in await sdk.messages.create(model="a", max_tokens=1, messages=messages, stream=True):
-            event.to_dict(warnings=False)
+            reply.add(event.to_dict(warnings=False))
 
 
 def warm_up() -> None:
-    """Leaves no thread or open file behind. A failure only means that agents start more slowly."""
-    with contextlib.suppress(Exception):
+    """Runs the request, leaving no thread or open file. A failure only means that agents start more slowly."""
+    with diagnostics.log_and_continue("warm up the SDK", Exception):
         for family in FAMILIES:
             cost_of(family, {}, 1, 1, 1, 1)
         asyncio.run(_request())

@@ -10,29 +10,23 @@ from claws_tui.state.folder import TeamFolder
 
 
 def path_of(team: TeamFolder, name: str) -> Path:
-    """Where the transcript is, also once it has been archived by renaming."""
+    """Returns the path of the transcript, also once it has been archived by renaming."""
     path = team.agent(name) / "transcript.jsonl"
     return path if path.exists() else max(path.parent.glob("transcript.jsonl.deleted.*"), default=path)
 
 
 def line(kind: str, **fields: object) -> bytes:
+    """Returns one line of a transcript, with the present time. `transcript_entries` has the typed form."""
     return files.dump({"type": kind, "at": round(time.time(), 3), **fields})
 
 
 def entries(team: TeamFolder, name: str) -> Iterator[Json]:
+    """Yields the entries as they are stored, oldest first."""
     return files.read_lines(path_of(team, name))
 
 
-def own_entries_backwards(team: TeamFolder, name: str) -> Iterator[Json]:
-    """Newest first, stopping short of what a forked sub-agent was given of its parent's."""
-    for entry in files.read_lines_backwards(path_of(team, name)):
-        if entry.get("type") == "fork":
-            return
-        yield entry
-
-
 def text_of(content: object) -> str:
-    """The visible text in a message's or a tool result's content."""
+    """Returns the visible text in a message's or a tool result's content."""
     if not isinstance(content, list):
         return str(content or "")
     return "\n".join(block["text"] for block in content if block.get("type") == "text").strip()

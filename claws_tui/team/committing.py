@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection
 from pathlib import Path
 
-from claws_tui.errors import ClawsError
+from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.repo import furnishing, git, layout, locks, moving, trees
 from claws_tui.state.authorship import Written
 from claws_tui.state.folder import TeamFolder
@@ -116,10 +116,10 @@ def _commit(team: TeamFolder, name: str, folder: Path, message: str, env: dict[s
     command, env = shlex.join(["git", "commit", "--no-gpg-sign", *arguments]), env | git.identity(folder)
     finished = commands.run(team, name, command, folder, timeout=checking.TIMEOUT_SECONDS, env=env, watch=watch)
     if not finished.ok:
-        raise ClawsError(
+        raise CommandFailedError(
             f"The repository's commit hooks refused the commit ({finished.verdict}), so the task stays open. "
-            f"Fix what they report, or commit your files yourself, then complete it again.\n\n"
-            + checking.output_of(finished)
+            "Fix what they report, or commit your files yourself, then complete it again.",
+            checking.output_of(finished),
         )
     if git.signs_commits(folder):
         # The sandbox keeps gpg from its own folder. If the key is not at hand here either, the commit stays unsigned.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.config.names import RUNTIME, USER
-from claws_tui.errors import ClawsError
+from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.repo import furnishing, git, layout
 from claws_tui.state import agents, events, queue, tasks
 from claws_tui.state.branch_marks import marks_file
@@ -145,7 +145,7 @@ def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, wa
         if actor == USER:
             mail.notify(team, name, f"{check} The task stays open. {advice}\n\n{check.output}")
             advice = f"{name} has the output. To close the task regardless, release it and then complete it."
-        raise ClawsError(f"{check} The task stays open. {advice}\n\n{check.output}")
+        raise CommandFailedError(f"{check} The task stays open. {advice}", check.output)
     return check
 
 

@@ -246,10 +246,13 @@ def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, pro
 
 
 def _final_answer(team: TeamFolder, since: float) -> str:
-    for entry in transcript.own_entries_backwards(team, LEAD):
-        if entry.get("at", 0) < since:
+    # Imported here to keep msgspec out of the start of `claws run`.
+    from claws_tui.state.transcript_entries import AssistantEntry, own_entries_backwards
+
+    for entry in own_entries_backwards(team, LEAD):
+        if entry.at < since:
             break
-        text = transcript.text_of(entry.get("content")) if entry.get("type") == "assistant" else ""
+        text = transcript.text_of(entry.content) if isinstance(entry, AssistantEntry) else ""
         if text and text not in SILENT_REPLIES:
             return text
     return ""

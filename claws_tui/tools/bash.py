@@ -53,7 +53,7 @@ def bash(call: Call, arguments: BashInput) -> Result:
         verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
     elif _BLOCKED.search(finished.output) and call.terms.confined and commands.is_confined(call.team):
         verdict += f". {_SANDBOX_HINT}"
-    return Result(f"{finished.output.rstrip()}\n[{verdict}]".lstrip(), is_error=True)
+    return Result(f"{finished.output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
 
 
 TOOLS = (

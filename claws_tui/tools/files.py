@@ -10,7 +10,10 @@ from pydantic import Field
 from claws_tui.errors import ClawsError
 from claws_tui.policy.paths import resolve
 from claws_tui.repo import git
-from claws_tui.state.files import NEW_FILE_MODE, Json, write_atomic
+from claws_tui.state.files import NEW_FILE_MODE, write_atomic
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team import confinement, edits
 from claws_tui.text import count
 from claws_tui.tools import text_file
@@ -62,8 +65,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:20]
 
 
-def _saw(path: Path, data: bytes) -> Json:
-    return {"seen": {str(path): _digest(data)}}
+def _saw(path: Path, data: bytes) -> Facts:
+    return Facts(seen={str(path): _digest(data)})
 
 
 def read(call: Call, arguments: ReadInput) -> Result:

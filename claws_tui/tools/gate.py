@@ -1,10 +1,10 @@
 """The one gate that every tool call passes."""
 
-import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from claws_tui.errors import ClawsError, explain
+from claws_tui import diagnostics
+from claws_tui.errors import ClawsError, CommandFailedError, explain, is_bug
 from claws_tui.shell.hooks import Event
 from claws_tui.state.taint import taint_of
 from claws_tui.team import classification, classified_files, hooks
@@ -14,9 +14,15 @@ from claws_tui.tools.inputs import ToolInput
 from claws_tui.tools.judging import judge
 from claws_tui.tools.tool import Access, Call, Result, Tool
 
+_AFTER_A_BUG = (
+    "The call was not refused, and may have partly happened. Check that, find another way, and report the bug."
+)
+
 
 @dataclass(frozen=True)
 class Pass:
+    """Permission to run one call."""
+
     terms: Terms
     # What a hook wants the model to know.
     context: str | None
@@ -25,10 +31,11 @@ class Pass:
 def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
     """Returns once the call is allowed, which may take the user's answer. Raises ClawsError if it is not."""
     team, actor = call.team, call.actor
-    hooked = hooks.fire(team, actor, Event.PRE_TOOL_USE, _facts(tool, call, arguments), call.cancel)
+    hooked = hooks.fire(team, actor, Event.PRE_TOOL_USE, _hook_input(tool, call, arguments), call.cancel)
     if hooked.block:
         raise ClawsError(f"A PreToolUse hook blocked this call: {hooked.block}")
-    ruling, lifted = judge(tool, call, arguments), False
+    ruling = judge(tool, call, arguments)
+    lifted = False
     if hooked.permission == "ask" or (ruling.asks and hooked.permission != "allow"):
 
         def still_asks() -> bool:
@@ -45,33 +52,55 @@ def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
 
 
 def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
-    """Never raises: a refusal or a failure is a result that says what to do instead."""
+    """Validates, authorises and runs a call. It never raises: a refusal or a failure is returned as a result."""
     try:
         arguments = tool.input_type.parse(raw_input)
-        taint = taint_of(call.team, call.actor)
+        level_before = taint_of(call.team, call.actor)
         granted = authorise(tool, call, arguments)
         call.host.starting()
         outcome = tool.run(replace(call, terms=granted.terms, denied=tool.denied), arguments)
+        level = taint_of(call.team, call.actor)
     except Exception as error:
-        return Result(explain(error), is_error=True)
+        return failure(error)
     result = outcome if isinstance(outcome, Result) else Result(outcome)
-    now = taint_of(call.team, call.actor)
-    rise = f"Your level is now {now}, and agents below it cannot get your words or files." if now is not taint else None
-    said = (rise, granted.context, _afterwards(tool, call, arguments, result))
-    notes = [envelope.notice(note) for note in said if note]
-    return replace(result, text="\n".join([result.text, *notes])) if notes else result
+    notices = []
+    if level is not level_before:
+        notices.append(f"Your level is now {level}, and agents below it cannot get your words or files.")
+    if granted.context:
+        notices.append(granted.context)
+    if from_hooks := _run_post_hooks(tool, call, arguments, result):
+        notices.append(from_hooks)
+    if not notices:
+        return result
+    text = "\n".join([result.text, *map(envelope.notice, notices)])
+    return replace(result, text=text, summary=result.summary or result.text)
 
 
-def _facts(tool: Tool, call: Call, arguments: ToolInput) -> dict[str, Any]:
+def failure(error: Exception) -> Result:
+    """Returns the result of a call that raised `error`. A bug of ours is logged, and told apart from a refusal."""
+    text = explain(error)
+    if is_bug(error):
+        return Result(f"{text}\n{_AFTER_A_BUG}", is_error=True, summary=text)
+    return Result(text, is_error=True, summary=error.summary if isinstance(error, CommandFailedError) else None)
+
+
+def _hook_input(tool: Tool, call: Call, arguments: ToolInput) -> dict[str, Any]:
     return {"tool_name": tool.name, "tool_input": arguments.as_json(), "tool_use_id": call.id}
 
 
-def _afterwards(tool: Tool, call: Call, arguments: ToolInput, result: Result) -> str | None:
-    """The call has happened, so its result is kept whatever becomes of the hooks."""
-    facts = _facts(tool, call, arguments) | {"tool_response": {"text": result.text, "is_error": result.is_error}}
-    with contextlib.suppress(ClawsError, OSError):
-        hooked = hooks.fire(call.team, call.actor, Event.POST_TOOL_USE, facts, call.cancel)
-        if hooked.block:
-            call.host.show_notice(f"A PostToolUse hook objects: {hooked.block}")
-        return f"The call was made, but a PostToolUse hook objects: {hooked.block}" if hooked.block else hooked.context
-    return None
+def _run_post_hooks(tool: Tool, call: Call, arguments: ToolInput, result: Result) -> str | None:
+    """Runs the PostToolUse hooks, and returns what they tell the model. The result is kept even if they fail."""
+    response = {"text": result.text, "is_error": result.is_error}
+    hook_input = _hook_input(tool, call, arguments) | {"tool_response": response}
+    try:
+        hooked = hooks.fire(call.team, call.actor, Event.POST_TOOL_USE, hook_input, call.cancel)
+    except Exception as error:
+        # An interrupt ends the hooks on purpose.
+        if is_bug(error) or not call.cancel.is_set():
+            diagnostics.log_failure("run the PostToolUse hooks", error)
+            call.host.show_notice(f"The PostToolUse hooks could not run: {explain(error)}")
+        return None
+    if not hooked.block:
+        return hooked.context
+    call.host.show_notice(f"A PostToolUse hook objects: {hooked.block}")
+    return f"The call was made, but a PostToolUse hook objects: {hooked.block}"

@@ -3,6 +3,9 @@
 from pydantic import Field
 
 from claws_tui.state import inbox, protocol
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team import mail
 from claws_tui.text import one_line
 from claws_tui.tools import envelope
@@ -22,10 +25,10 @@ def send_message(call: Call, arguments: SendMessageInput) -> Result:
     to = arguments.to.strip().removeprefix("@")
     if call.host.exchanges_with(to) >= MAX_EXCHANGES:
         loop = f"{call.actor} and {to} answered each other {MAX_EXCHANGES} times with no other work"
-        return Result(f"Not sent: {loop}. Do other work before you write again.", is_error=True, facts={"loop": loop})
+        return Result(f"Not sent: {loop}. Do other work before you write again.", is_error=True, facts=Facts(loop=loop))
     delivery = mail.send(call.team, call.actor, to, arguments.text, arguments.summary)
     gist = one_line(arguments.summary or arguments.text, 80)
-    return Result(str(delivery), facts={"sent": {message.to: gist for message in delivery.messages}})
+    return Result(str(delivery), facts=Facts(sent={message.to: gist for message in delivery.messages}))
 
 
 def check_inbox(call: Call, arguments: ToolInput) -> Result:
@@ -33,7 +36,9 @@ def check_inbox(call: Call, arguments: ToolInput) -> Result:
     if not waiting:
         return Result("No new mail. Mail reaches you by itself, so to wait for some, end your turn.")
     senders = [each.sender for each in waiting if protocol.is_news(each)]
-    return Result("\n".join(map(envelope.wrap, waiting)), facts={"senders": senders}, mail=tuple(m.id for m in waiting))
+    return Result(
+        "\n".join(map(envelope.wrap, waiting)), facts=Facts(senders=senders), mail=tuple(m.id for m in waiting)
+    )
 
 
 TOOLS = (

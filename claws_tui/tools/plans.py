@@ -4,6 +4,9 @@ from pydantic import Field
 
 from claws_tui.config.names import LEAD, Role
 from claws_tui.state.roster import find_agent
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team import launching, plans
 from claws_tui.tools.inputs import ToolInput
 from claws_tui.tools.tool import LEAD_ONLY, Access, Call, Result, Tool
@@ -22,7 +25,7 @@ class ReviewPlanInput(ToolInput):
 def submit(call: Call, arguments: SubmitPlanInput) -> Result:
     plans.submit(call.team, call.actor, arguments.plan)
     away = "" if launching.is_wanted(call.team, LEAD) else " The lead is not running; the plan is kept until it starts."
-    return Result(f"Sent to the lead.{away} End your turn: its answer wakes you.", facts={"sent": {LEAD: "its plan"}})
+    return Result(f"Sent to the lead.{away} End your turn: its answer wakes you.", facts=Facts(sent={LEAD: "its plan"}))
 
 
 def review(call: Call, arguments: ReviewPlanInput) -> str:

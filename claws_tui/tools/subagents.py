@@ -8,6 +8,9 @@ from pydantic import Field
 from claws_tui.config.definitions import Definition
 from claws_tui.errors import ClawsError
 from claws_tui.state import inbox, protocol, runs
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team import classification, classified_files
 from claws_tui.team.subagents import control, history, spawning
 from claws_tui.text import one_line
@@ -52,7 +55,7 @@ def wait_for_reports(call: Call, arguments: ToolInput) -> Result:
         if any(map(protocol.is_news, inbox.unread(call.team, call.actor))):
             return Result("Your sub-agents have ended. Their reports follow.")
         raise ClawsError("You have no live sub-agents, so there is nothing to wait for.")
-    return Result("Your turn ends here. A report starts the next.", facts={"yielded": True})
+    return Result("Your turn ends here. A report starts the next.", facts=Facts(yielded=True))
 
 
 def _introduce(call: Call, definition: Definition) -> str:

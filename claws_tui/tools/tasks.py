@@ -7,6 +7,9 @@ from claws_tui.config.names import LEAD
 from claws_tui.state import agents
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team import claiming, completion, handover, launching, tasks
 from claws_tui.text import head_and_tail, listing
 from claws_tui.tools.inputs import ToolInput
@@ -98,7 +101,7 @@ def list_tasks(call: Call, arguments: ListTasksInput) -> str:
 def claim(call: Call, arguments: TaskInput) -> Result:
     task = claiming.claim(call.team, call.actor, arguments.task_id)
     parts = ["Claimed.", handover.prepare(call.team, call.actor, task), claiming.briefing(call.team, task)]
-    return Result("\n\n".join(filter(None, parts)), facts={"claim": claiming.claim_key(call.team, task)})
+    return Result("\n\n".join(filter(None, parts)), facts=Facts(claim=claiming.claim_key(call.team, task)))
 
 
 def complete(call: Call, arguments: CompleteTaskInput) -> Result:
@@ -111,7 +114,7 @@ def complete(call: Call, arguments: CompleteTaskInput) -> Result:
         done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
     next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and any next task comes by itself."
     outcome = "\n".join(filter(None, [summary, " ".join(done.notes)]))
-    return Result(f"{done}{next_step}", facts={"completed": {task.id: outcome}})
+    return Result(f"{done}{next_step}", facts=Facts(completed={task.id: outcome}))
 
 
 def update(call: Call, arguments: UpdateTaskInput) -> str:

@@ -13,6 +13,9 @@ from claws_tui.config.names import Role
 from claws_tui.state.agents import working_folder
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
 from claws_tui.team.commands import USUAL, Terms, Watch
 from claws_tui.team.waiting import wait_until
 from claws_tui.tools.inputs import ToolInput
@@ -31,7 +34,7 @@ class Access(Enum):
     # Mail, tasks and the rest of teamwork. These are off with teams, and no `tools` list removes them.
     TEAM = auto()
     SUBAGENTS = auto()
-    # It changes only the standing of the caller, which has it with teams on or off, whatever its `tools` list.
+    # The tool affects only its caller, who has it with teams on or off, whatever the `tools` list.
     SELF = auto()
     # A tool of an MCP server.
     EXTERNAL = auto()
@@ -41,27 +44,27 @@ class Host:
     """What the caller of a tool does for it. An agent overrides these; another caller need not."""
 
     def starting(self) -> None:
-        """The call has passed the gate. From here on, a crash reports it as interrupted and never runs it again."""
+        """Records that the call has passed the gate. After a crash it is reported as interrupted, never run again."""
 
     def show_output(self, chunk: bytes) -> None:
-        """Live output of a command."""
+        """Shows the live output of a command."""
 
     def show_diff(self, before: str, after: str) -> None:
-        """The text of a file before and after an edit."""
+        """Shows an edit, given the file's text before and after."""
 
     def show_notice(self, text: str) -> None:
-        """Something that the user should see in the agent's pane."""
+        """Shows a notice in the agent's pane."""
 
     def exchanges_with(self, name: str) -> int:
-        """How many times in a row the agent has answered `name` with no other work between."""
+        """Returns how many times in a row the agent has answered `name` with no other work between."""
         return 0
 
     def will_ask_again(self) -> bool:
-        """Whether a call that is cut short at the gate comes back after a restart, so that its request should stay."""
+        """Returns whether a call cut short at the gate comes back after a restart, so that its approval stays."""
         return False
 
     def wait_for(self, condition: Callable[[], object], reason: str, cancel: threading.Event) -> bool:
-        """Show as waiting for the user until `condition` holds. Whoever makes it hold rings the agent's doorbell."""
+        """Shows as waiting for the user until `condition` holds. Whoever makes it hold rings the agent's doorbell."""
         return wait_until(condition, float("inf"), cancel)
 
 
@@ -96,10 +99,11 @@ class Result:
     is_error: bool = False
     # Image blocks, as the Messages API has them.
     images: tuple[Json, ...] = ()
-    # What the agent's loop must remember of the call; `agent/conversation.py` reads these.
-    facts: Json = field(default_factory=dict)
-    # Ids of the mail in `text`. The caller marks it read once it has stored the result.
+    facts: Facts = field(default_factory=Facts)
+    # Ids of the messages in `text`. The caller marks them read once it has stored the result.
     mail: tuple[str, ...] = ()
+    # What the pane shows of a failure, if not `text`, which may repeat output that the pane has already.
+    summary: str | None = None
 
 
 @dataclass(frozen=True)

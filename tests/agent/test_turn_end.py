@@ -7,11 +7,18 @@ import pytest
 
 from claws_tui.agent import turn_end
 from claws_tui.agent.asking import Asker
+from claws_tui.agent.driver import Ending
 from claws_tui.agent.log import Log
-from claws_tui.agent.session import Ending, Session
+from claws_tui.agent.session import Session
 from claws_tui.models.client import Request
 from claws_tui.state import agents, inbox, protocol, usage
 from claws_tui.state.protocol import TurnEnd
+from claws_tui.state.transcript_entries import (
+    AssistantEntry,
+    Facts,
+    ToolResultEntry,
+    UserEntry,
+)
 from claws_tui.team import claiming, completion, launching, tasks
 
 
@@ -26,13 +33,13 @@ def play(session, steps):
     for number, step in enumerate(steps.split()):
         verb, _, name = step.partition(":")
         if verb == "from":
-            session.tell("mail", wakes=True, senders=[name])
+            record(UserEntry([{"type": "text", "text": "mail"}], wakes=True, senders=[name]))
         elif verb in ("to", "work"):
             call = {"type": "tool_use", "id": str(number), "name": "SendMessage" if name else "Bash", "input": {}}
-            record("assistant", content=[call])
-            record("tool_result", id=str(number), content="ok", facts={"sent": {name: "gist"}} if name else {})
+            record(AssistantEntry(content=[call]))
+            record(ToolResultEntry(id=str(number), content="ok", facts=Facts(sent={name: "gist"} if name else {})))
         elif verb == "say":
-            record("assistant", content=[{"type": "text", "text": "The findings."}], stop_reason="end_turn")
+            record(AssistantEntry(content=[{"type": "text", "text": "The findings."}], stop_reason="end_turn"))
         else:
             turn_end.conclude(session, Ending(TurnEnd(verb)))
 

@@ -30,7 +30,7 @@ def session_of(team, name, **chosen):
 def refusal(session, **action):
     permissions = Permissions(session)
     allowed = asyncio.run(permissions.decide(Action(**action)))
-    return None if allowed else permissions.take_refusals()[0][0]
+    return None if allowed else str(permissions.take_refusals()[0][0])
 
 
 def test_guards_rules_hooks_and_tool_lists_hold_even_in_auto_mode(team):

@@ -15,7 +15,7 @@ def call(team):
     def call_tool(tool, /, **arguments):
         chosen = next(each for each in catalog.BUILT_IN if each.name == tool)
         result = gate.call_tool(chosen, Call(team, "alice", "id", seen=seen), arguments)
-        seen.update(result.facts.get("seen", {}))
+        seen.update(result.facts.seen)
         return result
 
     return call_tool

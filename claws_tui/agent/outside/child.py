@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from claws_tui.config.outside_agents import OutsideAgent
-from claws_tui.errors import ClawsError, explain
+from claws_tui.errors import ClawsError, describe
 from claws_tui.shell import environment, processes
 from claws_tui.state import agents, locations
 from claws_tui.state.folder import TeamFolder
@@ -19,7 +19,8 @@ KEPT_ERROR_BYTES = 4096
 
 class Child:
     def __init__(self, process: asyncio.subprocess.Process, record: Path) -> None:
-        self.process, self._record = process, record
+        self.process = process
+        self._record = record
         self._errors = b""
         self._draining = asyncio.create_task(self._drain())
 
@@ -28,7 +29,7 @@ class Child:
             self._errors = (self._errors + chunk)[-KEPT_ERROR_BYTES:]
 
     async def last_words(self) -> str:
-        """The end of its standard error."""
+        """Returns the end of the process's standard error."""
         await asyncio.wait([self._draining], timeout=0.5)
         return one_line(" ".join(self._errors.decode(errors="replace").strip().splitlines()[-4:]), 400)
 
@@ -44,8 +45,9 @@ class Child:
 
 
 async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
-    """It gets the environment that it would have in the user's shell, since its login may be there."""
-    program, pipe = agent.program.expanded(), asyncio.subprocess.PIPE
+    """Starts the agent's process with the environment of the user's shell, since its login may be there."""
+    program = agent.program.expanded()
+    pipe = asyncio.subprocess.PIPE
     # CLAUDECODE marks a shell of Claude Code's, in which Claude Code refuses to start.
     inherited = {key: value for key, value in os.environ.items() if key != "CLAUDECODE"}
     own = environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
@@ -63,7 +65,7 @@ async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise ClawsError(f"{agent.title} could not start: {explain(error)}.") from error
+        raise ClawsError(f"{agent.title} could not start: {describe(error)}.") from error
     record = locations.commands_folder(team, name) / str(process.pid)
     processes.record(record, process.pid)
     return Child(process, record)

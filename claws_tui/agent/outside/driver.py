@@ -4,10 +4,11 @@ import asyncio
 import importlib
 from typing import TYPE_CHECKING
 
-from claws_tui.agent import compaction, delivery, prompt, tool_calls
+from claws_tui.agent import delivery, prompt, recap, tool_calls
+from claws_tui.agent.driver import Ending, OtherDriverError
 from claws_tui.agent.outside import mcp_calls
-from claws_tui.agent.session import Ending, Session
-from claws_tui.agent.switch import OtherDriverError
+from claws_tui.agent.outside.permissions import Denial
+from claws_tui.agent.session import Session
 from claws_tui.config import outside_agents
 from claws_tui.config.models import is_outside
 from claws_tui.state import agents, transcript
@@ -30,8 +31,18 @@ _ENDINGS = {
 _GO_ON = "Your turn was cut short. Go on from where you stopped; first check whatever you were in the middle of."
 
 
+def _explain_denials(denials: list[Denial]) -> str:
+    """Returns the notice that tells the agent why its calls were not allowed."""
+    lines = []
+    if refused := [f"- {denial}" for denial in denials if not denial.is_bug]:
+        lines += ["These calls of yours were refused:", *refused]
+    if unchecked := [f"- {denial}" for denial in denials if denial.is_bug]:
+        lines += ["Nobody refused these calls of yours, but claws failed while checking them:", *unchecked]
+    return "\n".join(lines)
+
+
 class OutsideDriver:
-    """The agent's process starts with its first turn, so that a teammate that only waits takes no memory."""
+    """The `Driver` for an external agent. Its process starts with the first turn, so a waiting one takes no memory."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -40,12 +51,13 @@ class OutsideDriver:
         session.presence.note(model=model_for(session.team, session.name))
 
     def tool_names(self) -> list[str]:
-        """Its own tools stand in for our file and shell tools, and are refused where it would not have ours."""
+        """Returns the names of our tools. The agent's own stand in for them, and are refused where ours would be."""
         session = self._session
         return [tool.name for tool in catalog.tools_for(session.team, session.name, session.definition)]
 
     async def close(self) -> None:
-        link, self._link = self._link, None
+        link = self._link
+        self._link = None
         if link:
             await link.close()
 
@@ -66,28 +78,35 @@ class OutsideDriver:
             if conversation.turn.loop:
                 return Ending(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
             # The protocol's "no" carries no reason, and some agents end their turn at it.
-            refusals, gave_up = link.take_refusals()
+            denials, gave_up = link.take_refusals()
             explanations += 1
             goes_on = gave_up and explanations <= MAX_EXPLANATIONS
-            if refusals:
-                session.tell("\n".join(["These calls of yours were refused:", *refusals]), wakes=goes_on)
+            if denials:
+                session.tell(_explain_denials(denials), wakes=goes_on)
             if not gave_up:
                 return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
+            if not goes_on and denials[-1].is_bug:
+                return Ending(TurnEnd.FAILED, f"Its calls could not be checked. The last: {denials[-1]}")
             if not goes_on:
-                return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {refusals[-1][2:]}")
+                return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {denials[-1]}")
 
     async def compact(self) -> None:
         session = self._session
         session.compact_requested = False
         await session.hold_while_paused()
-        if not await (await self._connect()).run_command("compact"):
+        link = await self._connect()
+        if not await link.run_command("compact"):
             session.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
 
     async def _connect(self) -> "Link":
-        session, team, name = self._session, self._session.team, self._session.name
-        if not is_outside(model := model_for(team, name)):
+        """Returns the open connection, or a new one if the agent, its tools or its folder have changed."""
+        session = self._session
+        team, name = session.team, session.name
+        model = model_for(team, name)
+        if not is_outside(model):
             raise OtherDriverError
-        agent, tools = outside_agents.find(settings_for(team), model, team.workspace), self.tool_names()
+        agent = outside_agents.find(settings_for(team), model, team.workspace)
+        tools = self.tool_names()
         classified_files.admit_outside_agent(team, name)
         if lost := await asyncio.to_thread(workplace.restore, team, name):
             session.tell(lost)
@@ -99,11 +118,12 @@ class OutsideDriver:
                 return self._link
         await self.close()
         session.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
-        # The library takes a second to load, in which protocol mail must still be answered.
+        # The library takes a second to load, in which control messages must still be answered.
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.outside.link")
         from claws_tui.agent.outside.link import Link
 
-        self._link, self._opened_for = Link(session, agent), wanted
+        self._link = Link(session, agent)
+        self._opened_for = wanted
         try:
             await self._link.open()
         except BaseException:
@@ -112,16 +132,16 @@ class OutsideDriver:
         return self._link
 
     def _prompt(self, link: "Link") -> str:
-        """What it has not been told yet. A new session first gets its instructions, and what went before."""
+        """Returns what the agent has not been told. A new session first gets instructions and a digest."""
         session = self._session
         delivery.take_mail(session)
         delivery.tell_of_changes(session)
         earlier = list(session.conversation.messages)
-        news = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
+        unsent = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
         parts = []
         if link.is_new:
             parts += [prompt.system_prompt(session, self.tool_names()), prompt.template("outside")]
         if link.is_new and earlier:
-            history = compaction.digest(earlier, HISTORY_CHARACTERS)
+            history = recap.digest(earlier, HISTORY_CHARACTERS)
             parts.append(envelope.notice(f"Your conversation so far, for background:\n{history}"))
-        return "\n\n".join([*parts, news or envelope.notice(_GO_ON)])
+        return "\n\n".join([*parts, unsent or envelope.notice(_GO_ON)])

@@ -10,7 +10,7 @@ from typing import Any, cast
 import acp
 from acp import schema
 
-from claws_tui import __version__
+from claws_tui import __version__, diagnostics
 from claws_tui.agent.outside import child, mcp_calls
 from claws_tui.agent.outside.relay import Relay
 from claws_tui.agent.session import Session
@@ -19,6 +19,9 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell import environment
 from claws_tui.state import agents
 from claws_tui.state.roster import info_file
+from claws_tui.state.transcript_entries import (
+    DriverEntry,
+)
 from claws_tui.team import launching
 from claws_tui.text import one_line
 
@@ -39,7 +42,8 @@ def _blocks(text: str) -> list[Any]:
 
 class Link:
     def __init__(self, session: Session, agent: OutsideAgent) -> None:
-        self._session, self._agent = session, agent
+        self._session = session
+        self._agent = agent
         self._relay = Relay(session, agent)
         self._child: child.Child | None = None
         self._stopping: asyncio.Task[None] | None = None
@@ -52,22 +56,25 @@ class Link:
 
     @property
     def is_new(self) -> bool:
-        """Its session has not yet answered a prompt, so it knows nothing."""
+        """Whether the agent's session has not yet answered a prompt, and so knows nothing."""
         return not self._session.conversation.driver_state.get("briefed")
 
     async def open(self) -> None:
         self._child = await child.start(self._session.team, self._session.name, self._agent)
         process = self._child.process
         self._peer = acp.connect_to_agent(cast(acp.Client, self._relay), process.stdin, process.stdout)
-        async with self._explained(), asyncio.timeout(START_SECONDS):
+        async with self._explaining_errors(), asyncio.timeout(START_SECONDS):
             about = schema.Implementation(name="claws", version=__version__)
             hello = await self._peer.initialize(acp.PROTOCOL_VERSION, client_info=about)
-            opened = await self._resume(hello.agent_capabilities or schema.AgentCapabilities()) or await self._begin()
-            modes, asking = opened.modes, self._agent.asking_mode
+            opened = (
+                await self._resume(hello.agent_capabilities or schema.AgentCapabilities()) or await self._new_session()
+            )
+            modes = opened.modes
+            asking = self._agent.asking_mode
             if modes and asking and asking != modes.current_mode_id and asking in (m.id for m in modes.available_modes):
                 await self._peer.set_session_mode(session_id=self.session_id, mode_id=asking)
 
-    def _place(self) -> dict[str, Any]:
+    def _session_options(self) -> dict[str, Any]:
         team, name = self._session.team, self._session.name
         command, *args = launching.python_command("claws_tui", "mcp", "--as", name, "--team-dir", str(team.path))
         variables = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
@@ -76,13 +83,14 @@ class Link:
         server = schema.McpServerStdio(name=mcp_calls.SERVER_NAME, command=command, args=args, env=env)
         return {"cwd": str(agents.working_folder(team, name)), "mcp_servers": [server], **self._agent.session_meta}
 
-    async def _resume(self, can: schema.AgentCapabilities) -> Any:
+    async def _resume(self, capabilities: schema.AgentCapabilities) -> Any:
+        """Loads the agent's earlier session. Returns None if there is none, or if it cannot be loaded."""
         state = self._session.conversation.driver_state
         if not (state.get("session") and state.get("briefed") and state.get("agent") == self._agent.model):
             return None
         try:
-            if can.load_session:
-                opened = await self._peer.load_session(session_id=state["session"], **self._place())
+            if capabilities.load_session:
+                opened = await self._peer.load_session(session_id=state["session"], **self._session_options())
                 self.session_id = state["session"]
                 self._relay.spending.resumed()
                 return opened
@@ -94,22 +102,22 @@ class Link:
         self._session.log.problem(f"{self._agent.title} {why}. It starts anew, with a digest of its conversation.")
         return None
 
-    async def _begin(self) -> Any:
-        opened = await self._peer.new_session(**self._place())
+    async def _new_session(self) -> Any:
+        opened = await self._peer.new_session(**self._session_options())
         self.session_id = opened.session_id
         state = {"agent": self._agent.model, "session": self.session_id, "briefed": False, "cost": None}
-        self._session.conversation.record("driver", state=state)
+        self._session.conversation.record(DriverEntry(state=state))
         return opened
 
     async def prompt(self, text: str) -> str | None:
-        """The agent's reason for stopping, or None if it was stopped because the team is paused."""
+        """Sends a prompt and returns the stop reason, or None if the agent was stopped because the team is paused."""
         session, relay = self._session, self._relay
         session.working("thinking")
         relay.begin()
         asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(text)))
         try:
-            async with self._explained():
-                paused = await self._follow(asking)
+            async with self._explaining_errors():
+                paused = await self._wait_for_answer(asking)
                 if paused:
                     self._cut_short(asking)
                     await self.settle()
@@ -128,8 +136,8 @@ class Link:
         relay.end(answer.stop_reason, "NO_REPLY")
         return answer.stop_reason
 
-    async def _follow(self, asking: "asyncio.Task[Any]") -> bool:
-        """Wait for the answer. True if the team is paused first, and no tool call is under way."""
+    async def _wait_for_answer(self, asking: "asyncio.Task[Any]") -> bool:
+        """Waits for the answer. Returns True if the team is paused first, and no tool call is under way."""
         session = self._session
         while not asking.done():
             ringing = asyncio.create_task(session.wait_for_ring())
@@ -165,17 +173,17 @@ class Link:
         self._relay.permissions.withdraw()
 
     async def settle(self) -> None:
-        """Wait until a prompt that was cut short is over."""
+        """Waits until a prompt that was cut short is over."""
         if self._stopping:
             await asyncio.wait([self._stopping])
 
     async def run_command(self, name: str) -> bool:
-        """Run one of the agent's own slash commands, if it has it."""
+        """Runs one of the agent's own slash commands. Returns False if it has no such command."""
         if name not in self._relay.commands:
             return False
         asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(f"/{name}")))
         try:
-            async with self._explained():
+            async with self._explaining_errors():
                 await asyncio.shield(asking)
         except asyncio.CancelledError:
             self._cut_short(asking)
@@ -190,14 +198,16 @@ class Link:
         await self._end()
 
     async def _end(self) -> None:
-        running, self._child = self._child, None
+        running = self._child
+        self._child = None
         if running:
             await running.end()
-            with contextlib.suppress(Exception):
+            with diagnostics.log_and_continue("close the connection to an external agent", Exception):
                 await self._peer.close()
 
     @contextlib.asynccontextmanager
-    async def _explained(self) -> AsyncIterator[None]:
+    async def _explaining_errors(self) -> AsyncIterator[None]:
+        """Turns the agent's errors, and a broken connection, into a `ClawsError`."""
         title, login = self._agent.title, self._agent.login
         try:
             yield

@@ -3,8 +3,12 @@
 from pathlib import Path
 
 from claws_tui.agent.session import Session
-from claws_tui.state import doorbell, files, locations
+from claws_tui.state import doorbell, files, locations, transcript_entries
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.transcript_entries import (
+    Facts,
+    FactsEntry,
+)
 from claws_tui.tools.tool import Result
 
 SERVER_NAME = "claws"
@@ -15,19 +19,23 @@ def _path(team: TeamFolder, name: str) -> Path:
 
 
 def leave(team: TeamFolder, name: str, result: Result) -> None:
-    if result.facts or result.mail:
-        entry = {"facts": result.facts, "mail": result.mail, "text": result.text if result.mail else None}
+    """Stores what the agent must remember of a call, for `collect` to find."""
+    if result.facts != Facts() or result.mail:
+        entry = FactsEntry(result.facts, result.text if result.mail else None, mail=result.mail)
         with files.locked(_path(team, name).with_suffix(".lock")):
-            files.append_lines(_path(team, name), files.dump(entry), durable=True)
+            files.append_lines(_path(team, name), transcript_entries.to_line(entry), durable=True)
         doorbell.ring(doorbell.agent_bell(team, name))
 
 
 def collect(session: Session) -> None:
-    """Move what was left into the transcript, so that reminders and idle notices know of it."""
-    if (path := _path(session.team, session.name)).exists():
-        with files.locked(path.with_suffix(".lock")):
-            for entry in files.read_lines(path):
-                session.conversation.record("facts", **entry)
-                if entry.get("text"):
-                    session.log.prompt(entry["text"])
-            path.unlink(missing_ok=True)
+    """Moves the stored calls into the transcript, so that reminders and idle notifications know of them."""
+    path = _path(session.team, session.name)
+    if not path.exists():
+        return
+    with files.locked(path.with_suffix(".lock")):
+        # Lines that an earlier version left have no type.
+        for entry in transcript_entries.parse_all(line | {"type": "facts"} for line in files.read_lines(path)):
+            session.conversation.record(entry)
+            if isinstance(entry, FactsEntry) and entry.text:
+                session.log.prompt(entry.text)
+        path.unlink(missing_ok=True)

@@ -25,7 +25,7 @@ from claws_tui.agent.session import Session
 from claws_tui.config.mcp_entries import McpServer
 from claws_tui.config.programs import Program, expand
 from claws_tui.config.tool_names import MCP_PREFIX
-from claws_tui.errors import ClawsError, explain
+from claws_tui.errors import ClawsError, describe
 from claws_tui.shell import processes
 from claws_tui.state import agents, locations
 from claws_tui.team import commands
@@ -48,7 +48,9 @@ for _logger in ("mcp", "client"):
 
 class McpLink:
     def __init__(self, session: Session, server: McpServer, report: Callable[[str], None]) -> None:
-        self._session, self.server, self._report = session, server, report
+        self._session = session
+        self.server = server
+        self._report = report
         self._loop = asyncio.get_running_loop()
         # Kept while the server is down: a changed list would cost the prompt cache, and a call starts it again.
         self.tools: list[Tool] = []
@@ -62,10 +64,10 @@ class McpLink:
         return not self._decided.done()
 
     def start(self) -> "asyncio.Future[None]":
-        """Connect, unless that is done or under way. The future is set once it has worked or failed."""
+        """Connects, unless that is done or under way. The future is set once it has worked or failed."""
         if self._task is None or self._task.done():
             self._decided = self._loop.create_future()
-            self._task = asyncio.create_task(self._hold(self._decided))
+            self._task = asyncio.create_task(self._stay_connected(self._decided))
         return self._decided
 
     async def close(self) -> None:
@@ -73,11 +75,12 @@ class McpLink:
             self._task.cancel()
             await asyncio.wait([self._task], timeout=0.5)
 
-    async def _hold(self, decided: "asyncio.Future[None]") -> None:
+    async def _stay_connected(self, decided: "asyncio.Future[None]") -> None:
         with tempfile.TemporaryFile() as errors:
             try:
                 async with asyncio.timeout(START_SECONDS) as deadline, self._connect(errors) as client:
-                    self.tools, self._client = await self._list(client), client
+                    self.tools = await self._list(client)
+                    self._client = client
                     deadline.reschedule(None)
                     self._session.log.detail(f"The MCP server {self.server.name} is ready.")
                     decided.set_result(None)
@@ -92,7 +95,7 @@ class McpLink:
 
     @contextlib.asynccontextmanager
     async def _connect(self, errors: IO[bytes]) -> AsyncIterator[mcp.Client]:
-        """The handshake comes first: the library's probe for the newest protocol crashes servers on older SDKs."""
+        """Connects, trying the older handshake first: the probe for the newest protocol crashes older servers."""
         async with contextlib.AsyncExitStack() as stack:
             try:
                 client = await stack.enter_async_context(mcp.Client(self._transport(errors), mode="legacy"))
@@ -108,10 +111,11 @@ class McpLink:
         server = self.server
         if server.program:
             async with stdio_client(self._parameters(server.program), cast(TextIO, errors)) as streams:
-                self._put_on_record()
+                self._record_process()
                 yield streams
             return
-        url, headers = expand(server.url), {name: expand(value).strip() for name, value in server.headers.items()}
+        url = expand(server.url)
+        headers = {name: expand(value).strip() for name, value in server.headers.items()}
         for name, value in headers.items():
             # The library's own complaint would quote the value, which is often a key.
             if not (value.isascii() and value.isprintable()):
@@ -126,19 +130,24 @@ class McpLink:
             yield streams
 
     def _parameters(self, written: Program) -> mcp.StdioServerParameters:
-        team, name, program = self._session.team, self._session.name, written.expanded()
+        team, name = self._session.team, self._session.name
+        program = written.expanded()
         cwd = self.server.cwd
         chosen = team.workspace / os.path.expanduser(expand(cwd.replace("${workspaceFolder}", "."))) if cwd else None
         if chosen and not chosen.is_dir():
             raise ClawsError(f"its cwd, {chosen}, is not a folder")
-        if (command := program.locate(chosen or team.workspace)) is None:
+        command = program.locate(chosen or team.workspace)
+        if command is None:
             raise ClawsError(f"there is no command '{program.command}'")
         env = {**commands.environment_of(team, name), **program.env, _MARK: self.server.name}
         folder = chosen or agents.working_folder(team, name)
         return mcp.StdioServerParameters(command=command, args=list(program.args), env=env, cwd=folder)
 
-    def _put_on_record(self) -> None:
-        """So that it ends even if this agent is killed. The library does not tell the pid, hence the mark."""
+    def _record_process(self) -> None:
+        """Records the server's pid, so that it ends even if this agent is killed.
+
+        The library does not tell the pid, so the process is found by a variable in its environment.
+        """
         registry = locations.commands_folder(self._session.team, self._session.name)
         for process in psutil.Process().children():
             with contextlib.suppress(psutil.Error):
@@ -180,13 +189,13 @@ class McpLink:
                     return await self._ask(name, arguments)
                 except mcp.SessionNotFoundError:
                     # The server has restarted, or let the session expire. It did not take the call.
-                    await self._hang_up()
+                    await self._disconnect()
                     return await self._ask(name, arguments)
         except TimeoutError:
             waited = duration(server.call_seconds)
             raise ClawsError(f"The MCP server {server.name} did not answer in {waited}. Go on without it.") from None
         except mcp.ConnectionClosedError as error:
-            await self._hang_up()
+            await self._disconnect()
             raise ClawsError(
                 f"The MCP server {server.name} closed the connection; the call may have partly happened. "
                 "The next call connects again."
@@ -196,9 +205,15 @@ class McpLink:
         await asyncio.shield(self.start())
         if self._client is None:
             raise ClawsError(f"{self._problem} Go on without it.")
-        return _result(await self._client.call_tool(name, arguments))
+        try:
+            answer = await self._client.call_tool(name, arguments)
+        except (mcp.SessionNotFoundError, mcp.ConnectionClosedError):
+            raise
+        except Exception as error:
+            raise ClawsError(f"The MCP server {self.server.name} failed: {_describe(error)}") from error
+        return _result(answer)
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
@@ -210,7 +225,7 @@ def _tool_name(server: str, tool: str) -> str:
 
 
 def _schema(given: dict[str, Any]) -> dict[str, Any]:
-    """The Messages API refuses the whole request if one tool has alternatives at the top, so those are merged."""
+    """Returns the schema with its top-level alternatives merged: the Messages API refuses a request with any."""
     schema = {key: value for key, value in given.items() if key not in _COMBINERS} | {"type": "object"}
     for part in (part for key in _COMBINERS for part in given.get(key) or ()):
         if isinstance(part, dict) and part.get("properties"):
@@ -222,18 +237,26 @@ def _innermost(error: BaseException) -> BaseException:
     return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def _cause(error: BaseException, errors: IO[bytes]) -> str:
+def _describe(error: BaseException) -> str:
+    """Returns a line about an exception from a server or from the MCP library, neither of which is a bug of ours."""
     error = _innermost(error)
-    errors.seek(max(0, errors.seek(0, 2) - 2000))
-    last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-    what = f"it did not answer in {duration(START_SECONDS)}" if isinstance(error, TimeoutError) else explain(error)
+    text = str(error) if isinstance(error, ClawsError) else describe(error)
     # A key may have been filled into the address that the library quotes.
-    what = re.sub(r"(https?://)(?:[^\s/@]*@)?([^\s/?'\"]*)[^\s'\"]*", r"\1\2", what)
+    return re.sub(r"(https?://)(?:[^\s/@]*@)?([^\s/?'\"]*)[^\s'\"]*", r"\1\2", text)
+
+
+def _cause(error: BaseException, errors: IO[bytes]) -> str:
+    """Returns why a server could not start, with the last line of its standard error."""
+    errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
+    last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    timed_out = isinstance(_innermost(error), TimeoutError)
+    what = f"it did not answer in {duration(START_SECONDS)}" if timed_out else _describe(error)
     return one_line(f"{what.rstrip('.')}." + (f" Its last words: {last}" if last else ""), 400)
 
 
 def _result(result: Any) -> Result:
-    texts, images = [], []
+    texts = []
+    images = []
     for block in result.content:
         if block.type == "image" and block.mime_type in _IMAGE_TYPES:
             source = {"type": "base64", "media_type": block.mime_type, "data": block.data}

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.agent.outside.actions import Action
 from claws_tui.agent.session import Session
 from claws_tui.agent.tool_calls import AgentHost
-from claws_tui.errors import ClawsError, explain
+from claws_tui.errors import ClawsError, explain, is_bug
 from claws_tui.state import agents
 from claws_tui.team import edits
 from claws_tui.text import one_line
@@ -19,8 +20,21 @@ from claws_tui.tools.tool import Access, Call, Tool
 _KINDS_OF_ACCESS = {"execute": Access.COMMAND} | dict.fromkeys(("edit", "delete", "move"), Access.EDIT)
 
 
+@dataclass(frozen=True)
+class Denial:
+    """A call that was not allowed."""
+
+    headline: str
+    reason: str
+    # Nothing refused the call: claws failed while checking it.
+    is_bug: bool
+
+    def __str__(self) -> str:
+        return f"{self.headline}: {self.reason}"
+
+
 def announce(session: Session, action: Action, folder: Path) -> None:
-    """Note what is about to be written, so that work in the shared tree can be told from the user's own."""
+    """Records what is about to be written, so that work in the shared tree can be told from the user's own."""
     for path in action.written(folder):
         if path not in action.announced:
             action.announced.add(path)
@@ -30,27 +44,29 @@ def announce(session: Session, action: Action, folder: Path) -> None:
 class Permissions:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._refusals: list[str] = []
-        self._last_was_refused = False
+        self._denials: list[Denial] = []
+        self._last_was_denied = False
         self._open: set[asyncio.Task[bool]] = set()
         self._one_at_a_time = asyncio.Lock()
 
-    def take_refusals(self) -> tuple[list[str], bool]:
-        """The calls that were refused, with the reasons, and whether the agent asked for nothing after them."""
-        refusals, self._refusals = self._refusals, []
-        return refusals, bool(refusals) and self._last_was_refused
+    def take_refusals(self) -> tuple[list[Denial], bool]:
+        """Returns and forgets the calls that were not allowed, and whether the agent asked for nothing after them."""
+        denials = self._denials
+        self._denials = []
+        return denials, bool(denials) and self._last_was_denied
 
     def withdraw(self) -> None:
-        self._refusals = []
+        """Forgets the denials and cancels the open requests."""
+        self._denials = []
         self.close_requests()
 
     def close_requests(self) -> None:
-        """One that outlived its turn would hold up every later one."""
+        """Cancels the open requests. One that outlived its turn would hold up every later one."""
         for task in self._open:
             task.cancel()
 
     async def decide(self, action: Action) -> bool | None:
-        """None if the turn was cut short before there was an answer."""
+        """Returns whether the call is allowed, or None if the turn was cut short before there was an answer."""
         task = asyncio.create_task(self._decide(action))
         self._open.add(task)
         try:
@@ -70,9 +86,10 @@ class Permissions:
                 await session.in_thread(lambda cancel: self._check(action, folder, cancel))
             except Exception as error:
                 action.refused = True
-                session.log.problem("  " + one_line(explain(error), 400))
-                self._refusals.append(f"- {action.headline(folder)}: {explain(error)}")
-            self._last_was_refused = action.refused
+                denial = Denial(action.headline(folder), explain(error), is_bug(error))
+                session.log.problem("  " + one_line(denial.reason, 400))
+                self._denials.append(denial)
+            self._last_was_denied = action.refused
         return not action.refused
 
     def _check(self, action: Action, folder: Path, cancel: threading.Event) -> None:
@@ -86,16 +103,17 @@ class Permissions:
         # A team tool passes the gate in `claws mcp`.
         if action.team_tool in tools or action.kind == "think":
             return
-        if not (calls := action.as_ours(folder)):
+        calls = action.as_ours(folder)
+        if not calls:
             needed = _KINDS_OF_ACCESS.get(action.kind)
             if needed and not any(tool.access is needed for tool in tools.values()):
                 raise ClawsError("Your role's tools do not include that.")
-            foreign = Tool(
+            external = Tool(
                 action.tool_name(folder), action.title, ExternalInput, lambda call, arguments: "", Access.EXTERNAL
             )
-            offered = catalog.tools_for(session.team, session.name, session.definition, [foreign])
-            tools = {tool.name: tool for tool in ([foreign] if needed else offered) if tool.access is Access.EXTERNAL}
-            calls = [(foreign.name, action.input or {"title": action.title})]
+            offered = catalog.tools_for(session.team, session.name, session.definition, [external])
+            tools = {tool.name: tool for tool in ([external] if needed else offered) if tool.access is Access.EXTERNAL}
+            calls = [(external.name, action.input or {"title": action.title})]
         for name, arguments in calls:
             if name not in tools:
                 raise ClawsError(f"Your role's tools do not include {name}.")

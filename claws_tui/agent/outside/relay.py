@@ -3,20 +3,26 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from acp import schema
 
+from claws_tui import diagnostics
 from claws_tui.agent import tool_calls
 from claws_tui.agent.outside import mcp_calls, permissions
 from claws_tui.agent.outside.actions import Action
 from claws_tui.agent.outside.spending import Spending
 from claws_tui.agent.session import Session
 from claws_tui.config.outside_agents import OutsideAgent
-from claws_tui.errors import ClawsError
+from claws_tui.errors import ClawsError, explain
 from claws_tui.state import agents
 from claws_tui.state.files import Json
+from claws_tui.state.transcript_entries import (
+    AssistantEntry,
+    DriverEntry,
+)
 from claws_tui.team import edits
 from claws_tui.text import head_and_tail, one_line
 from claws_tui.tools.tool import Result
@@ -35,7 +41,9 @@ class Relay:
         self._actions: dict[str, Action] = {}
         self._words: list[str] = []
         # Outside a turn an agent only replays its history, which the pane has already.
-        self._in_turn = self._answered = self._prompted = False
+        self._in_turn = False
+        self._answered = False
+        self._prompted = False
 
     @property
     def _folder(self) -> Path:
@@ -46,10 +54,14 @@ class Relay:
         return bool(self._actions)
 
     def begin(self) -> None:
-        self._in_turn, self._answered, self._prompted, self._actions = True, False, True, {}
+        """Starts following a prompt."""
+        self._in_turn = True
+        self._answered = False
+        self._prompted = True
+        self._actions = {}
 
     def end(self, stop_reason: str | None, for_silence: str = "") -> None:
-        """A prompt with no entry after it is sent again, so one that did arrive gets `for_silence` as its answer."""
+        """Records the answer. A prompt with none is sent again, so `for_silence` stands in for an empty one."""
         if not self._in_turn:
             return
         self._in_turn = False
@@ -59,19 +71,35 @@ class Relay:
         if not (self._answered or "".join(self._words).strip()):
             self._words = [for_silence]
         if stop_reason or "".join(self._words).strip():
-            self._record([], stop_reason and "end_turn")
+            self._record([], "end_turn" if stop_reason else None)
 
     def _record(self, blocks: list[Json], stop_reason: str | None) -> None:
         conversation = self._session.conversation
-        text, self._words, self._answered = "".join(self._words).strip(), [], True
+        text = "".join(self._words).strip()
+        self._words = []
+        self._answered = True
         if not conversation.driver_state.get("briefed"):
-            conversation.record("driver", state={"briefed": True})
+            conversation.record(DriverEntry(state={"briefed": True}))
         content = [{"type": "text", "text": text}, *blocks] if text else blocks
         size = conversation.context_tokens
-        conversation.record("assistant", content=content, stop_reason=stop_reason, context_tokens=size)
+        conversation.record(AssistantEntry(content=content, stop_reason=stop_reason, context_tokens=size))
+
+    @contextlib.contextmanager
+    def _reporting_failures(self) -> Iterator[None]:
+        """Shows a handler's exception in the pane, since the ACP library would drop it."""
+        try:
+            yield
+        except Exception as error:
+            self._session.log.problem(explain(error))
+            raise
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
-        session, kind = self._session, update.session_update
+        with self._reporting_failures():
+            await self._apply_update(update)
+
+    async def _apply_update(self, update: Any) -> None:
+        session = self._session
+        kind = update.session_update
         if kind == "available_commands_update":
             self.commands = {command.name for command in update.available_commands}
         elif kind == "usage_update" and self._prompted:
@@ -91,9 +119,9 @@ class Relay:
         elif kind == "tool_call" or (kind == "tool_call_update" and update.tool_call_id in self._actions):
             await self._follow(update)
 
-    def _action(self, news: Any) -> Action:
-        action = self._actions.setdefault(news.tool_call_id, Action())
-        action.update(news)
+    def _action(self, update: Any) -> Action:
+        action = self._actions.setdefault(update.tool_call_id, Action())
+        action.update(update)
         return action
 
     def _show(self, action: Action) -> None:
@@ -102,30 +130,34 @@ class Relay:
             self._session.log.tool(action.headline(self._folder))
             self._session.working(action.headline(self._folder))
 
-    async def _follow(self, news: Any) -> None:
-        session, action, folder = self._session, self._action(news), self._folder
+    async def _follow(self, update: Any) -> None:
+        session = self._session
+        action = self._action(update)
+        folder = self._folder
         if action.is_described or action.is_over:
             self._show(action)
         if action.is_over:
-            del self._actions[news.tool_call_id]
+            del self._actions[update.tool_call_id]
             self._finish(action)
-        with contextlib.suppress(ClawsError, OSError):
+        with diagnostics.log_and_continue("track an external agent's edit", ClawsError, OSError):
             if not action.is_over and action.is_described:
-                # It may not ask first, and then this is the only notice that there is.
+                # The agent may not ask first, and then this is the only sign of the edit.
                 await asyncio.to_thread(permissions.announce, session, action, folder)
             elif action.is_over and not action.refused and (action.status == "completed" or action.command):
                 for path in action.written(folder):
                     await asyncio.to_thread(edits.after_tool, session.team, session.name, path, action.command or "")
 
     def _finish(self, action: Action) -> None:
-        session, failed = self._session, action.status == "failed"
+        session = self._session
+        failed = action.status == "failed"
         if action.command and action.output and not action.refused:
             session.log.output(head_and_tail(action.output.strip(), SHOWN_OUTPUT_CHARACTERS).encode(errors="replace"))
             session.log.end_line()
         elif failed and not action.refused:
             session.log.problem("  " + one_line(action.output or "It failed.", 400))
-        for before, after in () if failed else action.diffs.values():
-            session.log.diff(before or "", after)
+        if not failed:
+            for before, after in action.diffs.values():
+                session.log.diff(before or "", after)
         call = {"type": "tool_use", "id": f"outside_{os.urandom(8).hex()}", "name": action.tool_name(self._folder)}
         self._record([{**call, "input": action.input}], "tool_use")
         output = head_and_tail(action.output, KEPT_OUTPUT_CHARACTERS)
@@ -135,17 +167,23 @@ class Relay:
         # A pause takes hold between calls.
         session.rung.set()
 
+    async def _decide(self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption]) -> bool | None:
+        was_announced = tool_call.tool_call_id in self._actions
+        action = self._action(tool_call)
+        self._show(action)
+        action.can_allow_once = any(option.kind == "allow_once" for option in options)
+        allowed = await self.permissions.decide(action)
+        if not (allowed or was_announced):
+            self._actions.pop(tool_call.tool_call_id, None)
+        return allowed
+
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         allowed = None
         if self._in_turn:
-            was_announced, action = tool_call.tool_call_id in self._actions, self._action(tool_call)
-            self._show(action)
-            action.can_allow_once = any(option.kind == "allow_once" for option in options)
-            allowed = await self.permissions.decide(action)
-            if not (allowed or was_announced):
-                self._actions.pop(tool_call.tool_call_id, None)
+            with self._reporting_failures():
+                allowed = await self._decide(tool_call, options)
         # Never "always": the agent would stop asking, and the guards would no longer see its calls.
         kind = {True: "allow_once", False: "reject_once", None: None}[allowed]
         if chosen := next((option for option in options if option.kind == kind), None):

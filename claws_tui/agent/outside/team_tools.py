@@ -14,7 +14,7 @@ from claws_tui.agent.outside import mcp_calls
 from claws_tui.config.models import is_outside
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.tool_names import same_tool
-from claws_tui.errors import ClawsError, explain
+from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE
 from claws_tui.state import folder, inbox, locations
@@ -31,7 +31,7 @@ _TEAM_INPUT = {"type": "string", "description": "One of several teams in this wo
 
 
 def _agent_above(team: TeamFolder) -> tuple[TeamFolder, str] | None:
-    """The agent that this process descends from. Its shell can change its variables, but not its parents."""
+    """Returns the agent that this process descends from. A shell can change its variables, but not its parents."""
     pids = {
         processes.recorded_pid(locations.process_record(each, name)): (each, name)
         for each in (team, *folder.teams_in(team.workspace))
@@ -41,9 +41,10 @@ def _agent_above(team: TeamFolder) -> tuple[TeamFolder, str] | None:
 
 
 def caller_for(team: TeamFolder, wanted: str | None, options: Mapping[str, Any]) -> "Caller":
-    """Started by an agent, the server acts as that agent on its team and as nobody else."""
+    """Returns whom the server acts as. Started by an agent, it acts as that agent on its team and as nobody else."""
     marked = os.environ.get(AGENT_VARIABLE)
-    if not (above := _agent_above(team)) and marked:
+    above = _agent_above(team)
+    if not above and marked:
         own = folder.team_at(team.workspace / os.environ.get("THCLAWS_TEAM_DIR", team.path), team.workspace)
         above = (own, marked)
     if above is None:
@@ -54,9 +55,11 @@ def caller_for(team: TeamFolder, wanted: str | None, options: Mapping[str, Any])
     return Caller(team, name, is_agent=True)
 
 
-class _OutsideHost(Host):
+class _ExternalAgentHost(Host):
     def __init__(self, team: TeamFolder, name: str) -> None:
-        self._team, self._name, self._log = team, name, Log(team.log(name))
+        self._team = team
+        self._name = name
+        self._log = Log(team.log(name))
 
     def show_output(self, chunk: bytes) -> None:
         self._log.output(chunk)
@@ -70,6 +73,8 @@ class _OutsideHost(Host):
 
 @dataclass
 class Caller:
+    """The agent or user that an MCP client acts as."""
+
     team: TeamFolder
     name: str
     is_agent: bool = False
@@ -77,8 +82,8 @@ class Caller:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._is_outside = self.is_agent and is_outside(settings.model_for(self.team, self.name))
-        self._host = _OutsideHost(self.team, self.name) if self._is_outside else Host()
+        self._is_external = self.is_agent and is_outside(settings.model_for(self.team, self.name))
+        self._host = _ExternalAgentHost(self.team, self.name) if self._is_external else Host()
 
     def tools(self, team: TeamFolder | None = None) -> list[Tool]:
         team = team or self.team
@@ -97,11 +102,12 @@ class Caller:
         return tool.schema | {"properties": tool.schema["properties"] | {"team": _TEAM_INPUT}}
 
     def call(self, name: str, arguments: Mapping[str, Any], cancel: threading.Event) -> Result:
-        """Blocks, and never raises."""
+        """Runs a tool. It blocks, and never raises."""
         try:
             team = self._team_for(str(arguments.get("team") or ""), name)
             tools = self.tools(team)
-            if (tool := next((each for each in tools if name != "*" and same_tool(name, each.name)), None)) is None:
+            tool = next((each for each in tools if name != "*" and same_tool(name, each.name)), None)
+            if tool is None:
                 raise ClawsError(f"There is no tool '{one_line(name, 60)}'. Use: {listing(t.name for t in tools)}.")
             if tool.access is Access.TEAM:
                 settings.refuse_if_teams_off(team)
@@ -113,16 +119,16 @@ class Caller:
                     settings.store_options(team, self.options)
             call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._host, cancel)
             result = gate.call_tool(tool, call, dict(arguments))
-            if self._is_outside:
+            if self._is_external:
                 mcp_calls.leave(team, actor, result)
             if not cancel.is_set():
                 inbox.mark_read(team, actor, result.mail)
         except Exception as error:
-            return Result(explain(error), is_error=True)
+            return gate.failure(error)
         return result
 
     def _team_for(self, key: str, tool_name: str) -> TeamFolder:
-        """A team is named as --team names it, or by the name on its roster."""
+        """Returns the team that `key` names, either as --team does or by the name on its roster."""
         if not key or self.is_agent:
             return self.team
         teams = folder.teams_in(self.team.workspace)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from claws_tui.redaction import without_secrets
 from claws_tui.state import transcript
-from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.text import head_and_tail, plain
 
@@ -26,12 +25,13 @@ _WRAPPED = re.compile(r'<(message|notice|report)(?: from="([^"]*)")?[^>\n]*>\n(.
 
 
 def clean(text: str) -> str:
+    """Returns the text shortened, and without markup, escapes or secrets."""
     text = without_secrets(_MARKUP.sub("", plain(text)))
     return head_and_tail(text.strip(), MAX_ENTRY_CHARACTERS)
 
 
 def _unwrapped(text: str) -> str:
-    """Under its sender's name, without the wrapper that is there for the sub-agent's model."""
+    """Returns a message under its sender's name, without the wrapper that is there for the sub-agent's model."""
     if not (found := _WRAPPED.fullmatch(text)):
         return f"user: {clean(text)}"
     wrapper, sender, words = found.groups()
@@ -40,27 +40,32 @@ def _unwrapped(text: str) -> str:
     return f"{sender or wrapper}: {clean(words)}"
 
 
-def _lines(entry: Json, include_tools: bool) -> Iterator[str]:
-    kind, content = entry.get("type"), entry.get("content")
-    if kind == "user":
-        yield from map(_unwrapped, (block["text"] for block in content or () if block.get("type") == "text"))
-    if kind == "assistant" and (text := clean(transcript.text_of(content))):
-        yield f"assistant: {text}"
-    if include_tools and kind == "assistant":
-        for block in content or ():
-            if block.get("type") == "tool_use":
-                yield f"tool call: {block['name']} {clean(json.dumps(block['input'], ensure_ascii=False))}"
-    if include_tools and kind == "tool_result":
-        yield f"tool result: {clean(transcript.text_of(content))}"
+def _lines_backwards(team: TeamFolder, name: str, include_tools: bool) -> Iterator[str]:
+    # Imported here to keep msgspec out of the first frame.
+    from claws_tui.state.transcript_entries import AssistantEntry, ToolResultEntry, UserEntry, own_entries_backwards
+
+    for entry in own_entries_backwards(team, name):
+        match entry:
+            case UserEntry():
+                yield from (_unwrapped(each["text"]) for each in reversed(entry.content) if each.get("type") == "text")
+            case AssistantEntry():
+                for block in reversed(entry.content):
+                    if include_tools and block.get("type") == "tool_use":
+                        yield f"tool call: {block['name']} {clean(json.dumps(block['input'], ensure_ascii=False))}"
+                if text := clean(transcript.text_of(entry.content)):
+                    yield f"assistant: {text}"
+            case ToolResultEntry() if include_tools:
+                yield f"tool result: {clean(transcript.text_of(entry.content))}"
 
 
 def history(team: TeamFolder, name: str, limit: int | None = None, include_tools: bool = False) -> str:
-    """The last `limit` entries, oldest first, without thinking, stray markup or what looks like a credential."""
-    entries = transcript.own_entries_backwards(team, name)
-    newest_first = (line for entry in entries for line in reversed(list(_lines(entry, include_tools))))
-    kept, room = [], MAX_CHARACTERS
+    """Returns the last `limit` entries, oldest first, without thinking, stray markup or likely credentials."""
+    newest_first = _lines_backwards(team, name, include_tools)
+    kept = []
+    room = MAX_CHARACTERS
     for line in itertools.islice(newest_first, max(1, min(limit or DEFAULT_LIMIT, MAX_LIMIT))):
-        if (room := room - len(line)) < 0:
+        room -= len(line)
+        if room < 0:
             break
         kept.append(line)
     return "\n\n".join(reversed(kept)) or "(nothing yet)"

@@ -28,7 +28,7 @@ def finish(
     wedged: bool = False,
     killed: bool = False,
 ) -> None:
-    """Record how the run ended, unless that is recorded already, and report it."""
+    """Records how the run ended, unless that is recorded already, and reports it."""
     file = runs.run_file(team, name)
     with file.lock():
         run = file.get()
@@ -40,7 +40,7 @@ def finish(
                 result=head_and_tail(result, MAX_RESULT_CHARACTERS),
                 ended_at=time.time(),
                 endings=run.endings + 1,
-                reported=run.reported + (not tell),
+                reported=run.reported if tell else run.reported + 1,
                 wedged=wedged,
                 killed=killed,
             )
@@ -55,21 +55,32 @@ def _says_something(reply: str) -> bool:
 
 
 def _earlier_answers(team: TeamFolder, run: Run) -> list[str]:
-    """A follow-up that waited for the end of a turn starts the next at once, before that answer is reported."""
-    answers, followed_up = list[str](), False
-    for entry in transcript.own_entries_backwards(team, run.name):
-        if entry.get("at", 0) < (run.started_at or 0):
+    """Returns the answers that a follow-up kept from being reported, oldest first.
+
+    A follow-up that waited for the end of a turn starts the next at once, before that turn's answer is reported.
+    """
+    # Imported here to keep msgspec out of the start of `claws run`.
+    from claws_tui.state.transcript_entries import AssistantEntry, UserEntry, own_entries_backwards
+
+    answers: list[str] = []
+    followed_up = False
+    for entry in own_entries_backwards(team, run.name):
+        if entry.at < (run.started_at or 0):
             break
-        followed_up |= entry.get("type") == "user" and not {USER, run.parent}.isdisjoint(entry.get("senders", ()))
-        if entry.get("type") == "assistant":
-            if followed_up and entry.get("stop_reason") == "end_turn":
-                answers.insert(0, transcript.text_of(entry.get("content")))
+        if isinstance(entry, UserEntry) and not {USER, run.parent}.isdisjoint(entry.senders):
+            followed_up = True
+        elif isinstance(entry, AssistantEntry):
+            if followed_up and entry.stop_reason == "end_turn":
+                answers.insert(0, transcript.text_of(entry.content))
             followed_up = False
     return list(filter(_says_something, answers))
 
 
 def report(team: TeamFolder, name: str) -> None:
-    """The recipient is fixed before the send and the message's id is derived, so a repeat after a crash is harmless."""
+    """Sends the run's report if it is due.
+
+    The recipient is fixed before the send and the message's id is derived, so a repeat after a crash is harmless.
+    """
     file = runs.run_file(team, name)
     with file.lock():
         run = file.get()
@@ -89,12 +100,17 @@ def report(team: TeamFolder, name: str) -> None:
 
 
 def _recipient(team: TeamFolder, name: str) -> str:
-    """`name` if it will read its mail, else the next one up."""
+    """Returns `name` if that agent will read its messages, else its nearest ancestor that will."""
     while name != USER:
         run = runs.run_file(team, name).get() if role_of(name) is Role.SUBAGENT else None
         if launching.is_wanted(team, name) and (run is None or run.live):
             break
-        name = run.parent if run else USER if name == LEAD else LEAD
+        if run:
+            name = run.parent
+        elif name == LEAD:
+            name = USER
+        else:
+            name = LEAD
     return name
 
 
@@ -103,6 +119,7 @@ def archived_transcript(team: TeamFolder, run: Run) -> Path:
 
 
 def figures(team: TeamFolder, run: Run) -> str:
+    """Returns a line with the run's time, tokens, cost, key and transcript."""
     goes_at_once = run.delete_when_done and not (run.takes_messages or run.wedged)
     path = archived_transcript(team, run) if goes_at_once else transcript.path_of(team, run.name)
     used = agent_usage_file(team, run.name).get()
@@ -120,12 +137,15 @@ def _text(team: TeamFolder, run: Run) -> str:
 
 
 def progress(team: TeamFolder, name: str) -> str:
-    """How far a run got, from its tool calls. Its earlier words are not replayed as if they were an answer."""
+    """Returns how far a run got, from its tool calls. Its earlier words would be mistaken for an answer."""
+    # Imported here to keep msgspec out of the start of `claws run`.
+    from claws_tui.state.transcript_entries import AssistantEntry, own_entries_backwards
+
     calls = [
         block
-        for entry in transcript.own_entries_backwards(team, name)
-        if entry.get("type") == "assistant"
-        for block in reversed(entry.get("content", ()))
+        for entry in own_entries_backwards(team, name)
+        if isinstance(entry, AssistantEntry)
+        for block in reversed(entry.content)
         if block.get("type") == "tool_use"
     ]
     if not calls:
