@@ -34,6 +34,8 @@ _VAGUE = re.compile(
     r"(unknown|unrecognized|unsupported|unexpected|extra|additional) (request )?(field|param|input|prop|arg|key)"
 )
 
+_Stream = anthropic.AsyncStream[anthropic.types.RawMessageStreamEvent]
+
 
 @dataclass(frozen=True)
 class Request:

@@ -1,0 +1,219 @@
+"""A bug of ours is logged and called a bug, another program's failure is not, and nothing is lost without a trace."""
+
+import asyncio
+import contextlib
+import errno
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import anthropic
+import httpx2
+import pytest
+
+from claws_tui import diagnostics
+from claws_tui.agent import life, tool_calls
+from claws_tui.agent.asking import Asker
+from claws_tui.agent.log import Log
+from claws_tui.agent.outside import child
+from claws_tui.agent.outside.actions import Action
+from claws_tui.agent.outside.mcp_link import McpLink
+from claws_tui.agent.outside.permissions import Permissions
+from claws_tui.agent.outside.team_tools import Caller
+from claws_tui.agent.session import Session
+from claws_tui.agent.switch import Switch
+from claws_tui.config import outside_agents, settings
+from claws_tui.config.mcp_entries import McpServer
+from claws_tui.config.programs import Program
+from claws_tui.errors import ClawsError, CommandFailedError
+from claws_tui.models.client import ModelClient, Request
+from claws_tui.models.faults import Fault, Remedy
+from claws_tui.models.providers import make_client
+from claws_tui.models.reply import Reply
+from claws_tui.shell.hooks import Event
+from claws_tui.state import agents, doorbell
+from claws_tui.state.transcript_entries import AssistantEntry
+from claws_tui.team import budget, hooks, launching
+from claws_tui.team.settings import settings_for
+from claws_tui.tools import catalog, gate
+from claws_tui.tools.tool import Call
+from tests.harness import PATIENCE
+from tests.outside.folders import put
+
+BUG = "This is a bug in claws (KeyError: 'slip')"
+REQUEST = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
+GLOB = next(tool for tool in catalog.BUILT_IN if tool.name == "Glob")
+
+
+@pytest.fixture
+def alice(team):
+    return Session(team, "alice", Log(team.log("alice")))
+
+
+def raising(error):
+    def fail(*arguments, **options):
+        raise error
+
+    return fail
+
+
+def logged():
+    return "".join(path.read_text() for path in diagnostics.log_folder().glob("*"))
+
+
+def pane(session):
+    return session.team.log(session.name).read_text()
+
+
+def run_call(session, tool):
+    """Returns what the model is told."""
+    call = {"type": "tool_use", "id": "1", "name": tool.name, "input": {"pattern": "*.md"}}
+    session.conversation.record(AssistantEntry([call]))
+    asyncio.run(tool_calls.run_open_calls(session, {tool.name: tool}))
+    return session.conversation.turn.last_result
+
+
+def test_a_bug_in_a_tool_is_logged_and_shown_as_a_bug(alice):
+    told = run_call(alice, replace(GLOB, run=raising(KeyError("slip"))))
+    assert BUG in told and "was not refused" in told
+    assert BUG in pane(alice) and "Traceback" in logged()
+
+
+def test_a_failed_command_is_no_bug_and_its_output_is_not_shown_twice(alice):
+    told = run_call(alice, replace(GLOB, run=raising(CommandFailedError("The check failed.", "OUTPUT"))))
+    assert told == "The check failed.\n\nOUTPUT"
+    assert "The check failed." in pane(alice) and "OUTPUT" not in pane(alice) and not logged()
+
+
+def test_a_bug_in_the_mcp_server_is_shown_as_a_bug(team, monkeypatch):
+    monkeypatch.setattr(Caller, "tools", raising(KeyError("slip")))
+    result = Caller(team, "user").call("TeamStatus", {}, None)
+    assert result.is_error and BUG in result.text and "Traceback" in logged()
+
+
+def test_a_bug_in_checking_an_external_agents_call_denies_it_as_a_bug(alice, monkeypatch):
+    monkeypatch.setattr(gate, "judge", raising(KeyError("slip")))
+    permissions = Permissions(alice)
+    assert asyncio.run(permissions.decide(Action(kind="edit", locations=["cart.py"]))) is False
+    (denial,), _ = permissions.take_refusals()
+    assert denial.is_bug and BUG in pane(alice) and logged().count("Unexpected exception") == 1
+
+
+def test_hooks_that_cannot_start_leave_a_trace_and_the_result(alice, monkeypatch):
+    fire = hooks.fire
+
+    def fail_afterwards(team, actor, event, *rest):
+        if event is Event.POST_TOOL_USE:
+            raise OSError(errno.EMFILE, "Too many open files")
+        return fire(team, actor, event, *rest)
+
+    monkeypatch.setattr(hooks, "fire", fail_afterwards)
+    assert run_call(alice, GLOB) == "README.md"
+    assert "hooks could not run: Too many open files" in pane(alice) and "PostToolUse" in logged()
+
+
+async def ask(session):
+    client = ModelClient(session.team, make_client("anthropic", session.name))
+    try:
+        return (await Asker(session, client).ask(lambda: REQUEST))[0]
+    finally:
+        await client.close()
+
+
+@pytest.mark.parametrize("error", [KeyError("slip"), ValueError("slip")])
+def test_a_bug_in_our_stream_handling_is_not_retried(alice, model, monkeypatch, error):
+    monkeypatch.setattr(Reply, "_extend_block", raising(error))
+    with pytest.raises(type(error)):
+        asyncio.run(ask(alice))
+    assert len(model.requests) == 1
+
+
+def test_a_charge_that_is_lost_leaves_a_trace_and_the_reply(alice, model, monkeypatch):
+    monkeypatch.setattr(budget, "charge", raising(OSError(errno.ENOSPC, "No space left on device")))
+    assert asyncio.run(ask(alice)).stop_reason == "end_turn"
+    assert "the budget may miss" in pane(alice) and "Could not charge" in logged()
+
+
+def fault_from(team, handler):
+    async def stream():
+        http = httpx2.AsyncClient(transport=httpx2.MockTransport(handler))
+        async with anthropic.AsyncAnthropic(api_key="dummy", http_client=http, max_retries=0) as sdk:
+            await ModelClient(team, sdk).stream(REQUEST, Reply(), lambda event: None)
+
+    with pytest.raises(Fault) as raised:
+        asyncio.run(stream())
+    return raised.value
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '{"type": "content_block_de',
+        "[1]",
+        json.dumps({"type": "content_block_start", "index": 0}),
+        json.dumps({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use"}}),
+        json.dumps({"type": "content_block_delta", "index": 7, "delta": {"type": "text_delta", "text": "a"}}),
+        json.dumps({"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta"}}),
+        json.dumps({"type": "content_block_delta", "index": 0, "delta": "text"}),
+    ],
+)
+def test_a_malformed_stream_is_waited_out(team, data):
+    body = f"event: content_block_delta\ndata: {data}\n\n"
+    fault = fault_from(team, lambda _: httpx2.Response(200, headers={"content-type": "text/event-stream"}, text=body))
+    assert (fault.remedy, str(fault)) == (Remedy.WAIT, "the API's reply was garbled")
+
+
+def test_an_sdk_that_cannot_send_is_neither_our_bug_nor_a_garbled_reply(team, monkeypatch):
+    monkeypatch.setattr(anthropic.resources.AsyncMessages, "create", raising(ValueError("no credentials")))
+    fault = fault_from(team, lambda _: httpx2.Response(404))
+    assert (fault.remedy, str(fault)) == (Remedy.NONE, "ValueError: no credentials")
+
+
+def test_an_mcp_servers_error_is_not_our_bug(alice, monkeypatch):
+    server = str(Path(__file__).parents[1] / "outside/notes_server.py")
+
+    async def call():
+        link = McpLink(alice, McpServer("notes", "stdio", Program(sys.executable, (server,))), alice.log.problem)
+        await link.start()
+        monkeypatch.setattr("mcp.Client.call_tool", raising(RuntimeError("bad structured content")))
+        tool = link.tools[0]
+        try:
+            await asyncio.to_thread(tool.run, Call(alice.team, "alice", "1"), tool.input_type.parse({}))
+        finally:
+            await link.close()
+
+    with pytest.raises(ClawsError, match="The MCP server notes failed: RuntimeError: bad structured content"):
+        asyncio.run(call())
+
+
+def test_an_external_agent_that_cannot_start_is_not_our_bug(team):
+    put(settings.user_file(), {"externalAgents": {"toy": {"command": "true", "env": {"A=B": "c"}}}})
+    with pytest.raises(ClawsError, match="could not start: ValueError"):
+        asyncio.run(child.start(team, "alice", outside_agents.find(settings_for(team), "agent/toy")))
+    assert not logged()
+
+
+def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model, monkeypatch):
+    beats = []
+
+    def beat():
+        beats.append(1)
+        raise KeyError("slip")
+
+    async def live():
+        with contextlib.closing(doorbell.Doorbell(doorbell.agent_bell(alice.team, "alice"))) as bell:
+            agent = life.Life(alice, Switch(alice), bell)
+            running = asyncio.create_task(agent.run())
+            async with asyncio.timeout(PATIENCE):
+                while len(beats) < 3:
+                    await asyncio.sleep(0.01)
+            agent.leave()
+            await running
+
+    monkeypatch.setattr(life, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(alice.presence, "beat", beat)
+    launching.want_running(alice.team, "alice")
+    agents.life_lock(alice.team, "alice").touch()
+    asyncio.run(live())
+    assert pane(alice).count(BUG) == 1 and "Traceback" in logged()
