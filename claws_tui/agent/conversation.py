@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import is_disk_full
-from claws_tui.state import files, transcript, transcript_entries
+from claws_tui.state import files, locations, transcript, transcript_entries
 from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import TurnEnd
@@ -84,7 +84,7 @@ def estimate_tokens(content: object) -> int:
 
 class Conversation:
     def __init__(self, team: TeamFolder, name: str, on_full_disk: Callable[[], None] = lambda: None) -> None:
-        self._path = team.agent(name) / "transcript.jsonl"
+        self._path = locations.live_transcript(team, name)
         self._on_full_disk = on_full_disk
         self._lock = threading.Lock()
         # The fixed prefix of requests. None when the next request must start a new one.
