@@ -9,26 +9,33 @@ _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-
 
 
 def plain(text: str) -> str:
-    """`text` with nothing left that a terminal would obey. Newlines and tabs stay."""
+    """Returns `text` with nothing left that a terminal would obey. Newlines and tabs stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
 def spelt(text: str, keep: str = "") -> str:
-    """For text that the user must judge: what a terminal would obey or hide is spelt out, unless it is in `keep`."""
+    """Returns `text` with each character that a terminal would obey or hide written as an escape, unless in `keep`.
+
+    This is for text that the user must judge, such as a command that waits for approval.
+    """
 
     def spell(found: re.Match[str]) -> str:
+        if found[0] in keep:
+            return found[0]
         # Bytes that are not UTF-8 arrive as lone surrogates.
-        return found[0] if found[0] in keep else ascii(found[0])[1:-1].replace("\\udc", "\\x")
+        return ascii(found[0])[1:-1].replace("\\udc", "\\x")
 
     return _UNSEEN.sub(spell, text)
 
 
 def one_line(text: str, limit: int = 100) -> str:
+    """Returns `text` as one safe line of at most `limit` characters."""
     line = " ".join(plain(text[: limit * 20]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def head_and_tail(text: str, limit: int) -> str:
+    """Returns `text` with its middle left out if it is longer than `limit`."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -36,10 +43,12 @@ def head_and_tail(text: str, limit: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Returns "1 task" or "2 tasks"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def listing(items: Iterable[str], limit: int = 20) -> str:
+    """Returns the first `limit` items with commas between them, and how many more there are."""
     names = list(items)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
@@ -51,7 +60,7 @@ def format_task_ids(task_ids: Iterable[str]) -> str:
 
 
 def table(rows: Iterable[Sequence[str]]) -> list[str]:
-    """Lines whose columns line up. A column with nothing in it is left out."""
+    """Returns a line for each row, with the columns lined up. A column with nothing in it is left out."""
     columns = [column for column in zip(*rows, strict=True) if any(column)]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
@@ -64,12 +73,14 @@ def money(dollars: float | None) -> str:
 
 
 def tokens(number: int) -> str:
+    """Returns a number of tokens as "950", "1.2k" or "3.4M"."""
     if number >= 999_950:
         return f"{number / 1e6:.1f}M"
     return f"{number / 1000:.1f}k" if number >= 1000 else str(number)
 
 
 def duration(seconds: float) -> str:
+    """Returns a length of time as "45s", "2m05s" or "1h30m"."""
     whole = max(0, int(seconds))
     if whole < 60:
         return f"{whole}s"

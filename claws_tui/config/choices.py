@@ -48,6 +48,7 @@ THINKING_LEVELS = {"off": "off", "minimal": "low", **EFFORTS}
 
 
 def choose(what: str, word: str, options: Mapping[str, T]) -> T:
+    """Returns the option that `word` names, however it is spelt. `what` names the choice in the refusal."""
     for option, meaning in options.items():
         if fold(option) == fold(word):
             return meaning

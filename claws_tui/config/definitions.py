@@ -19,8 +19,9 @@ _KEYS = (
     "name", "description", "model", "tools", "disallowedTools", "maxTurns", "color", "isolation", "permissionMode",
     "skills", "mcpServers", "subagents", "apiKeyEnv",
 )  # fmt: skip
-# Claude Code has two more modes. Neither lets anything through unasked.
+# Claude Code has two more modes. Neither lets anything through without approval.
 _MODES = MODES | {"dontAsk": Mode.ASK, "delegate": Mode.ASK}
+_EVERY_TOOL = ("*", "all", "alltools", "inherit")
 _NAME = re.compile(r"""^name[ \t]*+:[ \t]*+["']?(\w[\w -]*(?<! ))""", re.MULTILINE | re.IGNORECASE)
 
 
@@ -42,22 +43,24 @@ class Definition:
     thinking: str | None = None
     run_timeout_seconds: float | None = None
     path: Path | None = None
-    # Skills whose whole text it starts with.
+    # The skills whose whole text the agent starts with.
     skills: tuple[str, ...] = ()
-    # The configured MCP servers that it keeps to, if it names any, and those that it describes itself.
+    # The configured MCP servers that the agent is limited to, if any are named, and those that this file describes.
     mcp_servers: tuple[str, ...] | None = None
     own_servers: tuple[McpServer, ...] = ()
 
 
 def _paths(workspace: Path) -> Iterator[Path]:
-    for base in (folders := files.shared_folders(workspace)):
+    folders = files.shared_folders(workspace)
+    for base in folders:
         # `**` passes over a folder that is a link. In a project it must, as the search for what needs trust does.
         below = ("", "*/**/") if base in folders[:2] else ("**/",)
         yield from sorted(path for each in below for path in (base / "agents").glob(f"{each}*.[Mm][Dd]"))
 
 
 def _name_in(path: Path) -> str:
-    """Whose a file with a mistake is. That agent must not start without the limits that the file sets."""
+    """Returns the name of the agent whose file has a mistake, so that it does not start without the file's limits."""
+    # The caller reports the error. A file that cannot be read goes by its own name.
     with contextlib.suppress(ClawsError):
         if found := _NAME.search(files.read_text(path).lstrip().partition("\n---")[0]):
             return found[1]
@@ -65,7 +68,7 @@ def _name_in(path: Path) -> str:
 
 
 def load_definitions(workspace: Path) -> tuple[dict[str, Definition], dict[str, str]]:
-    """The definitions by name, later folders winning, and by name too, why any file could not be read."""
+    """Returns the definitions by name, later folders winning, and the error of each unreadable one by name."""
     found: dict[str, Definition] = {}
     problems: dict[str, str] = {}
     for path in _paths(workspace):
@@ -81,7 +84,7 @@ def load_definitions(workspace: Path) -> tuple[dict[str, Definition], dict[str, 
 
 
 def find_definition(workspace: Path, name: str) -> Definition:
-    """The definition of that name, or an empty one. Only a fault in this agent's own file is an error."""
+    """Returns the definition of that name, or an empty one. Only a mistake in this agent's own file is an error."""
     found, problems = load_definitions(workspace)
     for broken, problem in problems.items():
         if broken == name or (fold(broken) == fold(name) and name not in found):
@@ -91,27 +94,34 @@ def find_definition(workspace: Path, name: str) -> Definition:
 
 
 def _tools(fields: Fields) -> tuple[str, ...] | None:
+    """Returns the tools that the agent is limited to, or None if it may use all."""
     tools = fields.tools("tools")
-    return None if tools and {"*", "all", "alltools", "inherit"} & set(map(fold, tools)) else tools
+    if tools and any(fold(tool) in _EVERY_TOOL for tool in tools):
+        return None
+    return tools
 
 
 def _model(fields: Fields) -> str | None:
-    """Claude Code's words for a model: `sonnet[1m]` asks for a long context, and `opusplan` plans with Opus."""
+    """Returns the model, taking Claude Code's words too: `sonnet[1m]` (a long context), `opusplan` and `default`."""
     model = model_at(fields, "model") or ""
     plain = re.sub(r"\[1m\]$", "", model, flags=re.IGNORECASE)
     return {"default": INHERIT, "opusplan": "opus"}.get(plain.lower(), tidy_model(plain)) or None
 
 
 def _servers(fields: Fields) -> tuple[tuple[str, ...] | None, tuple[McpServer, ...]]:
-    """Each entry is the name of a configured server, or a name with the server's description under it."""
+    """Returns the names of the configured servers that the agent is limited to, and the servers described inline."""
     written = fields.raw("mcpServers")
     if written is None or isinstance(written, str):
         return fields.words("mcpServers"), ()
     entries = [written] if isinstance(written, Mapping) else written
     names = tuple(entry for entry in entries if isinstance(entry, str))
     inline = [Fields(entry, fields.source, "each MCP server") for entry in entries if not isinstance(entry, str)]
-    own = (read_server(name, entry.section(name)) for entry in inline for name in entry.data)
-    return names or (None if inline else ()), tuple(filter(None, own))
+    described = (read_server(name, entry.section(name)) for entry in inline for name in entry.data)
+    own = tuple(server for server in described if server)
+    if inline and not names:
+        # Describing servers without naming any leaves all the configured ones in use.
+        return None, own
+    return names, own
 
 
 @functools.lru_cache(maxsize=512)

@@ -17,26 +17,35 @@ _TOOLS = re.compile(rf"(?:{_TOOL.pattern}[\s,]*+)++")
 
 
 def fold(word: str) -> str:
-    """The form in which `maxTokens`, `max_tokens` and `MAX-TOKENS` are one key."""
+    """Returns the form in which `maxTokens`, `max_tokens` and `MAX-TOKENS` are one key."""
     return re.sub(r"[\s_-]", "", word).lower()
 
 
 @dataclass(frozen=True)
 class Source:
+    """Where some fields came from, for error messages: a name such as the file's path, and its text."""
+
     name: str
     text: str = ""
 
     def place_of(self, key: str, value: object = None) -> str:
-        """The parsers keep no positions. The value tells apart the entries of a list, which all have the same keys."""
+        """Returns the file and line of `key`, found by searching the text, since the parsers keep no positions.
+
+        `value` tells apart the entries of a list, which all have the same keys.
+        """
         start = rf"(?<!\w){re.escape(key)}[\"']?\s*+[:=]"
-        scalar = value is not None and not isinstance(value, list | Mapping)
-        ending = rf"\s*+[\"']?(?i:{re.escape(str(value)[:200])})(?![\w-])" if scalar else ""
+        ending = ""
+        if value is not None and not isinstance(value, list | Mapping):
+            ending = rf"\s*+[\"']?(?i:{re.escape(str(value)[:200])})(?![\w-])"
         found = re.search(start + ending, self.text) or re.search(start, self.text)
-        return f"{self.name}, line {self.text.count(chr(10), 0, found.start()) + 1}" if found else self.name
+        if not found:
+            return self.name
+        line = self.text.count("\n", 0, found.start()) + 1
+        return f"{self.name}, line {line}"
 
 
 class Fields:
-    """Each reader returns None for a key that is absent or null, and refuses a value of the wrong kind."""
+    """A mapping with typed readers. Each returns None for an absent or null key, and refuses a wrong type."""
 
     def __init__(self, data: object, source: Source, what: str = "the file") -> None:
         if not isinstance(data, Mapping):
@@ -48,24 +57,30 @@ class Fields:
             self._spellings.setdefault(fold(key), []).append(key)
 
     def place_of(self, key: str) -> str:
-        """A key that is missing is placed at the start of the entry that lacks it."""
-        written = self._spellings.get(fold(key), list(self.data)[:1])[-1:]
-        return self.source.place_of(written[0], self.data[written[0]]) if written else self.source.name
+        """Returns the file and line of `key`. A missing key is placed at the start of the entry that lacks it."""
+        if not self.data:
+            return self.source.name
+        spellings = self._spellings.get(fold(key))
+        written = spellings[-1] if spellings else next(iter(self.data))
+        return self.source.place_of(written, self.data[written])
 
     def error(self, key: str, problem: str) -> ClawsError:
         written = self._spellings.get(fold(key), [key])[-1]
         return ClawsError(f"{self.place_of(key)}: '{one_line(written)}' {problem}.")
 
     def near_misses(self, keys: Iterable[str]) -> list[tuple[str, str]]:
-        """Each key that is none of `keys` but nearly one of them, with that one."""
+        """Returns each written key that is none of `keys` but nearly one of them, with that one."""
         known = {fold(key): key for key in keys}
-        if not (unknown := [key for key in self.data if fold(key) not in known and "." not in key and len(key) < 40]):
+        unknown = [key for key in self.data if fold(key) not in known and "." not in key and len(key) < 40]
+        if not unknown:
             return []
+        # Imported here to keep it out of `claws status` for a file with no unknown key.
         import difflib
 
         return [(key, known[near]) for key in unknown for near in difflib.get_close_matches(fold(key), known, 1, 0.85)]
 
     def raw(self, key: str) -> Any:
+        """Returns the value of `key` in any spelling, unconverted. Refuses two spellings with different values."""
         spellings = self._spellings.get(fold(key))
         if not spellings:
             return None
@@ -74,16 +89,23 @@ class Fields:
             raise self.error(key, f"is also given as '{spellings[0]}', with another value; keep one")
         return None if value in ("", "null", "~") else value
 
-    def _wrong(self, key: str, expected: str) -> ClawsError:
+    def _wrong_type(self, key: str, expected: str) -> ClawsError:
         value = self.raw(key)
-        got = "a list" if isinstance(value, list) else "an object" if isinstance(value, Mapping) else f"'{value}'"
+        if isinstance(value, list):
+            got = "a list"
+        elif isinstance(value, Mapping):
+            got = "an object"
+        else:
+            got = f"'{value}'"
         return self.error(key, f"must be {expected}, not {one_line(got, 40)}")
 
     def text(self, key: str) -> str | None:
         value = self.raw(key)
         if isinstance(value, bool | list | Mapping):
-            raise self._wrong(key, "text")
-        return None if value is None else str(value).strip() or None
+            raise self._wrong_type(key, "text")
+        if value is None:
+            return None
+        return str(value).strip() or None
 
     def required_text(self, key: str) -> str:
         if (value := self.text(key)) is None:
@@ -102,13 +124,13 @@ class Fields:
             number = math.nan
         if not (math.isfinite(number) and least <= number <= most):
             bounds = f"from {least:g} to {most:g}" if most < math.inf else f"of {least:g} or more"
-            raise self._wrong(key, f"{kind} {bounds}")
+            raise self._wrong_type(key, f"{kind} {bounds}")
         return number
 
     def integer(self, key: str, least: float = 0, most: float = math.inf) -> int | None:
         number = self.number(key, least, most, "a whole number")
         if number is not None and not number.is_integer():
-            raise self._wrong(key, "a whole number")
+            raise self._wrong_type(key, "a whole number")
         return None if number is None else int(number)
 
     def choice(self, key: str, options: Mapping[str, T], expected: str = "") -> T | None:
@@ -118,32 +140,38 @@ class Fields:
             for word, meaning in options.items():
                 if fold(word) == fold(str(value)):
                     return meaning
-        raise self._wrong(key, expected or f"one of {', '.join(options)}")
+        raise self._wrong_type(key, expected or f"one of {', '.join(options)}")
 
     def words(self, key: str) -> tuple[str, ...] | None:
-        """A list of texts, or one text with commas between them. Commas inside parentheses do not part."""
+        """Reads a list of texts, or one text with commas between them. Commas inside parentheses do not split."""
         if (value := self.raw(key)) is None:
             return None
         if isinstance(value, str):
             value = re.findall(r"(?:\([^()]*\)|[^,])+", value)
         if not isinstance(value, list) or any(isinstance(item, list | Mapping) for item in value):
-            raise self._wrong(key, "a list of texts")
-        return tuple(word for item in value if (word := plain(str(item)).strip()))
+            raise self._wrong_type(key, "a list of texts")
+        words = (plain(str(item)).strip() for item in value)
+        return tuple(word for word in words if word)
 
     def tools(self, key: str) -> tuple[str, ...] | None:
-        """A list of tools. As in Claude Code, spaces part them too."""
+        """Reads a list of tools. As in Claude Code, spaces separate them too."""
         if (words := self.words(key)) is None:
             return None
-        return tuple(tool for word in words for tool in (_TOOL.findall(word) if _TOOLS.fullmatch(word) else [word]))
+        tools: list[str] = []
+        for word in words:
+            tools += _TOOL.findall(word) if _TOOLS.fullmatch(word) else [word]
+        return tuple(tools)
 
     def section(self, key: str) -> "Fields":
+        """Reads a nested object. An absent one is read as empty."""
         value = self.raw(key)
         if value is not None and not isinstance(value, Mapping):
-            raise self._wrong(key, "an object")
+            raise self._wrong_type(key, "an object")
         return Fields(value or {}, self.source)
 
     def sections(self, key: str) -> "list[Fields]":
+        """Reads a list of objects. An absent one is read as empty."""
         value = self.raw(key)
         if value is not None and not isinstance(value, list):
-            raise self._wrong(key, "a list")
+            raise self._wrong_type(key, "a list")
         return [Fields(item, self.source, f"each entry of '{key}'") for item in value or []]

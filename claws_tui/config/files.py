@@ -31,7 +31,7 @@ def project_mcp_file(workspace: Path) -> Path:
 
 
 def shared_folders(workspace: Path) -> list[Path]:
-    """Where definitions and skills are kept: the two of the user, then the two of the project. Later wins."""
+    """Returns where definitions and skills are kept: the user's two folders, then the project's two. Later wins."""
     return [Path.home() / ".claude", user_folder(), workspace / ".claude", workspace / ".thclaws"]
 
 
@@ -62,7 +62,7 @@ def _encoding(data: bytes) -> str:
 
 
 def strip_json_comments(text: str) -> str:
-    """Blank out comments and trailing commas. Every other character keeps its line and column."""
+    """Returns `text` with comments and trailing commas blanked. Every other character keeps its line and column."""
 
     def blank(match: re.Match[str]) -> str:
         return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
@@ -77,8 +77,11 @@ def _refuse_fence(text: str, path: Path) -> None:
 
 
 def parse_json(text: str, path: Path) -> Any:
+    """Parses JSON that may have comments and trailing commas. Refuses a key that is given two values."""
     _refuse_fence(text, path)
     text = strip_json_comments(text)
+    if not text.strip():
+        return {}
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         data: dict[str, Any] = {}
@@ -91,7 +94,7 @@ def parse_json(text: str, path: Path) -> Any:
         return data
 
     try:
-        return _check_depth(json.loads(text, object_pairs_hook=without_repeats), path) if text.strip() else {}
+        return _check_depth(json.loads(text, object_pairs_hook=without_repeats), path)
     except json.JSONDecodeError as error:
         found = repr(text[error.pos]) if error.pos < len(text) else "the end of the file"
         cause = f"{error.msg.removesuffix(' at').removesuffix(' starting')}; found {found}"
@@ -103,6 +106,7 @@ def parse_json(text: str, path: Path) -> Any:
 
 
 def parse_toml(text: str, path: Path) -> Any:
+    # Imported here to keep it out of `claws status`.
     import tomllib
 
     _refuse_fence(text, path)
@@ -115,16 +119,21 @@ def parse_toml(text: str, path: Path) -> Any:
 
 
 def parse_yaml(text: str, path: Path) -> Any:
-    """Every scalar comes back as text, so `no` or `1.10` means what the key's reader takes it to mean."""
+    """Parses YAML with every scalar as text, so `no` or `1.10` means what the key's reader takes it to mean."""
     import yaml
 
     _refuse_fence(text, path)
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        depth = aliases = 0
+        depth = 0
+        aliases = 0
         for event in yaml.parse(text, loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            elif isinstance(event, yaml.AliasEvent):
+                aliases += 1
             if depth > MAX_DEPTH:
                 raise _too_deep(path)
             if aliases > MAX_YAML_ALIASES:
@@ -140,12 +149,17 @@ def parse_yaml(text: str, path: Path) -> Any:
 
 
 def _check_yaml_keys(node: Any, path: Path, visited: set[int]) -> None:
+    """Refuses a key that is given twice in a mapping, of which PyYAML would silently keep the last."""
     if node is None or node.id == "scalar" or id(node) in visited:
         return
     visited.add(id(node))
+    if node.id != "mapping":
+        for item in node.value:
+            _check_yaml_keys(item, path, visited)
+        return
     keys = set()
-    for key, value in node.value if node.id == "mapping" else ((None, item) for item in node.value):
-        if key is not None and key.id == "scalar":
+    for key, value in node.value:
+        if key.id == "scalar":
             if key.value in keys:
                 raise _repeated(path, key.start_mark.line + 1, key.value)
             keys.add(key.value)
@@ -157,11 +171,13 @@ def _repeated(path: Path, line: int, key: str) -> MalformedError:
 
 
 def _check_depth(value: Any, path: Path, depth: int = 0) -> Any:
+    """Returns `value`, unless it is nested too deeply."""
     if depth > MAX_DEPTH:
         raise _too_deep(path)
     if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            _check_depth(child, path, depth + 1)
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
+            _check_depth(item, path, depth + 1)
     return value
 
 

@@ -16,20 +16,23 @@ _PROSE = "description"
 
 
 def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
-    """The front matter and the body. `keys` are those that the caller reads; a fault in any other is let pass."""
+    """Returns the front matter and the body. `keys` are what the caller reads; a mistake in another is ignored."""
     text = files.read_text(path)
     source = Source(str(path), text)
-    if not (opening := _OPENING.match(text)):
+    opening = _OPENING.match(text)
+    if not opening:
         return Fields({}, source), text.strip()
     # Blank lines stand in for what comes before, so that a message gives the file's own line number.
     above = "\n" * opening[0].count("\n")
-    if not (closing := _CLOSING.search(text, opening.end())):
+    closing = _CLOSING.search(text, opening.end())
+    if not closing:
         raise ClawsError(f"{path}, line {len(above) + 1}: the front matter is never closed. End it with a line of ---.")
     header = above + text[opening.end() : closing.start()]
     try:
         data = files.parse_yaml(header, path)
     except files.MalformedError:
-        if not (data := _key_by_key(header, path, set(map(fold, keys)))):
+        data = _key_by_key(header, path, set(map(fold, keys)))
+        if not data:
             raise
     if isinstance(data, dict) and any(fold(key) == _PROSE and not isinstance(data[key], str) for key in data):
         # Prose such as `[beta]`, or an indented `Use when: ...`, happens to be YAML for something else.
@@ -38,7 +41,10 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
 
 
 def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
-    """Claude Code takes a description that is not valid YAML, such as one with a colon or with examples below it."""
+    """Parses each of `keys` on its own, taking the description as plain text where it is not valid YAML.
+
+    Claude Code accepts such a description: one with a colon, or with examples below it.
+    """
     starts: list[re.Match[str]] = []
     for found in _KEY.finditer(header):
         in_prose = starts and fold(starts[-1][1]) == _PROSE
@@ -46,10 +52,13 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
         if not in_example:
             starts.append(found)
     data: dict[str, Any] = {}
-    for start, end in zip(starts, [*(each.start() for each in starts[1:]), len(header)], strict=False):
-        if fold(key := start[1]) not in keys:
+    ends = [*(each.start() for each in starts[1:]), len(header)]
+    for start, end in zip(starts, ends, strict=False):
+        key = start[1]
+        if fold(key) not in keys:
             continue
-        above, written = "\n" * header.count("\n", 0, start.start()), header[start.end() : end].strip()
+        above = "\n" * header.count("\n", 0, start.start())
+        written = header[start.end() : end].strip()
         if key in data:
             raise ClawsError(f"{path}, line {len(above) + 1}: '{key}' is given twice. Keep one.")
         try:
@@ -57,6 +66,7 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
             is_misread = len(entry) != 1 or (fold(key) == _PROSE and not isinstance(entry[key], str))
             data[key] = written if is_misread else entry[key]
         except files.MalformedError:
+            # `tools: *` is not valid YAML either, since `*` starts an alias.
             if fold(key) != _PROSE and written != "*":
                 raise
             data[key] = written

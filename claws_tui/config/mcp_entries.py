@@ -22,7 +22,7 @@ class McpServer:
     cwd: str | None = None
 
     def __str__(self) -> str:
-        """All that decides what is run or reached, as it was written."""
+        """Returns all that decides what is run or reached, as it was written. This is the text that the user trusts."""
         if self.program is None:
             return " ".join([self.url, *(f"({name}: {value})" for name, value in self.headers.items())])
         variables = (f"{name}={shlex.quote(value)}" for name, value in self.program.env.items())
@@ -31,7 +31,7 @@ class McpServer:
 
 
 def read_server(name: str, fields: Fields) -> McpServer | None:
-    """None for one that is switched off."""
+    """Returns the server that `fields` describe, or None if it is switched off."""
     if fields.flag("disabled") or fields.flag("enabled") is False:
         return None
     transport = fields.choice("type", _TRANSPORTS) or ("http" if fields.text("url") else "stdio")

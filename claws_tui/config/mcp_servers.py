@@ -16,7 +16,7 @@ def user_file() -> Path:
 
 
 def read_servers(path: Path) -> tuple[Servers, list[str]]:
-    """The servers in a file, and what is wrong with it. A mistake in one entry costs only that server."""
+    """Returns the servers in a file, and what is wrong with it. A mistake in one entry costs only that server."""
     found: Servers = {}
     problems = []
     if not path.exists():
@@ -39,27 +39,31 @@ def read_servers(path: Path) -> tuple[Servers, list[str]]:
     return found, problems
 
 
-def _is_the_projects(definition: Definition, workspace: Path) -> bool:
+def _is_in_project(definition: Definition, workspace: Path) -> bool:
     path = definition.path
     return path is not None and any(map(path.is_relative_to, files.shared_folders(workspace)[2:]))
 
 
 def project_servers(workspace: Path) -> Servers:
-    """Every server that the repository itself names, and that must therefore be trusted before it is started."""
+    """Returns every server that the repository itself names, each of which must be trusted before it is started."""
     servers = read_servers(files.project_mcp_file(workspace))[0]
     for definition in load_definitions(workspace)[0].values():
-        if _is_the_projects(definition, workspace):
+        if _is_in_project(definition, workspace):
             servers |= {f"{server.name} (of {definition.name})": server for server in definition.own_servers}
     return servers
 
 
 def servers_for(workspace: Path, definition: Definition) -> tuple[Servers, Servers, list[str]]:
-    """An agent's servers: those of the user, those of the project, and what is wrong with the files."""
-    (users, problems), (projects, more) = read_servers(user_file()), read_servers(files.project_mcp_file(workspace))
-    if (named := definition.mcp_servers) is not None:
+    """Returns an agent's servers from the user's files, those from the project's, and what is wrong with the files."""
+    users, problems = read_servers(user_file())
+    projects, project_problems = read_servers(files.project_mcp_file(workspace))
+    problems += project_problems
+    named = definition.mcp_servers
+    if named is not None:
         missing = [name for name in named if name not in users | projects]
-        more += [f"{definition.path} names the MCP server {name}, which is not set up." for name in missing]
-        users, projects = ({name: each[name] for name in named if name in each} for each in (users, projects))
-    own = projects if _is_the_projects(definition, workspace) else users
+        problems += [f"{definition.path} names the MCP server {name}, which is not set up." for name in missing]
+        users = {name: users[name] for name in named if name in users}
+        projects = {name: projects[name] for name in named if name in projects}
+    own = projects if _is_in_project(definition, workspace) else users
     own.update({server.name: server for server in definition.own_servers})
-    return users, projects, problems + more
+    return users, projects, problems

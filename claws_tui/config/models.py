@@ -39,11 +39,12 @@ class Price:
 
 
 def is_outside(model: str | None) -> bool:
+    """Returns whether `model` names an external agent."""
     return (model or "").startswith(OUTSIDE_PREFIX)
 
 
 def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
-    """Whether the SDK has something to sign in with, judged without importing it."""
+    """Returns whether the SDK has something to sign in with, judged without importing it."""
     if provider != "anthropic" or is_outside(model):
         return True
     profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic") / "configs"
@@ -51,18 +52,22 @@ def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
 
 
 def tidy_model(name: str) -> str:
-    """Names that we know have one letter case. Another server's names are left as they were written."""
+    """Returns `name` in lower case if it is a name that we know. Another server's names are left as written."""
     name = name.strip()
     is_ours = name.lower() in (*FAMILIES, INHERIT) or name.lower().startswith(("claude-", OUTSIDE_PREFIX))
     return name.lower() if is_ours else name
 
 
 def model_at(fields: Fields, key: str) -> str | None:
+    """Reads a model's name from `fields`."""
     return tidy_model(fields.text(key) or "") or None
 
 
 def check_model(name: str, provider: str = "anthropic") -> str:
-    """Refuse a name that cannot be a model's. Whether the provider has that model shows at the first request."""
+    """Returns `name` tidied, or refuses one that cannot be a model's.
+
+    Whether the provider has that model shows at the first request.
+    """
     name = tidy_model(name)
     if name in (*FAMILIES, INHERIT):
         return name
@@ -70,6 +75,7 @@ def check_model(name: str, provider: str = "anthropic") -> str:
         raise ClawsError(f"'{one_line(name, 60)}' is not a model name. Use sonnet, opus, haiku or a full model id.")
     if name.startswith(("claude-", OUTSIDE_PREFIX)):
         return name
+    # Imported here to keep it out of `claws status`.
     import difflib
 
     if near := difflib.get_close_matches(name.lower(), FAMILIES, 1, 0.75):
@@ -84,7 +90,7 @@ def check_model(name: str, provider: str = "anthropic") -> str:
 
 @functools.cache
 def resolve_alias(name: str) -> str:
-    """A family's name stands for its newest model with a known price."""
+    """Returns the newest model with a known price for a family's name, and any other name unchanged."""
     if name not in FAMILIES:
         return name
     from genai_prices.data_snapshot import get_snapshot
@@ -94,7 +100,8 @@ def resolve_alias(name: str) -> str:
     return max(filter(None, matches), key=lambda match: (int(match[1]), int(match[2] or 0)))[0]
 
 
-def _listed(model: str, fresh: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0) -> Any:
+def _listed_price(model: str, fresh: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0) -> Any:
+    """Returns genai-prices' calculation for this usage, or None if it does not list the model."""
     from genai_prices import Usage, calc_price
 
     usage = Usage(
@@ -103,7 +110,8 @@ def _listed(model: str, fresh: int = 0, output: int = 0, cache_read: int = 0, ca
         cache_read_tokens=cache_read,
         cache_write_tokens=cache_write,
     )
-    for provider in ("aws",) if "anthropic." in model else ("anthropic", "google"):
+    providers = ("aws",) if "anthropic." in model else ("anthropic", "google")
+    for provider in providers:
         try:
             return calc_price(usage, model, provider_id=provider)
         except LookupError:
@@ -114,15 +122,17 @@ def _listed(model: str, fresh: int = 0, output: int = 0, cache_read: int = 0, ca
 def cost_of(
     model: str, prices: Mapping[str, Price], fresh: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0
 ) -> float | None:
-    """Dollars for one request, or None where the price is not known. `fresh` is the input that was not cached."""
+    """Returns the dollars for one request, or None if the price is unknown. `fresh` is the uncached input."""
     full_name = resolve_alias(model)
-    if price := prices.get(full_name) or next((prices[key] for key in prices if resolve_alias(key) == full_name), None):
+    by_alias = (prices[key] for key in prices if resolve_alias(key) == full_name)
+    price = prices.get(full_name) or next(by_alias, None)
+    if price:
         cached = cache_read * price.cache_read + cache_write * price.cache_write
         return (fresh * price.input + output * price.output + cached) / 1e6
-    listed = _listed(full_name, fresh, output, cache_read, cache_write)
+    listed = _listed_price(full_name, fresh, output, cache_read, cache_write)
     return None if listed is None else float(listed.total_price)
 
 
 def listed_context_window(model: str) -> int | None:
-    listed = _listed(model)
+    listed = _listed_price(model)
     return None if listed is None else listed.model.context_window

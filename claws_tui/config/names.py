@@ -8,7 +8,7 @@ from claws_tui.text import one_line
 
 LEAD = "lead"
 USER = "user"
-# A member's name cannot hold a dot, so neither of these can be taken by one.
+# A teammate's name cannot hold a dot, so neither of these can be taken by one.
 RUNTIME = "claws.runtime"
 SUBAGENT_PREFIX = "sub."
 
@@ -30,6 +30,7 @@ def role_of(actor: str) -> Role:
 
 
 def shown_name(actor: str) -> str:
+    """Returns what to call `actor` in text that a person or a model reads."""
     return "claws" if actor == RUNTIME else actor
 
 
@@ -38,6 +39,7 @@ def is_name(name: str) -> bool:
 
 
 def check_name(name: str, what: str = "name") -> str:
+    """Returns `name` if it is valid. `what` names it in the refusal."""
     if not is_name(name):
         visible = name if name.isprintable() else repr(name[:70])[1:-1]
         raise ClawsError(
@@ -48,12 +50,13 @@ def check_name(name: str, what: str = "name") -> str:
 
 
 def check_member_name(name: str) -> str:
+    """Returns `name` if a teammate may have it."""
     if name.lower() in (LEAD, USER):
         raise ClawsError(f"'{name}' is reserved. Choose another name for the teammate.")
     return check_name(name, "teammate name")
 
 
 def require_director(actor: str, action: str) -> None:
-    """Refuse `action` to everyone but the user, the lead and the runtime."""
+    """Refuses `action` to everyone but the user, the lead and the runtime."""
     if role_of(actor) in (Role.TEAMMATE, Role.SUBAGENT):
         raise ClawsError(f"Only the lead or the user may {action}. Ask the lead with SendMessage.")

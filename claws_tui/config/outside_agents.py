@@ -1,4 +1,4 @@
-"""Agents of other makers that can be teammates, over the Agent Client Protocol. Their model is `agent/NAME`."""
+"""External agents: other programs as teammates, over the Agent Client Protocol. Their model is `agent/NAME`."""
 
 import json
 from collections.abc import Mapping
@@ -82,10 +82,11 @@ BUILT_IN = (
 
 
 def known(settings: Settings) -> list[OutsideAgent]:
-    """Ours, as `externalAgents` changes them, and then the user's own."""
+    """Returns the built-in agents, as `externalAgents` changes them, and then the user's own."""
     agents = {fold(agent.name): agent for agent in BUILT_IN}
     for name, fields in settings.external_agents.items():
-        install, mode = fields.text("install"), fields.text("mode")
+        install = fields.text("install")
+        mode = fields.text("mode")
         if usual := agents.get(fold(name)):
             program = read_program(fields, usual.program)
             agents[fold(name)] = replace(usual, program=program, asking_mode=mode or usual.asking_mode)
@@ -95,10 +96,11 @@ def known(settings: Settings) -> list[OutsideAgent]:
 
 
 def installed(settings: Settings) -> list[str]:
-    """The models, such as `agent/opencode`, that can be used on this machine."""
+    """Returns the models, such as `agent/opencode`, that can be used on this machine."""
     try:
         agents = known(settings)
     except ClawsError:
+        # `find` reports a mistake in externalAgents when one of them is used.
         agents = list(BUILT_IN)
     return [agent.model for agent in agents if _is_installed(agent)]
 
@@ -107,17 +109,19 @@ def _is_installed(agent: OutsideAgent) -> bool:
     try:
         return agent.program.locate() is not None
     except ClawsError:
+        # Its command names a variable that is not set.
         return False
 
 
 def find(settings: Settings, model: str, workspace: Path | None = None) -> OutsideAgent:
-    """The agent that `model` names. One that is unknown or not installed is refused, with what to do about it."""
-    wanted, agents = fold(model.removeprefix(OUTSIDE_PREFIX)), known(settings)
+    """Returns the agent that `model` names. Refuses one that is unknown or not installed, saying what to do."""
+    wanted = fold(model.removeprefix(OUTSIDE_PREFIX))
+    agents = known(settings)
     named = [each for each in agents if fold(each.name) == wanted]
     named += [each for each in agents if wanted in map(fold, each.aliases)]
     if not named:
         raise ClawsError(
-            f"There is no outside agent '{one_line(model, 60)}'. These are known: "
+            f"There is no external agent '{one_line(model, 60)}'. These are known: "
             f"{listing(each.model for each in agents)}. Add others under externalAgents in your settings; "
             "those in a project's settings need `claws trust`."
         )

@@ -1,4 +1,4 @@
-"""A program that a configuration file says how to start: an outside agent or an MCP server."""
+"""A program that a configuration file says how to start: an external agent or an MCP server."""
 
 import os
 import re
@@ -21,18 +21,19 @@ class Program:
     env: Mapping[str, str] = field(default_factory=dict)
 
     def expanded(self) -> "Program":
+        """Returns the program with the environment variables in its command, arguments and `env` filled in."""
         env = {name: expand(value) for name, value in self.env.items()}
         return replace(self, command=expand(self.command), args=tuple(map(expand, self.args)), env=env)
 
     def locate(self, folder: Path | None = None) -> str | None:
-        """Where the command is, if it is installed. A relative path is taken from `folder`."""
+        """Returns the command's absolute path, if it is installed. A relative path is taken from `folder`."""
         command = os.path.expanduser(expand(self.command))
         found = shutil.which((folder or Path()) / command if os.sep in command else command)
         return os.path.abspath(found) if found else None
 
 
 def expand(text: str) -> str:
-    """Fill in `${NAME}` and `${NAME:-default}`, so that a key can stay in the environment and out of the file."""
+    """Fills in `${NAME}` and `${NAME:-default}`, so that a key can stay in the environment and out of the file."""
 
     def value(match: re.Match[str]) -> str:
         if match[2] is None and match[1] not in os.environ:
@@ -42,30 +43,31 @@ def expand(text: str) -> str:
     return _VARIABLE.sub(value, text)
 
 
-def _word(value: object) -> str:
+def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def text_map(fields: Fields, key: str) -> dict[str, str]:
-    """An object such as `env`, whose names and values are kept as they were written."""
+    """Reads an object such as `env`, whose names and values are kept as they were written."""
     entries = fields.section(key).data
     if any(isinstance(value, list | Mapping) for value in entries.values()):
         raise fields.error(key, "must map each name to a text")
-    return {name: _word(value) for name, value in entries.items() if value is not None}
+    return {name: _as_text(value) for name, value in entries.items() if value is not None}
 
 
 def read_program(fields: Fields, usual: Program | None = None) -> Program:
-    """With `usual`, an entry need only say what it changes."""
+    """Reads `command`, `args` and `env`. With `usual`, an entry need only say what it changes."""
     command = fields.text("command")
     if command is None and usual is None:
         raise fields.error("command", "is required and cannot be empty")
     args = fields.raw("args")
-    try:
-        args = shlex.split(args) if isinstance(args, str) else args
-    except ValueError:
-        raise fields.error("args", "has a quote that is not closed") from None
+    if isinstance(args, str):
+        try:
+            args = shlex.split(args)
+        except ValueError:
+            raise fields.error("args", "has a quote that is not closed") from None
     if args is not None and (not isinstance(args, list) or any(isinstance(arg, list | Mapping) for arg in args)):
         raise fields.error("args", "must be a list of texts")
     usual = usual or Program("")
-    words = usual.args if args is None else tuple(map(_word, args))
+    words = usual.args if args is None else tuple(map(_as_text, args))
     return Program(command or usual.command, words, {**usual.env, **text_map(fields, "env")})

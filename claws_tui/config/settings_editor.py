@@ -13,8 +13,9 @@ _KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 
 
 def with_setting(path: Path, key: str, value: object) -> str:
-    """The file's text with `key` (dots mean nesting) set to `value`. A result that would not load is refused."""
+    """Returns the file's text with `key` (dots mean nesting) set to `value`. Refuses a result that would not load."""
     text = files.read_text(path) if path.exists() else ""
+    # This refuses a file that is not a JSON object.
     Fields(files.parse_json(text, path), Source(str(path)))
     if "{" not in files.strip_json_comments(text):
         text += "{\n}\n"
@@ -23,7 +24,8 @@ def with_setting(path: Path, key: str, value: object) -> str:
     return text
 
 
-def _members(bare: str, brace: int) -> Iterator[tuple[str, int, int]]:
+def _entries(bare: str, brace: int) -> Iterator[tuple[str, int, int]]:
+    """Yields the key, and the start and end of the value, of each entry of the object that opens at `brace`."""
     position = brace + 1
     while found := _KEY.match(bare, position):
         _, position = json.JSONDecoder().raw_decode(bare, found.end())
@@ -31,14 +33,16 @@ def _members(bare: str, brace: int) -> Iterator[tuple[str, int, int]]:
 
 
 def _set(text: str, brace: int, keys: list[str], value: object) -> str:
-    members = list(_members(files.strip_json_comments(text), brace))
+    """Returns `text` with the nested `keys` set to `value` in the object that opens at `brace`."""
+    entries = list(_entries(files.strip_json_comments(text), brace))
     nested = value
     for key in reversed(keys[1:]):
         nested = {key: nested}
-    for name, start, end in reversed(members):
+    for name, start, end in reversed(entries):
         if fold(name) == fold(keys[0]):
             if keys[1:] and text[start] == "{":
                 return _set(text, start, keys[1:], value)
             return text[:start] + json.dumps(nested) + text[end:]
-    entry = f"\n  {json.dumps(keys[0])}: {json.dumps(nested)}{',' if members else ''}"
+    comma = "," if entries else ""
+    entry = f"\n  {json.dumps(keys[0])}: {json.dumps(nested)}{comma}"
     return text[: brace + 1] + entry + text[brace + 1 :]

@@ -19,7 +19,7 @@ class Skill:
 
 
 def load_skills(workspace: Path) -> tuple[dict[str, Skill], list[str]]:
-    """The skills by name, later folders winning, and why any file could not be read."""
+    """Returns the skills by name, later folders winning, and why any file could not be read."""
     found: dict[str, Skill] = {}
     problems = []
     for base in files.shared_folders(workspace):

@@ -25,7 +25,7 @@ _TASK_KEYS = "id subject description owner blocked_by"
 
 @dataclass(frozen=True)
 class MemberSpec:
-    """What is asked of one member. None leaves the choice to its definition, then to the team."""
+    """One entry of `members`: a teammate or the lead. None leaves the choice to its definition, then to the team."""
 
     name: str
     role: str | None = None
@@ -60,28 +60,35 @@ class TeamSpec:
 
 
 def read_team_file(path: Path) -> TeamSpec:
-    if (parse := _PARSERS.get(path.suffix.lower())) is None:
+    parse = _PARSERS.get(path.suffix.lower())
+    if parse is None:
         raise ClawsError(f"{path}: a team file must end in .toml, .json or .yaml.")
     text = files.read_text(path)
     top = Fields(parse(text, path), Source(str(path), text))
     _refuse_misspelling(top, _TEAM_KEYS)
-    name, task = _name(top, "name", lambda word: check_name(word, "team name")), top.required_text("task")
-    leads, members, roles = list[MemberSpec](), list[MemberSpec](), set[str]()
+    name = _name(top, "name", lambda word: check_name(word, "team name"))
+    task = top.required_text("task")
+    leads: list[MemberSpec] = []
+    teammates: list[MemberSpec] = []
+    roles: set[str] = set()
     for entry in top.sections("members"):
         member = _member(entry)
         if member.name.lower() in roles:
             raise ClawsError(f"{path}: the role '{member.name}' is used twice. Give each member its own.")
         roles.add(member.name.lower())
-        (leads if entry.flag("is_lead") else members).append(member)
+        if entry.flag("is_lead"):
+            leads.append(member)
+        else:
+            teammates.append(member)
     if len(leads) != 1:
         raise top.error("members", f"must have exactly one member with is_lead = true, but has {len(leads)}")
     return TeamSpec(
         name=name,
-        members=tuple(members),
+        members=tuple(teammates),
         description=top.text("description"),
         task=task,
         lead=leads[0],
-        tasks=_tasks(top, [member.name for member in members]),
+        tasks=_tasks(top, [teammate.name for teammate in teammates]),
         idle_timeout_seconds=top.number("idle_timeout_seconds"),
         max_lifetime_seconds=top.number("max_lifetime_seconds"),
         classification_ceiling=top.choice("classification_ceiling", LEVELS),
@@ -89,12 +96,16 @@ def read_team_file(path: Path) -> TeamSpec:
 
 
 def _refuse_misspelling(fields: Fields, keys: str) -> None:
-    """Other programs have more keys, which pass. But a misspelt `isolation` would leave a teammate no worktree."""
+    """Refuses a key that is nearly one of `keys`: a misspelt `isolation` would leave a teammate no worktree.
+
+    Other programs have more keys, which are ignored.
+    """
     for written, near in fields.near_misses(keys.split()):
         raise fields.error(written, f"is not a key of a team file. Write '{near}'")
 
 
 def _name(fields: Fields, key: str, check: Callable[[str], str]) -> str:
+    """Reads a name, and adds its file and line to the refusal of `check`."""
     word = fields.required_text(key)
     try:
         return check(word)
@@ -115,8 +126,8 @@ def _member(fields: Fields) -> MemberSpec:
     )
 
 
-def _tasks(top: Fields, members: list[str]) -> tuple[TaskSpec, ...]:
-    """A task waits on earlier ones, named by their `id`, their subject or their position from 1."""
+def _tasks(top: Fields, teammates: list[str]) -> tuple[TaskSpec, ...]:
+    """Reads the tasks. A task waits on earlier ones, named by their `id`, their subject or their position from 1."""
     tasks: list[TaskSpec] = []
     earlier: dict[str, int] = {}
     for position, fields in enumerate(top.sections("tasks")):
@@ -126,8 +137,9 @@ def _tasks(top: Fields, members: list[str]) -> tuple[TaskSpec, ...]:
         for blocker in blockers:
             if blocker not in earlier:
                 raise fields.error("blocked_by", f"of '{subject}' names '{blocker}', which is no earlier task")
-        owner = fields.choice("owner", {name: name for name in members})
-        tasks.append(TaskSpec(subject, fields.text("description") or "", owner, tuple(earlier[b] for b in blockers)))
+        owner = fields.choice("owner", {name: name for name in teammates})
+        after = tuple(earlier[blocker] for blocker in blockers)
+        tasks.append(TaskSpec(subject, fields.text("description") or "", owner, after))
         earlier.setdefault(str(position + 1), position)
         earlier |= {subject: position, fields.text("id") or subject: position}
     return tuple(tasks)

@@ -24,11 +24,12 @@ _OURS = {fold(other): ours for ours, others in OTHER_NAMES.items() for other in 
 
 
 def same_tool(written: str, ours: str) -> bool:
-    """Whether `written`, from a user's list or rule, names our tool `ours`. An MCP server's name covers its tools."""
+    """Returns whether `written`, from a list or rule, names our tool `ours`. An MCP server's name covers its tools."""
     if written == "*":
         return True
     if ours.startswith(MCP_PREFIX):
-        written, ours = written.strip().lower(), ours.lower()
+        written = written.strip().lower()
+        ours = ours.lower()
         if written.endswith("*"):
             return ours.startswith(written[:-1])
         return written == ours or (written.startswith(MCP_PREFIX) and ours.startswith(f"{written}__"))

@@ -50,6 +50,6 @@ def print_log(tail: Tail, stop: threading.Event | None = None) -> None:
     if stop:
         for _ in changes(tail.path.parent, stop):
             sys.stdout.writelines(map(teletype.finish, tail.finished()))
-            sys.stdout.writelines(map(teletype.go_on, tail.unfinished()[:1]))
+            sys.stdout.writelines(map(teletype.extend, tail.unfinished()[:1]))
             sys.stdout.flush()
     sys.stdout.writelines(map(teletype.finish, tail.rest()))

@@ -39,37 +39,43 @@ def _commit(message: str) -> Use:
 
 
 class Script:
+    """Answers each agent's requests with the next step of that agent's part."""
+
     def __init__(self, team: TeamFolder, pace: float, interactive: bool) -> None:
-        self._team, self._pace, self._interactive = team, pace, interactive
+        self._team = team
+        self._pace = pace
+        self._interactive = interactive
         self._parts = {"lead": self._lead(), "backend": self._backend(), "frontend": self._frontend(), "qa": self._qa()}
-        self._begun: set[str] = set()
+        self._started: set[str] = set()
         self._backend_edited_readme = threading.Event()
         self.finished = threading.Event()
 
     def __call__(self, request: Request) -> Answer:
         name = request.agent
         typed = '<message from="user">' in request.news and GOAL not in request.news
-        if GOAL in request.news or "claimed for you" in request.news:
-            self._begun.add(name)
+        if GOAL in request.news or queue.read(self._team).held_by(name):
+            self._started.add(name)
         time.sleep(SECONDS_A_STEP * self._pace)
-        step = next(self._parts[name], None) if name in self._begun and name in self._parts else None
-        parts = [*([f"{_TO_THE_USER}\n\n"] if typed else []), *(step or [])]
-        return Answer(parts or [self._small_talk(name)], pace=SECONDS_A_WORD * self._pace)
+        step = next(self._parts[name], None) if name in self._started and name in self._parts else None
+        parts: Step = [f"{_TO_THE_USER}\n\n"] if typed else []
+        parts += step or []
+        return Answer(parts or [self._idle_reply(name)], pace=SECONDS_A_WORD * self._pace)
 
-    def _small_talk(self, name: str) -> str:
-        board = queue.read(self._team)
-        return f"{board.completed} of 3 tasks done." if name == "lead" and board.completed < 3 else "NO_REPLY"
+    def _idle_reply(self, name: str) -> str:
+        tasks = queue.read(self._team)
+        return f"{tasks.completed} of 3 tasks done." if name == "lead" and tasks.completed < 3 else "NO_REPLY"
 
     def _tip(self, text: str) -> str:
+        """Returns `text` as a further paragraph, but only if somebody is at the keyboard."""
         return f"\n\n{text}" if self._interactive else ""
 
     def _lead(self) -> Part:
         yield ["Let me see what is here.", use("Glob", pattern="**/*.py"), use("Read", file_path="shop/catalogue.py")]
-        members = [{"name": name, "role": role, "isolation": "worktree"} for name, role in _ROLES.items()]
+        teammates = [{"name": name, "role": role, "isolation": "worktree"} for name, role in _ROLES.items()]
         shape = "An order is a dict of id, customer and total (in cents)."
         yield [
             "The API and the page touch different files, so two teammates can build them side by side.",
-            use("TeamCreate", name="shopflow", agents=members),
+            use("TeamCreate", name="shopflow", agents=teammates),
             use("TeamTaskCreate", subject="Orders API", description=f"Write shop/orders.py. {shape}", owner="backend"),
             use("TeamTaskCreate", subject="History page", description=f"Write shop/page.py. {shape}", owner="frontend"),
             use(
@@ -92,7 +98,8 @@ class Script:
             + self._tip("Press `Esc`, then `g` to review the branches; I merge in a few seconds."),
             use("TeamMerge", dry_run=True),
         ]
-        time.sleep(REVIEW_SECONDS * self._pace * self._interactive)
+        if self._interactive:
+            time.sleep(REVIEW_SECONDS * self._pace)
         yield ["No conflicts. Merging.", use("TeamMerge")]
         yield [use("Bash", command=TESTS)]
         yield ["The tests pass on the merged code.", use("TeamControl", action="shutdown")]

@@ -33,7 +33,7 @@ class Request:
 
     @property
     def news(self) -> str:
-        """The mail and notices in the last message."""
+        """Returns the text of the request's last turn, which holds the agent's new messages and notices."""
         return text_of(self._last)
 
     @property
@@ -67,6 +67,8 @@ def use(tool: str, /, **arguments: Any) -> Use:
 
 @dataclass(frozen=True)
 class Answer:
+    """A reply for the server to stream."""
+
     parts: Sequence[str | Use]
     stop_reason: str | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
@@ -80,6 +82,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class Refusal:
+    """An API error for the server to return."""
+
     status: int
     kind: str = "api_error"
     message: str = "Scripted error"
@@ -99,15 +103,16 @@ class ScriptedServer(ThreadingHTTPServer):
 
     def __init__(self, script: Script, context_window: int = 200_000) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.context_window = script, context_window
-        # What it refused because the real API would have.
+        self.script = script
+        self.context_window = context_window
+        # The reason for each request that was refused because the real API would have refused it.
         self.objections: list[str] = []
         self.cached_bytes: dict[str, int] = {}
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     @property
     def environment(self) -> dict[str, str]:
-        """What points the SDK here."""
+        """Returns the environment variables that point the SDK at this server."""
         return {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}", "ANTHROPIC_API_KEY": "scripted-key"}
 
     def close(self) -> None:
@@ -141,15 +146,19 @@ class _Handler(BaseHTTPRequestHandler):
         self._send_json(200, model)
 
     def do_POST(self) -> None:
-        data = self.rfile.read(size := int(self.headers.get("content-length", 0)))
+        size = int(self.headers.get("content-length", 0))
+        data = self.rfile.read(size)
         if len(data) < size:
+            # The client hung up in the middle of its request.
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(headers.get("x-claws-agent", ""), json.loads(data), headers, time.monotonic())
+        needed = size // BYTES_A_TOKEN
+        window = self.server.context_window
         if objection := next(strict.objections(request.body), None):
             self.server.objections.append(f"{request.agent}: {objection}")
             answer: Answer | Refusal = Refusal(400, "invalid_request_error", objection)
-        elif (needed := size // BYTES_A_TOKEN) > (window := self.server.context_window):
+        elif needed > window:
             answer = Refusal(400, "invalid_request_error", f"prompt is too long: {needed} tokens > {window} maximum")
         else:
             answer = self.server.script(request)
@@ -163,7 +172,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def _stream(self, request: Request, answer: Answer, size: int) -> None:
-        cached = before if (before := self.server.cached_bytes.get(request.agent, 0)) < size else 0
+        previous = self.server.cached_bytes.get(request.agent, 0)
+        cached = previous if previous < size else 0
         self.server.cached_bytes[request.agent] = size
         usage = {"input_tokens": (size - cached) // BYTES_A_TOKEN, "cache_read_input_tokens": cached // BYTES_A_TOKEN}
         usage |= {"output_tokens": len(str(answer.parts)) // BYTES_A_TOKEN + 1, **answer.usage}
@@ -202,22 +212,21 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _content_events(request: Request, answer: Answer) -> Iterator[Json]:
+    """Yields the stream's events for each block of `answer`, after a signed thinking block if one was asked for."""
     blocks: list[tuple[Json, list[Json]]] = []
     if "thinking" in request.body:
         signed = [{"type": "signature_delta", "signature": strict.signature_for(request.body)}]
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, signed))
     for part in answer.parts:
         if isinstance(part, str):
-            pieces = (
-                re.findall(r"\s*\S+\s*|\s+", part) if answer.pace else [part[: len(part) // 2], part[len(part) // 2 :]]
-            )
+            half = len(part) // 2
+            pieces = re.findall(r"\s*\S+\s*|\s+", part) if answer.pace else [part[:half], part[half:]]
             blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces]))
         else:
             text = part.input if isinstance(part.input, str) else json.dumps(part.input)
             start = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": part.name, "input": {}}
-            blocks.append(
-                (start, [{"type": "input_json_delta", "partial_json": piece} for piece in (text[:9], text[9:])])
-            )
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in (text[:9], text[9:])]
+            blocks.append((start, deltas))
     for index, (start, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)

@@ -11,7 +11,7 @@ _KNOWN = {"model", "max_tokens", "messages", "system", "tools", "stream", "think
 
 
 def _prefixes(body: Json) -> Iterator[str]:
-    """For each message, and then for the reply, a digest of everything before it."""
+    """Yields, for each message and then for the reply, a digest of everything before it."""
     digest = hashlib.sha256(json.dumps([body.get("model"), body.get("system"), body.get("tools")]).encode())
     for message in body["messages"]:
         yield digest.hexdigest()
@@ -20,8 +20,13 @@ def _prefixes(body: Json) -> Iterator[str]:
 
 
 def signature_for(body: Json) -> str:
-    """A thinking block is signed over the history before its message, which a paused turn goes on with."""
-    return list(_prefixes(body))[-2 if body["messages"][-1]["role"] == "assistant" else -1]
+    """Returns the signature for the reply's thinking block: a digest of the history before its message.
+
+    The reply to a paused turn continues the last message, so the history ends before that one.
+    """
+    prefixes = list(_prefixes(body))
+    continues_turn = body["messages"][-1]["role"] == "assistant"
+    return prefixes[-2] if continues_turn else prefixes[-1]
 
 
 def _blocks(content: object) -> list[Json]:
@@ -29,6 +34,7 @@ def _blocks(content: object) -> list[Json]:
 
 
 def objections(body: Json) -> Iterator[str]:
+    """Yields each reason for which the real API would refuse the request `body`."""
     yield from (f"{key}: Extra inputs are not permitted" for key in body.keys() - _KNOWN)
     if not (body.get("model") and body.get("max_tokens") and body.get("messages")):
         yield "model, max_tokens and at least one message are required"
@@ -51,7 +57,8 @@ def _objections_to(blocks: list[Json], awaited: list[str], prefix: str) -> Itera
     if not blocks:
         yield "all messages must have non-empty content"
     results = [block.get("tool_use_id") for block in blocks if block["type"] == "tool_result"]
-    if sorted(map(str, results)) != sorted(awaited) or any(b["type"] != "tool_result" for b in blocks[: len(results)]):
+    results_come_first = all(block["type"] == "tool_result" for block in blocks[: len(results)])
+    if sorted(map(str, results)) != sorted(awaited) or not results_come_first:
         yield f"each `tool_use` needs one `tool_result` at the start of the next message: {awaited} got {results}"
     if blocks and blocks[-1]["type"] == "thinking":
         yield "the final block in an assistant message cannot be `thinking`"

@@ -20,7 +20,7 @@ from claws_tui.team.settings import store_options
 
 
 class Tour:
-    """While this is entered, this process's environment points at the script. `pace` 0 is as fast as it will go."""
+    """A context in which this process's environment points at the scripted model. `pace` 0 is as fast as it will go."""
 
     def __init__(self, folder: Path | None = None, pace: float = 1, interactive: bool = True) -> None:
         if folder is not None and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -51,7 +51,7 @@ class Tour:
             self._make_repository()
             store_options(self.team, {"verify": TESTS, "permissions": "auto", "budgetUsd": 2})
             info_file(self.team).update(demo=True, consent=True)
-            # Whoever opens the repository later has a real model, which must not get the script's licence.
+            # Whoever opens the repository later has a real model, which must not inherit the script's permission mode.
             stack.callback(info_file(self.team).update, demo=False, options={})
             # The model ends with this process, so the team must too.
             stack.callback(stopping.shut_down, self.team, USER, force=True)
@@ -62,6 +62,7 @@ class Tour:
         self._stack.close()
 
     def start(self) -> None:
+        """Sends the lead its goal."""
         mail.send(self.team, USER, LEAD, GOAL)
 
     def _make_repository(self) -> None:

@@ -1,4 +1,4 @@
-"""Telling text from escapes. It stands in for pyte's own parser, which leaks some as text and raises on others."""
+"""Separates text from escapes, in place of pyte's own parser, which leaks some as text and raises on others."""
 
 import re
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ class Move(NamedTuple):
 
 
 def read(text: str, style: TextStyle) -> tuple[list[Span | Move], TextStyle]:
-    """What to draw and where, starting with `style`; and the style at the end."""
+    """Returns the spans and moves in `text`, which starts in `style`, and the style at its end."""
     steps: list[Span | Move] = []
     for words, token in _tokens(text):
-        if words := plain(words):
-            steps.append((words, style))
+        if visible := plain(words):
+            steps.append((visible, style))
         if token is None:
             break
         if token["final"] == "m":
@@ -45,6 +45,7 @@ def read(text: str, style: TextStyle) -> tuple[list[Span | Move], TextStyle]:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, re.Match[str] | None]]:
+    """Yields each escape or control character with the text before it, and then the rest with None."""
     position = 0
     for token in _TOKEN.finditer(text):
         yield text[position : token.start()], token

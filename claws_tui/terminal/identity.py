@@ -1,4 +1,4 @@
-"""Telling a log that has grown from one that was truncated or replaced."""
+"""Detects that a log was truncated or replaced, as opposed to having grown."""
 
 from pathlib import Path
 
@@ -10,11 +10,12 @@ _SAMPLE_BYTES = 64
 class RotationDetector:
     def __init__(self, path: Path) -> None:
         self._path = path
+        # The inode, the size, and the first and last bytes at the last call.
         self._seen: tuple[int, int, bytes] = (0, 0, b"")
         self.was_replaced()
 
     def was_replaced(self) -> bool:
-        """Whether, since the last call, the file has changed in any way but growing."""
+        """Returns whether, since the last call, the file has changed in any way but growing."""
         inode, size, sample = self._seen
         try:
             now = self._path.stat()

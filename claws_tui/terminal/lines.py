@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 # A number from the 256 of xterm, or red, green and blue.
 TermColor = int | tuple[int, int, int]
-GREEN, YELLOW, CYAN = 2, 3, 6
+GREEN = 2
+YELLOW = 3
+CYAN = 6
 
 
 # Tuples, not dataclasses: these are the keys of every cache on the way to the screen, and must hash fast.
@@ -32,10 +34,11 @@ Span = tuple[str, TextStyle]
 class Line(NamedTuple):
     spans: tuple[Span, ...] = ()
     text: str = ""
-    # It is a piece of a line too long to read at once, and the next piece follows with no break.
+    # True for a piece of a line too long to read at once, and the next piece follows with no break.
     continues: bool = False
 
     def between(self, start: int, end: int) -> Iterator[Span]:
+        """Yields the spans of the characters from `start` to `end`."""
         position = 0
         for text, style in self.spans:
             if position >= end:
@@ -49,6 +52,7 @@ BLANK = Line()
 
 
 def line_of(spans: Iterable[Span]) -> Line:
+    """Returns the line that `spans` make, with neighbours of one style joined."""
     runs = itertools.groupby((span for span in spans if span[0]), key=lambda span: span[1])
     merged = tuple(("".join(text for text, _ in run), style) for style, run in runs)
     return Line(merged, "".join(text for text, _ in merged))
@@ -66,12 +70,13 @@ _CHANGES: dict[int, dict[str, TermColor | None]] = {
     39: {"color": None},
     49: {"background": None},
 }
+# 58 is the color of an underline, which is read and dropped.
 _EXTENDED = {38: "color", 48: "background", 58: None}
 
 
 @functools.lru_cache(maxsize=1024)
 def restyled(style: TextStyle, parameters: str) -> TextStyle:
-    """`style` after the SGR sequence with these parameters. What it does not know, it passes over."""
+    """Returns `style` after the SGR sequence with these parameters. Unknown codes are ignored."""
     if not re.fullmatch(r"[0-9;:]{0,200}", parameters):
         return style
     fields = style._asdict()
@@ -80,15 +85,23 @@ def restyled(style: TextStyle, parameters: str) -> TextStyle:
         if code in _EXTENDED:
             # With colons, a color space may come before red, green and blue.
             numbers = iter([rest[0], *rest[1:][-3:]]) if rest else (group[0] for group in groups)
-            if (color := _extended_color(numbers)) is not None and (name := _EXTENDED[code]):
+            color = _extended_color(numbers)
+            name = _EXTENDED[code]
+            if color is not None and name:
                 fields[name] = color
+        elif code == 4 and rest == [0]:
+            # `4:0` is the underline style "none".
+            fields["underline"] = False
         else:
-            fields |= _CHANGES.get(24 if (code, rest) == (4, [0]) else code, {})
+            fields |= _CHANGES.get(code, {})
     return TextStyle(**fields)
 
 
 def _extended_color(numbers: Iterator[int]) -> TermColor | None:
-    match list(itertools.islice(numbers, {5: 1, 2: 3}.get(next(numbers, 0), 0))):
+    """Consumes and returns a color: 5 and an xterm number, or 2 and red, green and blue."""
+    kind = next(numbers, 0)
+    length = {5: 1, 2: 3}.get(kind, 0)
+    match list(itertools.islice(numbers, length)):
         case [number] if number < 256:
             return number
         case [red, green, blue] if max(red, green, blue) < 256:
@@ -103,7 +116,7 @@ def _color_codes(color: TermColor | None, base: int) -> list[int]:
 
 
 def to_ansi(spans: Iterable[Span]) -> str:
-    """For a terminal. The only escapes are colors written here, from styles: none is copied from the log."""
+    """Returns `spans` as text for a terminal. Every escape comes from a style; none is copied from the log."""
     pieces = []
     for text, style in spans:
         codes = [code for code, name in _SWITCHES.items() if getattr(style, name) and name != "code"]

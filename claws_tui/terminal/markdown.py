@@ -1,4 +1,4 @@
-"""Light Markdown for the model's words. Each line is styled by itself, since a pane can start at any."""
+"""Light Markdown for the model's replies. Each line is styled by itself, since a pane can start at any."""
 
 import functools
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from claws_tui.terminal.lines import GREEN, Line, Span, TextStyle, line_of
 
-WORDS = TextStyle(GREEN)
+_REPLY = TextStyle(GREEN)
 _FENCED = TextStyle(GREEN, code=True)
 _HEADING = re.compile(r"#{1,6} +(?=\S)")
 _BULLET = re.compile(r"^( *)[-*+] (?=\S)")
@@ -22,16 +22,19 @@ _INLINE = re.compile(
 
 @functools.lru_cache(maxsize=1024)
 def styled(line: Line) -> Line:
-    """The model's words are green from the first column. A command's green, or a diff's, comes after an indent."""
+    """Returns `line` with its Markdown applied, if it is from a reply of the model.
+
+    A reply is green from the first column. A command's green, or a diff's, comes after an indent.
+    """
     style = line.spans[0][1] if len(line.spans) == 1 else None
-    if style in (WORDS, _FENCED) and (_FENCE.fullmatch(line.text) or (style == WORDS and _RULE.fullmatch(line.text))):
+    if style in (_REPLY, _FENCED) and (_FENCE.fullmatch(line.text) or (style == _REPLY and _RULE.fullmatch(line.text))):
         spans: Iterator[Span] = iter([(line.text, TextStyle(dim=True))])
-    elif style != WORDS:
+    elif style != _REPLY:
         return line
     elif heading := _HEADING.match(line.text):
-        spans = _inline(line.text[heading.end() :], WORDS._replace(bold=True, underline=True))
+        spans = _inline(line.text[heading.end() :], _REPLY._replace(bold=True, underline=True))
     else:
-        spans = _inline(_BULLET.sub(r"\1• ", line.text), WORDS)
+        spans = _inline(_BULLET.sub(r"\1• ", line.text), _REPLY)
     return line_of(spans)._replace(continues=line.continues)
 
 

@@ -20,6 +20,7 @@ from claws_tui.terminal.lines import PLAIN, Line, Span, TextStyle, line_of, rest
 PAGE_BYTES = 4096
 # Of a bar that redraws one line, only the last frames are drawn.
 _FRAMES = 8
+_CACHED_LINE_LENGTH = 400
 # Where to cut a line that fills a whole page, best first: before a redraw, after a word, before an escape, before
 # a character.
 _CUTS = [re.compile(cut) for cut in (rb"\n()", rb"()\r", rb" ()", rb"()\x1b", rb"()[^\x80-\xbf]", rb"()")]
@@ -39,7 +40,7 @@ class Page:
 
 
 def read_bytes(path: Path, start: int, length: int) -> bytes:
-    """Nothing, for what is missing or is not a file."""
+    """Returns up to `length` bytes from `start`, or none if `path` is missing or is not a regular file."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
@@ -51,28 +52,36 @@ def read_bytes(path: Path, start: int, length: int) -> bytes:
 
 
 def size_of(path: Path) -> int:
+    """Returns the size of a log, which is 0 until its agent has run."""
     try:
         return path.stat().st_size
     except OSError:
         return 0
 
 
-def _cut(stretch: bytes) -> int | None:
-    """Where the page starts in its stretch of the file, or None if that cannot be known yet."""
-    cuts = _CUTS if len(stretch) == PAGE_BYTES else _CUTS[:1]
-    return next((found.start(1) for cut in cuts if (found := cut.search(stretch))), None)
+def _page_start(block: bytes) -> int | None:
+    """Returns where the page starts in its block of the file, or None if that cannot be known yet."""
+    cuts = _CUTS if len(block) == PAGE_BYTES else _CUTS[:1]
+    return next((found.start(1) for cut in cuts if (found := cut.search(block))), None)
 
 
 def last_page(path: Path) -> int:
+    """Returns the index of the log's last page."""
     index = size_of(path) // PAGE_BYTES
-    return index - 1 if index and _cut(read_bytes(path, index * PAGE_BYTES, PAGE_BYTES)) is None else index
+    if index and _page_start(read_bytes(path, index * PAGE_BYTES, PAGE_BYTES)) is None:
+        return index - 1
+    return index
 
 
 def read_page(path: Path, index: int) -> Page:
-    before = min(index, 1) * PAGE_BYTES
+    """Reads and draws the page at `index`."""
+    # The block before is read too, for the style that it leaves on.
+    before = PAGE_BYTES if index else 0
     data = read_bytes(path, index * PAGE_BYTES - before, before + 2 * PAGE_BYTES)
-    start = before + (_cut(data[before : before + PAGE_BYTES]) or 0) if index else 0
-    cut = _cut(data[before + PAGE_BYTES :])
+    start = 0
+    if index:
+        start = before + (_page_start(data[before : before + PAGE_BYTES]) or 0)
+    cut = _page_start(data[before + PAGE_BYTES :])
     end = len(data) if cut is None else before + PAGE_BYTES + cut
     # A character that is cut off by the end of the file waits for its other bytes.
     text = codecs.utf_8_decode(data[start:end], "replace", cut is not None)[0]
@@ -85,38 +94,48 @@ def read_page(path: Path, index: int) -> Page:
 
 
 def _style_after(data: bytes) -> TextStyle:
-    """Our own lines carry their color, but another program's may take it from those before."""
+    """Returns the style that `data` leaves on. Our lines set their own, but another program's may inherit one."""
     codes = _SGR.findall(data, max(0, data.rfind(b"\x1b[0m")))
     return functools.reduce(restyled, (code.decode() for code in codes), PLAIN)
 
 
 def draw(text: str, style: TextStyle = PLAIN) -> tuple[dict[int, Line], int, int]:
-    """The rows that `text` draws, the row that it ends on, and its cost."""
+    """Returns the rows that `text` draws, the row that it ends on, and its cost."""
     if _VERTICAL.search(text):
-        rows, advance = _emulate(escapes.read(text, style)[0])
+        steps, _ = escapes.read(text, style)
+        rows, advance = _emulate(steps)
         return rows, advance, 1 + len(text) // 400 + sum(len(line.text) for line in rows.values()) // 500
-    rows, records = {}, text.split("\n")
+    rows = {}
+    records = text.split("\n")
     for row, record in enumerate(records):
-        line, style = (_short_line if len(record) < 400 else _one_line)(record, style)
+        draw_line = _draw_line_cached if len(record) < _CACHED_LINE_LENGTH else _draw_line
+        line, style = draw_line(record, style)
         if record:
             rows[row] = line
     return rows, len(records) - 1, 1 + sum(map(text.count, "\t\b\x1b")) // 400
 
 
-def _one_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
+def _draw_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
+    """Returns the line that `record` draws, and the style after it."""
     old, *frames = re.sub("\r+", "\r", record.rstrip("\r")).rsplit("\r", _FRAMES)
     if len(frames) == _FRAMES and any(escapes.ESCAPE.sub("", frame).strip() for frame in frames):
-        old, style = "", _style_after(old.encode()) if "\x1b" in old else style
+        if "\x1b" in old:
+            style = _style_after(old.encode())
+        old = ""
     steps, style = escapes.read("\r".join([old, *frames]), style)
     spans = [step for step in steps if not isinstance(step, Move)]
-    return line_of(spans) if len(spans) == len(steps) else _emulate(steps)[0].get(0, Line()), style
+    if len(spans) == len(steps):
+        return line_of(spans), style
+    rows, _ = _emulate(steps)
+    return rows.get(0, Line()), style
 
 
 # The last page is drawn again each time that it grows, and most of its lines have not changed.
-_short_line = functools.lru_cache(maxsize=4096)(_one_line)
+_draw_line_cached = functools.lru_cache(maxsize=4096)(_draw_line)
 
 
 def _emulate(steps: list[Span | Move]) -> tuple[dict[int, Line], int]:
+    """Plays `steps` on a terminal emulator, and returns the rows drawn and the cursor's row."""
     # Most logs never get here, and importing pyte would delay the first frame.
     from claws_tui.terminal.screen import LogScreen
 

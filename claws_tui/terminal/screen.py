@@ -12,17 +12,19 @@ from claws_tui.terminal.lines import BLANK, PLAIN, Line, Span, line_of
 # Wider and taller than a page can fill, so that pyte never wraps or scrolls. Its buffer is sparse.
 _SIZE = 20_000
 # How far a move can take the cursor past what is written, so that a few bytes cannot make a huge line.
-_STRIDE = 200
+_MAX_MOVE = 200
 _SPACE: Span = (" ", PLAIN)
 
 
 class LogScreen(pyte.Screen):
-    """An endless sheet. A cell holds a whole grapheme and its style; the right half of a wide one holds no text."""
+    """A screen with no edges. A cell holds a whole grapheme and its style; the right half of a wide one is empty."""
 
     def __init__(self) -> None:
         super().__init__(1, 1)
-        self.columns = self.lines = _SIZE
-        self.cursor.y = self._deepest = REACH
+        self.columns = _SIZE
+        self.lines = _SIZE
+        self.cursor.y = REACH
+        self._deepest = REACH
         self._saved = (0, REACH)
 
     @property
@@ -41,8 +43,9 @@ class LogScreen(pyte.Screen):
                 self._write(*step)
 
     def _write(self, text: str, style: Any) -> None:
-        """In place of pyte's `draw`, which drops the rest of the text at most characters of no width."""
-        cells, x = self._cells, self.cursor.x
+        """Writes `text` at the cursor. pyte's own `draw` drops the rest of the text at most characters of no width."""
+        cells = self._cells
+        x = self.cursor.x
         if text.isascii():
             graphemes = [(character, 1) for character in text]
         else:
@@ -61,18 +64,21 @@ class LogScreen(pyte.Screen):
         self.cursor.x = x
 
     def _clear(self, start: int, end: int) -> None:
-        """Half of a wide character cannot stay, so the other half goes with it."""
+        """Erases the columns from `start` to `end`, and the other half of a wide character that is cut."""
         cells = self._cells
         if cells.get(start, _SPACE)[0] == "":
             start -= 1
         if cells.get(end, _SPACE)[0] == "":
             end += 1
-        for x in range(start, end) if end - start < 8 else [x for x in cells if start <= x < end]:
+        # A long range is mostly empty, so the cells that exist are searched instead.
+        columns = range(start, end) if end - start < 8 else [x for x in cells if start <= x < end]
+        for x in columns:
             cells.pop(x, None)
 
     def _move(self, kind: str, number: int) -> None:
-        """Whatever addresses or clears a whole screen is left out: a log has none, and must not lose its history."""
-        x, count = self.cursor.x, min(number or 1, _STRIDE)
+        """Moves the cursor or erases. Whole-screen moves and clears are ignored, or a log would lose history."""
+        x = self.cursor.x
+        count = min(number or 1, _MAX_MOVE)
         match kind:
             case "\n":
                 self.cursor_down1()
@@ -83,13 +89,16 @@ class LogScreen(pyte.Screen):
                 self.cursor_forward(8 - x % 8)
             case "\b" | "D":
                 self.cursor_back(count)
-            case "A" | "F":
-                (self.cursor_up if kind == "A" else self.cursor_up1)(count)
+            case "A":
+                self.cursor_up(count)
+            case "F":
+                self.cursor_up1(count)
             case "B" | "E":
                 count = min(count, max(0, max(self._deepest, 2 * REACH) - self.cursor.y))
                 self.cursor.y += count
-                self.cursor.x = x if kind == "B" else 0
-            case "C" if x < 5 * _STRIDE:
+                if kind == "E":
+                    self.cursor.x = 0
+            case "C" if x < 5 * _MAX_MOVE:
                 self.cursor_forward(count)
             case "G":
                 self.cursor_to_column(count)
@@ -107,7 +116,7 @@ class LogScreen(pyte.Screen):
                 self.cursor.x, self.cursor.y = self._saved
 
     def rows(self) -> dict[int, Line]:
-        """The rows that were drawn on or erased, counted from the first. Those above it are negative."""
+        """Returns the rows that were drawn on or erased, counted from the first. Those above it are negative."""
         return {y - REACH: _line(cells) for y, cells in self.buffer.items()}
 
 

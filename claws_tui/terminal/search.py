@@ -21,13 +21,14 @@ class Hit(NamedTuple):
 
 
 def pattern_for(text: str) -> re.Pattern[str]:
-    """The text as it stands. Case counts only if it has a capital."""
+    """Returns a pattern for `text` taken literally. Case counts only if `text` has a capital."""
     return re.compile(re.escape(text), 0 if text != text.lower() else re.IGNORECASE)
 
 
 def find(path: Path, text: str, start: Hit, *, older: bool, cancel: threading.Event | None = None) -> Hit | None:
-    """The nearest hit before or after `start`, going round at the end of the log."""
-    pattern, pages = pattern_for(text), range(last_page(path) + 1)
+    """Returns the nearest hit before or after `start`, going round at the end of the log."""
+    pattern = pattern_for(text)
+    pages = range(last_page(path) + 1)
     if older:
         legs = pages[: start.page + 1][::-1], pages[start.page :][::-1]
     else:
@@ -39,23 +40,28 @@ def find(path: Path, text: str, start: Hit, *, older: bool, cancel: threading.Ev
                 for row, line in read_page(path, page).rows.items()
                 for found in pattern.finditer(styled(line).text)
             ]
-            if hits := [hit for hit in hits if went_round or (hit < start if older else hit > start)]:
+            if not went_round:
+                hits = [hit for hit in hits if (hit < start if older else hit > start)]
+            if hits:
                 return max(hits) if older else min(hits)
     return None
 
 
-def _gist(data: bytes) -> str:
-    """Without all that drawing may add, change or take away: escapes, blanks, Markdown's marks, and case."""
+def _normalized(data: bytes) -> str:
+    """Returns `data` without what drawing may add, change or remove: escapes, blanks, Markdown's marks, and case."""
     bare = _ESCAPE.sub(b"", data).translate(None, bytes(range(33)) + b"*`#+-")
     return bare.decode("utf-8", "replace").replace("•", "").casefold()
 
 
 def _likely_pages(path: Path, text: str, pages: range, cancel: threading.Event) -> Iterator[int]:
-    wanted = _gist(text.encode("utf-8", "replace"))
+    """Yields those of `pages` whose bytes may hold `text`, without drawing any."""
+    wanted = _normalized(text.encode("utf-8", "replace"))
 
     def may_hold(first: int, count: int) -> bool:
-        # A page ends within the stretch of the next.
-        return not cancel.is_set() and wanted in _gist(read_bytes(path, first * PAGE_BYTES, (count + 1) * PAGE_BYTES))
+        # A page ends within the block of the next.
+        return not cancel.is_set() and wanted in _normalized(
+            read_bytes(path, first * PAGE_BYTES, (count + 1) * PAGE_BYTES)
+        )
 
     for position in range(0, len(pages), _PAGES_AT_ONCE):
         group = pages[position : position + _PAGES_AT_ONCE]

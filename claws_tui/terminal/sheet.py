@@ -9,11 +9,11 @@ from claws_tui.terminal.pages import Page, last_page, read_page
 
 # The most that one repaint or key may read, in the units of `Page.cost`.
 ALLOWANCE = 256
-# Little is kept, since the collector walks all of it while a key waits.
+# Little is kept, since the garbage collector walks all of it while a key waits.
 _KEPT_CHARACTERS = 40_000
 
 
-class Mark(NamedTuple):
+class PageMark(NamedTuple):
     """A page, and the number of its row 0."""
 
     page: int
@@ -21,17 +21,22 @@ class Mark(NamedTuple):
 
 
 class Sheet:
-    """Rows are numbered from wherever the sheet was opened, upwards too: finding a row's true number would mean
-    reading the whole file."""
+    """The pages of a log that are in memory.
+
+    Rows are numbered from wherever the sheet was opened, upwards too: finding a row's true number would mean reading
+    the whole file.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._allowance = ALLOWANCE
-        self.open_at(Mark(last_page(path), 0))
+        self.open_at(PageMark(last_page(path), 0))
 
-    def open_at(self, mark: Mark) -> None:
-        self._rows: dict[int, tuple[Line, Mark]] = {}
-        self._first = self._last = mark
+    def open_at(self, mark: PageMark) -> None:
+        """Forgets what is in memory, and reads the page of `mark`."""
+        self._rows: dict[int, tuple[Line, PageMark]] = {}
+        self._first = mark
+        self._last = mark
         self._loads = 0
         self._load_last()
 
@@ -41,12 +46,12 @@ class Sheet:
 
     @property
     def cursor(self) -> int:
-        """The row that the next byte after the last page in memory goes to."""
+        """Returns the row that the next byte after the last page in memory goes to."""
         return self._last.row + self._page.advance
 
     @property
     def bottom(self) -> int:
-        """One past the last row in memory."""
+        """Returns one past the last row in memory."""
         row = self.cursor
         while row in self._rows and self._rows[row][0].text:
             row += 1
@@ -59,7 +64,8 @@ class Sheet:
     def __getitem__(self, row: int) -> Line:
         return self._rows[row][0] if row in self._rows else BLANK
 
-    def mark_near(self, row: int) -> Mark:
+    def mark_near(self, row: int) -> PageMark:
+        """Returns the mark of the page that drew `row`, or the nearest row in memory."""
         if row not in self._rows and self._rows:
             row = min(self._rows, key=lambda other: abs(other - row))
         return self._rows[row][1] if self._rows else self._first
@@ -68,27 +74,28 @@ class Sheet:
         self._allowance = ALLOWANCE
 
     def reach(self, row: int, most_pages: int = sys.maxsize) -> bool:
-        """Read pages until `row` is in memory. False if the log has no such row, or the allowance runs out."""
+        """Reads pages until `row` is in memory. Returns False if the log has no such row, or the allowance runs out."""
         while row < self.top and self._first.page > max(0, self._last.page - most_pages) and self._allowance > 0:
             page = self._read(self._first.page - 1)
-            self._first = Mark(self._first.page - 1, self._first.row - page.advance)
+            self._first = PageMark(self._first.page - 1, self._first.row - page.advance)
             for offset, line in page.rows.items():
                 at = self._first.row + offset
                 layer = self._covered if at - self._last.row in self._page.rows else self._rows
                 layer.setdefault(at, (line, self._first))
-        while row >= self.cursor and self.read_on():
+        while row >= self.cursor and self.read_next_page():
             pass
         return self.top <= row < self.bottom
 
-    def read_on(self) -> bool:
+    def read_next_page(self) -> bool:
+        """Reads one more page. Returns False at the end of the log, or if the allowance has run out."""
         if self.at_end or self._allowance <= 0:
             return False
-        self._last = Mark(self._last.page + 1, self.cursor)
+        self._last = PageMark(self._last.page + 1, self.cursor)
         self._load_last()
         return True
 
     def reread_end(self) -> None:
-        """The last page may turn out to end earlier than it did, so what it drew is taken back first."""
+        """Reads the last page again. It may turn out to end earlier than it did, so its rows are removed first."""
         if self.at_end:
             for row in self._page.rows:
                 del self._rows[self._last.row + row]
@@ -96,13 +103,15 @@ class Sheet:
             self._load_last()
 
     def pages_behind(self) -> int:
+        """Returns how many pages the log has after the last one in memory."""
         return last_page(self.path) - self._last.page
 
     def trim(self, row: int) -> None:
-        """Forget all but the page around `row`, if much has gathered. Rows keep their numbers."""
+        """Forgets all but the page around `row`, if much is in memory. Rows keep their numbers."""
         if self._loads > 4:
             self._loads = 0
-            if sum(len(line.text) + 100 * len(line.spans) for line, _ in self._rows.values()) > _KEPT_CHARACTERS:
+            size = sum(len(line.text) + 100 * len(line.spans) for line, _ in self._rows.values())
+            if size > _KEPT_CHARACTERS:
                 self.open_at(self.mark_near(row))
 
     def _read(self, index: int) -> Page:

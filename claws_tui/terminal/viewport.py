@@ -12,7 +12,7 @@ from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import last_page
 from claws_tui.terminal.search import Hit
-from claws_tui.terminal.sheet import Mark, Sheet
+from claws_tui.terminal.sheet import PageMark, Sheet
 from claws_tui.terminal.wrapping import Piece, wrap
 
 # Further behind than this, it is cheaper to open the log again at its end than to read on.
@@ -44,7 +44,8 @@ class Viewport:
     def __init__(self, path: Path) -> None:
         self._rotation = RotationDetector(path)
         self.sheet = Sheet(path)
-        self.width, self.height = 80, 24
+        self.width = 80
+        self.height = 24
         # None while following the end.
         self.top: Place | None = None
 
@@ -56,53 +57,57 @@ class Viewport:
         return styled(self.sheet[row])
 
     def update(self) -> bool:
-        """Take in what has been written. True if the log was truncated or replaced, so that no place in it holds."""
+        """Reads what has been written. Returns True if the log was truncated or replaced, which voids every place."""
         sheet = self.sheet
         sheet.renew_allowance()
-        if replaced := self._rotation.was_replaced():
+        replaced = self._rotation.was_replaced()
+        if replaced:
             self.top = None
         if replaced or (self.following and sheet.pages_behind() > _CATCH_UP_PAGES):
-            sheet.open_at(Mark(last_page(sheet.path), 0))
+            sheet.open_at(PageMark(last_page(sheet.path), 0))
         else:
             sheet.reread_end()
         return replaced
 
     def rows(self) -> list[Shown]:
+        """Returns the rows to show, from the top of the pane down."""
         self.sheet.renew_allowance()
         self.sheet.trim(self.top.row if self.top else self.sheet.cursor)
         if self.top:
-            return list(itertools.islice(self._from(self.top), self.height))
-        while self.sheet.read_on():
+            return list(itertools.islice(self._rows_from(self.top), self.height))
+        while self.sheet.read_next_page():
             pass
         # A page that ends with the cursor moved up has drawn below where the next one starts.
         self.sheet.reach(self.sheet.cursor - self.height - REACH, _LOOK_BACK_PAGES)
-        return list(itertools.islice(self._before(Place(self.sheet.bottom)), self.height))[::-1]
+        return list(itertools.islice(self._rows_before(Place(self.sheet.bottom)), self.height))[::-1]
 
     def follow(self) -> None:
         self.top = None
         self.update()
 
     def scroll(self, rows: int, *, may_follow: bool = True) -> None:
-        """Down, or up if `rows` is negative. Scrolling down to the end follows it again."""
-        if not (shown := self.rows()):
+        """Scrolls down, or up if `rows` is negative. Scrolling down to the end follows the log again."""
+        shown = self.rows()
+        if not shown:
             return
         if rows < 0:
-            if above := list(itertools.islice(self._before(shown[0].place), -rows)):
+            if above := list(itertools.islice(self._rows_before(shown[0].place), -rows)):
                 self.top = above[-1].place
         elif self.top:
-            ahead = list(itertools.islice(self._from(self.top), rows + self.height + 1))
+            ahead = list(itertools.islice(self._rows_from(self.top), rows + self.height + 1))
             self.top = ahead[max(0, min(rows, len(ahead) - self.height))].place
             if may_follow and self.sheet.at_end and len(ahead) <= rows + self.height:
                 self.top = None
 
     def go_to_start(self) -> None:
-        self.sheet.open_at(Mark(0, 0))
+        self.sheet.open_at(PageMark(0, 0))
         self.top = Place(0)
 
     def go_to(self, hit: Hit) -> Place:
-        """Bring it on screen, with some of what led up to it. Rows are numbered afresh."""
-        self.sheet.open_at(Mark(hit.page, 0))
-        self.top = place = Place(max(hit.row, 0), hit.character)
+        """Brings `hit` on screen, with some of what led up to it, and returns its place. Rows are numbered afresh."""
+        self.sheet.open_at(PageMark(hit.page, 0))
+        place = Place(max(hit.row, 0), hit.character)
+        self.top = place
         below = len(self.rows())
         self.scroll(-max(self.height // 2, self.height - below))
         return place
@@ -112,24 +117,29 @@ class Viewport:
         return Hit(mark.page, place.row - mark.row, place.character)
 
     def reveal(self, row: int) -> None:
-        """Scroll as little as shows the row."""
+        """Scrolls as little as is needed to show `row`."""
         shown = self.rows()
         if shown and Place(row) < shown[0].place:
             self.top = Place(row)
         elif shown and row >= shown[-1].row:
-            tail = list(itertools.islice(self._before(Place(row + 1)), self.height))
-            self.top = max(shown[0].place, tail[-1].place) if tail else self.top
+            tail = list(itertools.islice(self._rows_before(Place(row + 1)), self.height))
+            if tail:
+                self.top = max(shown[0].place, tail[-1].place)
 
     def text_between(self, start: Place, end: Place) -> str:
-        """As it was written, not as it is wrapped; and no more than COPY_LIMIT characters."""
-        pieces, size = [], 0
+        """Returns the text as it was written, not as it is wrapped, cut to COPY_LIMIT characters."""
+        pieces = []
+        size = 0
         for row in range(start.row, end.row + 1):
             self.sheet.renew_allowance()
             self.sheet.reach(row)
             line = self.line(row)
-            text = line.text[start.character if row == start.row else 0 : end.character if row == end.row else None]
+            first = start.character if row == start.row else 0
+            last = end.character if row == end.row else None
+            text = line.text[first:last]
             pieces.append(text if line.continues or row == end.row else text + "\n")
-            if (size := size + len(pieces[-1])) > COPY_LIMIT:
+            size += len(pieces[-1])
+            if size > COPY_LIMIT:
                 break
         return "".join(pieces)[:COPY_LIMIT]
 
@@ -137,17 +147,20 @@ class Viewport:
         line = self.line(row)
         return [Shown(row, line, piece) for piece in wrap(line.text, max(2, self.width))]
 
-    def _from(self, place: Place) -> Iterator[Shown]:
-        """The screen row that holds `place`, and those below."""
+    def _rows_from(self, place: Place) -> Iterator[Shown]:
+        """Yields the screen row that holds `place`, and those below."""
         row, character = place
         while self.sheet.reach(row):
             pieces = self._pieces(row)
-            yield from pieces[sum(shown.piece.start <= character for shown in pieces) - 1 :]
-            row, character = row + 1, 0
+            first = sum(shown.piece.start <= character for shown in pieces) - 1
+            yield from pieces[first:]
+            row += 1
+            character = 0
 
-    def _before(self, place: Place) -> Iterator[Shown]:
-        """The screen rows above the one that starts at `place`, nearest first."""
+    def _rows_before(self, place: Place) -> Iterator[Shown]:
+        """Yields the screen rows above the one that starts at `place`, nearest first."""
         row, character = place if place.character else (place.row - 1, sys.maxsize)
         while self.sheet.reach(row):
             yield from (shown for shown in reversed(self._pieces(row)) if shown.piece.start < character)
-            row, character = row - 1, sys.maxsize
+            row -= 1
+            character = sys.maxsize

@@ -23,7 +23,7 @@ class Piece(NamedTuple):
 
 
 def _edges(text: str) -> tuple[range | list[int], range | list[int]]:
-    """For each place where `text` may be cut: its index, and the cells before it."""
+    """Returns the index of each place where `text` may be cut, and the number of cells before each."""
     if text.isascii():
         return range(len(text) + 1), range(len(text) + 1)
     graphemes = split_graphemes(text)[0]
@@ -32,14 +32,17 @@ def _edges(text: str) -> tuple[range | list[int], range | list[int]]:
 
 @functools.lru_cache(maxsize=1024)
 def wrap(text: str, width: int) -> tuple[Piece, ...]:
+    """Returns the pieces of `text`, one for each screen row of `width` cells."""
     text = text.rstrip(" ")
     if _RULE.fullmatch(text):
         return (Piece(0, min(len(text), width)),)
     indices, cells = _edges(text)
-    lead_in = found.end() if (found := _LEAD_IN.match(text)) else 0
+    found = _LEAD_IN.match(text)
+    lead_in = found.end() if found else 0
     hang = lead_in if lead_in <= width // 3 else 0
     pieces: list[Piece] = []
-    edge = indent = 0
+    edge = 0
+    indent = 0
     while True:
         start = indices[edge]
         fits = max(edge + 1, bisect.bisect_right(cells, cells[edge] + width - indent) - 1)
@@ -53,11 +56,12 @@ def wrap(text: str, width: int) -> tuple[Piece, ...]:
         pieces.append(Piece(start, end, indent))
         while text[end] == " ":
             end += 1
-        edge, indent = bisect.bisect_right(indices, end) - 1, hang
-        edge = max(edge, bisect.bisect_right(indices, start))
+        # The next piece starts at `end`, but at least one grapheme further on.
+        edge = max(bisect.bisect_right(indices, end) - 1, bisect.bisect_right(indices, start))
+        indent = hang
 
 
 def index_at(text: str, piece: Piece, column: int) -> int:
-    """The index of the character that is shown in that column of the piece's row."""
+    """Returns the index of the character that is shown in `column` of the piece's row."""
     indices, cells = _edges(text[piece.start : piece.end])
     return piece.start + indices[max(0, bisect.bisect_right(cells, column - piece.indent) - 1)]

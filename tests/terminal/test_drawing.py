@@ -170,7 +170,7 @@ def test_a_stream_gives_a_bar_again_once_it_has_moved_on(path):
 
     def after(text):
         append(path, text)
-        return "".join([*map(teletype.finish, tail.finished()), *map(teletype.go_on, tail.unfinished()[:1])])
+        return "".join([*map(teletype.finish, tail.finished()), *map(teletype.extend, tail.unfinished()[:1])])
 
     assert [after(text) for text in ("wor", "ds\n 1%", "\r50%", "\r99%\n")] == ["wor", "ds\n 1%", "", "\n99%\n"]
     assert [after(text) for text in ("a 0\n", "\x1b[Aa 1\n", "\x1b[Aa 2\ndone\n")] == ["a 0\n", "", "a 2\ndone\n"]

@@ -1,4 +1,4 @@
-"""The two things that we change in a Claude Code team: mail to a member, and a new task."""
+"""The two things that we change in a Claude Code team: a message to an agent, and a new task."""
 
 import json
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
+from claws_tui.state.files import Json
 from claws_tui.state.tasks import is_id
 from claws_tui.team import mail
 from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, append_to, locked, write
@@ -13,6 +14,7 @@ from claws_tui.text import listing, one_line
 
 
 def find_member(folder: ClaudeFolder, name: str, *others: str) -> str:
+    """Returns `name` if it is on the roster or among `others`. `lead` means Claude Code's lead."""
     names = [member["name"] for member in folder.members()]
     if name in (*names, *others):
         return name
@@ -36,7 +38,7 @@ def _post(folder: ClaudeFolder, name: str, text: str) -> None:
 
 
 def send(folder: ClaudeFolder, to: str, text: str) -> list[str]:
-    """Returns who it went to."""
+    """Sends the user's message to one agent or to everyone, and returns the recipients' names."""
     mail.check_text(text)
     _require_team(folder)
     names = [member["name"] for member in folder.members()] if to == mail.EVERYONE else [find_member(folder, to)]
@@ -44,13 +46,14 @@ def send(folder: ClaudeFolder, to: str, text: str) -> list[str]:
         try:
             _post(folder, name, text)
         except ClawsError as error:
-            if not position:
+            if position == 0:
                 raise
             raise ClawsError(f"Sent only to {listing(names[:position])}. {error}") from error
     return names
 
 
 def add_task(folder: ClaudeFolder, subject: str, description: str, owner: str | None, blocked_by: Sequence[str]) -> str:
+    """Adds a task, tells its owner if it has one, and returns its id."""
     subject = mail.check_text(subject, "subject").strip()
     mail.check_text(subject + description, "description")
     _require_team(folder)
@@ -61,9 +64,11 @@ def add_task(folder: ClaudeFolder, subject: str, description: str, owner: str | 
     folder.tasks_path.mkdir(parents=True, exist_ok=True)
     with locked(folder.tasks_path / ".lock"):
         task_id = str(max([_highest_deleted(folder), *map(int, folder.task_ids())]) + 1)
-        task = {"id": task_id, "subject": subject, "description": description, "status": "pending"}
-        links = {"blocks": [], "blockedBy": blockers}
-        write(folder.task_path(task_id), {**task, **links, **({"owner": owner} if owner else {})})
+        task: Json = {"id": task_id, "subject": subject, "description": description, "status": "pending"}
+        task |= {"blocks": [], "blockedBy": blockers}
+        if owner:
+            task["owner"] = owner
+        write(folder.task_path(task_id), task)
     try:
         for blocker in blockers:
             append_to(folder.task_path(blocker), task_id, "blocks")
@@ -76,6 +81,7 @@ def add_task(folder: ClaudeFolder, subject: str, description: str, owner: str | 
 
 
 def _highest_deleted(folder: ClaudeFolder) -> int:
+    """Returns the highest id of any task that Claude Code has deleted, which must not be used again."""
     try:
         text = (folder.tasks_path / ".highwatermark").read_text(errors="replace").strip()
     except FileNotFoundError:

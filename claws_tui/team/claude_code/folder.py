@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from claws_tui import diagnostics
 from claws_tui.errors import ClawsError
 from claws_tui.state import files
 from claws_tui.state.files import Json
@@ -27,7 +28,7 @@ def claude_home() -> Path:
 
 
 def file_name(name: str) -> str:
-    """A member's name as it can stand in a path."""
+    """Returns an agent's name as it can stand in a path."""
     return re.sub(r"[^A-Za-z0-9_-]", "-", name)[:200]
 
 
@@ -36,7 +37,7 @@ class ClaudeFolder:
     home: Path
     name: str
     # Claude Code writes in place, so a file that does not parse is taken to be as it was last seen.
-    _last_good: dict[Path, Any] = field(default_factory=dict, compare=False)
+    _last_valid: dict[Path, Any] = field(default_factory=dict, compare=False)
 
     @property
     def path(self) -> Path:
@@ -54,20 +55,22 @@ class ClaudeFolder:
 
     def _read(self, path: Path, kind: type) -> Any:
         try:
-            if isinstance(value := json.loads(path.read_bytes()), kind):
-                self._last_good[path] = value
+            value = json.loads(path.read_bytes())
+            if isinstance(value, kind):
+                self._last_valid[path] = value
         except (FileNotFoundError, NotADirectoryError):
-            self._last_good.pop(path, None)
+            self._last_valid.pop(path, None)
         except (OSError, ValueError, RecursionError):
+            # Most likely it is half-written, and the next poll reads it whole.
             pass
-        return self._last_good.get(path)
+        return self._last_valid.get(path)
 
     def config(self) -> Json | None:
         config: Json | None = self._read(self.path / "config.json", dict)
         return config
 
     def members(self) -> list[Json]:
-        """The lead first. Without a roster that can be read, the inboxes tell who there is."""
+        """Returns the roster's entries, the lead first. If the roster cannot be read, the inboxes give the names."""
         listed = (self.config() or {}).get("members")
         if not isinstance(listed, list):
             listed = [{"name": name} for name in self.inbox_names()]
@@ -78,7 +81,7 @@ class ClaudeFolder:
     def inbox_names(self) -> list[str]:
         return _stems(self.path / "inboxes")
 
-    def letters(self, member: str) -> list[Json]:
+    def messages(self, member: str) -> list[Json]:
         return [each for each in self._read(self.inbox(member), list) or [] if isinstance(each, dict)]
 
     def task_ids(self) -> list[str]:
@@ -94,19 +97,21 @@ def _stems(folder: Path) -> list[str]:
 
 
 def text_at(raw: Json, key: str) -> str:
+    """Returns the value at `key` as text, or "" if it is neither text nor a whole number."""
     value = raw.get(key)
     return str(value) if type(value) in (str, int) else ""
 
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Claude Code's lock on `path` is a directory. It waits under a second for one, so hold this briefly."""
+    """Holds Claude Code's lock on `path`, a directory. Claude Code waits under a second for it, so be brief."""
     lock = path.with_name(f"{path.name}.lock")
 
     def take() -> bool:
         try:
             lock.mkdir()
         except FileExistsError:
+            # The holder may release the lock at any moment.
             with contextlib.suppress(OSError):
                 if time.time() - lock.stat().st_mtime > STALE_LOCK_SECONDS:
                     lock.rmdir()
@@ -118,18 +123,19 @@ def locked(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with contextlib.suppress(OSError):
+        with diagnostics.log_and_continue(f"release {lock}", OSError):
             lock.rmdir()
 
 
 def write(path: Path, value: object) -> None:
+    """Replaces the JSON file at `path`, and keeps its permissions."""
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o600
     # ASCII escapes keep whatever was there, a lone surrogate too. No fsync: it would hold the lock too long.
     files.write_atomic(path, json.dumps(value, indent=2).encode(), durable=False, mode=mode)
 
 
 def append_to(path: Path, item: object, key: str | None = None) -> None:
-    """Add `item` to the list that the file is, or has under `key`. Everything else in it is kept."""
+    """Adds `item` to the list that the file is, or has under `key`. Everything else in the file is kept."""
 
     def attempt() -> bool:
         with locked(path):
@@ -137,11 +143,13 @@ def append_to(path: Path, item: object, key: str | None = None) -> None:
                 data = path.read_bytes()
             except FileNotFoundError:
                 if key:
+                    # Claude Code has deleted the task, so there is nothing to add to.
                     return True
                 data = b""
             try:
                 value = json.loads(data.strip() or b"[]")
-                (value.setdefault(key, []) if key else value).append(item)
+                items = value.setdefault(key, []) if key else value
+                items.append(item)
             except (ValueError, AttributeError, RecursionError):
                 return False
             write(path, value)

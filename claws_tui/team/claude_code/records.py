@@ -16,7 +16,7 @@ from claws_tui.team.task_view import TaskView
 # Claude Code's files say nothing of what was spent.
 UNKNOWN_COST = Usage(unpriced=1)
 
-_WORDS = {
+_CONTROL_TEXTS = {
     "task_assignment": "Task #{taskId} is assigned: {subject}",
     "shutdown_request": "Please shut down. {reason}",
     "shutdown_approved": "{from} agreed to shut down.",
@@ -27,8 +27,8 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Letter(Message):
-    """A protocol message has its meaning in words as `text`, for screens, and is given as it was written in JSON."""
+class ClaudeMessage(Message):
+    """A control message has its meaning in words as `text`, for screens. `to_json` gives it as it was `written`."""
 
     written: str = ""
 
@@ -41,6 +41,7 @@ class Letter(Message):
 
 
 def _body(text: str) -> Json:
+    """Returns the JSON object of a control message, or an empty one for any other text."""
     try:
         body = json.loads(text) if text.startswith("{") else {}
     except (ValueError, RecursionError):
@@ -48,13 +49,14 @@ def _body(text: str) -> Json:
     return body if isinstance(body.get("type"), str) else {}
 
 
-class _Blanks(dict[str, object]):
+class _BlankIfMissing(dict[str, object]):
     def __missing__(self, key: str) -> str:
         return ""
 
 
 def _in_words(sender: str, text: str) -> str:
-    body = _Blanks(_body(text) | {"from": sender})
+    """Returns what a control message means, in words, and any other text unchanged."""
+    body = _BlankIfMissing(_body(text) | {"from": sender})
     kind = str(body["type"])
     if kind == "idle_notification":
         state = {"failed": "failed", "interrupted": "was interrupted"}.get(str(body["idleReason"]), "is idle")
@@ -63,11 +65,11 @@ def _in_words(sender: str, text: str) -> str:
         return f"Plan {'approved' if body['approved'] is True else 'rejected'}. {body['feedback']}".strip()
     if kind == "permission_response":
         return f"Permission {'given' if body['subtype'] == 'success' else 'refused'}. {body['error']}".strip()
-    return _WORDS[kind].format_map(body).strip() if kind in _WORDS else text
+    return _CONTROL_TEXTS[kind].format_map(body).strip() if kind in _CONTROL_TEXTS else text
 
 
 def seconds_at(raw: Json, key: str) -> float:
-    """A time that is written in ISO form or in milliseconds. 0 where it is neither."""
+    """Returns the time at `key`, which is in ISO form or in milliseconds, as seconds. Returns 0 if it is neither."""
     value = raw.get(key)
     try:
         seconds = datetime.fromisoformat(value).timestamp() if isinstance(value, str) else float(value or 0) / 1000
@@ -76,11 +78,12 @@ def seconds_at(raw: Json, key: str) -> float:
     return seconds if 0 < seconds < 2**33 else 0
 
 
-def letter_from(raw: Json, to: str) -> Letter:
-    sender, text = text_at(raw, "from"), text_at(raw, "text")
+def message_from(raw: Json, to: str) -> ClaudeMessage:
+    sender = text_at(raw, "from")
+    text = text_at(raw, "text")
     # Older versions give a message no id. One that is sent to everyone may have the same id in each inbox.
     identity = [to, text_at(raw, "msg_id") or [sender, text, raw.get("timestamp")]]
-    return Letter(
+    return ClaudeMessage(
         id=hashlib.sha1(files.dump(identity)).hexdigest(),
         sender=sender,
         to=to,
@@ -100,22 +103,31 @@ def _task_from(folder: ClaudeFolder, task_id: str, raw: Json) -> Task:
     try:
         changed = int(folder.task_path(task_id).stat().st_mtime)
     except OSError:
+        # Claude Code has just deleted the task.
         changed = 0
     status = next((state for state in TaskState if state == raw.get("status")), TaskState.PENDING)
-    subject, description, owner = (text_at(raw, key) for key in ("subject", "description", "owner"))
-    links = (_ids(raw, "blocks"), _ids(raw, "blockedBy"))
-    return Task(task_id, subject, description, status, owner or None, *links, changed, changed)
+    return Task(
+        id=task_id,
+        subject=text_at(raw, "subject"),
+        description=text_at(raw, "description"),
+        status=status,
+        owner=text_at(raw, "owner") or None,
+        blocks=_ids(raw, "blocks"),
+        blocked_by=_ids(raw, "blockedBy"),
+        created_at=changed,
+        updated_at=changed,
+    )
 
 
-def _is_on_the_board(raw: Json) -> bool:
-    """Claude Code keeps records of its own among the tasks, and leaves them off its lists."""
+def _is_listed(raw: Json) -> bool:
+    """Returns False for a deleted task, and for the records of its own that Claude Code keeps among the tasks."""
     metadata = raw.get("metadata")
     return raw.get("status") != "deleted" and not (isinstance(metadata, dict) and metadata.get("_internal"))
 
 
 def task_views(folder: ClaudeFolder) -> list[TaskView]:
-    """A blocker whose file is gone was finished, since Claude Code deletes finished tasks."""
-    raws = {each: raw for each in folder.task_ids() if (raw := folder.task(each)) and _is_on_the_board(raw)}
+    """Returns the team's tasks. A blocker whose file is gone was finished, since Claude Code deletes finished tasks."""
+    raws = {each: raw for each in folder.task_ids() if (raw := folder.task(each)) and _is_listed(raw)}
     tasks = [_task_from(folder, task_id, raw) for task_id, raw in raws.items()]
     unfinished = {task.id for task in tasks if task.status is not TaskState.COMPLETED}
     return [

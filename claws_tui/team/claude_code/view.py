@@ -1,11 +1,11 @@
 """A Claude Code team as a `TeamView`. Looking changes nothing in its folders."""
 
-import contextlib
 import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
@@ -19,7 +19,7 @@ from claws_tui.state.tasks import TaskState
 from claws_tui.team.claude_code import changes, records
 from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
 from claws_tui.team.claude_code.journal import Journal
-from claws_tui.team.claude_code.records import Letter
+from claws_tui.team.claude_code.records import ClaudeMessage
 from claws_tui.team.overview import AgentView, Overview, Problem, ProblemCode
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, one_line
@@ -29,7 +29,7 @@ _AWAITED = {"permission_request": "for permission", "plan_approval_request": "fo
 
 def claude_code_teams() -> list[str]:
     folder = claude_home() / "teams"
-    with contextlib.suppress(PermissionError):
+    with diagnostics.log_and_continue("list Claude Code's teams", PermissionError):
         return sorted(name for name in files.names_in(folder) if (folder / name).is_dir())
     return []
 
@@ -38,7 +38,8 @@ class ClaudeCodeTeam:
     folder = None
 
     def __init__(self, name: str) -> None:
-        if name not in (names := claude_code_teams()):
+        names = claude_code_teams()
+        if name not in names:
             there = f"Its teams are: {listing(names)}." if names else f"It has none in {claude_home() / 'teams'}."
             raise ClawsError(f"Claude Code has no team '{one_line(name, 70)}'. {there}")
         self.name = name
@@ -59,7 +60,9 @@ class ClaudeCodeTeam:
         return [self._files.path, self._files.tasks_path, self._journal.path]
 
     def overview(self) -> Overview:
-        letters, tasks, config = self._letters(), self.tasks(), self._files.config()
+        messages = self._messages()
+        tasks = self.tasks()
+        config = self._files.config()
         ended = _why_ended(config or {}) if self.path.is_dir() else "Claude Code has removed the team"
         counts = Counter(view.task.status for view in tasks)
         unreadable = config is None and not ended
@@ -68,7 +71,7 @@ class ClaudeCodeTeam:
             name=self.name,
             state=TeamState.STOPPED if ended else TeamState.RUNNING,
             reason=ended,
-            agents=tuple(_agent(member, letters, tasks, not ended) for member in self._files.members()),
+            agents=tuple(_agent_view(member, messages, tasks, not ended) for member in self._files.members()),
             pending=counts[TaskState.PENDING],
             in_progress=counts[TaskState.IN_PROGRESS],
             completed=counts[TaskState.COMPLETED],
@@ -76,18 +79,18 @@ class ClaudeCodeTeam:
             problems=(Problem(ProblemCode.ROSTER_UNREADABLE, text),) if unreadable else (),
         )
 
-    def _letters(self) -> list[Letter]:
+    def _messages(self) -> list[ClaudeMessage]:
         self._journal.catch_up()
-        return self._journal.letters()
+        return self._journal.messages()
 
     def tasks(self) -> list[TaskView]:
         return records.task_views(self._files)
 
     def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
-        letters = self._letters()
-        to = name and changes.find_member(self._files, name, "user", *(letter.to for letter in letters))
-        chosen: list[Message] = [letter for letter in letters if to in (None, letter.to)]
-        return chosen[-(limit or 0) :]
+        messages = self._messages()
+        to = name and changes.find_member(self._files, name, "user", *(message.to for message in messages))
+        chosen: list[Message] = [message for message in messages if to in (None, message.to)]
+        return chosen[-limit:] if limit else chosen
 
     def events(self, limit: int = 1000, since: float = 0) -> list[Event]:
         self._journal.catch_up()
@@ -101,7 +104,8 @@ class ClaudeCodeTeam:
         names = changes.send(self._files, to, text)
         self._journal.catch_up()
         ended = _why_ended(self._files.config() or {})
-        return f"Sent to {listing(names)}." + (f" Nobody may read it: {ended}." if ended else "")
+        receipt = f"Sent to {listing(names)}."
+        return f"{receipt} Nobody may read it: {ended}." if ended else receipt
 
     def add_task(
         self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
@@ -110,31 +114,48 @@ class ClaudeCodeTeam:
 
 
 def _why_ended(config: Json) -> str | None:
-    """Only newer versions record their process, and a pid means nothing outside its own namespace."""
+    """Returns why the team has ended, or None if it runs or that cannot be told. Only newer versions record a pid."""
     process = config.get("leadProcess")
-    if not isinstance(process, dict) or type(pid := process.get("pid")) is not int:
+    if not isinstance(process, dict) or type(process.get("pid")) is not int or _is_in_other_namespace(process):
         return None
-    with contextlib.suppress(OSError):
-        if "pid:[" in (space := text_at(process, "pidSpace")) and not space.endswith(os.readlink("/proc/self/ns/pid")):
-            return None
-    start, recorded = processes.start_of(pid) if pid > 0 else None, text_at(process, "procStart")
-    is_another = start and recorded.isdigit() and Path("/proc").is_dir() and start.split()[-1] != recorded
-    return "Claude Code is not running" if start is None or is_another else None
+    start = processes.start_of(process["pid"]) if process["pid"] > 0 else None
+    recorded = text_at(process, "procStart")
+    pid_was_reused = start and recorded.isdigit() and Path("/proc").is_dir() and start.split()[-1] != recorded
+    return "Claude Code is not running" if start is None or pid_was_reused else None
 
 
-def _agent(member: Json, letters: list[Letter], tasks: list[TaskView], running: bool) -> AgentView:
+def _is_in_other_namespace(process: Json) -> bool:
+    """Returns whether the process is recorded in another pid namespace, outside which its pid means nothing."""
+    namespace = text_at(process, "pidSpace")
+    try:
+        return "pid:[" in namespace and not namespace.endswith(os.readlink("/proc/self/ns/pid"))
+    except OSError:
+        # This system has no /proc.
+        return False
+
+
+def _state_and_reason(member: Json, said: Json, has_task: bool, running: bool) -> tuple[AgentState, str | None]:
+    """Returns an agent's state. `said` is its control message, if that is the last message to or from it."""
+    kind = said.get("type")
+    if not running or kind == "shutdown_approved":
+        return AgentState.STOPPED, None
+    if kind in _AWAITED:
+        return AgentState.WAITING, f"{_AWAITED[kind]}, in Claude Code"
+    if kind == "idle_notification" and not member.get("isActive"):
+        if said.get("idleReason") == "failed":
+            return AgentState.FAILED, text_at(said, "failureReason")
+        return AgentState.IDLE, None
+    is_active = member.get("isActive", has_task)
+    return AgentState.WORKING if is_active else AgentState.IDLE, None
+
+
+def _agent_view(member: Json, messages: list[ClaudeMessage], tasks: list[TaskView], running: bool) -> AgentView:
     name = member["name"]
-    held = next((v for v in tasks if v.task.owner == name and v.task.status is TaskState.IN_PROGRESS), None)
-    last = next((letter for letter in reversed(letters) if name in (letter.sender, letter.to)), None)
+    held = next((view for view in tasks if view.task.owner == name and view.task.status is TaskState.IN_PROGRESS), None)
+    last = next((message for message in reversed(messages) if name in (message.sender, message.to)), None)
     said = last.body if last and last.sender == name else {}
-    state, reason = AgentState.WORKING if member.get("isActive", held) else AgentState.IDLE, None
-    if not running or said.get("type") == "shutdown_approved":
-        state = AgentState.STOPPED
-    elif said.get("type") in _AWAITED:
-        state, reason = AgentState.WAITING, f"{_AWAITED[said['type']]}, in Claude Code"
-    elif said.get("type") == "idle_notification" and not member.get("isActive"):
-        failed = said.get("idleReason") == "failed"
-        state, reason = (AgentState.FAILED, text_at(said, "failureReason")) if failed else (AgentState.IDLE, None)
+    state, reason = _state_and_reason(member, said, held is not None, running)
+    cwd = text_at(member, "cwd")
     return AgentView(
         name=name,
         state=state,
@@ -145,7 +166,7 @@ def _agent(member: Json, letters: list[Letter], tasks: list[TaskView], running: 
         current_task=held.task.id if held else None,
         role=LEAD if name == CLAUDE_LEAD else text_at(member, "agentType"),
         color=text_at(member, "color") or None,
-        cwd=Path(cwd) if (cwd := text_at(member, "cwd")) else None,
+        cwd=Path(cwd) if cwd else None,
         model=text_at(member, "model") or None,
         usage=records.UNKNOWN_COST,
     )
