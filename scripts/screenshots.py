@@ -63,7 +63,9 @@ async def follow(tour, script):
     app = Workstation(OwnTeam(tour.team))
     async with app.run_test(size=USUAL) as pilot:
         tour.start()
-        await until(lambda: script.held == set(MIDWAY) and app.ahead and app.picture.agents["backend"].warnings)
+        await until(
+            lambda: script.held == set(MIDWAY) and app.commits_ahead and app.snapshot.agents["backend"].warnings
+        )
         await shoot(pilot, "workstation", "escape", "2")
         await shoot(pilot, "small", size=SMALL)
         await shoot(pilot, "board", "b", size=(120, 24))
@@ -72,7 +74,7 @@ async def follow(tour, script):
         app.theme = "dark"
 
         script.hold = lambda agent, number: agent == "lead" and app.view.overview().completed == 3
-        await until(lambda: "lead" in script.held and app.picture.agents["qa"].state is AgentState.IDLE)
+        await until(lambda: "lead" in script.held and app.snapshot.agents["qa"].state is AgentState.IDLE)
         await shoot(pilot, "review", "g")
         await shoot(pilot, "merge", "M", size=(100, 30))
         await shoot(pilot, "inbox", "i", size=(120, 30))

@@ -26,7 +26,8 @@ def show(view: "TeamView", options: "Options | None" = None) -> int:
     diagnostics.name_process("workstation")
     # Start-up makes nothing to collect. The app switches the collector on again after its first frame.
     gc.disable()
-    from claws_tui.ui.app import DEMO, Workstation
+    from claws_tui.ui.app import Workstation
+    from claws_tui.ui.context import DEMO
 
     app = Workstation(view, options)
 

@@ -7,22 +7,23 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.events import Event, EventKind
 from claws_tui.text import one_line
 from claws_tui.ui.describe import title_of
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
 
 
-def calls(before: Picture, after: Picture, events: Sequence[Event]) -> list[str]:
+def alerts(before: TeamSnapshot, after: TeamSnapshot, events: Sequence[Event]) -> list[str]:
     """What is new in `after` that is worth a bell."""
     found = []
     for agent in filter(after.needs_user, after.agents.values()):
-        earlier, request = before.agents.get(agent.name), after.approval_of(agent.name)
+        earlier = before.agents.get(agent.name)
+        request = after.approval_of(agent.name)
         asked_before = before.approval_of(agent.name)
         another = request and asked_before and request.id != asked_before.id
-        # A question has had its bell as a letter.
+        # A question has had its bell as a message.
         if (earlier is None or not before.needs_user(earlier) or another) and agent.name not in after.questions:
             what = "has failed" if agent.state is AgentState.FAILED else "needs you"
             found.append(f"{title_of(after, agent.name)} {what}")
     known = {message.id for message in before.mail}
-    senders = (message.sender for message in after.letters if before.whole and message.id not in known)
+    senders = (message.sender for message in after.new_messages if before.complete and message.id not in known)
     found += [f"{title_of(after, name)} wrote to you" for name in dict.fromkeys(senders) if name in after.agents]
     for event in events:
         if event.kind == EventKind.TEAM_FINISHED:

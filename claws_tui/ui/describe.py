@@ -13,8 +13,9 @@ from claws_tui.state.tasks import TaskState
 from claws_tui.team.overview import AgentView
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import duration, listing, money
-from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, agent_colour, joined, words
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.content import inline, joined
+from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN, agent_color
 
 NEEDS_YOU = "◆"
 STATES = {
@@ -34,13 +35,13 @@ _OUTCOMES = {
 }
 
 
-def state_of(picture: Picture, agent: AgentView) -> tuple[str, str, str]:
+def state_of(snapshot: TeamSnapshot, agent: AgentView) -> tuple[str, str, str]:
     """Its glyph, its word and their style."""
     if agent.run and agent.run.outcome:
         return ("■", "killed", MUTED) if agent.run.killed else _OUTCOMES[agent.run.outcome]
     if agent.lost:
         return "✗", "gone", BAD
-    if agent.state is not AgentState.FAILED and picture.needs_user(agent):
+    if agent.state is not AgentState.FAILED and snapshot.needs_user(agent):
         return NEEDS_YOU, "needs you", f"bold {WARN}"
     if agent.state is AgentState.IDLE and (halt := (agent.reason or "").partition(":")[0]) in (
         "blocked",
@@ -52,71 +53,71 @@ def state_of(picture: Picture, agent: AgentView) -> tuple[str, str, str]:
     return ("·", "not started", MUTED) if agent.reason == "not started" else STATES[agent.state]
 
 
-def title_of(picture: Picture, name: str) -> str:
-    agent = picture.agents.get(name)
+def title_of(snapshot: TeamSnapshot, name: str) -> str:
+    agent = snapshot.agents.get(name)
     return "you" if name == USER else agent.run.title if agent and agent.run else shown_name(name)
 
 
-def name_of(picture: Picture, name: str, bold: bool = False) -> Content:
-    agent = picture.agents.get(name)
-    colour = agent_colour(name, agent.color if agent else None)
-    style = MUTED if name == RUNTIME else "$foreground" if name in (USER, picture.lead) else colour
-    return words(title_of(picture, name), f"bold {style}" if bold else style, 70)
+def name_of(snapshot: TeamSnapshot, name: str, bold: bool = False) -> Content:
+    agent = snapshot.agents.get(name)
+    colour = agent_color(name, agent.color if agent else None)
+    style = MUTED if name == RUNTIME else "$foreground" if name in (USER, snapshot.lead) else colour
+    return inline(title_of(snapshot, name), f"bold {style}" if bold else style, 70)
 
 
-def is_ticking(picture: Picture, agent: AgentView) -> bool:
+def is_ticking(snapshot: TeamSnapshot, agent: AgentView) -> bool:
     """Whether its title shows a time that runs. One that waits for the user does not: that screen is idle."""
     counting_down = agent.until is not None and agent.until > time.time()
-    return counting_down or (picture.own and agent.state is AgentState.WORKING and agent.since > 0)
+    return counting_down or (snapshot.own and agent.state is AgentState.WORKING and agent.since > 0)
 
 
-def age_of(picture: Picture, agent: AgentView) -> str:
-    return duration(time.time() - agent.since) if is_ticking(picture, agent) and not agent.until else ""
+def age_of(snapshot: TeamSnapshot, agent: AgentView) -> str:
+    return duration(time.time() - agent.since) if is_ticking(snapshot, agent) and not agent.until else ""
 
 
 def context_used(agent: AgentView) -> Content:
     if not (agent.context_window and agent.context_tokens):
         return Content()
     share = agent.context_tokens / agent.context_window
-    return words(f"{max(share, 0.01):.0%}", WARN if share >= 0.8 else MUTED)
+    return inline(f"{max(share, 0.01):.0%}", WARN if share >= 0.8 else MUTED)
 
 
 def cost_of(agent: AgentView) -> Content:
     cost = agent.usage.cost_usd
-    return Content() if cost == 0 else words("$?" if cost is None else money(cost), MUTED)
+    return Content() if cost == 0 else inline("$?" if cost is None else money(cost), MUTED)
 
 
-def task_glyph(picture: Picture, view: TaskView) -> Content:
+def task_glyph(snapshot: TeamSnapshot, view: TaskView) -> Content:
     if view.task.status is TaskState.COMPLETED:
-        return words("✓", GOOD)
+        return inline("✓", GOOD)
     if view.task.status is TaskState.IN_PROGRESS:
-        return words("●", GOOD)
-    return words("⊘", WARN) if view.waiting_on or view.task.id in picture.awaiting_merge else words("○", MUTED)
+        return inline("●", GOOD)
+    return inline("⊘", WARN) if view.waiting_on or view.task.id in snapshot.awaiting_merge else inline("○", MUTED)
 
 
-def task_state(picture: Picture, view: TaskView) -> Content:
+def task_state(snapshot: TeamSnapshot, view: TaskView) -> Content:
     details = view.details
     if view.task.status is TaskState.COMPLETED:
-        checked = words("checked", GOOD) if details.checked else words("unchecked", MUTED)
-        merged = {True: words("merged", GOOD), False: words("not merged", WARN), None: None}[details.merged]
-        return joined(checked, merged, gap=", ") if picture.own else words("done", GOOD)
+        checked = inline("checked", GOOD) if details.checked else inline("unchecked", MUTED)
+        merged = {True: inline("merged", GOOD), False: inline("not merged", WARN), None: None}[details.merged]
+        return joined(checked, merged, gap=", ") if snapshot.own else inline("done", GOOD)
     if view.task.status is TaskState.IN_PROGRESS:
-        return words("in progress", GOOD)
+        return inline("in progress", GOOD)
     if view.waiting_on:
-        return words(f"waits on {listing(view.waiting_on, 4)}", WARN)
-    return words("waits for a merge", WARN) if view.task.id in picture.awaiting_merge else words("ready", MUTED)
+        return inline(f"waits on {listing(view.waiting_on, 4)}", WARN)
+    return inline("waits for a merge", WARN) if view.task.id in snapshot.awaiting_merge else inline("ready", MUTED)
 
 
-def route(picture: Picture, message: Message) -> Content:
-    return joined(name_of(picture, message.sender), name_of(picture, message.to), gap=" → ")
+def route(snapshot: TeamSnapshot, message: Message) -> Content:
+    return joined(name_of(snapshot, message.sender), name_of(snapshot, message.to), gap=" → ")
 
 
 def receipt(message: Message) -> Content:
-    return words("read", MUTED) if message.read else words("new" if message.to == USER else "queued", WARN)
+    return inline("read", MUTED) if message.read else inline("new" if message.to == USER else "queued", WARN)
 
 
 def gist(message: Message) -> Content:
-    return words(message.summary or protocol.in_words(message), MUTED if protocol.parse(message) else "")
+    return inline(message.summary or protocol.in_words(message), MUTED if protocol.parse(message) else "")
 
 
 def clock(at: float, seconds: bool = False) -> str:

@@ -10,7 +10,7 @@ from claws_tui.state.last_seen import Seen, seen_file
 from claws_tui.team.view import TeamView
 from claws_tui.text import count, duration, listing, money
 from claws_tui.ui.describe import title_of
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
 
 _COUNTED = {
     "task.completed": ("task", "completed"),
@@ -28,29 +28,29 @@ _TEAM = {
 }
 
 
-def seen_now(picture: Picture) -> Seen:
-    return Seen(time.time(), picture.overview.usage.priced_usd)
+def seen_now(snapshot: TeamSnapshot) -> Seen:
+    return Seen(time.time(), snapshot.overview.usage.priced_usd)
 
 
-def remember(team: TeamFolder | None, picture: Picture) -> None:
+def record_seen(team: TeamFolder | None, snapshot: TeamSnapshot) -> None:
     # Looking at a workspace that has no team must leave nothing behind in it.
     if team and team.is_prepared():
         with contextlib.suppress(OSError):
-            seen_file(team).write(seen_now(picture))
+            seen_file(team).write(seen_now(snapshot))
 
 
-def digest(view: TeamView, picture: Picture, seen: Seen) -> str | None:
+def summarize(view: TeamView, snapshot: TeamSnapshot, seen: Seen) -> str | None:
     events = view.events(100_000, seen.at)
     kinds = Counter(event.kind for event in events)
-    parts = [f"{names} {verb}" for kind, verb in _NAMED.items() if (names := _actors(picture, events, kind))]
+    parts = [f"{names} {verb}" for kind, verb in _NAMED.items() if (names := _actors(snapshot, events, kind))]
     parts += [f"{count(kinds[kind], noun)} {verb}" for kind, (noun, verb) in _COUNTED.items() if kinds[kind]]
     if merges := sum(number for kind, number in kinds.items() if kind.endswith(".merged")):
         parts.append(count(merges, "merge"))
-    if (spent := picture.overview.usage.priced_usd - seen.spent_usd) >= 0.005:
+    if (spent := snapshot.overview.usage.priced_usd - seen.spent_usd) >= 0.005:
         parts.append(f"{money(spent)} spent")
     parts += [_TEAM[event.kind] for event in events if event.kind in _TEAM][-1:]
     return f"While you were away ({duration(time.time() - seen.at)}): {', '.join(parts)}." if parts else None
 
 
-def _actors(picture: Picture, events: list[Event], kind: str) -> str:
-    return listing(dict.fromkeys(title_of(picture, event.actor) for event in events if event.kind == kind), 3)
+def _actors(snapshot: TeamSnapshot, events: list[Event], kind: str) -> str:
+    return listing(dict.fromkeys(title_of(snapshot, event.actor) for event in events if event.kind == kind), 3)

@@ -12,7 +12,7 @@ from textual.message import Message
 from claws_tui.errors import ClawsError, explain
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
-from claws_tui.ui.picture import Picture, Reader
+from claws_tui.ui.picture import SnapshotReader, TeamSnapshot
 
 STEP_MS = 25
 TICK_SECONDS = 0.25
@@ -22,9 +22,9 @@ GIT_REST_SECONDS = 1.5
 
 
 @dataclass
-class PictureChanged(Message):
-    feed: "Feed"
-    picture: Picture
+class SnapshotChanged(Message):
+    watcher: "TeamWatcher"
+    snapshot: TeamSnapshot
     events: list[Event]
 
 
@@ -36,19 +36,22 @@ class LogsChanged(Message):
 
 @dataclass
 class AheadChanged(Message):
-    feed: "Feed"
+    watcher: "TeamWatcher"
     commits: dict[str, int]
 
 
 @dataclass
-class FeedFailed(Message):
+class WatcherFailed(Message):
     problem: str
 
 
-class Feed:
-    def __init__(self, reader: Reader, post: Callable[[Message], object]) -> None:
-        self._reader, self._post = reader, post
-        self._stop, self._poked, self._git_due = threading.Event(), threading.Event(), threading.Event()
+class TeamWatcher:
+    def __init__(self, reader: SnapshotReader, post: Callable[[Message], object]) -> None:
+        self._reader = reader
+        self._post = post
+        self._stop = threading.Event()
+        self._reload_wanted = threading.Event()
+        self._git_due = threading.Event()
         self._watcher = threading.Thread(target=self._follow, name="watcher", daemon=True)
         self._pulse: object = None
 
@@ -64,9 +67,9 @@ class Feed:
         if self._watcher.is_alive():
             self._watcher.join(5)
 
-    def poke(self) -> None:
+    def request_reload(self) -> None:
         """The user has changed something that may lie outside the watched folders."""
-        self._poked.set()
+        self._reload_wanted.set()
         self._git_due.set()
 
     def _follow(self) -> None:
@@ -78,14 +81,16 @@ class Feed:
             except Exception as error:
                 # A folder that goes while the watch is being set up is no fault.
                 if not isinstance(error, FileNotFoundError) and explain(error) != complaint:
-                    self._post(FeedFailed(complaint := explain(error)))
+                    self._post(WatcherFailed(complaint := explain(error)))
                 self._stop.wait(1)
 
     def _follow_while_folders_last(self) -> None:
         folders = self._folders()
         self._publish(None)
         waiting: set[Path] = set()
-        watching, read_at, rest = False, 0.0, 0.0
+        watching = False
+        read_at = 0.0
+        rest = 0.0
         pulse_at = time.monotonic()
         for paths in self._changes(folders):
             if self._folders() != folders or paths & set(folders):
@@ -98,17 +103,19 @@ class Feed:
                 # Whatever changed between the first reading and the start of the watch.
                 watching = True
                 self._publish(None)
-            elif (waiting or self._poked.is_set()) and now - read_at >= rest:
+            elif (waiting or self._reload_wanted.is_set()) and now - read_at >= rest:
                 worked = time.thread_time()
                 self._publish(waiting)
                 # A large, busy team is read less often, so that reading never crowds out the keyboard.
                 # Only processor time counts: having waited for a slow disk is no reason to wait again.
-                waiting, read_at, rest = set(), time.monotonic(), 5 * (time.thread_time() - worked)
+                waiting = set()
+                read_at = time.monotonic()
+                rest = 5 * (time.thread_time() - worked)
             elif now - pulse_at >= (TICK_SECONDS if now - read_at < 2 else PULSE_SECONDS):
                 pulse_at = now
                 if (pulse := self._reader.pulse()) != self._pulse:
                     self._pulse = pulse
-                    self.poke()
+                    self.request_reload()
 
     def _folders(self) -> list[Path]:
         return [folder for folder in self._reader.view.watched() if folder.is_dir()]
@@ -143,17 +150,18 @@ class Feed:
             yield {Path(path) for _, path in changes}
 
     def _publish(self, paths: set[Path] | None) -> None:
-        reader, before = self._reader, self._reader.picture
-        self._poked.clear()
+        reader = self._reader
+        before = self._reader.snapshot
+        self._reload_wanted.clear()
         events = reader.new_events()
         if paths is None:
             reader.read_all()
         else:
             reader.read(paths)
-        if paths is None or not reader.picture.own or any(not path.suffix for path in paths):
+        if paths is None or not reader.snapshot.own or any(not path.suffix for path in paths):
             self._post(LogsChanged(None))
-        if events or reader.picture != before:
-            self._post(PictureChanged(self, reader.picture, events))
+        if events or reader.snapshot != before:
+            self._post(SnapshotChanged(self, reader.snapshot, events))
             self._git_due.set()
 
     def _count_commits(self, team: TeamFolder) -> None:
@@ -161,7 +169,7 @@ class Feed:
         while self._git_due.wait() and not self._stop.wait(GIT_REST_SECONDS):
             self._git_due.clear()
             commits: dict[str, int] = {}
-            if any(agent.branch for agent in self._reader.picture.overview.agents):
+            if any(agent.branch for agent in self._reader.snapshot.overview.agents):
                 from claws_tui.team.merging import commits_ahead
 
                 with contextlib.suppress(ClawsError, OSError):

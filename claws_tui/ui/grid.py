@@ -6,7 +6,7 @@ import math
 from textual.geometry import Size
 from textual.widget import Widget
 
-from claws_tui.ui.base import station
+from claws_tui.ui.context import app_context
 from claws_tui.ui.keys import key_name, keys_of
 from claws_tui.ui.pane import Pane
 
@@ -33,7 +33,7 @@ def shape(panes: int, size: Size) -> tuple[int, int]:
     return min((option for option in options if option[1] <= most_rows), key=awkwardness, default=(1, 1))
 
 
-class Grid(Widget):
+class PaneGrid(Widget):
     def __init__(self) -> None:
         super().__init__()
         # Every agent that has a pane, on whichever page.
@@ -65,18 +65,18 @@ class Grid(Widget):
         return self.names.index(self.current) if self.current in self.names else 0
 
     async def on_resize(self) -> None:
-        await self.settle()
+        await self.relayout()
 
     async def show(self, names: list[str]) -> None:
         if self.current not in names:
             self.current = names[min(self.index, len(names) - 1)] if names else ""
         self.names = names
-        await self.settle()
+        await self.relayout()
 
     async def go_to(self, name: str) -> None:
         if name in self.names:
             self.current = name
-            await self.settle(focus=True)
+            await self.relayout(focus=True)
 
     async def step(self, by: int) -> None:
         if self.names:
@@ -100,10 +100,13 @@ class Grid(Widget):
 
     async def clear(self) -> None:
         async with self._arranging:
-            self.names, self.panes, self.current, self._arranged = [], {}, "", None
+            self.names = []
+            self.panes = {}
+            self.current = ""
+            self._arranged = None
             await self.remove_children()
 
-    async def settle(self, focus: bool = False) -> None:
+    async def relayout(self, focus: bool = False) -> None:
         async with self._arranging:
             first = self.index // self.per_page * self.per_page
             page = self.names[first : first + self.per_page]
@@ -123,25 +126,28 @@ class Grid(Widget):
         return any(pane.has_focus_within for name, pane in self.panes.items() if name in page)
 
     async def _lay_out(self, page: list[str], first: int) -> None:
-        view = station(self).view
+        view = app_context(self).view
         new = {name: Pane(name, view.log(name)) for name in page if name not in self.panes}
         self.panes |= new
         shown = [self.current] if self.zoomed and page else page
         columns, rows = shape(len(shown), self.room)
-        self.styles.grid_size_columns, self.styles.grid_size_rows = columns, rows
+        self.styles.grid_size_columns = columns
+        self.styles.grid_size_rows = rows
         # Spare cells go to the first pane, which is the lead's, or else to the last.
         spare = columns * rows - len(shown)
         pages = math.ceil(len(self.names) / self.per_page)
-        turn = key_name(keys_of("pane.next_page", station(self).keymap)[0])
+        turn = key_name(keys_of("pane.next_page", app_context(self).keymap)[0])
         note = "zoomed" if self.zoomed else f"page {first // self.per_page + 1}/{pages}, {turn} turns" * (pages > 1)
         for number, name in enumerate(page, first + 1):
             pane = self.panes[name]
-            pane.number, pane.display, pane.note = number, name in shown, note if name == shown[-1] else ""
+            pane.number = number
+            pane.display = name in shown
+            pane.note = note if name == shown[-1] else ""
             pane.styles.row_span = 1 + spare if name == shown[0] and spare < rows else 1
             pane.styles.column_span = 1 + spare if name == shown[-1] and spare >= rows else 1
         if new:
             await self.mount_all(new.values())
         self.sort_children(key=lambda pane: pane.number if isinstance(pane, Pane) else 0)
         for pane in self.panes.values():
-            pane.look_again()
+            pane.refresh_view()
             pane.log_changed()

@@ -5,10 +5,11 @@ from textual.widget import Widget
 
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
-from claws_tui.ui.base import station
+from claws_tui.ui.content import bar, inline, joined, spread
+from claws_tui.ui.context import app_context
 from claws_tui.ui.describe import NEEDS_YOU
-from claws_tui.ui.look import ACCENT, BAD, GOOD, MUTED, WARN, bar, joined, spread, words
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 
 
 class Header(Widget):
@@ -18,39 +19,40 @@ class Header(Widget):
         super().__init__()
         self._painted = Content()
 
-    def look_again(self) -> None:
-        if not headline(station(self).picture, self.size.width).is_same(self._painted):
+    def refresh_view(self) -> None:
+        if not headline(app_context(self).snapshot, self.size.width).is_same(self._painted):
             self.refresh()
 
     def render(self) -> Content:
-        self._painted = headline(station(self).picture, self.size.width)
+        self._painted = headline(app_context(self).snapshot, self.size.width)
         return self._painted
 
 
-def headline(picture: Picture, width: int) -> Content:
-    overview, agents = picture.overview, picture.agents.values()
+def headline(snapshot: TeamSnapshot, width: int) -> Content:
+    overview = snapshot.overview
+    agents = snapshot.agents.values()
     working = sum(agent.state is AgentState.WORKING for agent in agents)
     failed = sum(agent.state is AgentState.FAILED for agent in agents)
-    needing = sum(map(picture.needs_user, agents)) - failed
-    waiting = sum(agent.state is AgentState.WAITING and not picture.needs_user(agent) for agent in agents)
+    needing = sum(map(snapshot.needs_user, agents)) - failed
+    waiting = sum(agent.state is AgentState.WAITING and not snapshot.needs_user(agent) for agent in agents)
     total = overview.pending + overview.in_progress + overview.completed
     # Each with how soon it is left out on a narrow screen.
     parts = [
-        (0, words(overview.name, "bold", max(12, width // 5))),
-        (5, words(picture.branch or "" if picture.own else "Claude Code", MUTED, 30)),
-        (0, _team_state(picture, working + waiting + needing + failed)),
-        (2, words(f"● {working} working" if working else "", GOOD)),
-        (2, words(f"◔ {waiting} waiting" if waiting else "", WARN)),
-        (0, words(f"{NEEDS_YOU} {needing} need{'s' * (needing == 1)} you" if needing else "", f"bold {WARN}")),
-        (0, words(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
-        (3, joined(words("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
+        (0, inline(overview.name, "bold", max(12, width // 5))),
+        (5, inline(snapshot.branch or "" if snapshot.own else "Claude Code", MUTED, 30)),
+        (0, _team_state(snapshot, working + waiting + needing + failed)),
+        (2, inline(f"● {working} working" if working else "", GOOD)),
+        (2, inline(f"◔ {waiting} waiting" if waiting else "", WARN)),
+        (0, inline(f"{NEEDS_YOU} {needing} need{'s' * (needing == 1)} you" if needing else "", f"bold {WARN}")),
+        (0, inline(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
+        (3, joined(inline("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
         (6, bar(overview.completed, total, 12) if total else Content()),
     ]
     right = joined(
-        words("scripted model" * overview.demo, ACCENT),
-        _sandbox(picture),
-        words(overview.taint if overview.classified else "", WARN),
-        _cost(picture),
+        inline("scripted model" * overview.demo, ACCENT),
+        _sandbox(snapshot),
+        inline(overview.taint if overview.classified else "", WARN),
+        _cost(snapshot),
         gap="  ",
     )
     for limit in range(7, 0, -1):
@@ -60,24 +62,24 @@ def headline(picture: Picture, width: int) -> Content:
     return spread(left, right, width)
 
 
-def _team_state(picture: Picture, notable: int) -> Content:
-    state = picture.overview.state
+def _team_state(snapshot: TeamSnapshot, notable: int) -> Content:
+    state = snapshot.overview.state
     if state is TeamState.PAUSED:
-        return words("‖ paused", f"bold {WARN}")
+        return inline("‖ paused", f"bold {WARN}")
     if state is TeamState.RUNNING:
-        return words("" if notable else "○ nobody working", MUTED)
-    return words(f"■ {state.replace('_', ' ')}" if picture.overview.exists else "", MUTED)
+        return inline("" if notable else "○ nobody working", MUTED)
+    return inline(f"■ {state.replace('_', ' ')}" if snapshot.overview.exists else "", MUTED)
 
 
-def _sandbox(picture: Picture) -> Content:
-    warning = {"none": "no sandbox", "off": "sandbox off"}.get(picture.overview.sandbox)
-    return words(f"△ {warning}" if warning and picture.own else "", WARN)
+def _sandbox(snapshot: TeamSnapshot) -> Content:
+    warning = {"none": "no sandbox", "off": "sandbox off"}.get(snapshot.overview.sandbox)
+    return inline(f"△ {warning}" if warning and snapshot.own else "", WARN)
 
 
-def _cost(picture: Picture) -> Content:
-    overview = picture.overview
-    if not picture.own:
+def _cost(snapshot: TeamSnapshot) -> Content:
+    overview = snapshot.overview
+    if not snapshot.own:
         return Content()
     share = overview.usage.priced_usd / overview.budget_usd if overview.budget_usd else 0
     label = "cost " if overview.usage.cost_usd is None else ""
-    return words(label + overview.spending, f"bold {BAD}" if share >= 1 else f"bold {WARN}" if share >= 0.8 else "")
+    return inline(label + overview.spending, f"bold {BAD}" if share >= 1 else f"bold {WARN}" if share >= 0.8 else "")

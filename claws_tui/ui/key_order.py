@@ -19,7 +19,7 @@ from claws_tui.ui.log_view.pace import make_way_for_a_key
 MOST_SECONDS = 15
 
 
-class KeyOrder:
+class InputQueue:
     def __init__(self, app: App[Any]) -> None:
         self._app = app
         self._waiting: deque[events.Event] = deque()
@@ -38,7 +38,8 @@ class KeyOrder:
             self._waiting.append(event)
             return False
         make_way_for_a_key()
-        self.is_busy, self.typed_at = True, event.time
+        self.is_busy = True
+        self.typed_at = event.time
         self._following = asyncio.create_task(self._follow(event, self._path()))
         return True
 
@@ -57,9 +58,9 @@ class KeyOrder:
                     await _caught_up(path)
                     while path != (path := self._path()):
                         await _caught_up(path)
-        self.go_on()
+        self.release_next()
 
-    def go_on(self) -> None:
+    def release_next(self) -> None:
         self.is_busy = bool(self._waiting)
         if self._waiting:
             self._next = self._waiting.popleft()

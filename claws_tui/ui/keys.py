@@ -12,11 +12,14 @@ SHORT_NAMES = _ARROWS | {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
 def bindings(*names: str, keymap: Mapping[str, str] | None = None) -> list[BindingType]:
-    """For these scopes or ids. Each runs the method `action_NAME`; the main screen's run `action_do(ID)`."""
+    """Returns the bindings of these scopes or ids.
+
+    Each runs the method `action_NAME` of its widget or screen, except the main screen's, which run `action_do(ID)`.
+    """
     return [
         Binding(
             ",".join(keys_of(action.id, keymap or {})),
-            f"do('{action.id}')" if action.scope in MAIN_SCOPES else action.name,
+            f"do('{action.id}')" if action.scope in MAIN_SCOPES else action.runs or action.name,
             action.label or action.help,
             show=bool(action.label),
             priority=action.priority,
@@ -28,11 +31,17 @@ def bindings(*names: str, keymap: Mapping[str, str] | None = None) -> list[Bindi
 
 
 def keys_of(action_id: str, keymap: Mapping[str, str]) -> list[str]:
+    """Returns Textual's names of the keys that run an action."""
     return keymap.get(action_id, BY_ID[action_id].keys).split(",")
 
 
+def first_key_name(action_id: str, keymap: Mapping[str, str]) -> str:
+    """Returns the name to show for an action's first key."""
+    return key_name(keys_of(action_id, keymap)[0])
+
+
 def character_of(key: str) -> str | None:
-    """What the key types, if anything."""
+    """Returns the character that a key types, if any."""
     if key in (*SHORT_NAMES, "enter") or "+" in key:
         return None
     character = key_to_character(key) or format_key(key)
@@ -44,5 +53,6 @@ def is_printable(key: str) -> bool:
 
 
 def key_name(key: str) -> str:
+    """Returns the short name that the screen shows for a key, such as `esc` or `ctrl+p`."""
     *modifiers, last = key.split("+")
     return "+".join([*modifiers, SHORT_NAMES.get(last) or (character_of(last) or "").strip() or last])

@@ -1,8 +1,6 @@
-"""The main screen: header, panels, panes, message box and footer, and moving the focus among them."""
+"""The main screen: header, sidebar, panes, message box and footer, and moving the focus among them."""
 
-import importlib
-import inspect
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from textual import events
 from textual.app import ComposeResult
@@ -13,90 +11,123 @@ from textual.widget import Widget
 
 from claws_tui.config.models import CREDENTIALS_HELP
 from claws_tui.console.console import pasted
-from claws_tui.state.approvals import Approval
+from claws_tui.errors import explain
 from claws_tui.state.events import Event
 from claws_tui.team.overview import AgentView
 from claws_tui.ui import describe
-from claws_tui.ui.actions import BY_ID, MAIN_SCOPES, Situation
-from claws_tui.ui.base import LiveScreen, Words, station
-from claws_tui.ui.grid import Grid
+from claws_tui.ui.actions import BY_ID, COMMANDS_TITLE, MAIN_SCOPES, Action, ActionContext
+from claws_tui.ui.context import AppContext, LiveScreen
+from claws_tui.ui.grid import PaneGrid
 from claws_tui.ui.header import Header
-from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.key_bar import Footer
 from claws_tui.ui.keys import bindings
 from claws_tui.ui.message_box.box import MessageBox
-from claws_tui.ui.notices import notices
+from claws_tui.ui.notices import banners
 from claws_tui.ui.pane import Pane
-from claws_tui.ui.panels import Panels
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.panels import Sidebar
+from claws_tui.ui.rows import VirtualList
+from claws_tui.ui.text_label import TextLabel
 
 # Two digits typed within this time are one pane's number.
 NUMBER_SECONDS = 0.8
-# Below this width, the panels would leave no room for a pane.
-PANELS_FROM = 70
+# Below this width, the sidebar would leave no room for a pane.
+SIDEBAR_MIN_WIDTH = 70
 
 
 class MainScreen(LiveScreen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
 
-    def __init__(self) -> None:
+    def __init__(self, workstation: AppContext) -> None:
         super().__init__(id="_default")
-        self.header, self.notices, self.panels, self.grid = Header(), Words(id="notices"), Panels(), Grid()
-        self.keys = KeyBar()
+        self._workstation = workstation
+        self.header = Header()
+        self.banners = TextLabel(id="notices")
+        self.sidebar = Sidebar()
+        self.grid = PaneGrid()
+        self.footer = Footer()
         # The sub-agents that the user has opened as panes.
         self._opened: list[str] = []
-        self._panels_wanted: bool | None = None
+        # None until the user chooses; the terminal's width decides until then.
+        self._sidebar_wanted: bool | None = None
+        # The pane number that was last typed, and when.
         self._digits = ("", 0.0)
         self._ticker: Timer | None = None
+        # The actions that need this screen's widgets. The others have a handler in `HANDLERS`.
+        self.own_handlers: dict[str, Callable[[], Awaitable[None] | None]] = {
+            "agent.message": self._write_to_agent,
+            "agent.cancel": self._cancel,
+            "app.palette": self._open_palette,
+            "pane.attention": self._go_to_agent_in_need,
+            "pane.zoom": self._toggle_zoom,
+            "pane.close": self._close_pane,
+            "pane.left": lambda: self._step(-1),
+            "pane.right": lambda: self._step(1),
+            "pane.up": lambda: self.grid.step_vertically(-1),
+            "pane.down": lambda: self.grid.step_vertically(1),
+            "pane.next_page": lambda: self.grid.turn_page(1),
+            "pane.previous_page": lambda: self.grid.turn_page(-1),
+            "pane.next": lambda: self._tab(1),
+            "pane.previous": lambda: self._tab(-1),
+            "view.back": self._go_back,
+            "view.panels": self._toggle_sidebar,
+        }
 
     def bind_keys(self, keymap: Mapping[str, str]) -> None:
-        """Not left to Textual's keymap, which decides by an action's default key whether the message box takes it."""
+        """Binds this screen's keys.
+
+        Textual's keymap is not used, since it decides by an action's default key whether the message box takes it.
+        """
         digits = (Binding(digit, f"number('{digit}')", show=False) for digit in "0123456789")
         self._bindings = BindingsMap([*bindings(*MAIN_SCOPES, keymap=keymap), *digits])
 
     def compose(self) -> ComposeResult:
-        self.box = MessageBox(station(self).view, id="box")
-        yield from (self.header, self.notices, Horizontal(self.panels, self.grid, id="body"), self.box, self.keys)
+        self.box = MessageBox(self._workstation.view, id="box")
+        yield from (self.header, self.banners, Horizontal(self.sidebar, self.grid, id="body"), self.box, self.footer)
 
     async def on_mount(self) -> None:
         self._address_the_lead()
         await self.team_changed([])
-        station(self).key_order.go_on()
+        self._workstation.start_taking_keys()
 
     def _address_the_lead(self) -> None:
-        if lead := station(self).picture.lead:
+        if lead := self._workstation.snapshot.lead:
             self.box.recipient = lead
         self.box.focus_input()
 
-    async def start_over(self) -> None:
-        """The app has turned to another team."""
-        self._opened, self.grid.zoomed, self.box.view = [], False, station(self).view
+    async def reset(self) -> None:
+        """Starts afresh, after the app has switched to another team."""
+        self._opened = []
+        self.grid.zoomed = False
+        self.box.view = self._workstation.view
         self._address_the_lead()
         await self.grid.clear()
         await self.team_changed([])
 
     async def team_changed(self, events: list[Event]) -> None:
-        picture = station(self).picture
-        self._opened = [name for name in self._opened if name in picture.agents]
-        self.box.refusal = None if picture.has_credentials or picture.anyone_running else CREDENTIALS_HELP
-        await self.grid.show([*(agent.name for agent in picture.overview.agents), *self._opened])
-        self.look_again()
+        snapshot = self._workstation.snapshot
+        self._opened = [name for name in self._opened if name in snapshot.agents]
+        self.box.refusal = None if snapshot.has_credentials or snapshot.anyone_running else CREDENTIALS_HELP
+        await self.grid.show([*(agent.name for agent in snapshot.overview.agents), *self._opened])
+        self.refresh_view()
 
-    def look_again(self) -> None:
-        """Each part paints only if what it shows has changed."""
-        app = station(self)
-        self.header.look_again()
-        self.notices.show(notices(app.picture, app.problems, app.digest, app.hint, app.size.width - 2))
-        self.panels.look_again()
-        self.keys.look_again()
+    def refresh_view(self) -> None:
+        """Shows the latest snapshot. Each part repaints only if what it shows has changed."""
+        app = self._workstation
+        self.header.refresh_view()
+        self.banners.show(
+            banners(app.snapshot, app.setting_problems, app.away_summary, app.hint, self.app.size.width - 2)
+        )
+        self.sidebar.refresh_view()
+        self.footer.refresh_view()
         self._tick()
 
     def _tick(self) -> None:
-        """There is a timer only while a title shows a time that runs."""
-        picture = station(self).picture
+        """Refreshes the panes' titles, and keeps a timer only while one shows a running time."""
+        snapshot = self._workstation.snapshot
         for pane in self.grid.panes.values():
             if pane.is_mounted:
-                pane.look_again()
-        ticking = any(describe.is_ticking(picture, agent) for agent in picture.agents.values())
+                pane.refresh_view()
+        ticking = any(describe.is_ticking(snapshot, agent) for agent in snapshot.agents.values())
         if ticking and self._ticker is None:
             self._ticker = self.set_interval(1, self._tick)
         elif not ticking and self._ticker is not None:
@@ -104,50 +135,47 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             self._ticker = None
 
     def on_resize(self) -> None:
-        self._place_panels()
-        self.call_after_refresh(self.look_again)
+        self._place_sidebar()
+        self.call_after_refresh(self.refresh_view)
 
-    def _place_panels(self) -> None:
-        wanted = self.app.size.width >= PANELS_FROM if self._panels_wanted is None else self._panels_wanted
-        self.panels.display = wanted and not self.grid.zoomed
+    def _place_sidebar(self) -> None:
+        wanted = self.app.size.width >= SIDEBAR_MIN_WIDTH if self._sidebar_wanted is None else self._sidebar_wanted
+        self.sidebar.display = wanted and not self.grid.zoomed
 
     # The focus
 
     @property
     def typing(self) -> bool:
+        """Whether the message box has the focus."""
         return self.focused is None or self.box in self.focused.ancestors_with_self
 
     @property
     def agent(self) -> AgentView | None:
-        """Whom the keys act on."""
+        """The agent that the keys act on."""
         name = self.box.recipient if self.typing else self.grid.current
-        if self.focused is self.panels.team and (row := self.panels.team.current):
+        if self.focused is self.sidebar.team and (row := self.sidebar.team.current):
             name = row.agent.name
-        return station(self).picture.agents.get(name)
+        return self._workstation.snapshot.agents.get(name)
 
     @property
-    def request(self) -> Approval | None:
-        return station(self).picture.approval_of(self.agent.name if self.agent else None)
-
-    @property
-    def situation(self) -> Situation:
+    def action_context(self) -> ActionContext:
         pane = self.grid.panes.get(self.grid.current)
         at_pane = pane is not None and pane.view is self.focused and not pane.is_being_read
-        return Situation(station(self).picture, self.agent, at_pane, self.grid.paged)
+        return ActionContext(self._workstation.snapshot, self.agent, at_pane, self.grid.paged)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         for pane in (node for node in event.widget.ancestors if isinstance(node, Pane)):
             if event.widget is self.focused:
                 self.grid.current = pane.agent
-                self.panels.team.select((pane.agent, None))
-        self.look_again()
+                self.sidebar.team.select((pane.agent, None))
+        self.refresh_view()
 
     async def open_agent(self, name: str) -> None:
         await self._add_pane_for(name)
         await self.grid.go_to(name)
 
     async def _add_pane_for(self, name: str) -> None:
-        agent = station(self).picture.agents.get(name)
+        agent = self._workstation.snapshot.agents.get(name)
         if agent and agent.run and name not in self._opened:
             self._opened.append(name)
             await self.team_changed([])
@@ -156,26 +184,27 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         self.box.recipient = name
         self.box.focus_input()
 
-    async def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+    async def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
+        # Not needed for the first frame.
         from claws_tui.ui.flows import view
 
-        if chosen.rows is self.panels.tasks:
-            view.board(station(self), chosen.item.task.id)
-        elif chosen.rows is self.panels.inbox:
-            view.inbox(station(self), chosen.item)
+        if chosen.rows is self.sidebar.tasks:
+            view.board(self._workstation, self.action_context, chosen.item.task.id)
+        elif chosen.rows is self.sidebar.inbox:
+            view.inbox(self._workstation, self.action_context, chosen.item)
         elif chosen.item.warning:
             await self.action_do("agent.details")
         else:
             await self.open_agent(chosen.item.agent.name)
 
-    def on_rows_moved(self) -> None:
-        self.keys.look_again()
+    def on_virtual_list_moved(self) -> None:
+        self.footer.refresh_view()
 
     # The message box
 
     def on_paste(self, event: events.Paste) -> None:
-        """One that reached a pane starts a message to its agent."""
-        self._do_message()
+        """Starts a message to a pane's agent with text that was pasted into the pane."""
+        self._write_to_agent()
         self.box.set_text(self.box.text + pasted(event.text))
 
     async def on_message_box_left(self) -> None:
@@ -185,52 +214,84 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         await self._add_pane_for(change.name)
         if self.typing and change.name in self.grid.names:
             self.grid.current = change.name
-            await self.grid.settle()
+            await self.grid.relayout()
 
     def on_message_box_feedback(self, feedback: MessageBox.Feedback) -> None:
-        station(self).feed.poke()
-        station(self).tell(feedback.text, feedback.title or "", feedback.is_error)
+        self._workstation.reload_team()
+        self._workstation.show_message(feedback.text, feedback.title or "", feedback.is_error)
 
     async def on_message_box_action_requested(self, request: MessageBox.ActionRequested) -> None:
         if request.action == "open_agent":
             await self.open_agent(request.argument or "")
         elif request.action == "help":
-            from claws_tui.ui.screens.help import COMMANDS_TITLE, Help
-
-            self.app.push_screen(Help(COMMANDS_TITLE))
+            self._workstation.action_help(COMMANDS_TITLE)
         else:
             await self.action_do({"tmux": "view.tmux", "leave": "app.leave"}[request.action])
 
     # Actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "do" or bool(BY_ID[str(parameters[0])].when(self.situation))
+        return action != "do" or bool(BY_ID[str(parameters[0])].when(self.action_context))
 
     async def action_do(self, action_id: str) -> None:
-        """What moves the focus is a method here; all the rest is a function in `flows`."""
-        action = BY_ID[action_id]
-        if method := getattr(self, f"_do_{action.name}", None):
-            outcome = method()
-        else:
-            flows = importlib.import_module(f"claws_tui.ui.flows.{action.scope}")
-            outcome = getattr(flows, action.name)(station(self))
-        if inspect.iscoroutine(outcome):
-            await outcome
+        """Runs the handler of one of this screen's actions. A failure is shown, and does not end the app."""
+        try:
+            if action_id not in self.own_handlers:
+                # Not needed for the first frame.
+                from claws_tui.ui.flows.table import HANDLERS
+
+                HANDLERS[action_id](self._workstation, self.action_context)
+            elif pending := self.own_handlers[action_id]():
+                await pending
+        except Exception as error:
+            self._workstation.show_error(explain(error))
 
     async def action_number(self, digit: str) -> None:
-        (before, at), now = self._digits, station(self).key_order.typed_at
-        number = before + digit if now - at < NUMBER_SECONDS else digit
+        """Goes to the pane of that number. A digit that quickly follows another extends the number."""
+        earlier_digits, earlier_time = self._digits
+        now = self._workstation.key_time
+        number = earlier_digits + digit if now - earlier_time < NUMBER_SECONDS else digit
         if not 1 <= int(number) <= len(self.grid.names):
             number = digit
         if 1 <= int(number) <= len(self.grid.names):
             await self.grid.go_to(self.grid.names[int(number) - 1])
         self._digits = (number, now)
 
-    def _do_message(self) -> None:
+    def _open_palette(self) -> None:
+        # Not needed for the first frame.
+        from claws_tui.ui.dialogs.dialog import Option
+        from claws_tui.ui.dialogs.palette import GoTo, Palette
+
+        now = self.action_context
+
+        async def chosen(option: Option | None) -> None:
+            if option is None:
+                return
+            if isinstance(option.value, GoTo):
+                await self.open_agent(option.value.agent)
+            elif option.value.scope == "log" and now.agent:
+                await self._run_in_log(now.agent.name, option.value)
+            elif self.check_action("do", (option.value.id,)):
+                await self.action_do(option.value.id)
+
+        self.app.push_screen(Palette(now), chosen)
+
+    async def _run_in_log(self, name: str, action: Action) -> None:
+        await self.open_agent(name)
+        pane = self.grid.panes.get(name)
+        if pane and action.id == "log.search":
+            # At once, so that the very next key is part of the search.
+            pane.view.action_search()
+        elif pane:
+            # A pane that was on another page has no rows until it has been painted.
+            pane.call_after_refresh(pane.view.run_action, action.name)
+
+    def _write_to_agent(self) -> None:
         if agent := self.agent:
             self.write_to(agent.name)
 
-    async def _do_cancel(self) -> None:
+    async def _cancel(self) -> None:
+        """Handles Ctrl+C: copies a selection, ends a search, clears the draft, or interrupts the agent."""
         if any(pane.has_focus_within and pane.view.break_off() for pane in self.grid.panes.values()):
             return
         if selected := self.get_selected_text():
@@ -240,70 +301,58 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             if self.check_action("do", ("agent.interrupt",)):
                 await self.action_do("agent.interrupt")
             else:
-                self.notify(f"Nothing to interrupt. {station(self).hint('app.leave', 'leaves').plain}.")
+                self.notify(f"Nothing to interrupt. {self._workstation.hint('app.leave', 'leaves').plain}.")
 
-    async def _do_attention(self) -> None:
-        picture = station(self).picture
-        names = list(picture.agents)
-        start = names.index(self.grid.current) + self.grid.has_focus_within if self.grid.current in names else 0
+    async def _go_to_agent_in_need(self) -> None:
+        """Goes to the next agent that needs the user, starting after the focused pane."""
+        snapshot = self._workstation.snapshot
+        names = list(snapshot.agents)
+        start = 0
+        if self.grid.current in names:
+            start = names.index(self.grid.current) + (1 if self.grid.has_focus_within else 0)
         for name in names[start:] + names[:start]:
-            if picture.needs_user(picture.agents[name]):
-                return await self.open_agent(name)
-        return None
+            if snapshot.needs_user(snapshot.agents[name]):
+                await self.open_agent(name)
+                return
 
-    async def _do_zoom(self) -> None:
+    async def _toggle_zoom(self) -> None:
         self.grid.zoomed = not self.grid.zoomed
         await self.open_agent(self.agent.name if self.agent else self.grid.current)
-        self._place_panels()
+        self._place_sidebar()
 
-    async def _do_back(self) -> None:
+    async def _go_back(self) -> None:
         if self.grid.zoomed:
-            await self._do_zoom()
-        elif self.panels.has_focus_within:
+            await self._toggle_zoom()
+        elif self.sidebar.has_focus_within:
             await self.grid.go_to(self.grid.current)
         else:
             self.app.clear_notifications()
-            station(self).show_digest(None)
-            station(self).mark_read(station(self).picture.letters)
+            self._workstation.show_away_summary(None)
+            self._workstation.mark_read(self._workstation.snapshot.new_messages)
 
-    async def _do_close(self) -> None:
+    async def _close_pane(self) -> None:
         self._opened = [name for name in self._opened if not self.agent or name != self.agent.name]
         await self.team_changed([])
 
-    async def _do_panels(self) -> None:
-        self._panels_wanted, self.grid.zoomed = not self.panels.display, False
-        await self.grid.settle(focus=self.panels.has_focus_within)
-        self._place_panels()
+    async def _toggle_sidebar(self) -> None:
+        self._sidebar_wanted = not self.sidebar.display
+        self.grid.zoomed = False
+        await self.grid.relayout(focus=self.sidebar.has_focus_within)
+        self._place_sidebar()
 
-    async def _do_left(self) -> None:
-        await self.grid.step(-1 if self.grid.has_focus_within else 0)
-
-    async def _do_right(self) -> None:
-        await self.grid.step(1 if self.grid.has_focus_within else 0)
-
-    async def _do_up(self) -> None:
-        await self.grid.step_vertically(-1)
-
-    async def _do_down(self) -> None:
-        await self.grid.step_vertically(1)
-
-    async def _do_next_page(self) -> None:
-        await self.grid.turn_page(1)
-
-    async def _do_previous_page(self) -> None:
-        await self.grid.turn_page(-1)
-
-    async def _do_next(self) -> None:
-        await self._tab(1)
-
-    async def _do_previous(self) -> None:
-        await self._tab(-1)
+    async def _step(self, by: int) -> None:
+        """Goes to the pane before or after. From the sidebar, it goes to the current pane."""
+        await self.grid.step(by if self.grid.has_focus_within else 0)
 
     async def _tab(self, by: int) -> None:
-        """Through the panes of every page, then the panels, then the message box."""
-        panels = self.panels.children if self.panels.display else ()
+        """Moves the focus through the panes of every page, then the sidebar's panels, then the message box."""
+        panels = self.sidebar.children if self.sidebar.display else ()
         stops: list[str | Widget] = [*self.grid.names, *panels, self.box]
-        here = self.box if self.typing else self.focused if self.focused in panels else self.grid.current
+        here: str | Widget = self.grid.current
+        if self.typing:
+            here = self.box
+        elif self.focused is not None and self.focused in panels:
+            here = self.focused
         there = stops[(stops.index(here) + by) % len(stops)] if here in stops else self.box
         if isinstance(there, str):
             await self.grid.go_to(there)

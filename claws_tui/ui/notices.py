@@ -10,9 +10,10 @@ from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView, ProblemCode
 from claws_tui.text import count, format_task_ids, one_line
 from claws_tui.ui.actions import can_resume
+from claws_tui.ui.content import inline, joined
 from claws_tui.ui.describe import title_of
-from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, words
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.theme import ACCENT, BAD, MUTED, WARN
 
 Hint = Callable[[str, str], Content]
 """From an action's id and a few words, those words after the action's key."""
@@ -20,29 +21,30 @@ Hint = Callable[[str, str], Content]
 MOST_PROBLEMS = 3
 
 
-def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint: Hint, width: int) -> Content:
-    overview, lines = picture.overview, []
+def banners(snapshot: TeamSnapshot, problems: Sequence[str], digest: str | None, hint: Hint, width: int) -> Content:
+    overview = snapshot.overview
+    lines = []
 
     def say(glyph: str, style: str, text: str, offer: Content | None = None) -> None:
-        said = words(f"{glyph} {text}", style)
+        said = inline(f"{glyph} {text}", style)
         # A key and what it does stay on one line.
         fits = not offer or said.wrap(max(width, 10))[-1].cell_length + 2 + offer.cell_length <= width
         lines.append(joined(said, offer, gap="  " if fits else "\n  "))
 
-    resume = hint("team.resume", "resume") if can_resume(picture) else None
+    resume = hint("team.resume", "resume") if can_resume(snapshot) else None
     if overview.demo:
         say("▶", ACCENT, "Demo: the model is a script. The processes, tools and git are real.")
-    if not picture.has_credentials and picture.agents[picture.lead].since:
+    if not snapshot.has_credentials and snapshot.agents[snapshot.lead].since:
         say("△", WARN, "No credentials: set ANTHROPIC_API_KEY and run claws again.", hint("app.demo", "demo"))
     if overview.state is TeamState.PAUSED:
         reason = (overview.reason or "").removeprefix("paused ")
         say("‖", WARN, f"Paused{' ' if reason == 'by hand' else ': '}{reason}.", resume)
     elif overview.state is TeamState.STOPPED and resume and not any(agent.lost for agent in overview.agents):
         say("■", MUTED, "The team is stopped. Its tasks and mail are kept.", resume)
-    if picture.untrusted:
-        waiting = count(len(picture.untrusted), "setting")
+    if snapshot.untrusted:
+        waiting = count(len(snapshot.untrusted), "setting")
         say("△", WARN, f"Off until you trust this repository: {waiting}.", hint("team.trust", "review"))
-    if picture.teams_undecided and picture.has_credentials:
+    if snapshot.teams_undecided and snapshot.has_credentials:
         say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
     # Trust has its own line above, with the key in place of the command.
     everything = [*(each.text for each in overview.problems if each.code is not ProblemCode.UNTRUSTED), *problems]
@@ -50,42 +52,43 @@ def notices(picture: Picture, problems: Sequence[str], digest: str | None, hint:
         say("✗", BAD, problem, resume if "claws resume" in problem else None)
     if more := len(everything[MOST_PROBLEMS:]):
         say("✗", BAD, f"And {count(more, 'more problem')}.")
-    if letters := picture.letters:
-        shown, others = [*letters, *picture.questions.values()][-1], f" (and {len(letters) - 1} more)"
-        heading = f"From {title_of(picture, shown.sender)}{others * (len(letters) > 1)}"
+    if new_messages := snapshot.new_messages:
+        shown = [*new_messages, *snapshot.questions.values()][-1]
+        others = f" (and {len(new_messages) - 1} more)"
+        heading = f"From {title_of(snapshot, shown.sender)}{others * (len(new_messages) > 1)}"
         say("✉", ACCENT, f"{heading}: {one_line(protocol.in_words(shown), 140)}", hint("view.inbox", "inbox"))
     if digest:
         say("↺", ACCENT, digest, hint("view.timeline", "timeline"))
     return Content("\n").join(lines)
 
 
-def empty_pane(picture: Picture, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
+def empty_pane(snapshot: TeamSnapshot, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
     """What a pane says while its log is empty."""
-    if waiting := next((v for v in picture.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
-        return words(f"Starts #{waiting.task.id} after {format_task_ids(waiting.waiting_on)}.", MUTED)
-    if not picture.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
-        return words("Nothing here yet.", MUTED)
-    if agent.name != picture.lead:
-        return _paragraphs([words("Not started.", MUTED)], [hint("team.spawn", "spawn it")])
+    if waiting := next((v for v in snapshot.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
+        return inline(f"Starts #{waiting.task.id} after {format_task_ids(waiting.waiting_on)}.", MUTED)
+    if not snapshot.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
+        return inline("Nothing here yet.", MUTED)
+    if agent.name != snapshot.lead:
+        return _paragraphs([inline("Not started.", MUTED)], [hint("team.spawn", "spawn it")])
     demo = hint("app.demo", "watch the demo; it needs no key")
-    if not picture.has_credentials:
+    if not snapshot.has_credentials:
         return _paragraphs(
-            [words("No Anthropic credentials were found", f"bold {WARN}")],
-            ["Add them in your shell, then run claws again:", words("export ANTHROPIC_API_KEY=...", "bold")],
+            [inline("No Anthropic credentials were found", f"bold {WARN}")],
+            ["Add them in your shell, then run claws again:", inline("export ANTHROPIC_API_KEY=...", "bold")],
             [
                 demo,
                 hint("team.outside_lead", f"lead with {' or '.join(outside)}, on its own login") if outside else None,
             ],
         )
-    alone = picture.teams_undecided or picture.settings.team_enabled is False
+    alone = snapshot.teams_undecided or snapshot.settings.team_enabled is False
     how = f"{'With teams on, the' if alone else 'The'} lead splits the work, and each teammate gets a pane."
     return _paragraphs(
-        [words("What do you want built?", "bold")],
-        [words(f"Type a goal below and press Enter. {how}", MUTED)],
+        [inline("What do you want built?", "bold")],
+        [inline(f"Type a goal below and press Enter. {how}", MUTED)],
         [
             hint("app.help", "every key"),
             hint("app.palette", "every command"),
-            None if picture.overview.exists else demo,
+            None if snapshot.overview.exists else demo,
         ],
     )
 

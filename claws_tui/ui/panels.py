@@ -14,10 +14,11 @@ from claws_tui.team.overview import AgentView
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing
 from claws_tui.ui import describe
-from claws_tui.ui.base import station
-from claws_tui.ui.look import ACCENT, MUTED, WARN, fitted, joined, spread, words
-from claws_tui.ui.picture import Picture
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.content import fitted, inline, joined, spread
+from claws_tui.ui.context import app_context
+from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.rows import VirtualList
+from claws_tui.ui.theme import ACCENT, MUTED, WARN
 
 _URGENCY = {TaskState.IN_PROGRESS: 0, TaskState.PENDING: 1, TaskState.COMPLETED: 2}
 # From this width, the Team panel has room for both a state and a task.
@@ -35,11 +36,11 @@ class TeamRow:
     is_user: bool = False
 
 
-def team_rows(picture: Picture) -> list[TeamRow]:
+def team_rows(snapshot: TeamSnapshot) -> list[TeamRow]:
     children: dict[str, list[AgentView]] = {}
-    for helper in picture.overview.subagents:
+    for helper in snapshot.overview.subagents:
         parent = helper.run.parent if helper.run else ""
-        children.setdefault(parent if parent in picture.agents else "", []).append(helper)
+        children.setdefault(parent if parent in snapshot.agents else "", []).append(helper)
 
     def below(parent: str, stem: str) -> Iterator[TeamRow]:
         for child in children.get(parent, []):
@@ -48,27 +49,29 @@ def team_rows(picture: Picture) -> list[TeamRow]:
             yield from below(child.name, stem + (" " if last else "│"))
 
     rows = []
-    for agent in picture.overview.agents:
+    for agent in snapshot.overview.agents:
         rows += [TeamRow(agent), *(TeamRow(agent, warning=each) for each in agent.warnings), *below(agent.name, "")]
     return [*rows, TeamRow(children[""][0], is_user=True), *below("", "")] if "" in children else rows
 
 
-class Panels(Widget):
+class Sidebar(Widget):
     def __init__(self) -> None:
         super().__init__()
-        self.team: Rows[TeamRow] = Rows(
+        self.team: VirtualList[TeamRow] = VirtualList(
             self._team_line,
             lambda row: (row.agent.name, row.warning or row.is_user or None),
             id="team",
             classes="framed -one-click",
         )
-        self.tasks: Rows[TaskView] = Rows(
+        self.tasks: VirtualList[TaskView] = VirtualList(
             self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
         )
-        self.inbox: Rows[Message] = Rows(
+        self.inbox: VirtualList[Message] = VirtualList(
             self._mail_line, lambda each: (each.to, each.id), empty="No mail yet", lines=2, id="inbox", classes="framed"
         )
-        self.team.border_title, self.tasks.border_title, self.inbox.border_title = "Team", "Tasks", "Inbox"
+        self.team.border_title = "Team"
+        self.tasks.border_title = "Tasks"
+        self.inbox.border_title = "Inbox"
         self._tasks: Mapping[str, TaskView] | None = None
         self._reserved: dict[str | None, TaskView] = {}
         self._name_width = 4
@@ -79,56 +82,60 @@ class Panels(Widget):
     def on_resize(self) -> None:
         self._share_height()
 
-    def look_again(self) -> None:
-        picture, ordered = station(self).picture, self.tasks.items
-        if picture.tasks is not self._tasks:
-            self._tasks = picture.tasks
-            ordered = sorted(picture.tasks.values(), key=lambda view: _URGENCY[view.task.status])
+    def refresh_view(self) -> None:
+        snapshot = app_context(self).snapshot
+        ordered = self.tasks.items
+        if snapshot.tasks is not self._tasks:
+            self._tasks = snapshot.tasks
+            ordered = sorted(snapshot.tasks.values(), key=lambda view: _URGENCY[view.task.status])
             self._reserved = {view.task.owner: view for view in reversed(ordered) if view.waiting_on}
             done = sum(view.task.status is TaskState.COMPLETED for view in ordered)
             self.tasks.border_title = joined(
-                "Tasks", words(f"{done}/{len(ordered)}" * bool(ordered), f"not bold {MUTED}")
+                "Tasks", inline(f"{done}/{len(ordered)}" * bool(ordered), f"not bold {MUTED}")
             )
-        rows = team_rows(picture)
+        rows = team_rows(snapshot)
         self._name_width = max(
-            (len(row.branches + describe.title_of(picture, row.agent.name)) for row in rows), default=4
+            (len(row.branches + describe.title_of(snapshot, row.agent.name)) for row in rows), default=4
         )
         self.team.show(rows)
         self.tasks.show(ordered, keep_top=True)
-        self.inbox.show(picture.mail[::-1], keep_top=True)
+        self.inbox.show(snapshot.mail[::-1], keep_top=True)
         self._share_height()
 
     def _share_height(self) -> None:
         """The team and the tasks take what they need, within reason, and the inbox has the rest."""
-        height, wanted = self.size.height, max(1, len(self.tasks.items)) + 2
+        height = self.size.height
+        wanted = max(1, len(self.tasks.items)) + 2
         team = max(3, min(len(self.team.items) + 2, max(height // 2, height - wanted - 6)))
         for panel, lines in ((self.team, team), (self.tasks, max(3, min(wanted, (height - team) * 2 // 3)))):
             if panel.styles.height is None or panel.styles.height.cells != lines:
                 panel.styles.height = lines
 
     def _team_line(self, row: TeamRow, width: int) -> Content:
-        app, agent = station(self), row.agent
-        picture = app.picture
+        app = app_context(self)
+        agent = row.agent
+        snapshot = app.snapshot
         if row.is_user:
-            return words("❯ you", MUTED)
+            return inline("❯ you", MUTED)
         if row.warning:
-            return Content.assemble("  ", words(f"△ {row.warning}", WARN))
-        glyph, word, style = describe.state_of(picture, agent)
-        state = words(word, style)
-        if agent.current_task and agent.state is AgentState.WORKING and not picture.needs_user(agent):
-            state = words(f"#{agent.current_task}")
+            return Content.assemble("  ", inline(f"△ {row.warning}", WARN))
+        glyph, word, style = describe.state_of(snapshot, agent)
+        state = inline(word, style)
+        if agent.current_task and agent.state is AgentState.WORKING and not snapshot.needs_user(agent):
+            state = inline(f"#{agent.current_task}")
         elif word == "idle" and (reserved := self._reserved.get(agent.name)):
-            state = words(f"after {listing(reserved.waiting_on, 3)}", MUTED)
+            state = inline(f"after {listing(reserved.waiting_on, 3)}", MUTED)
         elif agent.current_task and width >= _WIDE:
-            state = joined(state, words(f"#{agent.current_task}"))
-        ahead = words(f"↑{commits}" if (commits := app.ahead.get(agent.name)) else "", ACCENT)
-        taint = words(agent.taint[:4] if picture.overview.classified and agent.taint.rank else "", WARN)
-        name = Content.assemble((row.branches, MUTED), (glyph, style), " ", describe.name_of(picture, agent.name))
+            state = joined(state, inline(f"#{agent.current_task}"))
+        ahead = inline(f"↑{commits}" if (commits := app.commits_ahead.get(agent.name)) else "", ACCENT)
+        taint = inline(agent.taint[:4] if snapshot.overview.classified and agent.taint.rank else "", WARN)
+        name = Content.assemble((row.branches, MUTED), (glyph, style), " ", describe.name_of(snapshot, agent.name))
         room = min(self._name_width + 2, width // 2 - 1)
         # Long names tend to differ at the end.
         name = Content.assemble(name[: room - 4], "…", name[-3:]) if len(name) > room > 7 else name
         left = joined(fitted(name, room), state, ahead, taint)
-        cost, context = describe.cost_of(agent) if picture.own else Content(), describe.context_used(agent)
+        cost = describe.cost_of(agent) if snapshot.own else Content()
+        context = describe.context_used(agent)
         # What it is doing matters more than its figures, which the details show too.
         for right in (joined(context, cost), cost):
             if left.cell_length + right.cell_length < width:
@@ -136,21 +143,22 @@ class Panels(Widget):
         return left
 
     def _task_line(self, view: TaskView, width: int) -> Content:
-        picture, task = station(self).picture, view.task
+        snapshot = app_context(self).snapshot
+        task = view.task
         done = task.status is TaskState.COMPLETED
         if view.waiting_on:
-            right = words(f"← {listing(view.waiting_on, 3)}", WARN)
-        elif task.id in picture.awaiting_merge:
-            right = words("← merge", WARN)
+            right = inline(f"← {listing(view.waiting_on, 3)}", WARN)
+        elif task.id in snapshot.awaiting_merge:
+            right = inline("← merge", WARN)
         elif done:
-            right = words({True: "merged", False: "to merge", None: ""}[view.details.merged], MUTED)
+            right = inline({True: "merged", False: "to merge", None: ""}[view.details.merged], MUTED)
         else:
             right = (
-                describe.name_of(picture, task.owner).truncate(width // 3, ellipsis=True) if task.owner else Content()
+                describe.name_of(snapshot, task.owner).truncate(width // 3, ellipsis=True) if task.owner else Content()
             )
-        left = joined(describe.task_glyph(picture, view), words(task.id, MUTED), words(task.subject, MUTED * done))
+        left = joined(describe.task_glyph(snapshot, view), inline(task.id, MUTED), inline(task.subject, MUTED * done))
         return spread(left, right, width)
 
     def _mail_line(self, message: Message, width: int) -> Content:
-        route = describe.route(station(self).picture, message)
+        route = describe.route(app_context(self).snapshot, message)
         return Content.assemble(spread(route, describe.receipt(message), width), "\n  ", describe.gist(message))

@@ -33,7 +33,7 @@ _TASK_FOLDERS = ("tasks", "task-details", "task-usage")
 
 
 @dataclass(frozen=True)
-class Picture:
+class TeamSnapshot:
     overview: Overview
     # False for a team that another program runs, which can only be watched, messaged and given tasks.
     own: bool
@@ -48,8 +48,8 @@ class Picture:
     has_credentials: bool = True
     # Nobody has said yet whether the lead may start a team.
     teams_undecided: bool = False
-    # False in the first picture, which leaves out tasks and mail so that the screen need not wait for them.
-    whole: bool = False
+    # False in the first snapshot, which leaves out tasks and mail so that the screen need not wait for them.
+    complete: bool = False
 
     @functools.cached_property
     def agents(self) -> dict[str, AgentView]:
@@ -68,7 +68,7 @@ class Picture:
         return [message for message in self.mail if message.to == USER and not message.read] if self.own else []
 
     @property
-    def letters(self) -> list[Message]:
+    def new_messages(self) -> list[Message]:
         """What the user has yet to read. It stays on the screen until they have, however long they are away."""
         return [message for message in self.unread if protocol.is_news(message) and not self._is_overtaken(message)]
 
@@ -83,12 +83,12 @@ class Picture:
 
     @functools.cached_property
     def questions(self) -> dict[str, Message]:
-        """For each teammate that has stopped in mid-task to write to the user, its letter, until read or answered."""
+        """For each teammate that has stopped in mid-task to write to the user, its message, until read or answered."""
         stopped = {each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE}
-        asked = {letter.sender: letter for letter in self.letters if letter.sender in stopped}
+        asked = {message.sender: message for message in self.new_messages if message.sender in stopped}
         # Mail is timed in whole seconds, so what the user wrote in the same second counts as the answer.
         answered = {each.to: each.timestamp for each in self.mail if each.sender == USER and protocol.is_news(each)}
-        return {name: letter for name, letter in asked.items() if answered.get(name, -1) < letter.timestamp}
+        return {name: message for name, message in asked.items() if answered.get(name, -1) < message.timestamp}
 
     def approval_of(self, name: str | None) -> Approval | None:
         return next((approval for approval in self.approvals if approval.agent == name), None)
@@ -98,18 +98,19 @@ class Picture:
         return asks or agent.needs_user or agent.state is AgentState.FAILED
 
 
-class Reader:
+class SnapshotReader:
     def __init__(self, view: TeamView) -> None:
-        self.view, self._team = view, view.folder
+        self.view = view
+        self._team = view.folder
         self._follower = events.Follower(self._team) if self._team else None
-        self.picture = self._with_overview(Picture(view.overview(), own=self._team is not None), again=False)
+        self.snapshot = self._with_overview(TeamSnapshot(view.overview(), own=self._team is not None), again=False)
 
     def read_all(self) -> None:
-        self.picture = replace(
-            self._with_overview(self.picture),
+        self.snapshot = replace(
+            self._with_overview(self.snapshot),
             tasks={each.task.id: each for each in self.view.tasks()},
             mail=tuple(self.view.mail(limit=RECENT_MAIL)),
-            whole=True,
+            complete=True,
         )
         self._note_merges_awaited()
 
@@ -121,17 +122,17 @@ class Reader:
         # Files may be written in a new folder before the watcher has got to it.
         if any(len(place) == 1 and place[0] in _TASK_FOLDERS for place in places):
             return self.read_all()
-        picture = self._with_overview(self.picture)
+        snapshot = self._with_overview(self.snapshot)
         if task_ids := {place[1].removesuffix(".json") for place in places if place[0] in _TASK_FOLDERS}:
-            picture = replace(picture, tasks=_with_tasks(self._team, picture.tasks, task_ids))
+            snapshot = replace(snapshot, tasks=_with_tasks(self._team, snapshot.tasks, task_ids))
         if any(place[0] in ("inboxes", "mail.jsonl") for place in places):
-            picture = replace(picture, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
-        self.picture = picture
+            snapshot = replace(snapshot, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
+        self.snapshot = snapshot
         return self._note_merges_awaited()
 
     def _note_merges_awaited(self) -> None:
         """It depends on who is running as well as on the tasks, so it is asked after every change."""
-        views = self.picture.tasks.values()
+        views = self.snapshot.tasks.values()
         pending = (view for view in views if view.task.status is TaskState.PENDING)
         unblocked = [view.task for view in pending if view.task.blocked_by and not view.waiting_on]
         waiting: frozenset[str] = frozenset()
@@ -139,14 +140,14 @@ class Reader:
             from claws_tui.team.handover import awaits_merge
 
             waiting = frozenset(task.id for task in unblocked if awaits_merge(team, task))
-        self.picture = replace(self.picture, awaiting_merge=waiting)
+        self.snapshot = replace(self.snapshot, awaiting_merge=waiting)
 
     def matters(self, path: Path) -> bool:
-        """Whether a change to `path` can change the picture. A heartbeat cannot, nor can a transcript."""
+        """Whether a change to `path` can change the snapshot. A heartbeat cannot, nor can a transcript."""
         if self._team is None:
             return True
         if path.name == "status.json":
-            agent = self.picture.agents.get(path.parent.name)
+            agent = self.snapshot.agents.get(path.parent.name)
             return agent is None or agent.pid is None
         quiet = path.name in ("clock.json", "seen.json", "transcript.jsonl")
         return not quiet and path.suffix not in (".tmp", ".lock", ".log")
@@ -158,31 +159,31 @@ class Reader:
         """What can change with no write to the state folder: a process can die, and a person can edit or commit."""
         if (team := self._team) is None:
             return version_of(settings.user_file()), self.view.overview()
-        running = [agent.name for agent in self.picture.agents.values() if agent.running]
+        running = [agent.name for agent in self.snapshot.agents.values() if agent.running]
         dead = [name for name in running if not agents.is_running(team, name)]
         git = layout.git_dir(team.workspace)
         edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
         return dead, launching.is_supervised(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
 
-    def _with_overview(self, picture: Picture, again: bool = True) -> Picture:
-        picture = replace(picture, overview=self.view.overview()) if again else picture
+    def _with_overview(self, snapshot: TeamSnapshot, again: bool = True) -> TeamSnapshot:
+        snapshot = replace(snapshot, overview=self.view.overview()) if again else snapshot
         team = self._team
         # The overview reports a mistake in the settings. Until it is mended, the last good ones hold.
         with contextlib.suppress(ClawsError):
             chosen = settings_for(team) if team else settings.combine(settings.read_layer(settings.user_file()))
-            picture = replace(picture, settings=chosen)
+            snapshot = replace(snapshot, settings=chosen)
             if team:
-                lead = picture.agents[picture.lead]
+                lead = snapshot.agents[snapshot.lead]
                 signed_in = lead.running or has_credentials(chosen.provider, model_for(team, lead.name))
-                picture = replace(
-                    picture,
-                    has_credentials=signed_in or picture.overview.demo,
+                snapshot = replace(
+                    snapshot,
+                    has_credentials=signed_in or snapshot.overview.demo,
                     teams_undecided=chosen.team_enabled is None and not teams_enabled(team),
                     untrusted=tuple(trust.untrusted(team)),
                 )
         if team is None:
-            return picture
-        return replace(picture, approvals=tuple(approvals.pending(team)), branch=layout.head_name(team.workspace))
+            return snapshot
+        return replace(snapshot, approvals=tuple(approvals.pending(team)), branch=layout.head_name(team.workspace))
 
 
 def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:

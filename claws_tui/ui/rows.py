@@ -13,25 +13,26 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
+from claws_tui.ui.content import fitted
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import MUTED, fitted
+from claws_tui.ui.theme import MUTED
 
 T = TypeVar("T")
 
 
-class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
+class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """With the class `-picking`, the cursor shows even while another widget has the focus."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("list")
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"virtual-list--cursor"}
 
     @dataclass
     class Moved(Message):
-        rows: "Rows[Any]"
+        rows: "VirtualList[Any]"
 
     @dataclass
     class Chosen(Message):
-        rows: "Rows[Any]"
+        rows: "VirtualList[Any]"
         item: Any
 
     def __init__(
@@ -46,7 +47,10 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     ) -> None:
         """`draw` gives that many `lines` for an item."""
         super().__init__(id=id, classes=classes)
-        self._draw, self._key, self.empty, self._lines = draw, key, empty, lines
+        self._draw = draw
+        self._key = key
+        self.empty = empty
+        self._lines = lines
         self.items: Sequence[T] = ()
         self.cursor = 0
         self._painted: dict[int, Content] = {}
@@ -57,15 +61,18 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def show(self, items: Sequence[T], *, keep_top: bool = False) -> None:
         """The cursor stays on its item; with `keep_top`, one that is on the first row stays there."""
-        before, was_empty = self.current, not self.items
-        self.items, self.cursor = items, max(0, min(self.cursor, len(items) - 1))
+        before = self.current
+        was_empty = not self.items
+        self.items = items
+        self.cursor = max(0, min(self.cursor, len(items) - 1))
         if before is not None and not (keep_top and self.cursor == 0):
             was = self.cursor
             self.cursor = self._index_of(self._key(before))
             if self.scroll_y and self.cursor != was:
                 self.call_after_refresh(self._reveal)
         self.virtual_size = Size(0, len(items) * self._lines)
-        top, width = int(self.scroll_y), self.scrollable_content_region.width
+        top = int(self.scroll_y)
+        width = self.scrollable_content_region.width
         in_view = range(top, top + self.size.height)
         if was_empty != (not items) or any(
             not self._line(index, width).is_same(self._painted.get(index, Content())) for index in in_view
@@ -102,12 +109,13 @@ class Rows(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         return fitted(Content.styled(self.empty, MUTED), width) if index == 0 else Content()
 
     def render_line(self, y: int) -> Strip:
-        index, width = int(self.scroll_y) + y, self.scrollable_content_region.width
+        index = int(self.scroll_y) + y
+        width = self.scrollable_content_region.width
         if y == 0:
             self._painted = {at: line for at, line in self._painted.items() if 0 <= at - index < self.size.height}
         line = self._painted[index] = self._line(index, width)
         marked = index // self._lines == self.cursor and self.items and (self.has_focus or self.has_class("-picking"))
-        style = self.get_visual_style("rows--cursor") if marked else self.visual_style
+        style = self.get_visual_style("virtual-list--cursor") if marked else self.visual_style
         shown = fitted(line, width).stylize("reverse" if marked and self.app.no_color else "")
         strips = Visual.to_strips(self, shown, width, 1, style, apply_selection=False)
         return strips[0] if strips else Strip.blank(width, self.rich_style)

@@ -8,7 +8,8 @@ from claws_tui.repo import diffs
 from claws_tui.team import merging
 from claws_tui.team.view import OwnTeam
 from claws_tui.ui.app import Workstation
-from claws_tui.ui.review import ReviewScreen, code
+from claws_tui.ui.review import code
+from claws_tui.ui.review.screen import ReviewScreen
 from tests.harness import git
 from tests.merging.shop import commit, head, settings, state_of, write
 from tests.ui.stage import Desk, workstation
@@ -93,7 +94,7 @@ async def test_comments_go_as_one_message_and_one_key_merges_what_is_shown(shop,
             await desk.see(f"┃ {text}")
         write(alice, {"shop/orders.py": "# Shop\n" + CHANGED.replace("LIMIT = 50\n", "")})
         git(alice, "commit", "--quiet", "--all", "-m", "Drop the limit")
-        desk.app.feed.poke()
+        desk.app.reload_team()
         await desk.see("has new commits, r shows them")
         await desk.press("r")
         await desk.see("Drop the limit", "orders.py:14 is no longer in the diff", "┃ Why [b]50?", "┃ This was right.")

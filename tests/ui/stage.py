@@ -179,7 +179,7 @@ class Desk:
             self.app.post_message(Key(_character_to_key(key) if character else key, character))
         reached = asyncio.Event()
         self.app.call_later(reached.set)
-        await self.until(lambda: not self.app.is_running or (reached.is_set() and not self.app.key_order.is_busy))
+        await self.until(lambda: not self.app.is_running or (reached.is_set() and not self.app.input_queue.is_busy))
 
     async def type(self, text):
         await self.press(*({"\t": "tab", "\n": "enter"}.get(each, each) for each in text))
@@ -189,7 +189,7 @@ class Desk:
             await self.press("escape")
 
     async def ready(self):
-        await self.until(lambda: self.app.picture.whole)
+        await self.until(lambda: self.app.snapshot.complete)
         await self.still()
 
     async def still(self):

@@ -59,7 +59,7 @@ async def test_the_board(stage):
             ("4",),
         )
 
-        await desk.until(lambda: desk.on_main and "5" in desk.app.picture.tasks)
+        await desk.until(lambda: desk.on_main and "5" in desk.app.snapshot.tasks)
         await desk.press("b", "end")
         await desk.type("e and help\n")
         await desk.see("Saved task #5")
@@ -99,7 +99,7 @@ async def test_answering_requests(stage):
 
         same = [stage.ask(name, "npm publish") for name in ("backend", "frontend")]
         other = stage.ask("qa", "sudo true")
-        await desk.until(lambda: len(desk.app.picture.approvals) == 3)
+        await desk.until(lambda: len(desk.app.snapshot.approvals) == 3)
         await desk.press("A", "right")
         await desk.see("Approval 1 of 3")
         await desk.press("a")
@@ -127,7 +127,7 @@ async def test_trust(stage):
         settings(project, verify="make other")
         await desk.press("y")
         await desk.see("changed while you were reading")
-        await desk.until(lambda: "make other" in "".join(desk.app.picture.untrusted))
+        await desk.until(lambda: "make other" in "".join(desk.app.snapshot.untrusted))
         await desk.press("T", "y")
         await desk.lose("Off until you trust")
         assert trust.is_trusted(stage.team)
@@ -141,7 +141,7 @@ async def test_settings_take_effect_at_once(stage):
         await desk.press("escape", "L")
         await desk.until(lambda: settings() == {"teamEnabled": True, "theme": "light"})
         await desk.press(",", "enter")
-        await desk.until(lambda: desk.app.picture.settings.team_enabled is False)
+        await desk.until(lambda: desk.app.snapshot.settings.team_enabled is False)
         await desk.press("f", *["down"] * 5, "enter")
         await desk.type("lots\n")
         await desk.see("That is not a number")
@@ -172,12 +172,12 @@ async def test_remapped_keys(stage):
         await desk.press("escape", "escape", "t", "i", "f2")
         await desk.see("Edit task #1")
         await desk.press("escape", "escape", "f")
-        assert not desk.app.main.situation.at_pane
+        assert not desk.app.main.action_context.at_pane
         await desk.type("history\n")
         await desk.see("G follows")
         settings(keys={"pane.zoom": "2"})
         await desk.press("escape")
-        desk.app.feed.poke()
+        desk.app.reload_team()
         await desk.lose("team.spwan")
         await desk.see("2 is both pane.zoom and a pane's number")
         await desk.press("i")
@@ -200,6 +200,6 @@ async def test_subagents(stage):
         await desk.press("!")
         await desk.see("git push")
         stage.end(name)
-        await desk.until(lambda: not desk.app.picture.agents[name].running)
+        await desk.until(lambda: not desk.app.snapshot.agents[name].running)
         await desk.press("X", "y")
         await desk.until(lambda: runs.run_file(stage.team, name).get().killed)

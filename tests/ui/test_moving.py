@@ -9,8 +9,8 @@ from textual.geometry import Size
 from claws_tui.team import mail
 from claws_tui.team.claude_code.view import ClaudeCodeTeam
 from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES
+from claws_tui.ui.flows.table import HANDLERS
 from claws_tui.ui.grid import LEAST, capacity, shape
-from claws_tui.ui.keymap import widget_bindings
 from claws_tui.ui.keys import key_name
 from tests.harness import ROOT
 from tests.ui.stage import Stage, workstation
@@ -20,16 +20,24 @@ pytestmark = pytest.mark.anyio
 
 def test_every_default_key_works_in_a_plain_xterm_inside_tmux():
     plain = re.compile(r"ctrl\+[c-z]|shift\+(tab|up|down)|[^+]+")
-    assert not [key for action in ACTIONS for key in action.keys.split(",") if not plain.fullmatch(key)]
+    others = [(action.id, key) for action in ACTIONS for key in action.keys.split(",") if not plain.fullmatch(key)]
+    # These two are extras beside ctrl+j.
+    assert others == [("message.new_line", "shift+enter"), ("message.new_line", "alt+enter")]
     main = [key for action in ACTIONS if action.scope in MAIN_SCOPES for key in action.keys.split(",")]
     assert len(main) == len(set(main))
 
 
 def test_the_manual_has_the_keys_of_the_log_the_box_and_the_review():
     manual = (ROOT / "docs/keys.md").read_text()
-    for binding in (each for place in widget_bindings(review=True).values() for each in place):
-        keys = ", ".join(f"`{key_name(key)}`" for key in binding.key.split(","))
-        assert re.search(rf"\| {re.escape(keys)} \| .* \| `{binding.id}` \|", manual), binding
+    for action in (each for each in ACTIONS if each.scope in ("log", "message", "review")):
+        keys = ", ".join(f"`{key_name(key)}`" for key in action.keys.split(","))
+        assert re.search(rf"\| {re.escape(keys)} \| .* \| `{action.id}` \|", manual), action
+
+
+async def test_each_action_of_the_main_screen_has_one_handler(stage):
+    async with workstation(stage.team) as desk:
+        handled = [*HANDLERS, *desk.app.main.own_handlers]
+    assert sorted(handled) == sorted(action.id for action in ACTIONS if action.scope in MAIN_SCOPES)
 
 
 def test_no_pane_is_too_small_to_read():
@@ -92,7 +100,7 @@ async def test_switching_teams(stage):
         await desk.press("down", "enter")
         await desk.see("2 writer")
         await desk.type("@writer Start\n")
-        await desk.until(lambda: [each.text for each in desk.app.picture.mail] == ["Start"])
+        await desk.until(lambda: [each.text for each in desk.app.snapshot.mail] == ["Start"])
         mail.send(other.team, "writer", "user", "Started")
         await desk.see("From writer: Started")
         await desk.lose("backend")
@@ -120,7 +128,7 @@ async def test_a_claude_code_team_live(stage, home):
         assert json.loads((board / "1.json").read_text())["subject"] == "Indexes"
         folder.rename(home / "gone")
         await desk.see("stopped")
-        assert not any(letter.read for letter in desk.app.picture.mail) and "$?" not in desk.text
+        assert not any(letter.read for letter in desk.app.snapshot.mail) and "$?" not in desk.text
 
 
 async def test_ctrl_q_leaves_from_a_full_screen(stage):

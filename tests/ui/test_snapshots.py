@@ -105,8 +105,8 @@ def test_shutdown_dialog(picture, stage):
         await desk.until(lambda: inbox.unread(stage.team, "qa"))
         stage.end("qa")
         await desk.see("Those that declined keep running")
-        await desk.until(lambda: not desk.app.picture.agents["qa"].running)
-        await desk.until(lambda: list(desk.app.picture.mail) == desk.app.view.mail())
+        await desk.until(lambda: not desk.app.snapshot.agents["qa"].running)
+        await desk.until(lambda: list(desk.app.snapshot.mail) == desk.app.view.mail())
 
     assert picture(then=ask)
 

@@ -36,7 +36,7 @@ async def test_hostile_text_stays_text(stage):
     async with workstation(stage.team, (140, 40), notifications=True) as desk:
         mail.send(stage.team, "backend", "user", HOSTILE, HOSTILE)
         await desk.see(f"From backend: {AS_TEXT}")
-        desk.app.complain(HOSTILE)
+        desk.app.show_error(HOSTILE)
         await desk.until(lambda: desk.app.screen.query("Toast"))
         assert AS_TEXT in desk.app.screen.query_one("Toast").render().plain
         await desk.press("escape", "2")
@@ -52,7 +52,7 @@ async def test_hostile_text_stays_text(stage):
 async def test_calls_the_user_once_for_each_cause(stage):
     async with workstation(stage.create("backend", "qa").team) as desk:
         calls = []
-        desk.app.call_user = calls.append
+        desk.app.alert_user = calls.append
         stage.ask("backend", "git push")
         await desk.until(lambda: calls)
         stage.end("qa", Wanted.FAILED, "it crashed three times")
@@ -70,7 +70,7 @@ async def test_calls_the_user_once_for_each_cause(stage):
 async def test_a_teammate_that_stops_to_ask_needs_you_until_it_is_answered(stage, noon):
     stage.create("backend").task("Schema", "backend", claimed=True)
     async with workstation(stage.team, (120, 30)) as desk:
-        desk.app.call_user = (calls := []).append
+        desk.app.alert_user = (calls := []).append
         mail.send(stage.team, "backend", "user", "Which database?")
         mail.notify(stage.team, "user", "Nobody is working.")
         await desk.see("1 needs you", "From backend (and 1 more): Which database?")

@@ -10,28 +10,29 @@ from claws_tui.config.names import USER
 from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
 from claws_tui.team import approvals
-from claws_tui.ui.app import Workstation
-from claws_tui.ui.base import station
+from claws_tui.ui.content import inline, joined, request_text
+from claws_tui.ui.context import AppContext, app_context
 from claws_tui.ui.describe import name_of, title_of
 from claws_tui.ui.dialogs.dialog import Report
 from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import MUTED, joined, request_text, words
+from claws_tui.ui.theme import MUTED
 
 
-def allow(app: Workstation, approval: Approval, always: bool) -> None:
+def allow(app: AppContext, approval: Approval, always: bool) -> None:
     team = app.team
-    app.perform(lambda: approvals.approve(team, USER, approval.id, always), lambda _: app.feed.poke())
+    app.run_in_thread(lambda: approvals.approve(team, USER, approval.id, always), lambda _: app.reload_team())
 
 
-def refuse(app: Workstation, approval: Approval) -> None:
-    team, asker = app.team, title_of(app.picture, approval.agent)
+def refuse(app: AppContext, approval: Approval) -> None:
+    team = app.team
+    asker = title_of(app.snapshot, approval.agent)
 
     def deny(values: Values) -> None:
         approvals.deny(team, USER, approval.id, values["reason"].strip() or None)
 
     reason = Field("reason", "Reason", "", "optional; it is told this")
-    app.push_screen(Form(f"Refuse {asker}", [reason], deny, "refuse", words(approval.summary, limit=200).plain))
+    app.push_screen(Form(f"Refuse {asker}", [reason], deny, "refuse", inline(approval.summary, limit=200).plain))
 
 
 class Approvals(Report[None]):
@@ -46,7 +47,7 @@ class Approvals(Report[None]):
         self._show()
 
     async def team_changed(self, events: list[Event]) -> None:
-        queue = station(self).picture.approvals
+        queue = app_context(self).snapshot.approvals
         if queue:
             self.current = next((each for each in queue if each.id == self.current.id), queue[0])
             self._show()
@@ -57,20 +58,21 @@ class Approvals(Report[None]):
         self.call_later(self.team_changed, [])
 
     def _show(self) -> None:
-        picture, approval = station(self).picture, self.current
-        ids = [each.id for each in picture.approvals] or [approval.id]
+        snapshot = app_context(self).snapshot
+        approval = self.current
+        ids = [each.id for each in snapshot.approvals] or [approval.id]
         place = ids.index(approval.id) + 1 if approval.id in ids else 1
-        self.frame.border_title = words(f"Approval {place} of {len(ids)}")
-        asks = joined(name_of(picture, approval.agent, bold=True), words(f"asks to use {approval.tool}", MUTED))
-        head = joined(asks, words(approval.summary, "bold"), gap="\n")
+        self.frame.border_title = inline(f"Approval {place} of {len(ids)}")
+        asks = joined(name_of(snapshot, approval.agent, bold=True), inline(f"asks to use {approval.tool}", MUTED))
+        head = joined(asks, inline(approval.summary, "bold"), gap="\n")
         self.text.show(joined(head, request_text(approval.detail, approval.is_diff), gap="\n\n"))
-        self.keys.look_again()
+        self.footer.refresh_view()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("next", "previous") or len(station(self).picture.approvals) > 1
+        return action not in ("next", "previous") or len(app_context(self).snapshot.approvals) > 1
 
     def action_next(self, by: int = 1) -> None:
-        queue = station(self).picture.approvals
+        queue = app_context(self).snapshot.approvals
         place = next((at for at, each in enumerate(queue) if each.id == self.current.id), 0)
         self.current = queue[(place + by) % len(queue)]
         self.query_one(VerticalScroll).scroll_home(animate=False)
@@ -80,10 +82,10 @@ class Approvals(Report[None]):
         self.action_next(-1)
 
     def action_approve(self) -> None:
-        allow(station(self), self.current, always=False)
+        allow(app_context(self), self.current, always=False)
 
     def action_always(self) -> None:
-        allow(station(self), self.current, always=True)
+        allow(app_context(self), self.current, always=True)
 
     def action_refuse(self) -> None:
-        refuse(station(self), self.current)
+        refuse(app_context(self), self.current)

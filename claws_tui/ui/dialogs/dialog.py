@@ -10,11 +10,13 @@ from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 
-from claws_tui.ui.base import ClosableScreen, Words
-from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.content import fitted, inline, joined
+from claws_tui.ui.context import ClosableScreen
+from claws_tui.ui.key_bar import Footer
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import MUTED, fitted, joined, stylesheet, words
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.rows import VirtualList
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import MUTED, stylesheet
 
 T = TypeVar("T")
 
@@ -24,13 +26,14 @@ class Dialog(ClosableScreen[T], ModalScreen[T]):
 
     def __init__(self, title: str, labels: Mapping[str, str] | None = None, *, wide: bool = False) -> None:
         super().__init__(classes="dialog -wide" if wide else "dialog")
-        self.frame, self.keys = Vertical(id="frame"), KeyBar(labels)
-        self.frame.border_title = words(title)
+        self.frame = Vertical(id="frame")
+        self.footer = Footer(labels)
+        self.frame.border_title = inline(title)
 
     def compose(self) -> ComposeResult:
         with self.frame:
             yield from self.body()
-            yield self.keys
+            yield self.footer
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -41,7 +44,7 @@ class Report(Dialog[T]):
 
     def __init__(self, title: str, text: Content, labels: Mapping[str, str] | None = None) -> None:
         super().__init__(title, labels, wide=any(len(line) > 100 for line in text.plain.split("\n")))
-        self.text = Words(text)
+        self.text = TextLabel(text)
 
     def body(self) -> ComposeResult:
         yield VerticalScroll(self.text, classes="scrolling")
@@ -67,9 +70,10 @@ class Option:
 class Choice(Dialog[Option]):
     def __init__(self, title: str, options: Sequence[Option], current: object = None) -> None:
         super().__init__(title, {"list.choose": "choose", "dialog.close": "cancel"})
-        self._options, self._current = options, current
+        self._options = options
+        self._current = current
         self._label_width = min(30, max((len(option.label) for option in options), default=0))
-        self.rows: Rows[Option] = Rows(self._line, classes="-one-click scrolling")
+        self.rows: VirtualList[Option] = VirtualList(self._line, classes="-one-click scrolling")
 
     def body(self) -> ComposeResult:
         yield self.rows
@@ -81,7 +85,7 @@ class Choice(Dialog[Option]):
 
     def _line(self, option: Option, width: int) -> Content:
         mark = "●" if option.value == self._current else " "
-        return joined(mark, fitted(words(option.label), self._label_width + 1), words(option.about, MUTED))
+        return joined(mark, fitted(inline(option.label), self._label_width + 1), inline(option.about, MUTED))
 
-    def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+    def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
         self.close(chosen.item)

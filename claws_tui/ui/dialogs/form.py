@@ -14,10 +14,13 @@ from textual.widgets import Input, TextArea
 
 from claws_tui.console.console import pasted
 from claws_tui.text import plain
-from claws_tui.ui.base import Words, line_input, station
+from claws_tui.ui.content import inline, joined, multiline
+from claws_tui.ui.context import app_context
 from claws_tui.ui.dialogs.dialog import Dialog, Option
 from claws_tui.ui.keys import bindings, key_name, keys_of
-from claws_tui.ui.look import ACCENT, BAD, MUTED, WARN, joined, prose, words
+from claws_tui.ui.line_input import LineInput
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import ACCENT, BAD, MUTED, WARN
 
 Values = Mapping[str, str]
 
@@ -49,8 +52,9 @@ class Picker(Widget, can_focus=True):
         return str(self._options[self._index].value)
 
     def render(self) -> Content:
-        option, arrows = self._options[self._index], ACCENT if self.has_focus else MUTED
-        return joined(words("‹", arrows), words(option.label), words("›", arrows), words(option.about, MUTED))
+        option = self._options[self._index]
+        arrows = ACCENT if self.has_focus else MUTED
+        return joined(inline("‹", arrows), inline(option.label), inline("›", arrows), inline(option.about, MUTED))
 
     def action_next(self, by: int = 1) -> None:
         self._index = (self._index + by) % len(self._options)
@@ -90,19 +94,23 @@ class Form(Dialog[None]):
     ) -> None:
         """`submit` runs in a thread. What it returns is told to the user."""
         super().__init__(title, {"form.submit": verb, "dialog.close": "cancel"})
-        self._fields, self._submit, self._about = fields, submit, about
+        self._fields = fields
+        self._submit = submit
+        self._about = about
         self.inputs: dict[str, Input | LongText | Picker] = {}
-        self.status = Words(classes="status")
+        self.status = TextLabel(classes="status")
         self._busy = False
         # The long texts as they were when the user was last warned of losing them.
         self._expendable = [plain(field.value) for field in fields if field.long]
 
     def body(self) -> ComposeResult:
-        yield Words(prose(self._about), classes="about")
+        yield TextLabel(multiline(self._about), classes="about")
         with VerticalScroll(classes="scrolling", can_focus=False):
             for field in self._fields:
                 self.inputs[field.name] = _input_for(field).add_class("field")
-                yield Horizontal(Words(words(field.label), classes="label"), self.inputs[field.name], classes="row")
+                yield Horizontal(
+                    TextLabel(inline(field.label), classes="label"), self.inputs[field.name], classes="row"
+                )
         yield self.status
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -117,33 +125,35 @@ class Form(Dialog[None]):
         if self._busy or texts == self._expendable or not any(texts):
             self.close()
         else:
-            self._expendable, key = texts, key_name(keys_of("dialog.close", station(self).keymap)[0])
-            self.status.show(words(f"Press {key} again to discard what you wrote.", WARN))
+            self._expendable = texts
+            key = key_name(keys_of("dialog.close", app_context(self).keymap)[0])
+            self.status.show(inline(f"Press {key} again to discard what you wrote.", WARN))
 
     def action_submit(self) -> None:
         if not self._busy:
-            self._busy, values = True, {name: field.value for name, field in self.inputs.items()}
-            self.status.show(words("Working…", MUTED))
-            station(self).perform(lambda: self._submit(values), self._done, self._refused)
+            self._busy = True
+            values = {name: field.value for name, field in self.inputs.items()}
+            self.status.show(inline("Working…", MUTED))
+            app_context(self).run_in_thread(lambda: self._submit(values), self._done, self._refused)
 
     def _done(self, outcome: object) -> None:
-        app = station(self)
+        app = app_context(self)
         self.close()
-        app.changed(outcome)
+        app.report_change(outcome)
 
     def _refused(self, reason: str) -> None:
         self._busy = False
         if self.is_open:
-            self.status.show(prose(reason, BAD))
+            self.status.show(multiline(reason, BAD))
         else:
-            station(self).complain(reason)
+            app_context(self).show_error(reason)
 
 
 def _input_for(field: Field) -> Input | LongText | Picker:
     if field.options:
         return Picker(field.options, field.value)
     if not field.long:
-        line = line_input(plain(field.value), field.placeholder)
+        line = LineInput(plain(field.value), field.placeholder)
         line.select_on_focus = field.suggested
         return line
     area = LongText(plain(field.value), compact=True, highlight_cursor_line=False, placeholder=field.placeholder)

@@ -13,12 +13,13 @@ from claws_tui.state.agents import AgentState
 from claws_tui.team import stopping
 from claws_tui.team.stopping import Answer, Reply
 from claws_tui.text import count
-from claws_tui.ui.base import station
+from claws_tui.ui.content import fitted, inline, joined, multiline
+from claws_tui.ui.context import app_context
 from claws_tui.ui.describe import name_of
 from claws_tui.ui.dialogs.dialog import Report
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, words
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN
 
 _REPLIES = {
     Reply.APPROVED: ("✓", GOOD),
@@ -35,12 +36,12 @@ class Leave(Report[bool]):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("leave")
 
-    def __init__(self, picture: Picture) -> None:
-        running = [agent for agent in picture.agents.values() if agent.running or agent.state is AgentState.SPAWNING]
+    def __init__(self, snapshot: TeamSnapshot) -> None:
+        running = [agent for agent in snapshot.agents.values() if agent.running or agent.state is AgentState.SPAWNING]
         working = sum(agent.state is AgentState.WORKING for agent in running)
         state = f"{count(len(running), 'agent')} {'is' if len(running) == 1 else 'are'} running, {working} working."
         about = "A team that is left running goes on without you, and `claws` picks it up again."
-        super().__init__("Leave", joined(words(state), words(about, MUTED), gap="\n"), {"dialog.close": "stay"})
+        super().__init__("Leave", joined(inline(state), inline(about, MUTED), gap="\n"), {"dialog.close": "stay"})
 
     def action_detach(self) -> None:
         self.close(False)
@@ -54,8 +55,10 @@ class Shutdown(Report[None]):
 
     def __init__(self, names: Sequence[str] = (), *, leave: bool = False, force: bool = False) -> None:
         """With no names, the whole team. With `leave`, the app ends once all have stopped."""
-        super().__init__(f"Shut down {', '.join(names) or 'the team'}", words("Asking…"))
-        self._names, self._leave, self._force = names, leave, force
+        super().__init__(f"Shut down {', '.join(names) or 'the team'}", inline("Asking…"))
+        self._names = names
+        self._leave = leave
+        self._force = force
         self.answers: dict[str, Answer] = {}
         # What is under way, in words; None between rounds.
         self.doing: str | None = None
@@ -70,14 +73,18 @@ class Shutdown(Report[None]):
         self._cancel.set()
 
     def _ask(self, doing: str, patience: float = 0, force: bool = False) -> None:
-        app = station(self)
-        team, cancel = app.team, threading.Event()
-        self.doing, self._cancel, self._waiting, self._error = doing, cancel, bool(patience), ""
+        app = app_context(self)
+        team = app.team
+        cancel = threading.Event()
+        self.doing = doing
+        self._cancel = cancel
+        self._waiting = bool(patience)
+        self._error = ""
 
         def hear(answer: Answer) -> None:
             app.call_later(self._hear, answer)
 
-        app.perform(
+        app.run_in_thread(
             lambda: stopping.shut_down(
                 team, USER, self._names, patience=patience, force=force, on_answer=hear, cancel=cancel
             ),
@@ -99,7 +106,7 @@ class Shutdown(Report[None]):
 
     def _round_over(self, _answers: list[Answer]) -> None:
         self.doing = None
-        station(self).feed.poke()
+        app_context(self).reload_team()
         if self._all_stopped and self._leave and self.is_open:
             self.app.exit("The team is shut down.")
         elif self._force_next and not self._all_stopped:
@@ -109,7 +116,8 @@ class Shutdown(Report[None]):
             self._show()
 
     def _failed(self, error: str) -> None:
-        self.doing, self._error = None, error
+        self.doing = None
+        self._error = error
         self._show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -129,25 +137,25 @@ class Shutdown(Report[None]):
     def _show(self) -> None:
         if not self.is_open:
             return
-        picture = station(self).picture
-        members = [agent.name for agent in picture.overview.agents]
+        snapshot = app_context(self).snapshot
+        members = [agent.name for agent in snapshot.overview.agents]
         names = self._names or [*members[1:], *members[:1]]
         if self.doing is None:
             # In a large team, the few that declined would be somewhere below the fold.
             names = sorted(names, key=lambda name: name not in self.answers or self.answers[name].stopped)
         width = min(24, max(map(len, names), default=0)) + 1
-        lines = [joined(fitted(name_of(picture, name), width), self._answer_of(name)) for name in names]
+        lines = [joined(fitted(name_of(snapshot, name), width), self._answer_of(name)) for name in names]
         if self._error or self.doing:
-            verdict = prose(self._error, BAD) if self._error else words(self.doing or "", MUTED)
+            verdict = multiline(self._error, BAD) if self._error else inline(self.doing or "", MUTED)
         elif self._all_stopped:
-            verdict = words("Stopped. Tasks, mail and branches are kept for a resume.", GOOD)
+            verdict = inline("Stopped. Tasks, mail and branches are kept for a resume.", GOOD)
         else:
-            verdict = words("Those that declined keep running. Forcing saves their uncommitted work.", WARN)
+            verdict = inline("Those that declined keep running. Forcing saves their uncommitted work.", WARN)
         self.text.show(joined(verdict, joined(*lines, gap="\n"), gap="\n\n"))
-        self.keys.look_again()
+        self.footer.refresh_view()
 
     def _answer_of(self, name: str) -> Content:
         if (answer := self.answers.get(name)) is None:
-            return words("…" if self.doing else "■ not running", MUTED)
+            return inline("…" if self.doing else "■ not running", MUTED)
         glyph, style = _REPLIES[answer.reply]
-        return joined(words(f"{glyph} {answer.reply}", style), words(answer.reason or "", MUTED), gap=": ")
+        return joined(inline(f"{glyph} {answer.reply}", style), inline(answer.reason or "", MUTED), gap=": ")

@@ -18,12 +18,12 @@ from claws_tui.team.view import TeamView
 from claws_tui.text import listing, money, plain
 from claws_tui.ui.dialogs.dialog import Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
-from claws_tui.ui.picture import Picture
+from claws_tui.ui.picture import TeamSnapshot
 
 
-def spawn_form(team: TeamFolder, picture: Picture, again: AgentView | None) -> Form:
+def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None) -> Form:
     """`again` is a teammate that is on the roster and not running."""
-    settings = picture.settings
+    settings = snapshot.settings
     models = [
         Option("", "default", f"its definition's, or {settings.model}"),
         *(Option(name, name) for name in FAMILIES),
@@ -43,9 +43,10 @@ def spawn_form(team: TeamFolder, picture: Picture, again: AgentView | None) -> F
     def spawn(values: Values) -> str:
         name = values["name"].strip()
         spawning.check_member(team, settings, MemberSpec(name, model=values["model"] or None), [name])
-        if not (picture.overview.demo or has_credentials(settings.provider, values["model"] or model_for(team, name))):
+        if not (snapshot.overview.demo or has_credentials(settings.provider, values["model"] or model_for(team, name))):
             raise ClawsError(CREDENTIALS_HELP)
-        role, prompt = values["role"].strip() or None, values["prompt"].strip() or None
+        role = values["role"].strip() or None
+        prompt = values["prompt"].strip() or None
         plans_first = bool(values["plan"]) or None
         spec = MemberSpec(name, role, prompt, values["model"] or None, values["place"], plan_approval=plans_first)
         spawned = spawning.spawn(team, USER, spec)
@@ -54,14 +55,14 @@ def spawn_form(team: TeamFolder, picture: Picture, again: AgentView | None) -> F
     return Form("Spawn a teammate", fields, spawn, "spawn")
 
 
-def owners(picture: Picture) -> list[Option]:
-    teammates = (Option(agent.name, agent.name, agent.role) for agent in picture.overview.agents[1:])
+def owners(snapshot: TeamSnapshot) -> list[Option]:
+    teammates = (Option(agent.name, agent.name, agent.role) for agent in snapshot.overview.agents[1:])
     return [Option("", "anyone", "the first teammate that is free"), *teammates]
 
 
-def _task_fields(picture: Picture, view: TaskView | None) -> list[Field]:
+def _task_fields(snapshot: TeamSnapshot, view: TaskView | None) -> list[Field]:
     task = view.task if view else None
-    choices = owners(picture)
+    choices = owners(snapshot)
     if task and task.owner and all(task.owner != option.value for option in choices):
         choices.append(Option(task.owner, task.owner))
     return [
@@ -76,18 +77,19 @@ def _ids(text: str) -> list[str]:
     return re.findall(r"[^\s,]+", text)
 
 
-def new_task_form(view: TeamView, picture: Picture) -> Form:
+def new_task_form(view: TeamView, snapshot: TeamSnapshot) -> Form:
     def add(values: Values) -> str:
         task_id = view.add_task(
             values["subject"], values["description"], values["owner"] or None, _ids(values["after"])
         )
         return f"Added task #{task_id}."
 
-    return Form("Add a task", _task_fields(picture, None), add, "add")
+    return Form("Add a task", _task_fields(snapshot, None), add, "add")
 
 
-def edit_task_form(team: TeamFolder, picture: Picture, view: TaskView) -> Form:
-    fields, task_id = _task_fields(picture, view), view.task.id
+def edit_task_form(team: TeamFolder, snapshot: TeamSnapshot, view: TaskView) -> Form:
+    fields = _task_fields(snapshot, view)
+    task_id = view.task.id
 
     def save(values: Values) -> str:
         # Only what the user changed is sent, or a claim made while the form was open would be undone.
@@ -95,7 +97,9 @@ def edit_task_form(team: TeamFolder, picture: Picture, view: TaskView) -> Form:
         if not new:
             return "Nothing was changed."
         after = _ids(new["after"]) if "after" in new else None
-        subject, description, owner = new.get("subject"), new.get("description"), new.get("owner")
+        subject = new.get("subject")
+        description = new.get("description")
+        owner = new.get("owner")
         tasks.update(team, USER, task_id, subject=subject, description=description, owner=owner, blocked_by=after)
         return f"Saved task #{task_id}."
 

@@ -2,11 +2,12 @@
 
 from claws_tui.config.choices import Mode
 from claws_tui.config.names import USER
-from claws_tui.ui.app import Workstation
+from claws_tui.ui.actions import ActionContext
+from claws_tui.ui.content import inline
+from claws_tui.ui.context import AppContext
 from claws_tui.ui.describe import title_of
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
 from claws_tui.ui.flows.asking import if_chosen, if_confirmed
-from claws_tui.ui.look import words
 
 _MODES = {
     Mode.PLAN: "reads only",
@@ -16,49 +17,52 @@ _MODES = {
 }
 
 
-def approve(app: Workstation, always: bool = False) -> None:
+def approve(app: AppContext, now: ActionContext, always: bool = False) -> None:
     from claws_tui.ui.dialogs.approvals import allow
 
-    if request := app.main.request:
-        allow(app, request, always)
+    if now.approval:
+        allow(app, now.approval, always)
 
 
-def always(app: Workstation) -> None:
-    approve(app, always=True)
+def always_allow(app: AppContext, now: ActionContext) -> None:
+    approve(app, now, always=True)
 
 
-def refuse(app: Workstation) -> None:
+def refuse(app: AppContext, now: ActionContext) -> None:
     from claws_tui.ui.dialogs import approvals
 
-    if request := app.main.request:
-        approvals.refuse(app, request)
+    if now.approval:
+        approvals.refuse(app, now.approval)
 
 
-def interrupt(app: Workstation) -> None:
+def interrupt(app: AppContext, now: ActionContext) -> None:
     from claws_tui.team import stopping
 
-    if agent := app.main.agent:
-        team, title = app.team, title_of(app.picture, agent.name)
-        app.change(lambda: stopping.interrupt(team, USER, agent.name).replace(agent.name, title, 1))
+    if agent := now.agent:
+        team = app.team
+        title = title_of(app.snapshot, agent.name)
+        app.mutate(lambda: stopping.interrupt(team, USER, agent.name).replace(agent.name, title, 1))
 
 
-def stop(app: Workstation) -> None:
+def stop(app: AppContext, now: ActionContext) -> None:
     from claws_tui.team.subagents import control
     from claws_tui.ui.dialogs.shutdown import Shutdown
 
-    team, agent = app.team, app.main.agent
+    team = app.team
+    agent = now.agent
     if agent and (run := agent.run):
-        question = Confirm(f"Kill {run.title}?", words("Its commands and its own sub-agents end too."), "kill")
-        if_confirmed(app, question, lambda: app.change(lambda: control.kill(team, USER, run.id)))
+        question = Confirm(f"Kill {run.title}?", inline("Its commands and its own sub-agents end too."), "kill")
+        if_confirmed(app, question, lambda: app.mutate(lambda: control.kill(team, USER, run.id)))
     elif agent:
         app.push_screen(Shutdown([agent.name]))
 
 
-def mode(app: Workstation) -> None:
+def choose_mode(app: AppContext, now: ActionContext) -> None:
     from claws_tui.team.permissions import set_mode
 
-    if agent := app.main.agent:
-        team, title = app.team, title_of(app.picture, agent.name)
+    if agent := now.agent:
+        team = app.team
+        title = title_of(app.snapshot, agent.name)
 
         def change(option: Option) -> str:
             set_mode(team, USER, agent.name, option.value)
@@ -68,8 +72,8 @@ def mode(app: Workstation) -> None:
         if_chosen(app, Choice(f"Permission mode of {title}", options, agent.permission_mode), change)
 
 
-def details(app: Workstation) -> None:
+def show_details(app: AppContext, now: ActionContext) -> None:
     from claws_tui.ui.dialogs.details import Details
 
-    if agent := app.main.agent:
-        app.push_screen(Details(app.picture, agent, app.ahead.get(agent.name, 0)))
+    if agent := now.agent:
+        app.push_screen(Details(app.snapshot, agent, app.commits_ahead.get(agent.name, 0)))

@@ -1,12 +1,14 @@
-"""Asking the user before acting."""
+"""Asks the user before acting."""
 
 from collections.abc import Callable
 
-from claws_tui.ui.app import Workstation
+from claws_tui.ui.context import AppContext
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
 
 
-def if_confirmed(app: Workstation, question: Confirm, then: Callable[[], object]) -> None:
+def if_confirmed(app: AppContext, question: Confirm, then: Callable[[], object]) -> None:
+    """Shows `question`, and calls `then` if the answer is yes."""
+
     def answered(yes: bool | None) -> None:
         if yes:
             then()
@@ -14,5 +16,11 @@ def if_confirmed(app: Workstation, question: Confirm, then: Callable[[], object]
     app.push_screen(question, answered)
 
 
-def if_chosen(app: Workstation, choice: Choice, work: Callable[[Option], object]) -> None:
-    app.push_screen(choice, lambda option: app.change(lambda: work(option)) if option else None)
+def if_chosen(app: AppContext, choice: Choice, work: Callable[[Option], object]) -> None:
+    """Shows `choice`, and changes the team by running `work` on the chosen option in a thread."""
+
+    def answered(option: Option | None) -> None:
+        if option:
+            app.mutate(lambda: work(option))
+
+    app.push_screen(choice, answered)

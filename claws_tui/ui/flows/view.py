@@ -1,4 +1,4 @@
-"""Opening the other screens."""
+"""Actions that open the other screens."""
 
 import subprocess
 
@@ -6,37 +6,40 @@ from textual.app import SuspendNotSupported
 
 from claws_tui.errors import ClawsError, explain
 from claws_tui.state.inbox import Message
-from claws_tui.ui.app import Workstation
+from claws_tui.ui.actions import ActionContext
+from claws_tui.ui.context import AppContext
 
 
-def review(app: Workstation) -> None:
-    from claws_tui.ui.review import ReviewScreen
+def review(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.ui.review.screen import ReviewScreen
 
-    agent = app.main.agent
-    app.push_screen(ReviewScreen(app.team, agent.name if agent and agent.branch else None), lambda _: app.feed.poke())
+    agent = now.agent
+    app.push_screen(ReviewScreen(app.team, agent.name if agent and agent.branch else None), lambda _: app.reload_team())
 
 
-def board(app: Workstation, task_id: str | None = None) -> None:
+def board(app: AppContext, now: ActionContext, task_id: str | None = None) -> None:
     from claws_tui.ui.screens.board import Board
 
-    app.push_screen(Board(task_id or (app.main.agent.current_task if app.main.agent else None)))
+    app.push_screen(Board(task_id or (now.agent.current_task if now.agent else None)))
 
 
-def inbox(app: Workstation, message: Message | None = None) -> None:
+def inbox(app: AppContext, now: ActionContext, message: Message | None = None) -> None:
     from claws_tui.ui.screens.history import Inbox
 
-    letters = app.picture.letters
-    app.push_screen(Inbox(message or (letters[0] if letters else None)), lambda _: app.mark_read(letters))
+    new_messages = app.snapshot.new_messages
+    app.push_screen(
+        Inbox(message or (new_messages[0] if new_messages else None)), lambda _: app.mark_read(new_messages)
+    )
 
 
-def timeline(app: Workstation) -> None:
+def timeline(app: AppContext, now: ActionContext) -> None:
     from claws_tui.ui.screens.history import Timeline
 
-    app.show_digest(None)
+    app.show_away_summary(None)
     app.push_screen(Timeline())
 
 
-def tmux(app: Workstation) -> None:
+def tmux(app: AppContext, now: ActionContext) -> None:
     from claws_tui.team import tmux as panes
 
     team = app.team
@@ -47,10 +50,10 @@ def tmux(app: Workstation) -> None:
                 with app.suspend():
                     subprocess.run(command, check=False)
             else:
-                app.tell(opened)
+                app.show_message(opened)
         except SuspendNotSupported:
-            app.tell(opened)
+            app.show_message(opened)
         except (ClawsError, OSError) as error:
-            app.complain(explain(error))
+            app.show_error(explain(error))
 
-    app.perform(lambda: panes.open_view(team), attach)
+    app.run_in_thread(lambda: panes.open_view(team), attach)

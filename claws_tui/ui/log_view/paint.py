@@ -24,7 +24,8 @@ _Row = tuple[Line, Piece, int, tuple[Highlight, ...]]
 class Painter:
     def __init__(self, base: Style, colours: Mapping[str, RichColor | None] | None) -> None:
         """With no `colours`, for NO_COLOR, only bold, dim and the like are kept."""
-        self.base, self._colours = base, colours
+        self.base = base
+        self._colours = colours
         self._style = functools.lru_cache(maxsize=512)(self._style_of)
         # The rows of the last repaint, most of which the next one shows too.
         self._strips: dict[_Row, Strip] = {}
@@ -56,13 +57,16 @@ class Painter:
         return RichColor.from_triplet(RichColor.from_ansi(colour).get_truecolor())
 
     def _style_of(self, pen: TextStyle) -> Style:
-        colour, background, dim = self._colour(pen.color), self._colour(pen.background), pen.dim
+        colour = self._colour(pen.color)
+        background = self._colour(pen.background)
+        dim = pen.dim
         if self._colours and background and not isinstance(pen.color, tuple):
             # The theme's colours are all made to be read on its background, so none can be read on another.
             colour = Color.from_rich_color(background).get_contrast_text(1).rich_color
         elif self._colours and pen.code:
             colour = self._colours["code"]
         elif self._colours and dim and colour is None:
-            colour, dim = self._colours["muted"], False
+            colour = self._colours["muted"]
+            dim = False
         switches = {name: getattr(pen, name) or None for name in ("bold", "italic", "underline", "reverse", "strike")}
         return self.base + Style(color=colour, bgcolor=background, dim=dim or None, **switches)

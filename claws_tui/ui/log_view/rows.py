@@ -6,13 +6,13 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from claws_tui.terminal.viewport import Shown, Viewport
-from claws_tui.ui.keys import key_name
+from claws_tui.ui.keys import bindings, first_key_name
 from claws_tui.ui.log_view.pace import book, size_on_the_wire
 from claws_tui.ui.log_view.paint import ANSI_NAMES, Highlight, Painter
 
@@ -38,14 +38,9 @@ class LogRows(Widget, can_focus=True):
         & > .log--status { color: $foreground; background: $foreground 14%; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", "scroll up", show=False, id="log.up"),
-        Binding("down", "move(1)", "scroll down", show=False, id="log.down"),
-        Binding("pageup", "page(-1)", "page up", show=False, id="log.page_up"),
-        Binding("pagedown", "page(1)", "page down", show=False, id="log.page_down"),
-        Binding("home", "start", "start of the log", show=False, id="log.start"),
-        Binding("end", "follow", "follow the log", show=False, id="log.follow"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings(
+        "log.up", "log.down", "log.page_up", "log.page_down", "log.start", "log.follow"
+    )
 
     def __init__(self, path: Path, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
@@ -80,7 +75,8 @@ class LogRows(Widget, can_focus=True):
             book(self.app, self._take_turn)
 
     def _take_turn(self) -> int:
-        self._booked, before = False, self._strips
+        self._booked = False
+        before = self._strips
         self.repaint()
         return sum(size_on_the_wire(self._strips[y]) for y in self._changed_since(before))
 
@@ -99,12 +95,11 @@ class LogRows(Widget, can_focus=True):
 
     def status(self) -> list[str]:
         """What the bottom row says, if anything, in parts: as many are shown as fit."""
-        return [] if self.following else ["paused", f"{self.key_for('follow')} follows"]
+        return [] if self.following else ["paused", f"{self.key_for('log.follow')} follows"]
 
-    def key_for(self, action: str) -> str:
-        """As it is mapped now."""
-        binding = next(binding for _, binding in self._bindings if binding.action == action)
-        return key_name(self.app._keymap.get(binding.id or "", binding.key).split(",")[0])
+    def key_for(self, action_id: str) -> str:
+        """Returns the name of an action's key as it is mapped now."""
+        return first_key_name(action_id, self.app._keymap)
 
     def repaint(self) -> None:
         """Only the rows that differ are sent, so a change that shows nothing costs nothing."""
@@ -117,12 +112,15 @@ class LogRows(Widget, can_focus=True):
             self._stale = True
 
     def _compose_strips(self) -> None:
-        (width, height), viewport, painter = self.size, self.viewport, self._paints()
+        (width, height) = self.size
+        viewport = self.viewport
+        painter = self._paints()
         if self._stale and viewport.update():
             self.forget_places()
         self._stale = False
         status = self.status() if height > 1 else []
-        viewport.width, viewport.height = width, max(1, height - bool(status))
+        viewport.width = width
+        viewport.height = max(1, height - bool(status))
         self._rows = viewport.rows()
         self._strips = painter.strips(((row, self.highlights(row)) for row in self._rows), width)
         self._strips += [Strip.blank(width, painter.base)] * (viewport.height - len(self._rows))

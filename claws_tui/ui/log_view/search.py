@@ -2,8 +2,10 @@
 
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.widgets import Input
+
+from claws_tui.ui.keys import bindings
 
 
 class SearchLine(Input):
@@ -16,13 +18,13 @@ class SearchLine(Input):
         background: $foreground 14%;
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "cancel", id="log.cancel_search")]
+    BINDINGS: ClassVar[list[BindingType]] = bindings("log.cancel_search")
 
     def __init__(self, text: str) -> None:
         super().__init__(text, placeholder="Search this log", compact=True)
         self.cursor_blink = False
 
-    def action_close(self) -> None:
+    def action_cancel_search(self) -> None:
         if self.has_focus:
             self.screen.set_focus(self.parent)  # type: ignore[arg-type]
         self.remove()

@@ -9,30 +9,28 @@ from typing import ClassVar
 
 from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.widgets import Input
 
 from claws_tui.terminal.search import Hit, find, pattern_for
 from claws_tui.terminal.viewport import COPY_LIMIT, Place, Shown
 from claws_tui.terminal.wrapping import index_at
 from claws_tui.text import count, one_line
+from claws_tui.ui.keys import bindings
 from claws_tui.ui.log_view.paint import Highlight
 from claws_tui.ui.log_view.rows import LogRows
 from claws_tui.ui.log_view.search import SearchLine
 
 # These need no colour, so they work in every theme and with NO_COLOR.
-_SELECTED, _CURRENT, _MATCH = Style(reverse=True), Style(reverse=True, bold=True), Style(underline=True, bold=True)
+_SELECTED = Style(reverse=True)
+_CURRENT = Style(reverse=True, bold=True)
+_MATCH = Style(underline=True, bold=True)
 
 
 class LogView(LogRows):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "ask", "search", id="log.search"),
-        Binding("n", "next_match(True)", "older match", show=False, id="log.older_match"),
-        Binding("N", "next_match(False)", "newer match", show=False, id="log.newer_match"),
-        Binding("v", "select", "select lines", id="log.select"),
-        Binding("y,enter", "copy", "copy", show=False, id="log.copy"),
-        Binding("escape", "cancel", "end the search or selection", show=False, id="log.cancel"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings(
+        "log.search", "log.older_match", "log.newer_match", "log.select", "log.copy", "log.cancel"
+    )
 
     def __init__(self, path: Path, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(path, id=id, classes=classes)
@@ -53,7 +51,10 @@ class LogView(LogRows):
 
     def forget_places(self) -> None:
         self._stop_searching()
-        self._query, self._match, self._selection, self._pressed_at = "", None, None, None
+        self._query = ""
+        self._match = None
+        self._selection = None
+        self._pressed_at = None
 
     def highlights(self, shown: Shown) -> list[Highlight]:
         found: list[Highlight] = []
@@ -68,14 +69,15 @@ class LogView(LogRows):
     def status(self) -> list[str]:
         key = self.key_for
         if self._selection and self._by_lines:
-            extend = "↑↓ extend" if self._start_fixed else f"{key('select')} starts a range"
-            return [f"{key('copy')} copies", extend, f"{key('cancel')} cancels"]
+            extend = "↑↓ extend" if self._start_fixed else f"{key('log.select')} starts a range"
+            return [f"{key('log.copy')} copies", extend, f"{key('log.cancel')} cancels"]
         if self._query:
             query = f"/{one_line(self._query, 20)}"
             if self._searching or not self._match:
-                return [f"{query}: {'searching…' if self._searching else 'no match'}", f"{key('cancel')} ends"]
-            older, newer = key("next_match(True)"), key("next_match(False)")
-            return [query, f"{older} older", f"{newer} newer", f"{key('follow')} follows"]
+                return [f"{query}: {'searching…' if self._searching else 'no match'}", f"{key('log.cancel')} ends"]
+            older = key("log.older_match")
+            newer = key("log.newer_match")
+            return [query, f"{older} older", f"{newer} newer", f"{key('log.follow')} follows"]
         # A row that appeared under the pointer would move the text that is being selected.
         return [] if self._pressed_at and self._resume_after else super().status()
 
@@ -89,7 +91,7 @@ class LogView(LogRows):
     def break_off(self) -> bool:
         """What Ctrl+C does: copy the selection, or end the search. False if there is neither."""
         if typed := self.query(SearchLine):
-            typed.first().action_close()
+            typed.first().action_cancel_search()
         elif self._selection:
             self.action_copy()
         elif self._query:
@@ -98,7 +100,7 @@ class LogView(LogRows):
             return False
         return True
 
-    def action_ask(self) -> None:
+    def action_search(self) -> None:
         if not self.query(SearchLine):
             self.mount(line := SearchLine(self._query))
             self.screen.set_focus(line)
@@ -124,7 +126,8 @@ class LogView(LogRows):
         hit = await asyncio.to_thread(find, self.path, self._query, start, older=older, cancel=cancel)
         if not cancel.is_set():
             self._searching = None
-            self._selection, self._match = None, self.viewport.go_to(hit) if hit else None
+            self._selection = None
+            self._match = self.viewport.go_to(hit) if hit else None
             self.repaint()
 
     def _search_from(self) -> Hit:
@@ -163,12 +166,15 @@ class LogView(LogRows):
 
     def action_select(self) -> None:
         if self._selection and self._by_lines:
-            self._selection, self._start_fixed = (self._selection[1],) * 2, not self._start_fixed
+            self._selection = (self._selection[1],) * 2
+            self._start_fixed = not self._start_fixed
         elif self._rows:
             self._hold_still()
             on_screen = self._match and self._rows[0].row <= self._match.row <= self._rows[-1].row
             place = self._match if self._match and on_screen else self._rows[-1].place
-            self._selection, self._by_lines, self._start_fixed = (place, place), True, False
+            self._selection = (place, place)
+            self._by_lines = True
+            self._start_fixed = False
             self.repaint()
             self.viewport.reveal(place.row)
         self.repaint()
@@ -177,7 +183,8 @@ class LogView(LogRows):
         if not (self._selection and self._by_lines):
             self.scroll_rows(rows)
             return
-        sheet, row = self.viewport.sheet, self._selection[1].row + rows
+        sheet = self.viewport.sheet
+        row = self._selection[1].row + rows
         sheet.reach(row)
         place = Place(max(sheet.top, min(row, sheet.bottom - 1)))
         self._selection = (self._selection[0] if self._start_fixed else place, place)
@@ -207,7 +214,9 @@ class LogView(LogRows):
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button == 1 and self._rows and self.content_region.contains_point(event.screen_offset):
             self._hold_still()
-            self._selection, self._pressed_at, self._by_lines = None, self._place_at(event), False
+            self._selection = None
+            self._pressed_at = self._place_at(event)
+            self._by_lines = False
             self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:

@@ -57,12 +57,15 @@ class MessageBox(Widget):
     class Feedback(Message):
         def __init__(self, text: str, is_error: bool = False, title: str = "") -> None:
             super().__init__()
-            self.text, self.is_error, self.title = text, is_error, title
+            self.text = text
+            self.is_error = is_error
+            self.title = title
 
     class ActionRequested(Message):
         def __init__(self, action: str, argument: str = "") -> None:
             super().__init__()
-            self.action, self.argument = action, argument
+            self.action = action
+            self.argument = argument
 
     class RecipientChanged(Message):
         def __init__(self, name: str) -> None:
@@ -97,7 +100,8 @@ class MessageBox(Widget):
     @view.setter
     def view(self, view: TeamView) -> None:
         if view != self.view:
-            refusal, self._runner = self.refusal, Console(view)
+            refusal = self.refusal
+            self._runner = Console(view)
             self.refusal = refusal
             self._show_recipient()
 
@@ -163,7 +167,8 @@ class MessageBox(Widget):
 
     def on_message_input_offered(self, event: MessageInput.Offered) -> None:
         event.stop()
-        choices, chosen = event.choices, event.chosen
+        choices = event.choices
+        chosen = event.chosen
         first = max(0, (chosen or 0) - 2)
         parts = [
             Content.styled(f" {_short(choice.text)} ", "reverse" if position == chosen else "")
@@ -183,7 +188,8 @@ class MessageBox(Widget):
 
     def on_message_input_submitted(self, event: MessageInput.Submitted) -> None:
         event.stop()
-        console, history = self._runner, self._drafting
+        console = self._runner
+        history = self._drafting
         history.add(event.text)
         done = self._sender.submit(console.submit, event.text, console.chosen)
 

@@ -5,28 +5,20 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
 from claws_tui.console.console import pasted
 from claws_tui.text import plain
+from claws_tui.ui.keys import bindings
 
 if TYPE_CHECKING:
     from claws_tui.console.completion import Choice
 
 
 class MessageInput(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send", "send", id="message.send"),
-        # A plain xterm has only the first. The others work where the terminal tells them from Enter.
-        Binding("ctrl+j,shift+enter,alt+enter", "new_line", "new line", key_display="^j", id="message.new_line"),
-        Binding("tab", "complete(1)", "complete", id="message.complete"),
-        Binding("shift+tab", "complete(-1)", "previous completion", show=False, id="message.complete_back"),
-        Binding("up", "older", "earlier message", show=False, id="message.older"),
-        Binding("down", "newer", "later message", show=False, id="message.newer"),
-        Binding("escape", "leave", "back to the panes", id="message.leave"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings("message")
 
     class Submitted(Message):
         def __init__(self, text: str) -> None:
@@ -41,12 +33,14 @@ class MessageInput(TextArea):
 
         def __init__(self, choices: "list[Choice]", chosen: int | None) -> None:
             super().__init__()
-            self.choices, self.chosen = choices, chosen
+            self.choices = choices
+            self.chosen = chosen
 
     def __init__(self, complete: "Callable[[str], list[Choice]]", recall: Callable[[str, int], str | None]) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = self.match_cursor_bracket = False
-        self._complete, self._recall = complete, recall
+        self._complete = complete
+        self._recall = recall
         self._choices: list[Choice] = []
         self._chosen: int | None = None
         # The text before the cursor when the choices were offered. They hold only while it is the same.
@@ -106,10 +100,12 @@ class MessageInput(TextArea):
 
         before = self._before_cursor()
         if self._chosen is not None and before == self._offered_for:
-            word, choices = self._choices[self._chosen].text, self._choices
+            word = self._choices[self._chosen].text
+            choices = self._choices
             chosen: int | None = (self._chosen + direction) % len(choices)
         elif choices := self._complete(before):
-            word, chosen = word_before(before), None
+            word = word_before(before)
+            chosen = None
         else:
             return
         shared = os.path.commonprefix([choice.text for choice in choices])  # noqa: RUF071
@@ -134,5 +130,6 @@ class MessageInput(TextArea):
     def _offer(self, choices: "list[Choice]", chosen: int | None) -> None:
         if choices or self._choices:
             self.post_message(self.Offered(choices, chosen))
-        self._choices, self._chosen = choices, chosen if choices else None
+        self._choices = choices
+        self._chosen = chosen if choices else None
         self._offered_for = self._before_cursor()

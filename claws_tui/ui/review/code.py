@@ -9,7 +9,7 @@ from textual.highlight import HighlightTheme, highlight
 
 from claws_tui.repo.diffs import Line
 from claws_tui.text import spelt
-from claws_tui.ui.look import MUTED
+from claws_tui.ui.theme import MUTED
 
 STRETCH_LINES = 150
 MAX_COLUMNS = 2000
@@ -38,7 +38,8 @@ class _Colours(HighlightTheme):
 
 class Stretch:
     def __init__(self, path: str, lines: Sequence[Line]) -> None:
-        self._path, self._lines = path, lines
+        self._path = path
+        self._lines = lines
 
     @cached_property
     def coloured(self) -> dict[Line, Content]:

@@ -8,15 +8,17 @@ from claws_tui.config.names import USER
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.review import Comment, Review, send_comments
 from claws_tui.text import count, one_line
-from claws_tui.ui.app import Workstation
+from claws_tui.ui.context import AppContext
 from claws_tui.ui.dialogs.dialog import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.review.document import Spot, followed
 
 
 class Drafts:
-    def __init__(self, app: Workstation, team: TeamFolder, changed: Callable[[], None]) -> None:
-        self._app, self._team, self._changed = app, team, changed
+    def __init__(self, app: AppContext, team: TeamFolder, changed: Callable[[], None]) -> None:
+        self._app = app
+        self._team = team
+        self._changed = changed
         self.by_name: defaultdict[str, dict[Spot, Comment]] = defaultdict(dict)
 
     def edit(self, name: str, spots: list[Spot]) -> None:
@@ -45,18 +47,18 @@ class Drafts:
         drafts = self.by_name.pop(name, {})
 
         def sent(outcome: str) -> None:
-            self._app.changed(outcome)
+            self._app.report_change(outcome)
             then()
 
         def refused(problem: str) -> None:
             self.by_name[name] = drafts | self.by_name[name]
             self._changed()
-            self._app.complain(problem)
+            self._app.show_error(problem)
 
         self._changed()
-        self._app.perform(lambda: send_comments(self._team, USER, name, list(drafts.values())), sent, refused)
+        self._app.run_in_thread(lambda: send_comments(self._team, USER, name, list(drafts.values())), sent, refused)
 
-    def settle(self, leave: Callable[[], None]) -> None:
+    def confirm_leaving(self, leave: Callable[[], None]) -> None:
         """Call `leave`, once the user has said what becomes of any that are left."""
 
         def send_all() -> None:

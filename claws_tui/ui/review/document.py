@@ -10,8 +10,9 @@ from textual.content import Content
 from claws_tui.repo.diffs import FileDiff, Line
 from claws_tui.team.review import Comment, Review
 from claws_tui.text import count, listing, spelt
-from claws_tui.ui.look import ACCENT, BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, words
+from claws_tui.ui.content import fitted, inline, joined, multiline, spread
 from claws_tui.ui.review.code import STRETCH_LINES, Stretch
+from claws_tui.ui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 
 MOST_COMMITS = 30
 MOST_OUTPUT_LINES = 15
@@ -32,15 +33,15 @@ class Entry:
     def label(self, width: int, whole: bool = False) -> Content:
         diff = self.diff
         sizes = joined(
-            words(f"+{diff.added}" * bool(diff.added), GOOD), words(f"−{diff.removed}" * bool(diff.removed), BAD)
+            inline(f"+{diff.added}" * bool(diff.added), GOOD), inline(f"−{diff.removed}" * bool(diff.removed), BAD)
         )
         marks = [("conflict", BAD)] * self.conflicts + [("uncommitted", WARN)] * self.uncommitted
-        right = joined(*(words(text, style) for text, style in marks), sizes)
+        right = joined(*(inline(text, style) for text, style in marks), sizes)
         name = spelt(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
         # The end of a path says more than its beginning.
         if cell_len(name) > (room := max(8, width - right.cell_length - 3)):
             name = "…" + set_cell_size(name[::-1], room - 1)[::-1].lstrip()
-        return spread(joined(words(*_LETTERS[diff.change]), Content.styled(name, "bold" * whole)), right, width)
+        return spread(joined(inline(*_LETTERS[diff.change]), Content.styled(name, "bold" * whole)), right, width)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -60,7 +61,8 @@ class Row:
         """The new side's first."""
         if self.comment_on:
             return [self.comment_on]
-        entry, sides = self.entry, filter(None, reversed(self.lines))
+        entry = self.entry
+        sides = filter(None, reversed(self.lines))
         return list(dict.fromkeys((entry.diff.path, entry.uncommitted, line) for line, _ in sides)) if entry else []
 
 
@@ -119,17 +121,17 @@ def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
 
 def _summary(review: Review, width: int) -> Iterator[Content]:
     for text, style in _verdicts(review):
-        yield from _wrapped(words(text, style, 2000), width)
+        yield from _wrapped(inline(text, style, 2000), width)
     if review.check and not review.check.ok:
         for line in review.check.output.split("\n")[-MOST_OUTPUT_LINES:]:
-            yield Content.assemble(("  │ ", MUTED), prose(line[:1000]))
+            yield Content.assemble(("  │ ", MUTED), multiline(line[:1000]))
     if review.commits:
         yield Content()
-        yield words(count(len(review.commits), "commit"), "bold")
+        yield inline(count(len(review.commits), "commit"), "bold")
     if len(review.commits) > MOST_COMMITS:
-        yield words(f"… {len(review.commits) - MOST_COMMITS} earlier", MUTED)
+        yield inline(f"… {len(review.commits) - MOST_COMMITS} earlier", MUTED)
     for short_id, _, subject in (commit.partition(" ") for commit in review.commits[-MOST_COMMITS:]):
-        yield joined(words(short_id, MUTED), words(subject))
+        yield joined(inline(short_id, MUTED), inline(subject))
 
 
 def _paired(lines: Sequence[tuple[Line, Stretch]]) -> Iterator[tuple[tuple[Line, Stretch] | None, ...]]:
@@ -148,9 +150,9 @@ def _changes(entry: Entry, side_by_side: bool) -> Iterator[Row]:
     yield Row(entry, is_heading=True)
     if diff.remarks or not diff.hunks:
         fallback = "the same content" if diff.renamed_from else "an empty file"
-        yield Row(entry, words("; ".join(diff.remarks) or fallback, f"italic {MUTED}"))
+        yield Row(entry, inline("; ".join(diff.remarks) or fallback, f"italic {MUTED}"))
     for hunk in diff.hunks:
-        yield Row(entry, words(hunk.heading, MUTED))
+        yield Row(entry, inline(hunk.heading, MUTED))
         lines = []
         for start in range(0, len(hunk.lines), STRETCH_LINES):
             stretch = Stretch(diff.path, part := hunk.lines[start : start + STRETCH_LINES])
@@ -161,15 +163,19 @@ def _changes(entry: Entry, side_by_side: bool) -> Iterator[Row]:
 def rows_of(
     review: Review, comments: Mapping[Spot, Comment], width: int, *, side_by_side: bool, list_files: bool
 ) -> list[Row]:
-    rows, entries = [Row(text=line) for line in _summary(review, width)], entries_of(review)
+    rows = [Row(text=line) for line in _summary(review, width)]
+    entries = entries_of(review)
     present = {spot for path in {path for path, _, _ in comments} for spot in spots_in(review, path)}
     for spot, comment in comments.items():
         if spot not in present:
             place = f"{spelt(comment.path)}:{comment.line.new or comment.line.old}"
-            rows += [Row(text=Content()), Row(text=words(f"{place} is no longer in the diff.", MUTED), comment_on=spot)]
+            rows += [
+                Row(text=Content()),
+                Row(text=inline(f"{place} is no longer in the diff.", MUTED), comment_on=spot),
+            ]
             rows += _comment_rows(None, spot, comment, width)
     if list_files and len(entries) > 1:
-        rows += [Row(text=Content()), Row(text=words(count(len(entries), "file"), "bold"))]
+        rows += [Row(text=Content()), Row(text=inline(count(len(entries), "file"), "bold"))]
         rows += [Row(entry, is_link=True) for entry in entries]
     for entry in entries:
         rows.append(Row(text=Content()))
@@ -181,7 +187,7 @@ def rows_of(
 
 
 def _comment_rows(entry: Entry | None, spot: Spot, comment: Comment, width: int) -> Iterator[Row]:
-    for line in prose(comment.text, ACCENT).wrap(max(20, width - 10)):
+    for line in multiline(comment.text, ACCENT).wrap(max(20, width - 10)):
         yield Row(entry, Content.assemble(("      ┃ ", ACCENT), line), comment_on=spot)
 
 
@@ -201,7 +207,8 @@ def _drawn(row: Row, width: int, shift: int) -> Content:
     if len(row.lines) == 1:
         return _side(row.lines[0], None, width, shift)
     half = (width - 1) // 2
-    left, right = _side(row.lines[0], 0, half, shift), _side(row.lines[1], 1, width - half - 1, shift)
+    left = _side(row.lines[0], 0, half, shift)
+    right = _side(row.lines[1], 1, width - half - 1, shift)
     return Content.assemble(left, ("│", "$line"), right)
 
 

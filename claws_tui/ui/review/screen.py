@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
@@ -16,15 +16,17 @@ from claws_tui.team.merging import BranchResult
 from claws_tui.team.review import Comment, Review
 from claws_tui.text import count, one_line
 from claws_tui.ui import describe
-from claws_tui.ui.base import station
-from claws_tui.ui.flows.team import undo
-from claws_tui.ui.keys import key_name
-from claws_tui.ui.look import ACCENT, MUTED, WARN, joined, spread, stylesheet, words
+from claws_tui.ui.actions import SCOPES
+from claws_tui.ui.content import inline, joined, spread
+from claws_tui.ui.context import app_context
+from claws_tui.ui.dialogs.undo import ask_to_undo
+from claws_tui.ui.keys import bindings, first_key_name
 from claws_tui.ui.review import document
 from claws_tui.ui.review.comments import Drafts
 from claws_tui.ui.review.document import Entry, Row, Spot
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.rows import VirtualList
 from claws_tui.ui.screens.page import Page
+from claws_tui.ui.theme import ACCENT, MUTED, WARN, stylesheet
 
 # Narrower than this, the lists of branches and files give their room to the diff.
 WIDE = 110
@@ -34,37 +36,33 @@ _GIT_EVENTS = ("branch.", "check.", "work.", "task.completed")
 
 class ReviewScreen(Page):
     CSS_PATH = stylesheet("review")
-    HELP_TITLE = "Review screen"
+    HELP_TITLE = SCOPES["review"]
     AUTO_FOCUS = "#diff"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("M", "merge", "Merge", id="review.merge"),
-        Binding("c", "comment", "Comment", id="review.comment"),
-        Binding("s", "send", "Send comments", id="review.send"),
-        Binding("right_square_bracket", "branch(1)", "Next branch", id="review.next_branch"),
-        Binding("left_square_bracket", "branch(-1)", "Previous branch", show=False, id="review.previous_branch"),
-        Binding("n", "file(1)", "Next file", id="review.next_file"),
-        Binding("p", "file(-1)", "Previous file", show=False, id="review.previous_file"),
-        Binding("v", "view", "Side by side, or unified", id="review.view"),
-        Binding("u", "undo", "Undo", id="review.undo"),
-        Binding("r", "reload", "Reload", id="review.reload"),
-        Binding("right,l", "sideways(1)", "Scroll the code right", show=False, id="review.right"),
-        Binding("left,h", "sideways(-1)", "Scroll the code left", show=False, id="review.left"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings("review")
 
     def __init__(self, team: TeamFolder, name: str | None = None) -> None:
         """With no `name`, it opens on the first branch that has something to merge."""
-        super().__init__({"review.view": "side by side"})
-        self._team, self._wanted = team, name
+        super().__init__()
+        self._team = team
+        self._wanted = name
         self._ahead: dict[str, int] = {}
         self.review: Review | None = None
-        self._comments = Drafts(station(self), team, self._lay_out)
-        self._side_by_side, self._shift, self._merging, self._loads = False, 0, False, 0
-        self.branches: Rows[str] = Rows(self._branch_line, id="branches", classes="framed -picking")
-        self.files: Rows[Entry] = Rows(Entry.label, _place_of, id="files", classes="framed -picking -one-click")
-        self.diff: Rows[Row] = Rows(self._diff_line, empty="Reading the branch…", id="diff", classes="framed -picking")
+        self._comments = Drafts(app_context(self), team, self._lay_out)
+        self._side_by_side = False
+        self._shift = 0
+        self._merging = False
+        self._loads = 0
+        self.branches: VirtualList[str] = VirtualList(self._branch_line, id="branches", classes="framed -picking")
+        self.files: VirtualList[Entry] = VirtualList(
+            Entry.label, _place_of, id="files", classes="framed -picking -one-click"
+        )
+        self.diff: VirtualList[Row] = VirtualList(
+            self._diff_line, empty="Reading the branch…", id="diff", classes="framed -picking"
+        )
 
     def body(self) -> ComposeResult:
-        self.branches.border_title, self.files.border_title = "Branches", "Files"
+        self.branches.border_title = "Branches"
+        self.files.border_title = "Files"
         yield Horizontal(Vertical(self.branches, self.files, id="lists"), self.diff, id="review")
 
     def on_mount(self) -> None:
@@ -75,13 +73,13 @@ class ReviewScreen(Page):
         self.call_after_refresh(self._lay_out)
 
     async def team_changed(self, events: list[Event]) -> None:
-        self.header.look_again()
+        self.header.refresh_view()
         if any(event.kind.startswith(_GIT_EVENTS) for event in events):
             self.action_reload()
 
-    def ahead_changed(self) -> None:
+    def commits_ahead_changed(self) -> None:
         """The diff stays as it is, or one key could merge a commit that arrived a moment before."""
-        self._ahead = {name: station(self).ahead.get(name, 0) for name in self._ahead}
+        self._ahead = {name: app_context(self).commits_ahead.get(name, 0) for name in self._ahead}
         self.branches.refresh()
         self._caption()
 
@@ -89,14 +87,16 @@ class ReviewScreen(Page):
 
     def action_reload(self) -> None:
         self._loads += 1
-        team, wanted, load = self._team, self._wanted, self._loads
+        team = self._team
+        wanted = self._wanted
+        load = self._loads
 
         def read() -> tuple[dict[str, int], Review | None]:
             ahead = review.branches(team)
             name = wanted if wanted in ahead else max(ahead, key=lambda each: ahead[each] > 0, default=None)
             return ahead, review.review(team, name) if name else None
 
-        station(self).perform(read, lambda found: self._show(load, *found), self._unreadable)
+        app_context(self).run_in_thread(read, lambda found: self._show(load, *found), self._unreadable)
 
     def _show(self, load: int, ahead: dict[str, int], found: Review | None) -> None:
         if load != self._loads or not self.is_open:
@@ -104,7 +104,9 @@ class ReviewScreen(Page):
         if found and not (self.review and self.review.name == found.name):
             self._shift = 0
             self.diff.show(())
-        self._ahead, self.review, self._wanted = ahead, found, found.name if found else None
+        self._ahead = ahead
+        self.review = found
+        self._wanted = found.name if found else None
         if found:
             self._ahead[found.name] = len(found.commits)
             self._comments.follow(found)
@@ -117,7 +119,8 @@ class ReviewScreen(Page):
 
     def _unreadable(self, problem: str) -> None:
         if self.is_open:
-            self.review, self.diff.empty = None, one_line(problem, 400)
+            self.review = None
+            self.diff.empty = one_line(problem, 400)
             self.files.show(())
             self._lay_out()
 
@@ -125,10 +128,15 @@ class ReviewScreen(Page):
         """Make the rows again, and keep the cursor on its line."""
         if not self.is_open:
             return
-        shown, rows, was, before = self.review, [], self.diff.current, self.diff.items
-        cursor, from_top = self.diff.cursor, self.diff.cursor - int(self.diff.scroll_y)
+        shown = self.review
+        rows = []
+        was = self.diff.current
+        before = self.diff.items
+        cursor = self.diff.cursor
+        from_top = self.diff.cursor - int(self.diff.scroll_y)
         if shown:
-            width, narrow = self.diff.size.width - 2, self.has_class("-narrow")
+            width = self.diff.size.width - 2
+            narrow = self.has_class("-narrow")
             rows = document.rows_of(shown, self._drafts, width, side_by_side=self._side_by_side, list_files=narrow)
         self.diff.show(rows)
         self.diff.refresh()
@@ -137,7 +145,8 @@ class ReviewScreen(Page):
             spot = document.followed(was.spots[0], shown)
             place = next((at for at, row in enumerate(rows) if spot in row.spots), None)
         if place is None and was and was.entry:
-            old, new = _heading_of(was.entry, before), _heading_of(was.entry, rows)
+            old = _heading_of(was.entry, before)
+            new = _heading_of(was.entry, rows)
             place = None if old is None or new is None or was.is_link else new + cursor - old
         if place is not None:
             self.diff.scroll_to(y=place - from_top, animate=False, immediate=True)
@@ -145,25 +154,26 @@ class ReviewScreen(Page):
         self._caption()
 
     def _caption(self) -> None:
-        shown, row = self.review, self.diff.current
+        shown = self.review
+        row = self.diff.current
         place = f"{self.branches.cursor + 1} of {len(self._ahead)}" if len(self._ahead) > 1 else ""
         moved = shown and self._ahead.get(shown.name, 0) > len(shown.commits)
-        reload = key_name(station(self).keymap.get("review.reload", "r").split(",")[0])
+        reload = first_key_name("review.reload", app_context(self).keymap)
         self.diff.border_title = joined(
-            words(f"{shown.branch} → {shown.into}" if shown else "Review"),
-            words(place, f"not bold {MUTED}"),
-            words(f"has new commits, {reload} shows them" if moved else "", WARN),
-            words(f"{count(len(self._drafts), 'comment')} to send" if self._drafts else "", ACCENT),
-            words("merging…" if self._merging else "", WARN),
+            inline(f"{shown.branch} → {shown.into}" if shown else "Review"),
+            inline(place, f"not bold {MUTED}"),
+            inline(f"has new commits, {reload} shows them" if moved else "", WARN),
+            inline(f"{count(len(self._drafts), 'comment')} to send" if self._drafts else "", ACCENT),
+            inline("merging…" if self._merging else "", WARN),
             gap="  ",
         )
-        self.diff.border_subtitle = words(row.entry.diff.path if row and row.entry else "")
-        self.keys.look_again()
+        self.diff.border_subtitle = inline(row.entry.diff.path if row and row.entry else "")
+        self.footer.refresh_view()
 
     def _branch_line(self, name: str, width: int) -> Content:
         ahead = self._ahead.get(name)
-        state = words(f"↑{ahead}", ACCENT) if ahead else words("nothing to merge", MUTED)
-        return spread(describe.name_of(station(self).picture, name), state, width)
+        state = inline(f"↑{ahead}", ACCENT) if ahead else inline("nothing to merge", MUTED)
+        return spread(describe.name_of(app_context(self).snapshot, name), state, width)
 
     def _diff_line(self, row: Row, width: int) -> Content:
         return document.draw(row, width, self._shift, marked=row is self.diff.current)
@@ -182,7 +192,7 @@ class ReviewScreen(Page):
         }
         return bool(needs.get(action, True))
 
-    def on_rows_moved(self, moved: Rows.Moved) -> None:
+    def on_virtual_list_moved(self, moved: VirtualList.Moved) -> None:
         if moved.rows is self.branches and self.branches.current not in (None, self._wanted):
             self._wanted = self.branches.current
             self.action_reload()
@@ -193,7 +203,7 @@ class ReviewScreen(Page):
                 self.files.select(_place_of(row.entry))
             self._caption()
 
-    def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+    def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
         self.diff.focus()
         if chosen.rows is self.files:
             self._go_to(chosen.item)
@@ -220,7 +230,7 @@ class ReviewScreen(Page):
 
     def action_view(self) -> None:
         self._side_by_side = not self._side_by_side
-        self.keys.labels["review.view"] = "unified" if self._side_by_side else "side by side"
+        self.footer.labels["review.view"] = "unified" if self._side_by_side else "side by side"
         self._lay_out()
 
     def action_sideways(self, step: int) -> None:
@@ -235,7 +245,8 @@ class ReviewScreen(Page):
 
     def action_comment(self) -> None:
         """Off the code it takes the nearest line. If it did nothing, the comment would be typed as commands."""
-        rows, cursor = self.diff.items, self.diff.cursor
+        rows = self.diff.items
+        cursor = self.diff.cursor
         if rows and rows[cursor].is_link and (entry := rows[cursor].entry):
             cursor = _heading_of(entry, rows) or cursor
         place = next((at for at in (*range(cursor, len(rows)), *reversed(range(cursor))) if rows[at].spots), None)
@@ -248,21 +259,21 @@ class ReviewScreen(Page):
             self._comments.send(self.review.name)
 
     def action_close(self) -> None:
-        self._comments.settle(self.close)
+        self._comments.confirm_leaving(self.close)
 
-    step_out = action_close
+    request_close = action_close
 
     # Merging
 
     def action_merge(self) -> None:
         if (shown := self.review) is None:
             return
-        app = station(self)
+        app = app_context(self)
 
         def ended(text: str, error: bool = True) -> None:
             self._merging = False
-            app.feed.poke()
-            app.tell(text, "Merge", error)
+            app.reload_team()
+            app.show_message(text, "Merge", error)
             if self.is_open:
                 self.action_reload()
 
@@ -272,10 +283,10 @@ class ReviewScreen(Page):
         self._merging = True
         self._caption()
         # The commit that is on the screen, not one that the teammate has made since.
-        app.perform(lambda: merging.merge_commit(self._team, USER, shown.name, shown.tip), merged, ended)
+        app.run_in_thread(lambda: merging.merge_commit(self._team, USER, shown.name, shown.tip), merged, ended)
 
     def action_undo(self) -> None:
-        undo(station(self))
+        ask_to_undo(app_context(self))
 
 
 def _heading_of(entry: Entry, rows: Sequence[Row]) -> int | None:

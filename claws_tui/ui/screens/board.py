@@ -14,14 +14,16 @@ from claws_tui.team.task_view import TaskView
 from claws_tui.text import listing, money
 from claws_tui.ui import describe
 from claws_tui.ui.actions import SCOPES
-from claws_tui.ui.base import Words, station
+from claws_tui.ui.content import bar, facts, fitted, inline, joined, multiline
+from claws_tui.ui.context import app_context
 from claws_tui.ui.dialogs import team_forms
 from claws_tui.ui.dialogs.dialog import Choice, Confirm, Option
 from claws_tui.ui.flows.asking import if_confirmed
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import MUTED, WARN, bar, facts, fitted, joined, prose, stylesheet, words
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.rows import VirtualList
 from claws_tui.ui.screens.page import Page
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import MUTED, WARN, stylesheet
 
 MOST_RELATIVES = 20
 
@@ -30,13 +32,17 @@ class Board(Page):
     CSS_PATH = stylesheet("board")
     HELP_TITLE = SCOPES["board"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("board")
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "VirtualList"
 
     def __init__(self, task_id: str | None = None) -> None:
         super().__init__()
-        self.rows: Rows[TaskView] = Rows(self._line, lambda view: view.task.id, id="board", classes="framed -picking")
-        self.detail = Words()
-        self._first, self._hide_completed, self._id_width = task_id, False, 1
+        self.rows: VirtualList[TaskView] = VirtualList(
+            self._line, lambda view: view.task.id, id="board", classes="framed -picking"
+        )
+        self.detail = TextLabel()
+        self._first = task_id
+        self._hide_completed = False
+        self._id_width = 1
         self._in_view = ""
 
     def body(self) -> ComposeResult:
@@ -45,52 +51,57 @@ class Board(Page):
 
     def on_mount(self) -> None:
         self.rows.empty = "No tasks here. The lead adds them as it plans, and so can you."
-        self.look_again()
+        self.refresh_view()
         self.rows.select(self._first)
 
-    def look_again(self) -> None:
-        every = sorted(station(self).picture.tasks.values(), key=lambda view: (len(view.task.id), view.task.id))
+    def refresh_view(self) -> None:
+        every = sorted(app_context(self).snapshot.tasks.values(), key=lambda view: (len(view.task.id), view.task.id))
         open_ones = [view for view in every if view.task.status is not TaskState.COMPLETED]
-        done, self._id_width = len(every) - len(open_ones), len(every[-1].task.id) if every else 1
-        progress = joined(words(f"{done} of {len(every)} done", MUTED), bar(done, len(every), 16)) if every else None
+        done = len(every) - len(open_ones)
+        self._id_width = len(every[-1].task.id) if every else 1
+        progress = joined(inline(f"{done} of {len(every)} done", MUTED), bar(done, len(every), 16)) if every else None
         self.rows.border_title = joined("Task board", progress, gap="  ")
         self.rows.show(open_ones if self._hide_completed else every)
-        self.on_rows_moved()
+        self.on_virtual_list_moved()
 
     def _line(self, view: TaskView, width: int) -> Content:
-        picture, task = station(self).picture, view.task
+        snapshot = app_context(self).snapshot
+        task = view.task
         links = joined(
-            words(f"← {listing(task.blocked_by, 3)}" if task.blocked_by else "", WARN if view.waiting_on else MUTED),
-            words(f"→ {listing(task.blocks, 3)}" if task.blocks else "", MUTED),
+            inline(f"← {listing(task.blocked_by, 3)}" if task.blocked_by else "", WARN if view.waiting_on else MUTED),
+            inline(f"→ {listing(task.blocks, 3)}" if task.blocks else "", MUTED),
         )
         wide = width >= 100
         right = [
-            fitted(describe.name_of(picture, task.owner) if task.owner else words("–", MUTED), 14 if wide else 9),
-            fitted(describe.task_state(picture, view), 24 if wide else 21),
+            fitted(describe.name_of(snapshot, task.owner) if task.owner else inline("–", MUTED), 14 if wide else 9),
+            fitted(describe.task_state(snapshot, view), 24 if wide else 21),
             fitted(links, 20 if wide else 10),
-            *([fitted(words(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7)] if wide else []),
+            *([fitted(inline(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7)] if wide else []),
         ]
         number = Content.styled(task.id.rjust(self._id_width), MUTED)
-        left = joined(describe.task_glyph(picture, view), number, words(task.subject))
+        left = joined(describe.task_glyph(snapshot, view), number, inline(task.subject))
         return joined(fitted(left, min(70, width - sum(each.cell_length + 1 for each in right))), *right)
 
-    def on_rows_moved(self) -> None:
-        view, frame = self.rows.current, self.query_one("#task")
+    def on_virtual_list_moved(self) -> None:
+        view = self.rows.current
+        frame = self.query_one("#task")
         frame.display = view is not None
         if view:
             if self._in_view != view.task.id:
                 self._in_view = view.task.id
                 frame.scroll_home(animate=False)
-            frame.border_title = words(f"#{view.task.id} {view.task.subject}")
+            frame.border_title = inline(f"#{view.task.id} {view.task.subject}")
             self.detail.show(self._about(view))
-        self.keys.look_again()
+        self.footer.refresh_view()
 
     def _about(self, view: TaskView) -> Content:
-        picture, task, details = station(self).picture, view.task, view.details
+        snapshot = app_context(self).snapshot
+        task = view.task
+        details = view.details
         reserved = "reserved for" if task.status is TaskState.PENDING else None
-        owner = joined(reserved, describe.name_of(picture, task.owner)) if task.owner else None
+        owner = joined(reserved, describe.name_of(snapshot, task.owner)) if task.owner else None
         about = facts(
-            ("State", joined(describe.task_state(picture, view), owner, gap=" · ")),
+            ("State", joined(describe.task_state(snapshot, view), owner, gap=" · ")),
             *(("Waits on" * (not at), line) for at, line in enumerate(self._relatives(task.blocked_by))),
             *(("Holds up" * (not at), line) for at, line in enumerate(self._relatives(task.blocks))),
             ("Result", details.summary),
@@ -99,33 +110,34 @@ class Board(Page):
             ("Cost", money(view.usage.cost_usd) if view.usage.requests else None),
             ("Level", details.level if details.level.rank else None),
         )
-        return joined(about, prose(task.description[:20_000]), gap="\n\n")
+        return joined(about, multiline(task.description[:20_000]), gap="\n\n")
 
     def _relatives(self, ids: tuple[str, ...]) -> list[Content]:
-        picture = station(self).picture
-        views = [picture.tasks[each] for each in ids[:MOST_RELATIVES] if each in picture.tasks]
-        return [joined(describe.task_glyph(picture, v), words(f"#{v.task.id} {v.task.subject}")) for v in views]
+        snapshot = app_context(self).snapshot
+        views = [snapshot.tasks[each] for each in ids[:MOST_RELATIVES] if each in snapshot.tasks]
+        return [joined(describe.task_glyph(snapshot, v), inline(f"#{v.task.id} {v.task.subject}")) for v in views]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        task = view.task if (view := self.rows.current) and station(self).picture.own else None
+        task = view.task if (view := self.rows.current) and app_context(self).snapshot.own else None
         unfinished = task is not None and task.status is not TaskState.COMPLETED
         needs = {"edit": task, "delete": task, "reassign": unfinished, "release": unfinished and task and task.owner}
         return bool(needs.get(action, True))
 
-    def on_rows_chosen(self) -> None:
+    def on_virtual_list_chosen(self) -> None:
         if self.check_action("edit", ()):
             self.action_edit()
 
     def action_add(self) -> None:
-        self.app.push_screen(team_forms.new_task_form(station(self).view, station(self).picture))
+        self.app.push_screen(team_forms.new_task_form(app_context(self).view, app_context(self).snapshot))
 
     def action_edit(self) -> None:
         if view := self.rows.current:
-            self.app.push_screen(team_forms.edit_task_form(station(self).team, station(self).picture, view))
+            self.app.push_screen(team_forms.edit_task_form(app_context(self).team, app_context(self).snapshot, view))
 
     def action_reassign(self) -> None:
         if view := self.rows.current:
-            task, owners = view.task, team_forms.owners(station(self).picture)
+            task = view.task
+            owners = team_forms.owners(app_context(self).snapshot)
 
             def chosen(option: Option | None) -> None:
                 if option:
@@ -138,26 +150,27 @@ class Board(Page):
             self._give(view.task.id, "")
 
     def _give(self, task_id: str, owner: str) -> None:
-        team = station(self).team
+        team = app_context(self).team
 
         def give() -> str:
             tasks.update(team, USER, task_id, owner=owner, release=not owner)
             return f"Gave task #{task_id} to {owner}." if owner else f"Task #{task_id} is back in the queue."
 
-        station(self).change(give)
+        app_context(self).mutate(give)
 
     def action_delete(self) -> None:
         if view := self.rows.current:
-            app, task = station(self), view.task
+            app = app_context(self)
+            task = view.task
             team = app.team
 
             def delete() -> str:
                 return f"Deleted task #{tasks.delete(team, USER, task.id).id}."
 
-            question = Confirm(f"Delete task #{task.id}?", words(task.subject), "delete")
-            if_confirmed(app, question, lambda: app.change(delete))
+            question = Confirm(f"Delete task #{task.id}?", inline(task.subject), "delete")
+            if_confirmed(app, question, lambda: app.mutate(delete))
 
     def action_completed(self) -> None:
         self._hide_completed = not self._hide_completed
-        self.keys.labels["board.completed"] = "show done" if self._hide_completed else "hide done"
-        self.look_again()
+        self.footer.labels["board.completed"] = "show done" if self._hide_completed else "hide done"
+        self.refresh_view()

@@ -7,13 +7,14 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 
 from claws_tui.console.commands import HELP_ROWS
-from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES, SCOPES
-from claws_tui.ui.base import Words, station
+from claws_tui.ui.actions import ACTIONS, COMMANDS_TITLE, SCOPES, Action
+from claws_tui.ui.content import fitted, inline, joined
+from claws_tui.ui.context import app_context
 from claws_tui.ui.describe import NEEDS_YOU, STATES
-from claws_tui.ui.keymap import widget_bindings
-from claws_tui.ui.keys import key_name
-from claws_tui.ui.look import ACCENT, KEY, MUTED, WARN, fitted, joined, stylesheet, words
+from claws_tui.ui.keys import key_name, keys_of
 from claws_tui.ui.screens.page import Page
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import ACCENT, KEY, MUTED, WARN, stylesheet
 
 _INTRODUCTION = (
     "Type to an agent in the message box. Escape leaves the box for the panes, where the single keys below work. "
@@ -29,7 +30,6 @@ _MARKS = (
     ("%", "context used", MUTED),
 )
 _MARK_CELLS = 18
-COMMANDS_TITLE = "Commands in the message box"
 
 
 class Help(Page):
@@ -39,41 +39,37 @@ class Help(Page):
         """`first` is the title of the section to start with."""
         super().__init__()
         self._first = first
-        self.text = Words(Content(" "))
+        self.text = TextLabel(Content(" "))
 
     def body(self) -> ComposeResult:
         frame = VerticalScroll(self.text, id="help", classes="framed")
-        frame.border_title, frame.border_subtitle = "Help", "↑ ↓ scroll"
+        frame.border_title = "Help"
+        frame.border_subtitle = "↑ ↓ scroll"
         yield frame
 
     def on_resize(self) -> None:
-        sections = self._sections(min(self.size.width - 5, 110))
-        ordered = sorted(sections, key=lambda section: section.plain.partition("\n")[0] != self._first)
-        self.text.show(joined(*ordered, gap="\n\n"))
+        sections = list(self._sections(min(self.size.width - 5, 110)))
+        if self._first:
+            sections.sort(key=lambda section: section[0] != self._first)
+        titled = (joined(inline(title, "bold"), text, gap="\n") for title, text in sections)
+        self.text.show(joined(*titled, gap="\n\n"))
 
-    def _sections(self, width: int) -> Iterator[Content]:
-        yield words(_INTRODUCTION)
-        marks = [fitted(words(f"{glyph} {word}", style), _MARK_CELLS) for glyph, word, style in _MARKS]
+    def _sections(self, width: int) -> Iterator[tuple[str, Content]]:
+        """Yields each section's title, if it has one, and its text."""
+        yield "", inline(_INTRODUCTION)
+        marks = [fitted(inline(f"{glyph} {word}", style), _MARK_CELLS) for glyph, word, style in _MARKS]
         across = max(1, width // _MARK_CELLS)
-        yield joined(*(joined(*marks[at : at + across], gap="") for at in range(0, len(marks), across)), gap="\n")
-        table = {
-            scope: (title, [(each.id, each.keys, each.help) for each in ACTIONS if each.scope == scope])
-            for scope, title in SCOPES.items()
-        }
-        others = [
-            (title, [(each.id or "", each.key, each.description.capitalize()) for each in found])
-            for title, found in widget_bindings(review=True).items()
-        ]
-        for title, rows in (*(table.pop(scope) for scope in MAIN_SCOPES), *others, *table.values()):
-            yield joined(words(title, "bold"), *(self._row(*row, width) for row in rows), gap="\n")
-        yield joined(words(COMMANDS_TITLE, "bold"), *self._commands(width), gap="\n")
+        yield "", joined(*(joined(*marks[at : at + across], gap="") for at in range(0, len(marks), across)), gap="\n")
+        for scope, title in SCOPES.items():
+            yield title, joined(*(self._row(action, width) for action in ACTIONS if action.scope == scope), gap="\n")
+        yield COMMANDS_TITLE, joined(*self._commands(width), gap="\n")
 
     def _commands(self, width: int) -> Iterator[Content]:
         left = max(len(usage) for usage, _ in HELP_ROWS) + 1
         for usage, about in HELP_ROWS:
-            for number, line in enumerate(words(about).wrap(max(10, width - left - 1))):
-                yield joined(fitted(words("" if number else usage, KEY), left), line)
+            for number, line in enumerate(inline(about).wrap(max(10, width - left - 1))):
+                yield joined(fitted(inline("" if number else usage, KEY), left), line)
 
-    def _row(self, action_id: str, keys: str, about: str, width: int) -> Content:
-        names = " ".join(map(key_name, station(self).keymap.get(action_id, keys).split(",")))
-        return joined(fitted(words(names, KEY), 10), fitted(words(about), width - 31), words(action_id, MUTED))
+    def _row(self, action: Action, width: int) -> Content:
+        names = " ".join(map(key_name, keys_of(action.id, app_context(self).keymap)))
+        return joined(fitted(inline(names, KEY), 10), fitted(inline(action.help), width - 31), inline(action.id, MUTED))

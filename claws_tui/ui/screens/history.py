@@ -16,11 +16,14 @@ from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail
 from claws_tui.ui import describe
 from claws_tui.ui.actions import SCOPES
-from claws_tui.ui.base import Words, line_input, station
+from claws_tui.ui.content import fitted, inline, joined, multiline, spread
+from claws_tui.ui.context import app_context
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import BAD, GOOD, MUTED, WARN, fitted, joined, prose, spread, stylesheet, words
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.line_input import LineInput
+from claws_tui.ui.rows import VirtualList
 from claws_tui.ui.screens.page import Page
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN, stylesheet
 
 T = TypeVar("T")
 
@@ -36,14 +39,16 @@ class History(Page, Generic[T]):
     CSS_PATH = stylesheet("history")
     HELP_TITLE = SCOPES["history"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("history.filter")
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "VirtualList"
     HEADING: ClassVar[str]
 
     def __init__(self, first: T | None = None) -> None:
         super().__init__()
-        self.rows: Rows[T] = Rows(self.line, self.key, empty="Reading…", id="entries", classes="framed -picking")
-        self.filter = line_input(placeholder="words, from:NAME or to:NAME", id="filter")
-        self.detail = Words()
+        self.rows: VirtualList[T] = VirtualList(
+            self.line, self.key, empty="Reading…", id="entries", classes="framed -picking"
+        )
+        self.filter = LineInput(placeholder="words, from:NAME or to:NAME", id="filter")
+        self.detail = TextLabel()
         self._entries: dict[Hashable, T] = {}
         self._first = first
         self._in_view: Hashable = None
@@ -74,7 +79,7 @@ class History(Page, Generic[T]):
     def on_mount(self) -> None:
         self.filter.display = False
         self.rows.border_title = self.HEADING
-        station(self).perform(self.read, self._loaded)
+        app_context(self).run_in_thread(self.read, self._loaded)
 
     def _loaded(self, entries: Iterable[T]) -> None:
         if self.is_open:
@@ -89,27 +94,29 @@ class History(Page, Generic[T]):
             self.sift()
 
     def sift(self) -> None:
-        wanted, found = self.filter.value.lower().split(), list(self._entries.values())[::-1]
+        wanted = self.filter.value.lower().split()
+        found = list(self._entries.values())[::-1]
         if wanted or self.has_class("-hiding"):
             found = [e for e in found if (text := self.searchable(e)) and all(word in text.lower() for word in wanted)]
         share = f"{len(found)} of {len(self._entries)}" if len(found) != len(self._entries) else str(len(found))
-        self.rows.border_title = joined(self.HEADING, words(share, MUTED), gap="  ")
+        self.rows.border_title = joined(self.HEADING, inline(share, MUTED), gap="  ")
         self.rows.empty = "Nothing matches." if self._entries else "Nothing yet."
         self.rows.show(found, keep_top=True)
-        self.on_rows_moved()
+        self.on_virtual_list_moved()
 
-    def on_rows_moved(self) -> None:
-        entry, frame = self.rows.current, self.query_one("#entry")
+    def on_virtual_list_moved(self) -> None:
+        entry = self.rows.current
+        frame = self.query_one("#entry")
         frame.display = entry is not None
         if entry is not None:
             if self._in_view != (key := self.key(entry)):
                 self._in_view = key
                 frame.scroll_home(animate=False)
             frame.border_title, text = self.in_full(entry)
-            self.detail.show(prose(head_and_tail(text, 50_000)))
-        self.keys.look_again()
+            self.detail.show(multiline(head_and_tail(text, 50_000)))
+        self.footer.refresh_view()
 
-    def on_rows_chosen(self) -> None:
+    def on_virtual_list_chosen(self) -> None:
         self.query_one("#entry").focus()
 
     def action_filter(self) -> None:
@@ -138,33 +145,34 @@ class Inbox(History[Message]):
     HEADING = "Inbox"
 
     def read(self) -> list[Message]:
-        return station(self).view.mail()
+        return app_context(self).view.mail()
 
-    def look_again(self) -> None:
-        self.take_in(station(self).picture.mail)
+    def refresh_view(self) -> None:
+        self.take_in(app_context(self).snapshot.mail)
 
     def key(self, entry: Message) -> Hashable:
         return entry.to, entry.id
 
     def line(self, entry: Message, width: int) -> Content:
-        route = fitted(describe.route(station(self).picture, entry), min(28, width // 4 + 1))
-        left = joined(words(describe.clock(entry.timestamp), MUTED), route, describe.gist(entry))
+        route = fitted(describe.route(app_context(self).snapshot, entry), min(28, width // 4 + 1))
+        left = joined(inline(describe.clock(entry.timestamp), MUTED), route, describe.gist(entry))
         return spread(left, describe.receipt(entry), width)
 
     def in_full(self, entry: Message) -> tuple[Content, str]:
         receipt = ("read by the model" if entry.read else "queued, not read yet") if entry.to != USER else "to you"
-        when = words(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
-        return joined(describe.route(station(self).picture, entry), when, gap=" · "), protocol.in_words(entry)
+        when = inline(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
+        return joined(describe.route(app_context(self).snapshot, entry), when, gap=" · "), protocol.in_words(entry)
 
     def searchable(self, entry: Message) -> str | None:
         if self.has_class("-hiding") and protocol.parse(entry):
             return None
-        sender, to = (describe.title_of(station(self).picture, name) for name in (entry.sender, entry.to))
+        sender, to = (describe.title_of(app_context(self).snapshot, name) for name in (entry.sender, entry.to))
         names = f"from:{entry.sender} from:{sender} to:{entry.to} to:{to}"
         return f"{names} {describe.receipt(entry).plain} {entry.summary or ''} {protocol.in_words(entry)}"
 
     def _correspondent(self) -> str | None:
-        agents, entry = station(self).picture.agents, self.rows.current
+        agents = app_context(self).snapshot.agents
+        entry = self.rows.current
         return next((name for name in (entry.sender, entry.to) if name in agents), None) if entry else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -172,41 +180,41 @@ class Inbox(History[Message]):
 
     def action_protocol(self) -> None:
         self.toggle_class("-hiding")
-        self.keys.labels["history.protocol"] = "show protocol" if self.has_class("-hiding") else "hide protocol"
+        self.footer.labels["history.protocol"] = "show protocol" if self.has_class("-hiding") else "hide protocol"
         self.sift()
 
     def action_reply(self) -> None:
         if name := self._correspondent():
             self.close()
-            station(self).main.write_to(name)
+            app_context(self).write_to(name)
 
 
 class Timeline(History[Event]):
     HEADING = "Timeline"
 
     def read(self) -> list[Event]:
-        return station(self).view.events(MOST_EVENTS)
+        return app_context(self).view.events(MOST_EVENTS)
 
     async def team_changed(self, events: list[Event]) -> None:
         await super().team_changed(events)
-        if station(self).picture.own:
+        if app_context(self).snapshot.own:
             self.take_in(events)
         else:
-            station(self).perform(self.read, self._loaded)
+            app_context(self).run_in_thread(self.read, self._loaded)
 
     def line(self, entry: Event, width: int) -> Content:
         tone = next((tone for tone, endings in _TONES.items() if entry.kind.endswith(endings)), "")
-        actor = fitted(describe.name_of(station(self).picture, entry.actor), 12)
-        title = describe.title_of(station(self).picture, entry.actor)
+        actor = fitted(describe.name_of(app_context(self).snapshot, entry.actor), 12)
+        title = describe.title_of(app_context(self).snapshot, entry.actor)
         return joined(
-            words(describe.clock(entry.at, seconds=True), MUTED),
+            inline(describe.clock(entry.at, seconds=True), MUTED),
             actor,
-            words(entry.text.removeprefix(f"({title}) "), tone),
+            inline(entry.text.removeprefix(f"({title}) "), tone),
         )
 
     def in_full(self, entry: Event) -> tuple[Content, str]:
-        return words(entry.kind, MUTED), f"{describe.title_of(station(self).picture, entry.actor)} {entry.text}"
+        return inline(entry.kind, MUTED), f"{describe.title_of(app_context(self).snapshot, entry.actor)} {entry.text}"
 
     def searchable(self, entry: Event) -> str:
-        actor = describe.title_of(station(self).picture, entry.actor)
+        actor = describe.title_of(app_context(self).snapshot, entry.actor)
         return f"from:{entry.actor} from:{actor} {entry.kind} {entry.text}"

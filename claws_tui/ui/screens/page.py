@@ -8,9 +8,9 @@ from textual.binding import Binding, BindingsMap
 from textual.events import Key
 
 from claws_tui.state.events import Event
-from claws_tui.ui.base import ClosableScreen, station
+from claws_tui.ui.context import ClosableScreen, app_context
 from claws_tui.ui.header import Header
-from claws_tui.ui.key_bar import KeyBar
+from claws_tui.ui.key_bar import Footer
 from claws_tui.ui.keys import is_printable, keys_of
 
 
@@ -21,44 +21,43 @@ class Page(ClosableScreen[None]):
     def __init__(self, labels: Mapping[str, str] | None = None) -> None:
         super().__init__()
         if self.HELP_TITLE:
-            keys = ",".join(keys_of("app.help", station(self).keymap))
-            self._bindings = BindingsMap.merge(
-                [self._bindings, BindingsMap([Binding(keys, "help", "help", id="app.help")])]
-            )
-        self.header, self.keys = Header(), KeyBar({"dialog.close": "back", **(labels or {})})
+            keys = ",".join(keys_of("app.help", app_context(self).keymap))
+            help_key = Binding(keys, f"app.help({self.HELP_TITLE!r})", "help", id="app.help")
+            self._bindings = BindingsMap.merge([self._bindings, BindingsMap([help_key])])
+        self.header = Header()
+        self.footer = Footer({"dialog.close": "back", **(labels or {})})
 
     def compose(self) -> ComposeResult:
         yield self.header
         yield from self.body()
-        yield self.keys
+        yield self.footer
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     async def on_key(self, event: Key) -> None:
-        """Ctrl+Q leaves from here too, unless the page has something to ask before it closes."""
-        app = station(self)
-        if event.key in keys_of("app.leave", app.keymap) and not is_printable(event.key):
-            event.stop()
-            while isinstance(page := app.screen, Page):
-                page.step_out()
-                if page is app.screen:
-                    break
-            if app.screen is app.main:
-                await app.main.action_do("app.leave")
+        """Lets Ctrl+Q leave the workstation from here too, unless a page has something to ask before it closes."""
+        context = app_context(self)
+        if event.key not in keys_of("app.leave", context.keymap) or is_printable(event.key):
+            return
+        event.stop()
+        app = self.app
+        while isinstance(app.screen, Page):
+            page = app.screen
+            page.request_close()
+            if page is app.screen:
+                return
+        if len(app.screen_stack) == 1:
+            await context.action_leave()
 
-    def step_out(self) -> None:
+    def request_close(self) -> None:
+        """Closes the page, or asks the user a question that must come first."""
         self.close()
 
-    def action_help(self) -> None:
-        from claws_tui.ui.screens.help import Help
-
-        self.app.push_screen(Help(self.HELP_TITLE))
-
-    def look_again(self) -> None:
-        """Show the app's picture."""
+    def refresh_view(self) -> None:
+        """Shows the app's latest snapshot."""
 
     async def team_changed(self, events: list[Event]) -> None:
-        self.header.look_again()
-        self.look_again()
-        self.keys.look_again()
+        self.header.refresh_view()
+        self.refresh_view()
+        self.footer.refresh_view()

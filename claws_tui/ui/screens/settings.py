@@ -15,14 +15,15 @@ from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
 from claws_tui.team.settings import check_options, save_setting, store_options
 from claws_tui.ui.actions import SCOPES
-from claws_tui.ui.app import Workstation
-from claws_tui.ui.base import Words, station
+from claws_tui.ui.content import fitted, inline, joined
+from claws_tui.ui.context import AppContext, app_context
 from claws_tui.ui.dialogs.dialog import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.keys import bindings
-from claws_tui.ui.look import ACCENT, MUTED, fitted, joined, stylesheet, words
-from claws_tui.ui.rows import Rows
+from claws_tui.ui.rows import VirtualList
 from claws_tui.ui.screens.page import Page
+from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.theme import ACCENT, MUTED, stylesheet
 
 SWITCH = (True, False)
 
@@ -63,9 +64,11 @@ def _shown(value: object) -> str:
     return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def save(app: Workstation, key: str, value: object, path: Path | None = None) -> str | None:
+def save(app: AppContext, key: str, value: object, path: Path | None = None) -> str | None:
     """By default to the user's own file. Returns a warning if something that wins over that file sets it too."""
-    path, field, team = path or settings.user_file(), settings.FIELD_NAMES[key], app.view.folder
+    path = path or settings.user_file()
+    field = settings.FIELD_NAMES[key]
+    team = app.view.folder
     if team and key in ("model", "budgetUsd") and key in info_file(team).get().options:
         store_options(team, {key: value})
         return f"Changed for this team alone, which was started with a {key} of its own."
@@ -94,8 +97,10 @@ class SettingsScreen(Page):
 
     def __init__(self) -> None:
         super().__init__({"list.choose": "change"})
-        self.rows: Rows[Setting] = Rows(self._line, lambda each: each.key, id="settings", classes="framed -picking")
-        self.where = Words(id="where")
+        self.rows: VirtualList[Setting] = VirtualList(
+            self._line, lambda each: each.key, id="settings", classes="framed -picking"
+        )
+        self.where = TextLabel(id="where")
         self._to_project = False
 
     def body(self) -> ComposeResult:
@@ -103,33 +108,35 @@ class SettingsScreen(Page):
         yield from (self.rows, self.where)
 
     def on_mount(self) -> None:
-        self.look_again()
+        self.refresh_view()
 
-    def look_again(self) -> None:
+    def refresh_view(self) -> None:
         self.rows.show(SETTINGS)
         file = ".thclaws/settings.json, for this project" if self._to_project else "your own file, for every project"
         rest = "The files take more keys than these: hooks, rules, prices, keys and others."
-        self.where.show(joined(joined("Changes go to", words(file, "bold")), words(rest, MUTED), gap="\n"))
+        self.where.show(joined(joined("Changes go to", inline(file, "bold")), inline(rest, MUTED), gap="\n"))
 
     def _value(self, setting: Setting) -> object:
-        return self.app.theme if setting.key == "theme" else getattr(station(self).picture.settings, setting.field)
+        return self.app.theme if setting.key == "theme" else getattr(app_context(self).snapshot.settings, setting.field)
 
     def _line(self, setting: Setting, width: int) -> Content:
         value = self._value(setting)
-        shown = fitted(words(_shown(value), MUTED if value is None else ACCENT), max(11, width // 7))
-        return joined(fitted(words(setting.key), 24), shown, words(setting.about, MUTED))
+        shown = fitted(inline(_shown(value), MUTED if value is None else ACCENT), max(11, width // 7))
+        return joined(fitted(inline(setting.key), 24), shown, inline(setting.about, MUTED))
 
     def action_file(self) -> None:
         self._to_project = not self._to_project
-        self.look_again()
+        self.refresh_view()
 
-    def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
-        app, setting, now = station(self), chosen.item, self._value(chosen.item)
+    def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
+        app = app_context(self)
+        setting = chosen.item
+        now = self._value(chosen.item)
         path = settings.project_file(app.workspace) if self._to_project else None
 
         def picked(option: Option | None) -> None:
             if option:
-                app.change(lambda: save(app, setting.key, option.value, path))
+                app.mutate(lambda: save(app, setting.key, option.value, path))
 
         def typed(values: Values) -> str | None:
             text = values["value"].strip()

@@ -1,0 +1,30 @@
+"""Asks before undoing the last merge, cleanup or forced stop."""
+
+from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
+from claws_tui.team import undo
+from claws_tui.team.undo import Saved
+from claws_tui.ui.content import inline, joined, multiline
+from claws_tui.ui.context import AppContext
+from claws_tui.ui.dialogs.dialog import Confirm
+from claws_tui.ui.flows.asking import if_confirmed
+from claws_tui.ui.theme import MUTED
+
+
+def ask_to_undo(app: AppContext) -> None:
+    """Shows what an undo would take back, and undoes it if the user agrees."""
+    team = app.team
+
+    def ask(last: Saved | None) -> None:
+        if last is None:
+            app.show_message("There is nothing to undo.")
+            return
+        text = joined(multiline(str(last)), inline("Work done since then is kept.", MUTED), gap="\n\n")
+        if_confirmed(app, Confirm("Undo this?", text, "undo"), lambda: app.mutate(lambda: undo_if_still_last(last)))
+
+    def undo_if_still_last(shown: Saved) -> str:
+        if undo.last(team) != shown:
+            raise ClawsError("That is no longer the last thing done, so nothing was undone. Look again.")
+        return undo.undo(team, USER)
+
+    app.run_in_thread(lambda: undo.last(team), ask)
