@@ -74,6 +74,7 @@ class Shutdown(Report[None]):
 
     def _ask(self, doing: str, patience: float = 0, force: bool = False) -> None:
         app = app_context(self)
+        call_later = self.app.call_later
         team = app.team
         cancel = threading.Event()
         self.doing = doing
@@ -82,7 +83,7 @@ class Shutdown(Report[None]):
         self._error = ""
 
         def hear(answer: Answer) -> None:
-            app.call_later(self._hear, answer)
+            call_later(self._hear, answer)
 
         app.run_in_thread(
             lambda: stopping.shut_down(

@@ -58,7 +58,8 @@ class History(Page, Generic[T]):
         raise NotImplementedError
 
     def key(self, entry: T) -> Hashable:
-        return entry
+        """Returns what identifies an entry, even after it has changed."""
+        raise NotImplementedError
 
     def line(self, entry: T, width: int) -> Content:
         raise NotImplementedError
@@ -194,6 +195,9 @@ class Timeline(History[Event]):
 
     def read(self) -> list[Event]:
         return app_context(self).view.events(MOST_EVENTS)
+
+    def key(self, entry: Event) -> Hashable:
+        return entry.at, entry.actor, entry.kind, entry.text
 
     async def team_changed(self, events: list[Event]) -> None:
         await super().team_changed(events)
