@@ -15,27 +15,33 @@ from claws_tui.team.subagents import reports
 from claws_tui.text import count
 
 
-def _in_hand(session: Session) -> str | None:
-    """Why the agent should not stop now."""
+def _busy_reason(session: Session) -> str | None:
+    """Returns why the agent should not stop now, or None if it may."""
     conversation = session.conversation
-    held_still = not conversation.in_turn or session.presence.activity.state is AgentState.PAUSED
-    if held_still and info_file(session.team).get().paused:
+    is_at_rest = not conversation.in_turn or session.presence.activity.state is AgentState.PAUSED
+    if is_at_rest and info_file(session.team).get().paused:
         return None
     task = claiming.held_task(session.team, session.name)
-    news = [each for each in delivery.unread(session) if protocol.is_news(each)]
-    reasons = [
-        task and not conversation.halted and f"task #{task.id} is in progress",
-        conversation.in_turn and "a turn is running",
-        news and f"it has {count(len(news), 'unread message')}",
-    ]
-    return ", and ".join(reason for reason in reasons if reason) or None
+    waking = [each for each in delivery.unread(session) if protocol.is_news(each)]
+    reasons = []
+    if task and not conversation.halted:
+        reasons.append(f"task #{task.id} is in progress")
+    if conversation.in_turn:
+        reasons.append("a turn is running")
+    if waking:
+        reasons.append(f"it has {count(len(waking), 'unread message')}")
+    return ", and ".join(reasons) or None
 
 
 def answer_shutdown(session: Session, request: Message) -> bool:
-    """True if the agent has agreed, and must now leave."""
-    team, name, reason = session.team, session.name, _in_hand(session)
+    """Answers a shutdown request. Returns True if the agent has agreed, and must now exit."""
+    team, name = session.team, session.name
+    reason = _busy_reason(session)
     wish = agents.wish_file(team, name)
-    wish.update(draining=True) if reason else wish.update(wanted=Wanted.STOPPED, reason=None)
+    if reason:
+        wish.update(draining=True)
+    else:
+        wish.update(wanted=Wanted.STOPPED, reason=None)
     kind = Kind.SHUTDOWN_REJECTED if reason else Kind.SHUTDOWN_APPROVED
     if request.sender in (*agent_names(team), USER):
         mail.signal(team, name, request.sender, kind, once=f"answer:{request.id}", request_id=request.id, reason=reason)
@@ -46,30 +52,34 @@ def answer_shutdown(session: Session, request: Message) -> bool:
     return reason is None
 
 
-def _has_news(session: Session) -> bool:
+def _has_waking_message(session: Session) -> bool:
     return any(map(protocol.is_news, delivery.unread(session)))
 
 
 def is_dismissed(session: Session) -> bool:
-    """For an agent with nothing to do. The wish is read before the inbox, as a sender writes them the other way."""
+    """Returns whether an agent with nothing to do should exit.
+
+    The desired state is read before the inbox, since a sender writes the two in the opposite order.
+    """
     wanted = agents.wish_file(session.team, session.name).get().wanted
-    return wanted is not Wanted.RUNNING and not (wanted is Wanted.ASLEEP and _has_news(session))
+    return wanted is not Wanted.RUNNING and not (wanted is Wanted.ASLEEP and _has_waking_message(session))
 
 
 def wind_up_run(session: Session) -> bool:
-    """For a sub-agent with nothing to do. It reports, or sleeps until its own children do, giving up its slot.
+    """Has a sub-agent with nothing to do report, or give up its slot until its own sub-agents have reported.
 
-    True if it must now leave; False if something has come up.
+    Returns True if it must now exit, and False if new work has come.
     """
-    team, name, turn = session.team, session.name, session.conversation.turn
+    team, name = session.team, session.name
+    turn = session.conversation.turn
     wish = agents.wish_file(team, name)
     with runs.run_file(team, name).lock():
         if not session.conversation.halted and runs.live_children(team, name):
             wish.update(wanted=Wanted.ASLEEP, reason="waiting for its sub-agents")
-            if runs.live_children(team, name) and not _has_news(session):
+            if runs.live_children(team, name) and not _has_waking_message(session):
                 return True
             wish.update(wanted=Wanted.RUNNING, reason=None, launched=True)
-        if _has_news(session) or (turn.yielded and not session.conversation.halted):
+        if _has_waking_message(session) or (turn.yielded and not session.conversation.halted):
             return False
         if turn.end is TurnEnd.AVAILABLE:
             reports.finish(team, name, Outcome.SUCCESS, turn.last_text or turn.last_result)

@@ -1,11 +1,11 @@
 """Reading a file that a person saved: any usual encoding and line ending, within stated limits."""
 
-import codecs
 import json
 import re
 from pathlib import Path
 from typing import Any
 
+from claws_tui.encoding import BYTE_ORDER_MARK, detect_encoding
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line
 
@@ -36,6 +36,7 @@ def shared_folders(workspace: Path) -> list[Path]:
 
 
 def read_text(path: Path) -> str:
+    """Returns the text of a file in any documented encoding, with plain newlines and spaces."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -43,22 +44,9 @@ def read_text(path: Path) -> str:
         raise ClawsError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
         raise ClawsError(f"{path} is larger than the limit of 1 MB.")
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
+    text = data.decode(detect_encoding(data), "replace").removeprefix(BYTE_ORDER_MARK)
     # A no-break space comes with text pasted from a web page, and would keep a deny rule from ever matching.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def strip_json_comments(text: str) -> str:

@@ -32,7 +32,10 @@ def definition_of(folder: TeamFolder, name: str) -> Definition:
 
 
 def _offered(tool: Tool, allow_lists: Iterable[Sequence[str] | None], denied: Sequence[str]) -> Tool | None:
-    """An entry with a pattern, such as `Bash(git diff *)`, leaves the tool in and has the gate hold it to that."""
+    """Returns the tool as the lists leave it, or None if they remove it.
+
+    An entry with a pattern, such as `Bash(git diff *)`, leaves the tool in, and the gate holds calls to the pattern.
+    """
     if any(rule.pattern is None and same_tool(rule.tool, tool.name) for rule in map(rules.parse, denied)):
         return None
     limits = []
@@ -47,20 +50,22 @@ def _offered(tool: Tool, allow_lists: Iterable[Sequence[str] | None], denied: Se
 
 
 def tools_for(folder: TeamFolder, name: str, definition: Definition, extra: Iterable[Tool] = ()) -> list[Tool]:
-    """In a fixed order: a changed list starts a new epoch, which costs the prompt cache."""
-    role, settings = role_of(name), settings_for(folder)
+    """Returns an agent's tools in a fixed order, since a changed list would cost the prompt cache."""
+    role = role_of(name)
+    settings = settings_for(folder)
     allow_lists = [definition.tools, settings.allowed_tools]
     denied = [*definition.disallowed_tools, *settings.disallowed_tools]
     off = set() if role is Role.TEAMMATE or teams_enabled(folder) else {Access.TEAM}
     if role is Role.SUBAGENT and not runs.run_file(folder, name).get().may_spawn:
         off.add(Access.SUBAGENTS)
-    # A child has no more than each of those above it.
-    child = name
-    while role_of(child) is Role.SUBAGENT:
-        run = runs.run_file(folder, child).get()
-        child = run.parent
-        above = Definition(USER) if child == USER else definition_of(folder, child)
+    # A sub-agent has no tool that one of its ancestors lacks.
+    ancestor = name
+    while role_of(ancestor) is Role.SUBAGENT:
+        run = runs.run_file(folder, ancestor).get()
+        ancestor = run.parent
+        above = Definition(USER) if ancestor == USER else definition_of(folder, ancestor)
         allow_lists += [run.tools_allow, above.tools]
         denied += [*run.tools_deny, *above.disallowed_tools]
     fitting = (tool for tool in (*BUILT_IN, *extra) if role in tool.roles and tool.access not in off)
-    return [each for tool in fitting if tool.offered(folder, name) and (each := _offered(tool, allow_lists, denied))]
+    offered = (_offered(tool, allow_lists, denied) for tool in fitting if tool.offered(folder, name))
+    return [tool for tool in offered if tool]

@@ -1,5 +1,6 @@
 """Asking the user to allow a call, and waiting for the answer."""
 
+import difflib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -24,77 +25,90 @@ MAX_COMPARED_BYTES = 2 * 1024 * 1024
 
 
 def obtain(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
-    """True if the user allowed it, False if a new mode or rule did meanwhile. Raises ClawsError on a refusal."""
-    team, wanted = call.team, _request(tool, call, arguments, ruling)
+    """Asks for approval and waits. Raises ClawsError on a refusal.
+
+    Returns True if the user allowed the call, and False if a new mode or rule did meanwhile.
+    """
+    team = call.team
+    approval = _approval_for(tool, call, arguments, ruling)
 
     def is_settled() -> bool:
-        answered = approvals.answer_to(team, wanted) or approvals.is_always_allowed(team, wanted.scope)
+        answered = approvals.answer_to(team, approval) or approvals.is_always_allowed(team, approval.scope)
         return bool(answered) or is_unattended(team) or not still_asks()
 
-    stays = False
+    keep_approval = False
     try:
         if not is_settled():
             team.prepare()
-            approvals.request(team, wanted)
-            call.host.show_notice(f"Waiting for permission ({wanted.id}). {wanted.summary}")
-            if not call.host.wait_for(is_settled, f"for permission. {wanted.summary}", call.cancel):
-                stays = call.host.will_ask_again()
+            approvals.request(team, approval)
+            call.host.show_notice(f"Waiting for permission ({approval.id}). {approval.summary}")
+            if not call.host.wait_for(is_settled, f"for permission. {approval.summary}", call.cancel):
+                keep_approval = call.host.will_ask_again()
                 raise ClawsError("Not run: the turn was interrupted while this waited for permission.")
-        answer = approvals.answer_to(team, wanted)
+        answer = approvals.answer_to(team, approval)
     finally:
-        if not stays:
-            approvals.withdraw(team, call.actor, wanted.id)
+        if not keep_approval:
+            approvals.withdraw(team, call.actor, approval.id)
     if answer and not answer.allowed:
         why = f"Their reason: {answer.reason}" if answer.reason else "Do not try to do the same in another way."
         raise ClawsError(f"The user refused this call. {why}")
-    if answer or approvals.is_always_allowed(team, wanted.scope):
+    if answer or approvals.is_always_allowed(team, approval.scope):
         return True
     if not still_asks():
         return False
-    events.record(team, call.actor, EventKind.APPROVAL_REFUSED, f"needed permission. {wanted.summary}")
+    events.record(team, call.actor, EventKind.APPROVAL_REFUSED, f"needed permission. {approval.summary}")
     raise ClawsError(
         "This needs the user's permission, and nobody is there to give it. Do without it, and say so in your report."
     )
 
 
-def _request(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling) -> Approval:
-    given, is_diff = json.dumps(arguments.as_json(), indent=2, sort_keys=True, ensure_ascii=False), False
+def _approval_for(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling) -> Approval:
+    given = json.dumps(arguments.as_json(), indent=2, sort_keys=True, ensure_ascii=False)
+    is_diff = False
     if isinstance(arguments, BashInput):
-        detail, verb = arguments.command.strip(), "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
-        summary, scope = f"{verb}: {detail}", f"{verb}: {detail}"
+        detail = arguments.command.strip()
+        verb = "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
+        summary = f"{verb}: {detail}"
+        scope = summary
     elif ruling.path and isinstance(arguments, WriteInput | EditInput):
         top, name = paths.split(call.team.workspace, ruling.path) or (None, str(ruling.path))
         shared = " (in the shared tree)" if top and _is_shared(call, top) else ""
-        summary, scope = f"{tool.name} {name}{shared}", f"Edit {name}{shared}"
-        detail, is_diff = _diff(ruling.path, name, arguments), True
+        summary = f"{tool.name} {name}{shared}"
+        scope = f"Edit {name}{shared}"
+        detail = _diff(ruling.path, name, arguments)
+        is_diff = True
     else:
-        summary, detail = f"Use {tool.name}: {json.dumps(arguments.as_json(), ensure_ascii=False)}", given
-        # An outside agent's tool may be known only as `execute`, which would cover every command.
+        summary = f"Use {tool.name}: {json.dumps(arguments.as_json(), ensure_ascii=False)}"
+        detail = given
+        # An external agent's tool may be known only as `execute`, which would cover every command.
         is_unnamed = tool.access is Access.EXTERNAL and not tool.name.startswith(MCP_PREFIX)
         scope = summary if is_unnamed else tool.name
     approval_id = approvals.id_for(call.actor, call.id, f"{scope}\0{given}")
     # The user must see all that they allow, so nothing is dropped and nothing can move the cursor.
-    summary, detail = one_line(spelt(summary, keep="\n\t"), 200), spelt(detail, keep="\n\t")
+    summary = one_line(spelt(summary, keep="\n\t"), 200)
+    detail = spelt(detail, keep="\n\t")
     return Approval(approval_id, call.actor, tool.name, summary, detail, is_diff, scope=scope)
 
 
 def _is_shared(call: Call, top: Path) -> bool:
-    """Whether an agent that has a worktree is writing outside it."""
+    """Returns whether an agent that has a worktree is writing outside it."""
     own = paths.split(call.team.workspace, call.cwd)
     return own is not None and own[0] != top
 
 
 def _diff(path: Path, name: str, arguments: WriteInput | EditInput) -> str:
-    import difflib
-
+    """Returns the change that the call would make, as a unified diff."""
     is_small = path.is_file() and path.stat().st_size <= MAX_COMPARED_BYTES
     file = text_file.decode(path.read_bytes()) if is_small else None
     before = text_file.with_newlines(file.text, "\n") if file else ""
     if isinstance(arguments, WriteInput):
         after = arguments.content
-    elif (old := arguments.old_string) and old in before:
-        after = before.replace(old, arguments.new_string, -1 if arguments.replace_all else 1)
+    elif arguments.old_string and arguments.old_string in before:
+        after = before.replace(arguments.old_string, arguments.new_string, -1 if arguments.replace_all else 1)
     else:
-        before, after = old, arguments.new_string
-    sides = (text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else [] for text in (before, after))
-    return "\n".join(difflib.unified_diff(next(sides), next(sides), f"a/{name}", f"b/{name}", lineterm=""))
+        before, after = arguments.old_string, arguments.new_string
+    return "\n".join(difflib.unified_diff(_lines(before), _lines(after), f"a/{name}", f"b/{name}", lineterm=""))
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -65,42 +65,48 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:20]
 
 
-def _saw(path: Path, data: bytes) -> Facts:
+def _seen(path: Path, data: bytes) -> Facts:
     return Facts(seen={str(path): _digest(data)})
 
 
 def read(call: Call, arguments: ReadInput) -> Result:
     path = resolve(call.cwd, arguments.file_path)
     data = _load(path)
-    facts = _saw(path, data)
+    facts = _seen(path, data)
     if kind := next((kind for magic, kind in _IMAGES.items() if re.match(magic, data, re.DOTALL)), None):
         if len(data) > MAX_IMAGE_BYTES:
             raise ClawsError(f"{path} is an image of {len(data):,} bytes, too large to send. Make a smaller copy.")
         source = {"type": "base64", "media_type": f"image/{kind}", "data": base64.b64encode(data).decode()}
         return Result(f"{path} is a {kind} image.", images=({"type": "image", "source": source},), facts=facts)
-    if (file := text_file.decode(data)) is None:
+    file = text_file.decode(data)
+    if file is None:
         return Result(f"{path} is a binary file of {len(data):,} bytes. Inspect it with Bash (file, xxd).", facts=facts)
     return Result(_page(file.text, max(arguments.offset, 1), arguments.limit or PAGE_LINES), facts=facts)
 
 
 def _page(content: str, first: int, limit: int) -> str:
+    """Returns up to `limit` numbered lines from line `first` on, and says where to read on."""
     lines = _NEWLINE.split(content)
     if not lines[-1]:
         lines.pop()
     if first > len(lines):
         return f"The file has only {count(len(lines), 'line')}." if lines else "The file is empty."
-    shown, room = [], PAGE_CHARACTERS
+    shown = []
+    room = PAGE_CHARACTERS
     for position, line in enumerate(lines[first - 1 : first - 1 + limit], first):
         cut = f"… [{len(line):,} characters in this line]" if len(line) > LINE_CHARACTERS else ""
         shown.append(f"{position:>6}\t{line[:LINE_CHARACTERS]}{cut}")
-        if (room := room - len(shown[-1])) < 0:
+        room -= len(shown[-1])
+        if room < 0:
             break
-    if (last := first + len(shown) - 1) < len(lines):
+    last = first + len(shown) - 1
+    if last < len(lines):
         shown.append(f"[Lines {first} to {last} of {len(lines)}. Read on with offset {last + 1}.]")
     return "\n".join(shown)
 
 
-def _current(call: Call, path: Path) -> bytes:
+def _load_unchanged(call: Call, path: Path) -> bytes:
+    """Returns the file's bytes. Refuses if the file has changed since the agent last saw it."""
     data = _load(path)
     if call.seen.get(str(path), _digest(data)) != _digest(data):
         raise ClawsError(f"{path} has changed since you read it. Read it again, then make your change.")
@@ -115,7 +121,7 @@ def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Re
     write_atomic(path, data, mode=path.stat().st_mode & 0o7777 if path.exists() else NEW_FILE_MODE)
     edits.after_tool(call.team, call.actor, path)
     call.host.show_diff(file.text, content)
-    return Result(f"{verb} {path}.", facts=_saw(path, data))
+    return Result(f"{verb} {path}.", facts=_seen(path, data))
 
 
 def write(call: Call, arguments: WriteInput) -> Result:
@@ -123,19 +129,20 @@ def write(call: Call, arguments: WriteInput) -> Result:
     content = arguments.content
     if not path.exists():
         return _save(call, path, TextFile(), content, "Created")
-    data = _current(call, path)
+    data = _load_unchanged(call, path)
     if data and str(path) not in call.seen and not git.is_committed(path):
         raise ClawsError(f"{path} holds content that is not in git and that you have not read. Read it first.")
     file = text_file.decode(data) or TextFile()
-    return _save(
-        call, path, file, text_file.with_newlines(content, "\r\n") if file.newline == "\r\n" else content, "Wrote"
-    )
+    if file.newline == "\r\n":
+        content = text_file.with_newlines(content, "\r\n")
+    return _save(call, path, file, content, "Wrote")
 
 
 def edit(call: Call, arguments: EditInput) -> Result:
     path = resolve(call.cwd, arguments.file_path)
     old, new = arguments.old_string, arguments.new_string
-    if (file := text_file.decode(_current(call, path))) is None:
+    file = text_file.decode(_load_unchanged(call, path))
+    if file is None:
         raise ClawsError(f"{path} is a binary file, which Edit cannot change.")
     if not old or old == new:
         raise ClawsError("old_string must be text from the file, and differ from new_string. Use Write for a new file.")

@@ -45,14 +45,17 @@ class Ruling:
 
 
 def judge(tool: Tool, call: Call, arguments: ToolInput) -> Ruling:
-    """Raises ClawsError to refuse. It changes nothing, so it can be asked again while a request waits."""
-    return _Case(tool, call, arguments).ruling()
+    """Returns how a call may run, or raises ClawsError to refuse it. It changes nothing, so it can be repeated."""
+    return _PermissionCheck(tool, call, arguments).ruling()
 
 
-class _Case:
+class _PermissionCheck:
     def __init__(self, tool: Tool, call: Call, arguments: ToolInput) -> None:
-        self.tool, self.call, self.arguments = tool, call, arguments
-        self.team, self.actor = call.team, call.actor
+        self.tool = tool
+        self.call = call
+        self.arguments = arguments
+        self.team = call.team
+        self.actor = call.actor
         self.settings = settings_for(call.team)
         self.deny = (*self.settings.deny, *tool.denied)
         self.allow = rules.about(tool.name, self.settings.allow)
@@ -72,21 +75,28 @@ class _Case:
         team = self.team
         return self.root == LEAD and bool(roster_file(team).get().members) and not info_file(team).get().state.ended
 
-    def _only_reading(self) -> str | None:
-        """Why the agent may change nothing now."""
-        return PLAN_MODE if self.mode is Mode.PLAN else plans.ADVICE if plans.must_plan(self.team, self.actor) else None
+    def _read_only_reason(self) -> str | None:
+        """Returns why the agent may change nothing now, or None if it may."""
+        if self.mode is Mode.PLAN:
+            return PLAN_MODE
+        return plans.ADVICE if plans.must_plan(self.team, self.actor) else None
 
     def _deny(self, rule: Rule | None) -> None:
         if rule:
             raise ClawsError(f"The rule {rule.written} denies this. Do without it, or ask the user to change the rule.")
 
-    def _beyond(self, limit: tuple[str, ...]) -> ClawsError:
+    def _limit_error(self, limit: tuple[str, ...]) -> ClawsError:
         return ClawsError(f"Your role may use {self.tool.name} only as: {listing(limit)}. Keep to that.")
 
     def _file(self, written: str) -> Ruling:
-        team, path = self.team, paths.resolve(self.call.cwd, written)
-        reach, writes = confinement.reach_of(team, self.actor, self.settings), self.tool.access is Access.EDIT
-        reach.check_write(path, written) if writes else reach.check_read(path, written)
+        team = self.team
+        path = paths.resolve(self.call.cwd, written)
+        reach = confinement.reach_of(team, self.actor, self.settings)
+        writes = self.tool.access is Access.EDIT
+        if writes:
+            reach.check_write(path, written)
+        else:
+            reach.check_read(path, written)
         if writes and self._is_leading() and not guards.lead_may_write(str(path), Repository(team.workspace)):
             raise ClawsError(
                 f"While you lead a team you may edit only files that a merge left in conflict. {guards.DELEGATE}"
@@ -104,8 +114,8 @@ class _Case:
             self._deny(rule if fits(rule) or rule.fits_path(team.workspace, as_written) else None)
         for limit in self.tool.limits:
             if not any(map(fits, map(rules.parse, limit))):
-                raise self._beyond(limit)
-        if writes and (reason := self._only_reading()):
+                raise self._limit_error(limit)
+        if writes and (reason := self._read_only_reason()):
             raise ClawsError(reason)
         # A search reads nothing above the agent's level.
         opens = isinstance(self.arguments, FileInput) and path.is_file()
@@ -118,12 +128,14 @@ class _Case:
             raise ClawsError(
                 "The command is empty, holds a NUL, or is over 120 KB. Put long content in a file with Write."
             )
-        team, reach = self.team, confinement.reach_of(self.team, self.actor, self.settings)
+        team = self.team
+        reach = confinement.reach_of(self.team, self.actor, self.settings)
         is_ours = not is_outside(model_for(team, self.actor))
         known = {"HOME": Path.home(), "TMPDIR": reach.temp if is_ours else paths.temp_root().parent}
         known["THCLAWS_PROJECT_ROOT"] = team.workspace
         script = read_script(command, str(reach.cwd), {name: str(value) for name, value in known.items()})
-        meant = guards.with_aliases(script, repository := Repository(team.workspace))
+        repository = Repository(team.workspace)
+        meant = guards.with_aliases(script, repository)
         if self._is_leading():
             guards.check_lead(meant, repository)
         elif role_of(self.root) is Role.TEAMMATE:
@@ -136,8 +148,8 @@ class _Case:
 
         for limit in self.tool.limits:
             if not rules.covers(script, list(map(rules.parse, limit)), effects.only_reads, is_scratch):
-                raise self._beyond(limit)
-        reason = self._only_reading()
+                raise self._limit_error(limit)
+        reason = self._read_only_reason()
         if (reason or self.mode is Mode.ASK) and rules.covers(script, (), effects.only_reads, is_scratch):
             return Ruling(read_only=True)
         if reason:
@@ -150,15 +162,17 @@ class _Case:
         return Ruling(True, lifts_sandbox=elevates and not is_bound)
 
     def _needs_no_asking(self, script: Script, meant: Script, reach: paths.Reach, confined: bool) -> bool:
-        """`meant` is the script with its git aliases spelt out."""
-        accepts_edits, workspace = self.mode is Mode.ACCEPT_EDITS, self.team.workspace
+        """Returns whether the mode or the allow rules cover the script. `meant` has its git aliases spelt out."""
+        accepts_edits = self.mode is Mode.ACCEPT_EDITS
+        workspace = self.team.workspace
         if accepts_edits and confined:
             if not any(map(effects.leaves_the_box, meant.every_step())):
                 return True
             return rules.covers(meant, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
 
         def is_own_commit(step: Step) -> bool:
-            if not (call := git_call(step)) or call.command not in ("add", "commit") or not is_known(call.folder):
+            call = git_call(step)
+            if not call or call.command not in ("add", "commit") or not is_known(call.folder):
                 return False
             top = paths.split(workspace, paths.real(Path(call.folder)))
             is_own = top is not None and top[0] == (reach.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
@@ -191,14 +205,14 @@ class _Case:
         self._deny(next(filter(fits, rules.about(tool.name, self.deny)), None))
         for limit in tool.limits:
             if not any(map(fits, map(rules.parse, limit))):
-                raise self._beyond(limit)
+                raise self._limit_error(limit)
         if tool.name == "TeamTaskComplete" and plans.must_plan(self.team, self.actor):
             raise ClawsError(plans.ADVICE)
         # A merge changes the files of the shared tree, as an edit does.
         merges = tool.name == "TeamMerge" and not given.get("dry_run")
         if self.actor == USER or not (merges or tool.access is Access.EXTERNAL):
             return Ruling()
-        if reason := self._only_reading():
+        if reason := self._read_only_reason():
             raise ClawsError(reason)
         asks = self.mode is Mode.ASK or (self.mode is Mode.ACCEPT_EDITS and not merges)
         return Ruling(asks and not any(map(fits, self.allow)))

@@ -1,11 +1,14 @@
 """Glob and Grep. Both pass over what git ignores."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import bracex
 from pydantic import Field
+from wcmatch import glob as wcglob
 
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, rules
@@ -20,6 +23,8 @@ from claws_tui.tools.tool import Access, Call, Tool
 
 MAX_RESULTS = 200
 LINE_CHARACTERS = 300
+# How many patterns a glob's braces may stand for.
+MAX_ALTERNATIVES = 1000
 
 
 class GlobInput(ToolInput):
@@ -33,21 +38,29 @@ class GrepInput(ToolInput):
     glob: str = Field(default="*", description="Only files like this, such as *.ts")
 
 
-def _expand_braces(pattern: str) -> list[str]:
-    if not (found := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)) or pattern.count(",") > 20:
-        return [pattern]
-    options = (pattern[: found.start()] + option + pattern[found.end() :] for option in found[1].split(","))
-    return [expanded for option in options for expanded in _expand_braces(option)]
-
-
 def _matcher(pattern: str) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
+    """Returns a test of whether a relative path, or a folder that it is in, matches the glob."""
+    try:
+        alternatives = bracex.expand(pattern.removeprefix("./").rstrip(" "), keep_escapes=True, limit=MAX_ALTERNATIVES)
+    except bracex.ExpansionLimitException as error:
+        raise ClawsError(f"The glob's braces stand for over {MAX_ALTERNATIVES} patterns. Use a wildcard.") from error
+    # As in .gitignore, a glob with no slash before its end matches at any depth.
+    globs = [each.removeprefix("/") if "/" in each[:-1] else f"**/{each}" for each in alternatives if each.strip("/")]
+    compiled = wcglob.compile(globs, flags=wcglob.GLOBSTAR | wcglob.DOTGLOB, limit=MAX_ALTERNATIVES)
 
-    return GitIgnoreSpec.from_lines(_expand_braces(pattern.removeprefix("./"))).match_file
+    @functools.cache
+    def folder_matches(folder: str) -> bool:
+        return bool(folder) and (compiled.match(f"{folder}/") or folder_matches(folder.rpartition("/")[0]))
+
+    def matches(path: str) -> bool:
+        path = path.removeprefix("/")
+        return compiled.match(path) or folder_matches(path.rpartition("/")[0])
+
+    return matches
 
 
 def _walk(top: Path, folder: Path, ignored: tuple[Callable[[Path, str], bool], ...] = ()) -> Iterator[str]:
-    """The files of a folder that is in no repository, less what its .gitignore files name."""
+    """Yields the files of a folder that is in no repository, less what its .gitignore files name."""
     from pathspec import GitIgnoreSpec
 
     if (folder / ".gitignore").is_file():
@@ -55,12 +68,12 @@ def _walk(top: Path, folder: Path, ignored: tuple[Callable[[Path, str], bool], .
         ignored = (*ignored, lambda path, slash: spec.match_file(f"{path.relative_to(folder)}{slash}"))
     for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
         is_folder = path.is_dir() and not path.is_symlink()
-        if path.name != ".git" and not any(rule(path, "/" * is_folder) for rule in ignored):
+        if path.name != ".git" and not any(rule(path, "/" if is_folder else "") for rule in ignored):
             yield from _walk(top, path, ignored) if is_folder else [str(path.relative_to(top))]
 
 
 def _files(folder: Path) -> Iterator[str]:
-    """Git lists a submodule, or any other repository inside this one, only by its folder."""
+    """Yields the files that git does not ignore. Git lists an inner repository only by name, so it is asked too."""
     listed = git.visible_files(folder)
     for name in _walk(folder, folder) if listed is None else listed:
         if _is_repository(folder, name):
@@ -86,23 +99,29 @@ def _start(call: Call, written: str) -> Path:
     return start
 
 
-def _open_to(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
-    """Whether a search may show a file's name, or with `to_read` its lines. It never raises the agent's taint."""
-    team, settings = call.team, settings_for(call.team)
+def _visibility_test(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
+    """Returns a test of whether a search may show a file's name, or with `to_read` its lines.
+
+    A search never raises the agent's classification level.
+    """
+    team = call.team
+    settings = settings_for(call.team)
     denied = [rule for rule in rules.about("Read", (*settings.deny, *call.denied)) if rule.pattern]
     levels = classified_files.levels_in(team) if settings.classified_paths else None
-    reach, taint = confinement.reach_of(team, call.actor, settings), taint_of(team, call.actor)
+    reach = confinement.reach_of(team, call.actor, settings)
+    level = taint_of(team, call.actor)
 
-    def is_open(path: Path) -> bool:
-        if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > taint.rank)):
+    def is_visible(path: Path) -> bool:
+        if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > level.rank)):
             return paths.within(path, [locations.output_folder(team, call.actor)])
         return not any(rule.fits_path(team.workspace, path) for rule in denied)
 
-    return is_open
+    return is_visible
 
 
 def _shown(call: Call, path: Path) -> str:
-    return str(path.relative_to(cwd) if path.is_relative_to(cwd := call.cwd) else path)
+    cwd = call.cwd
+    return str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
 
 
 def _bounded(lines: list[str], nothing: str) -> str:
@@ -120,12 +139,12 @@ def glob(call: Call, arguments: GlobInput) -> str:
     if not folder.is_dir():
         raise ClawsError(f"{folder} is not a folder.")
     names = filter(_matcher(pattern), _files(folder))
-    found = filter(_open_to(call, to_read=False), (folder / name for name in sorted(names)))
+    found = filter(_visibility_test(call, to_read=False), (folder / name for name in sorted(names)))
     return _bounded([_shown(call, path) for path in found if os.path.lexists(path)], "No files match.")
 
 
 def _matches(start: Path, pattern: str) -> list[tuple[str, str, str]]:
-    """The file, the line's number and the line."""
+    """Returns the file, the line's number and the line of each match."""
     folder = start if start.is_dir() else start.parent
     in_repository = git.attempt(folder, "rev-parse", "--is-inside-work-tree").out == "true"
     # A file that is asked for by name is searched even if it is ignored.
@@ -152,16 +171,19 @@ def grep(call: Call, arguments: GrepInput) -> str:
     folder = start if start.is_dir() else start.parent
     wanted = _matcher(arguments.glob or "*")
     matches = _matches(start, arguments.pattern)
-    is_open = _open_to(call, to_read=True)
+    is_visible = _visibility_test(call, to_read=True)
     names = {name: _shown(call, folder / name) for name in {match[0] for match in matches}}
     # A glob may be written from the folder that is searched, or as the results are, from the working folder.
-    names = {name: path for name, path in names.items() if (wanted(name) or wanted(path)) and is_open(folder / name)}
+    names = {name: path for name, path in names.items() if (wanted(name) or wanted(path)) and is_visible(folder / name)}
     lines = [f"{names[name]}:{at}:{line[:LINE_CHARACTERS].rstrip()}" for name, at, line in matches if name in names]
-    return _bounded(lines, "No matches.") + _passed_over(call)
+    return _bounded(lines, "No matches.") + _classification_remark(call)
 
 
-def _passed_over(call: Call) -> str:
-    """The same whether or not such a file matched, or a search could spell a secret out."""
+def _classification_remark(call: Call) -> str:
+    """Returns a remark that files above the agent's level were left out.
+
+    It is the same whether or not such a file matched, or a search could spell a secret out.
+    """
     highest = classification.highest(*settings_for(call.team).classified_paths.values())
     if classification.may_see(call.team, call.actor, highest):
         return ""

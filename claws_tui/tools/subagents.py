@@ -50,7 +50,7 @@ def spawn(call: Call, arguments: SubagentSpawnInput) -> str:
 
 
 def wait_for_reports(call: Call, arguments: ToolInput) -> Result:
-    # Children first: one that reports in between is then in the inbox.
+    # Sub-agents are looked at first: one that reports in between is then in the inbox.
     if not runs.live_children(call.team, call.actor):
         if any(map(protocol.is_news, inbox.unread(call.team, call.actor))):
             return Result("Your sub-agents have ended. Their reports follow.")
@@ -77,7 +77,8 @@ def manage(call: Call, arguments: SubagentsInput) -> str:
         return "\n".join(control.list_lines(team, actor)) or "You have no sub-agents."
     if action == "agents":
         return "\n".join(_introduce(call, each) for each in spawning.allowed_definitions(team, actor))
-    if not (target := arguments.target):
+    target = arguments.target
+    if not target:
         raise ClawsError(f"{action} needs a target: a list number, run id, key, task_name, last or all.")
     if action == "kill":
         return control.kill(team, actor, target)
@@ -95,7 +96,7 @@ def manage(call: Call, arguments: SubagentsInput) -> str:
 TOOLS = (
     Tool(
         "SubagentSpawn",
-        "Start a helper in the background for a job that stands alone, such as a search or a review. Returns at "
+        "Start a sub-agent in the background for a job that stands alone, such as a search or a review. Returns at "
         "once; its report reaches you by itself. It works in your folder.",
         SubagentSpawnInput,
         spawn,

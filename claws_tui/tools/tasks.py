@@ -54,7 +54,7 @@ class UpdateTaskInput(TaskInput):
 
 
 def _owner_note(call: Call, task: Task) -> str:
-    """Says so if nobody will claim the task unprompted."""
+    """Returns a warning if nobody will claim the task unprompted, else an empty string."""
     team = call.team
     if task.status is not TaskState.PENDING:
         return ""

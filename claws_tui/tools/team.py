@@ -83,8 +83,8 @@ def create(call: Call, arguments: CreateTeamInput) -> str:
         classification_ceiling=arguments.classification_ceiling,
     )
     warnings = creation.create_team(call.team, call.actor, spec)
-    members = listing((member.name for member in spec.members), 70) or "nobody yet"
-    head = f"Created the team {spec.name}, with {members}. Nobody runs yet: add the tasks, then SpawnTeammate for each."
+    names = listing((teammate.name for teammate in spec.members), 70) or "nobody yet"
+    head = f"Created the team {spec.name}, with {names}. Nobody runs yet: add the tasks, then SpawnTeammate for each."
     return "\n".join([head, *(f"Warning: {warning}" for warning in warnings)])
 
 
@@ -93,16 +93,19 @@ def spawn(call: Call, arguments: SpawnTeammateInput) -> str:
 
 
 def _line(call: Call, agent: AgentView) -> str:
-    facts = [
-        agent.state.value,
-        agent.current_task and f"task #{agent.current_task}",
+    """Returns one agent's line of TeamStatus, with its warnings."""
+    facts = [agent.state.value]
+    if agent.current_task:
+        facts.append(f"task #{agent.current_task}")
+    if agent.reason:
         # What another agent is running may be above the reader's classification, so only why it is not is given.
-        agent.reason and classification.for_reader(call.team, call.actor, agent.taint, agent.doing(time.time())),
-        agent.branch,
-        agent.taint is not Level.PUBLIC and agent.taint.value,
-        f"cost {money(agent.usage.cost_usd)}",
-    ]
-    return "\n    ".join([f"{agent.name}: {', '.join(fact for fact in facts if fact)}", *agent.warnings])
+        facts.append(classification.for_reader(call.team, call.actor, agent.taint, agent.doing(time.time())))
+    if agent.branch:
+        facts.append(agent.branch)
+    if agent.taint is not Level.PUBLIC:
+        facts.append(agent.taint.value)
+    facts.append(f"cost {money(agent.usage.cost_usd)}")
+    return "\n    ".join([f"{agent.name}: {', '.join(facts)}", *agent.warnings])
 
 
 def status(call: Call, arguments: ToolInput) -> str:

@@ -1,4 +1,4 @@
-"""A tool call of an outside agent, and what it amounts to in terms of our own tools."""
+"""A tool call of an external agent, and what it amounts to in terms of our own tools."""
 
 import re
 import shlex
@@ -20,7 +20,7 @@ _EDITS = ("edit", "delete", "move")
 
 @dataclass
 class Action:
-    """An agent tells of a call in pieces, each of which replaces what it names."""
+    """One tool call of an external agent. It is reported in updates, each of which replaces what it names."""
 
     title: str = ""
     name: str = ""
@@ -38,17 +38,20 @@ class Action:
     # What `team.edits` has been told is about to be written. None stands for a command.
     announced: set[Path | None] = field(default_factory=set)
 
-    def update(self, news: Any) -> None:
-        self.title, self.name = news.title or self.title, news.name or self.name
-        self.kind, self.status = news.kind or self.kind, news.status or self.status
-        if isinstance(news.raw_input, dict):
-            self.input = self.input | news.raw_input
-        self.locations = [each.path for each in news.locations or ()] or self.locations
-        content = news.content or ()
+    def update(self, update: Any) -> None:
+        self.title = update.title or self.title
+        self.name = update.name or self.name
+        self.kind = update.kind or self.kind
+        self.status = update.status or self.status
+        if isinstance(update.raw_input, dict):
+            self.input = self.input | update.raw_input
+        self.locations = [each.path for each in update.locations or ()] or self.locations
+        content = update.content or ()
         self.diffs |= {each.path: (each.old_text, each.new_text) for each in content if each.type == "diff"}
         texts = [each.content.text for each in content if each.type == "content" and each.content.type == "text"]
         text = "\n".join(texts)
-        self.output = (fenced[2] if (fenced := _FENCED.fullmatch(text)) else text) or self.output
+        fenced = _FENCED.fullmatch(text)
+        self.output = (fenced[2] if fenced else text) or self.output
         if found := _TEAM_TOOL.fullmatch(self.name) or _TEAM_TOOL.fullmatch(self.title):
             self.team_tool = found[1] or found[2]
         if self.kind != "other":
@@ -61,7 +64,7 @@ class Action:
 
     @property
     def is_described(self) -> bool:
-        """An agent may tell of a command before the model has finished writing it."""
+        """Whether the input is known. An agent may report a command before the model has finished writing it."""
         return bool(self.command if self.kind == "execute" else self.input)
 
     @property
@@ -73,16 +76,17 @@ class Action:
 
     @property
     def paths(self) -> list[str]:
-        given = [value for key in _PATH_KEYS if isinstance(value := self.input.get(key), str) and value]
+        given = [value for value in map(self.input.get, _PATH_KEYS) if isinstance(value, str) and value]
         return list(dict.fromkeys([*self.diffs, *self.locations, *given]))
 
     def written(self, folder: Path) -> list[Path | None]:
+        """Returns the files that the call writes. None stands for whatever a command writes."""
         if self.kind == "execute":
             return [None]
         return list(dict.fromkeys(folder / path for path in self.paths)) if self.kind in _EDITS else []
 
     def as_ours(self, folder: Path) -> list[tuple[str, Json]]:
-        """The calls of our tools that would do the same. Empty where we have no such tool, or it says too little."""
+        """Returns the calls of our tools that would do the same, if we have such a tool and the input says enough."""
         if command := self.command:
             elsewhere = self.input.get("workdir") or self.input.get("cwd")
             moved = isinstance(elsewhere, str) and folder / elsewhere != folder
@@ -99,7 +103,7 @@ class Action:
         return list(calls.values())
 
     def tool_name(self, folder: Path) -> str:
-        """A name that rules can match and that the Messages API takes, should our own loop go on from here."""
+        """Returns a name that rules can match and that the Messages API takes, in case our own loop takes over."""
         if ours := self.as_ours(folder):
             return ours[0][0]
         title = self.title if re.fullmatch(r"[\w-]+", self.title) else ""

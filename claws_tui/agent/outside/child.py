@@ -1,4 +1,4 @@
-"""An outside agent's process: in a group of its own and on record, so that it ends however its teammate does."""
+"""An external agent's process: in a group of its own and on record, so that it ends however its teammate does."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""An outside agent as a driver: each turn is a prompt over the Agent Client Protocol."""
+"""An external agent as a driver: each turn is a prompt over the Agent Client Protocol."""
 
 import asyncio
 import importlib

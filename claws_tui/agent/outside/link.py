@@ -1,4 +1,4 @@
-"""One connection to an outside agent: opening or resuming its session, a prompt, and cutting one short."""
+"""One connection to an external agent: opening or resuming its session, a prompt, and cutting one short."""
 
 import asyncio
 import contextlib

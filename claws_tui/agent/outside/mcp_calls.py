@@ -1,4 +1,4 @@
-"""Telling an outside agent's own process what it did through `claws mcp`, which is another process."""
+"""Telling an external agent's own process what it did through `claws mcp`, which is another process."""
 
 from pathlib import Path
 

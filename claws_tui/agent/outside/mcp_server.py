@@ -22,6 +22,8 @@ _FOR_A_CLIENT = (
 
 
 async def serve(caller: Caller) -> None:
+    """Serves the caller's tools until standard input ends."""
+
     async def list_tools(context: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         tools = [
             types.Tool(

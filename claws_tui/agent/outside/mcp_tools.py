@@ -19,7 +19,7 @@ FIRST_WAIT_SECONDS = 4
 
 
 def _is_our_own(server: McpServer) -> bool:
-    """`claws mcp`, set up for another client, would only repeat the tools that the agent has."""
+    """Returns whether the server is `claws mcp`, which would only repeat the tools that the agent has."""
     words = (server.program.command.rpartition("/")[2], *server.program.args) if server.program else ()
     return "mcp" in words and not {"claws", "claws_tui"}.isdisjoint(words)
 
@@ -50,15 +50,17 @@ class McpTools:
         return {name: server for name, server in (users | projects).items() if not _is_our_own(server)}
 
     async def refresh(self) -> None:
-        """Before each turn: start what is new, stop what is gone, and try again, without waiting, what had failed."""
+        """Starts new servers, stops removed ones, and retries failed ones without waiting. It runs before each turn."""
         wanted = self._wanted()
         for name in [name for name, link in self._links.items() if wanted.get(name) != link.server]:
             await self._links.pop(name).close()
         for link in self._links.values():
             link.start()
-        if not (new := [server for name, server in wanted.items() if name not in self._links]):
+        new = [server for name, server in wanted.items() if name not in self._links]
+        if not new:
             return
         self._session.working("starting MCP servers")
+        # The library is slow to load, and control messages must be answered meanwhile.
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.outside.mcp_link")
         from claws_tui.agent.outside.mcp_link import McpLink
 

@@ -1,4 +1,4 @@
-"""Answering an outside agent's requests for permission at the gate that our own agents pass."""
+"""Answering an external agent's requests for permission at the gate that our own agents pass."""
 
 import asyncio
 import os

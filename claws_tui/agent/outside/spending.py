@@ -1,4 +1,4 @@
-"""What an outside agent says that it has spent."""
+"""What an external agent says that it has spent."""
 
 import math
 from typing import Any

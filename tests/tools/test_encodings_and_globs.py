@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import pytest
+
+from claws_tui.config.files import read_text
+from claws_tui.tools import catalog, gate, text_file
+from claws_tui.tools.tool import Call
+
+SHORT_TEXTS = ["{}", "é", "José", '{"model":"£"}', 'name = "€5"\n', "---\nname: x\n---\nü\n", "MZ café", "\x1b[0mé"]
+WITH_MARK = [("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")]
+WITHOUT_MARK = [("", "utf-8"), ("", "cp1252")]
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [*WITH_MARK, *WITHOUT_MARK, ("", "utf-16-le"), ("", "utf-16-be")])
+def test_a_short_settings_file_loads_in_every_documented_encoding(tmp_path, mark, encoding):
+    for text in ["", *SHORT_TEXTS]:
+        (tmp_path / "file").write_bytes((mark + text).encode(encoding))
+        assert read_text(tmp_path / "file") == text
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [*WITH_MARK, *WITHOUT_MARK])
+def test_a_short_source_file_is_written_back_as_it_was_saved(mark, encoding):
+    for text in SHORT_TEXTS:
+        file = text_file.decode((mark + text).encode(encoding))
+        assert file.text == text
+        assert file.encode(text + "!") == (mark + text + "!").encode(encoding)
+
+
+def test_a_file_in_an_undocumented_encoding_keeps_its_bytes():
+    data = "x = 1  # 、日本語".encode("shift_jis")
+    file = text_file.decode(data)
+    assert file.encode(file.text.replace("x = 1", "x = 2")) == data.replace(b"x = 1", b"x = 2")
+
+
+@pytest.mark.parametrize("data", [b"\x7fELF\x02\x01\x01\x00", b"\x00\x01" * 10, b"\xff\xfe\x00\xd8\x00\x00\x01"])
+def test_a_binary_file_is_told_apart(data):
+    assert text_file.decode(data) is None
+
+
+def test_reading_utf_8_does_not_import_the_library():
+    code = "import sys, claws_tui.encoding as e; e.detect_encoding(b'caf\\xc3\\xa9'); sys.exit('bs4' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def glob(team, pattern):
+    tool = next(tool for tool in catalog.BUILT_IN if tool.name == "Glob")
+    return gate.call_tool(tool, Call(team, "alice", "id"), {"pattern": pattern}).text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.py", [".hidden.py", "lib/src/b.py", "src/a.py"]),
+        ("src/*.py", ["src/a.py"]),
+        ("src/", ["lib/src/b.py", "src/a.py"]),
+        ("./lib", ["lib/src/b.py"]),
+        ("{*.md,src/*}", ["README.md", "src/a.py"]),
+    ],
+)
+def test_a_glob_reads_as_in_gitignore(team, pattern, found):
+    for name in (".hidden.py", "src/a.py", "lib/src/b.py"):
+        (team.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (team.workspace / name).touch()
+    assert glob(team, pattern).splitlines() == found
+
+
+@pytest.mark.parametrize("pattern", ["{a,b}" * 40, "{1..999999999}"])
+def test_braces_are_expanded_only_so_far(team, pattern):
+    assert "over 1000 patterns" in glob(team, pattern)
