@@ -12,10 +12,24 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import layout
 from claws_tui.text import one_line
 
+
+def config_options(*settings: str) -> tuple[str, ...]:
+    """Returns the arguments that give one git command these `key=value` settings."""
+    return tuple(word for setting in settings for word in ("-c", setting))
+
+
 # Git runs unconfined here, so it starts no hook that an agent could have written. Nor does it follow a setting that
 # would have it reach into submodules, or repack in the background.
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "maintenance.auto=false")
-_OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+# The value of core.fsmonitor is empty because older versions of git take "false" for the name of a hook.
+_OPTIONS = config_options(
+    "core.hooksPath=/dev/null", "core.fsmonitor=", "submodule.recurse=false", "maintenance.auto=false"
+)
+CLAWS_IDENTITY = {
+    "GIT_AUTHOR_NAME": "claws",
+    "GIT_AUTHOR_EMAIL": "claws@localhost",
+    "GIT_COMMITTER_NAME": "claws",
+    "GIT_COMMITTER_EMAIL": "claws@localhost",
+}
 # Git sets these for a hook or an alias that starts us. They would send every call to one checkout.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # Folders that running a project leaves behind. While untracked they are nobody's work, ignored or not.
@@ -107,8 +121,7 @@ def identity(folder: Path) -> dict[str, str]:
         if folder in _has_identity or attempt(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
             _has_identity.add(folder)
             return {}
-    parts = {"NAME": "claws", "EMAIL": "claws@localhost"}
-    return {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
+    return dict(CLAWS_IDENTITY)
 
 
 def resolve(folder: Path, revision: str) -> str | None:

@@ -9,38 +9,48 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout
+from claws_tui.repo import git, git_version, layout, scratch_merge
 from claws_tui.text import one_line
 
-# Commits that only hold files for us are nobody's work.
-OURS = {
-    f"GIT_{who}_{part}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "claws"), ("EMAIL", "claws@localhost"))
-}
+# The first git with `merge-tree --write-tree`.
+_MERGE_TREE_VERSION = (2, 38)
 
 
 @dataclass(frozen=True)
 class Merged:
+    """The result of a merge. The tree's files have conflict markers where there are `conflicts`."""
+
     tree: str
     conflicts: tuple[str, ...]
 
 
 def merge(folder: Path, ours: str, theirs: str) -> Merged:
+    """Merges two commits, and changes no branch and nobody's checkout."""
+    version = git_version.installed()
+    if version is not None and version < _MERGE_TREE_VERSION:
+        git_version.refuse_if_too_old()
+        tree, conflicts = scratch_merge.merge(folder, ours, theirs)
+    else:
+        tree, conflicts = _merge_tree(folder, ours, theirs)
+    if conflicts is None:
+        return Merged(tree, ())
+    # A clash of renamed folders is a conflict in no one file.
+    return Merged(tree, tuple(dict.fromkeys(conflicts)) or ("(a renamed folder)",))
+
+
+def _merge_tree(folder: Path, ours: str, theirs: str) -> tuple[str, list[str] | None]:
+    """Returns the merged tree, and the paths in conflict or None for a clean merge."""
     output = git.attempt(folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
-    if output.code == 129:
-        raise ClawsError("Merging needs git 2.38 or newer. Upgrade git.")
     tree, *conflicts = git.split(output.out) or [""]
     if output.code not in (0, 1) or not layout.is_commit_id(tree):
         raise ClawsError(f"git could not try the merge: {one_line(output.err, 400)}")
-    # A clash of renamed folders is a conflict in no one file.
-    return Merged(tree, tuple(dict.fromkeys(conflicts)) or (("(a renamed folder)",) if output.code else ()))
+    return tree, conflicts if output.code else None
 
 
 def hold(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
     """A commit for our own use, which joins no branch."""
     links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-    return git.run(folder, "commit-tree", "--no-gpg-sign", tree, *links, env=OURS, stdin=message)
+    return git.run(folder, "commit-tree", "--no-gpg-sign", tree, *links, env=git.CLAWS_IDENTITY, stdin=message)
 
 
 def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:

@@ -2,21 +2,28 @@
 
 import contextlib
 import os
+import re
 import shutil
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout, locks
+from claws_tui.repo import git, git_version, layout, locks
 from claws_tui.state.folder import WORKTREES
 
 # Git's own lock on a worktree, which it holds here until the files are all there.
 _UNFINISHED = "claws is making this worktree"
 # A mark in git's record of a worktree, so that one that is made again is set up again.
 SET_UP = "claws-set-up"
+# `worktree list` has no -z before git 2.36, and a path may hold a newline, so a path ends where the next field begins.
+_LISTED_CHECKOUT = re.compile(
+    r"^worktree (?P<path>(?s:.+?))\n(?:bare|HEAD [0-9a-f]{40,}(?:\nbranch (?:refs/heads/)?(?P<branch>.+))?)$",
+    re.MULTILINE,
+)
 
 
 def ensure_repository(workspace: Path) -> bool:
     """See that there is a commit to branch from. True if one had to be made."""
+    git_version.refuse_if_too_old()
     if not layout.is_checkout(workspace):
         git.run(workspace, "init", "--quiet")
     with locks.checkout(workspace):
@@ -58,15 +65,9 @@ def _is_unfinished(path: Path) -> bool:
 
 
 def checkouts(workspace: Path) -> dict[Path, str | None]:
-    """Every checkout on git's record, with its branch."""
-    found: dict[Path, str | None] = {}
-    for entry in git.split(git.run(workspace, "worktree", "list", "--porcelain", "-z")):
-        key, _, value = entry.partition(" ")
-        if key == "worktree":
-            found[Path(value)] = None
-        elif key == "branch":
-            found[next(reversed(found))] = value.removeprefix("refs/heads/")
-    return found
+    """Returns every checkout on git's record, with its branch."""
+    listing = git.run(workspace, "worktree", "list", "--porcelain")
+    return {Path(entry["path"]): entry["branch"] for entry in _LISTED_CHECKOUT.finditer(listing)}
 
 
 def checkout_of(workspace: Path, branch: str) -> Path | None:

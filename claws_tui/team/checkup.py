@@ -11,7 +11,7 @@ from claws_tui.config.definitions import load_definitions
 from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError, explain
-from claws_tui.repo import git
+from claws_tui.repo import git, git_version
 from claws_tui.shell import sandbox
 from claws_tui.state import agents, damage, files, inbox, locations, runs, tasks
 from claws_tui.state.folder import TeamFolder
@@ -24,8 +24,7 @@ from claws_tui.team.subagents import control
 from claws_tui.team.tasks import release_all
 from claws_tui.text import listing
 
-# The first with `git merge-tree --write-tree`.
-LEAST_GIT = (2, 38)
+LEAST_GIT = git_version.MINIMUM
 
 
 class Verdict(StrEnum):
@@ -78,7 +77,7 @@ def _readable_settings(team: TeamFolder) -> Settings:
 def _check_git(team: TeamFolder) -> Found:
     version = git.run(team.workspace, "--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:
-        yield Verdict.PROBLEM, f"{version} is too old to try a merge safely. Install 2.38 or later."
+        yield Verdict.PROBLEM, f"{version} is too old to try a merge safely. Install 2.34 or later."
     elif not (team.workspace / ".git").exists():
         yield Verdict.WARNING, f"{team.workspace} is no repository. The first worktree teammate makes it one."
     else:
