@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 import subprocess
@@ -6,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from textual.app import App
 
 from claws_tui.shell import sandbox
 from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository
@@ -17,6 +19,23 @@ def pytest_collection_finish():
     # With its defaults, the collector takes a fifth of the time of the tests that draw screens.
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def eager_tasks():
+    """From Python 3.12, Textual starts tasks eagerly in a real run, but not in `run_test`. This makes them alike."""
+    if not hasattr(asyncio, "eager_task_factory"):
+        yield
+        return
+    run_test = App.run_test
+
+    def run_test_eagerly(app, **options):
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        return run_test(app, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(App, "run_test", run_test_eagerly)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -65,12 +84,14 @@ def model(monkeypatch):
 def claws(workspace, model, tmp_path):
     claws = Claws(workspace)
     if sandbox.available() == "none":
+        assert not os.environ.get("CI"), "CI must run the tests in a sandbox, but none works on this machine"
         # Where commands cannot be confined, each would wait for approval.
         claws.settings(permissions="auto")
     yield claws
     kill_everything(tmp_path)
     for log in tmp_path.rglob("supervisor.log"):
-        assert "Traceback" not in log.read_text(), log.read_text()
+        text = log.read_text()
+        assert "Traceback" not in text and "a bug in claws" not in text, text
 
 
 @pytest.fixture

@@ -1,4 +1,8 @@
-"""Starts a team's supervisor: `python -m claws_tui.runtime WORKSPACE FOLDER KEY`. Returns once it holds its lock."""
+"""Starts a team's supervisor: `python -m claws_tui.runtime WORKSPACE FOLDER KEY`.
+
+The command exits with status 0 once the supervisor is running in the background. If the supervisor cannot start, the
+status is 1 and the last line of output says why.
+"""
 
 import os
 import sys
@@ -6,28 +10,48 @@ from pathlib import Path
 
 import filelock
 
+from claws_tui import diagnostics
+from claws_tui.errors import ClawsError, explain
+from claws_tui.runtime.supervisor import Supervisor
 from claws_tui.shell import processes
 from claws_tui.state import locations
 from claws_tui.state.folder import TeamFolder
 
+LOCK_TIMEOUT_SECONDS = 5
+
+
+def _detach() -> int:
+    """Forks, and returns a pipe in the child. The parent exits when a byte is written there, or the child ends."""
+    reader, writer = os.pipe()
+    if os.fork():
+        os.close(writer)
+        os._exit(0 if os.read(reader, 1) else 1)
+    os.close(reader)
+    return writer
+
+
+def _supervise(team: TeamFolder) -> None:
+    ready_pipe = _detach()
+    lock = filelock.FileLock(locations.supervisor_lock(team), mode=0o600)
+    try:
+        lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
+    except filelock.Timeout:
+        raise ClawsError(f"Another process holds {lock.lock_file}.") from None
+    processes.record(locations.supervisor_record(team), os.getpid())
+    supervisor = Supervisor(team)
+    os.write(ready_pipe, b"!")
+    os.close(ready_pipe)
+    supervisor.run(release=lock.release)
+
 
 def main() -> None:
+    diagnostics.name_process("supervisor")
     workspace, folder, key = sys.argv[1:]
-    team = TeamFolder(Path(workspace), Path(folder), key or None)
-    ready, tell_ready = os.pipe()
-    if os.fork():
-        os.close(tell_ready)
-        os._exit(0 if os.read(ready, 1) else 1)
-    os.close(ready)
-    lock = filelock.FileLock(locations.supervisor_lock(team), mode=0o600)
-    lock.acquire(5, poll_interval=0.002)
-    processes.record(locations.supervisor_record(team), os.getpid())
-    os.write(tell_ready, b"!")
-    os.close(tell_ready)
-
-    from claws_tui.runtime.supervisor import Supervisor
-
-    Supervisor(team).run(release=lock.release)
+    try:
+        _supervise(TeamFolder(Path(workspace), Path(folder), key or None))
+    except Exception as error:
+        print(explain(error), file=sys.stderr, flush=True)
+        os._exit(1)
     os._exit(0)
 
 

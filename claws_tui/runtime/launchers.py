@@ -1,15 +1,15 @@
-"""Two ways to start an agent's process."""
+"""Two ways to start an agent's process: as a fork of the supervisor, or as a new interpreter."""
 
 import contextlib
 import gc
 import os
 import sys
-import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn, Protocol
 
-from claws_tui.errors import ClawsError
-from claws_tui.shell import sandbox
+from claws_tui import diagnostics
+from claws_tui.errors import explain
 from claws_tui.state import files
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import launching
@@ -17,89 +17,90 @@ from claws_tui.team import launching
 
 class Launcher(Protocol):
     def prepare(self) -> None:
-        """Do, once, whatever makes launches quick."""
+        """Does, once, whatever makes launches quick."""
 
     def launch(self, team: TeamFolder, name: str) -> int:
-        """Start the agent as a child of this process, in a session of its own, and return its pid."""
+        """Starts the agent as a child of this process, in a session of its own, and returns its pid."""
 
 
 def choose_launcher() -> Launcher:
-    """Only on Linux is it safe to go on running after a fork."""
-    usual = "fork" if sys.platform == "linux" else "fresh"
-    return ForkLauncher() if os.environ.get("CLAWS_LAUNCHER", usual) == "fork" else FreshLauncher()
+    """Returns the launcher that CLAWS_LAUNCHER names. Only on Linux is it safe to go on running after a fork."""
+    default = "fork" if sys.platform == "linux" else "fresh"
+    return ForkLauncher() if os.environ.get("CLAWS_LAUNCHER", default) == "fork" else FreshLauncher()
 
 
 class FreshLauncher:
+    """Starts a new interpreter for each agent."""
+
     def prepare(self) -> None:
         pass
 
     def launch(self, team: TeamFolder, name: str) -> int:
-        argv = launching.python_command("claws_tui", "--team-agent", name, "--team-dir", str(team.path), "--supervised")
-        log = (os.POSIX_SPAWN_OPEN, 1, str(team.log(name)), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        environment = os.environ | {"THCLAWS_PROJECT_ROOT": str(team.workspace)}
-        return os.posix_spawn(argv[0], argv, environment, file_actions=[log, (os.POSIX_SPAWN_DUP2, 1, 2)], setsid=True)
+        # Not `os.posix_spawn`: in conda's builds of Python it cannot start a session.
+        return _fork(team, name, _exec_agent)
 
 
 class ForkLauncher:
-    """The supervisor loads and warms everything once, and each agent is a fork that shares those pages."""
+    """Loads everything once in the supervisor. Each agent is a fork that shares those pages."""
 
     def __init__(self) -> None:
-        self._warm = False
+        self._prepared = False
 
     def prepare(self) -> None:
-        if self._warm:
+        if self._prepared:
             return
         gc.disable()
-        for module in _SHARED_MODULES:
-            with contextlib.suppress(ImportError):
-                __import__(module)
-        from claws_tui.models.warm_up import warm_up
+        try:
+            # This loads the SDK, which a supervisor with the other launcher never needs.
+            from claws_tui.runtime.preload import preload
 
-        warm_up()
-        sandbox.available()
-        # Frozen objects are never visited by the collector, whose bookkeeping would copy their pages into each child.
-        gc.freeze()
-        gc.enable()
-        self._warm = True
+            preload()
+            # The collector never visits frozen objects. Its bookkeeping would copy their pages into each agent.
+            gc.freeze()
+        finally:
+            gc.enable()
+        self._prepared = True
 
     def launch(self, team: TeamFolder, name: str) -> int:
         self.prepare()
-        return os.fork() or _become_agent(team, name)
+        return _fork(team, name, _run_agent)
 
 
-_SHARED_MODULES = (
-    "claws_tui.agent.process",
-    "claws_tui.agent.loop",
-    "claws_tui.repo.trees",
-    "claws_tui.team.catching_up",
-    "anyio._backends._asyncio",
-    "concurrent.futures.thread",
-    "encodings.idna",
-    "git",
-    "pathspec",
-    "psutil",
-    "tree_sitter",
-    "tree_sitter_bash",
-    "yaml",
-)
-
-
-def _become_agent(team: TeamFolder, name: str) -> NoReturn:
+def _fork(team: TeamFolder, name: str, run: Callable[[TeamFolder, str], int]) -> int:
+    """Calls `run` in a child process that writes to the agent's log, and returns the child's pid."""
+    if pid := os.fork():
+        return pid
     status = 1
     try:
+        diagnostics.name_process(name)
         os.setsid()
         log = files.open_private(team.log(name), os.O_WRONLY | os.O_APPEND)
         os.dup2(log, 1)
         os.dup2(log, 2)
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-        with contextlib.suppress(OSError):
-            Path("/proc/self/comm").write_text(f"claws:{name}"[:15])
-        from claws_tui.agent.process import run_agent
-
-        status = run_agent(team, name)
-    except ClawsError as error:
-        print(error, file=sys.stderr)
-    except BaseException:
-        traceback.print_exc()
+        _close_inherited_descriptors()
+        status = run(team, name)
+    except BaseException as error:
+        print(explain(error), file=sys.stderr, flush=True)
     finally:
         os._exit(status)
+
+
+def _close_inherited_descriptors() -> None:
+    # Conda's builds lack close_range(2) and close each number in turn, and the limit can be a billion.
+    highest = max(map(int, os.listdir("/dev/fd")))
+    os.closerange(3, highest + 1)
+
+
+def _exec_agent(team: TeamFolder, name: str) -> NoReturn:
+    argv = launching.python_command("claws_tui", "--team-agent", name, "--team-dir", str(team.path), "--supervised")
+    os.execve(argv[0], argv, os.environ | {"THCLAWS_PROJECT_ROOT": str(team.workspace)})
+
+
+def _run_agent(team: TeamFolder, name: str) -> int:
+    # Heavy, and loaded by now: see `ForkLauncher.prepare`.
+    from claws_tui.agent.process import run_agent
+
+    # The name that `ps` shows. Only Linux has this file.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/comm").write_text(f"claws:{name}"[:15])
+    return run_agent(team, name)

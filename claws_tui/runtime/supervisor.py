@@ -1,4 +1,4 @@
-"""The supervisor: the files say who should be running, and it makes that so.
+"""The supervisor, which starts and restarts agents until the processes match what the files ask for.
 
 It has one thread, so that it can fork, and holds nothing that its successor could not read from the files.
 """
@@ -9,14 +9,16 @@ import selectors
 import signal
 import sys
 import time
-import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 
+from claws_tui import diagnostics
 from claws_tui.config import settings
 from claws_tui.config.names import Role, role_of
 from claws_tui.config.settings import SubagentSettings
-from claws_tui.errors import ClawsError
+from claws_tui.errors import ClawsError, explain, is_bug
 from claws_tui.runtime.launchers import choose_launcher
+from claws_tui.runtime.pidfd import open_pidfd
 from claws_tui.runtime.timers import Timers
 from claws_tui.shell import processes
 from claws_tui.state import agents, doorbell, locations
@@ -27,7 +29,10 @@ from claws_tui.team import launching, recovery
 from claws_tui.team.settings import settings_for
 
 # How soon to look again when something could not be done, or a process cannot be watched.
-GLANCE_SECONDS = 0.25
+POLL_SECONDS = 0.25
+# A step that keeps failing in the same way is logged again only after this long.
+LOG_AGAIN_SECONDS = 600
+MAX_LAUNCH_ATTEMPTS = 3
 
 
 class Supervisor:
@@ -38,31 +43,42 @@ class Supervisor:
         self._bell = Doorbell(doorbell.supervisor_bell(team))
         self._selector = selectors.PollSelector()
         self._selector.register(self._bell, selectors.EVENT_READ)
-        self._children: dict[str, int] = {}
-        self._exits: dict[str, int] = {}
-        self._watched: set[int] = set()
-        self._look_soon = False
+        self._child_pids: dict[str, int] = {}
+        self._exit_codes: dict[str, int] = {}
+        self._watched_pids: set[int] = set()
+        self._failed_launches: Counter[str] = Counter()
+        self._logged_at: dict[tuple[str, type[Exception]], float] = {}
+        self._poll_soon = False
 
     def run(self, release: Callable[[], None]) -> None:
+        """Supervises until no agent is wanted, or the team's folder is removed. `release` gives up the lock."""
         settings.ride_out_mistakes()
         while locations.supervisor_lock(self._team).exists():
-            self._look_soon, patience = False, float(agents.HEARTBEAT_SECONDS)
-            anyone = self._reconcile()
-            with self._surviving():
-                patience = self._timers.tick()
-            if anyone:
-                self._launcher.prepare()
-            elif not self._look_soon and self._retire(release):
+            self._poll_soon = False
+            has_agents = self._reconcile()
+            timeout = float(agents.HEARTBEAT_SECONDS)
+            with self._surviving("run the timers"):
+                timeout = self._timers.tick()
+            if has_agents:
+                with self._surviving("preload the agents' modules"):
+                    self._launcher.prepare()
+            elif not self._poll_soon and self._retire(release):
                 return
-            for key, _ in self._selector.select(GLANCE_SECONDS if self._look_soon or not anyone else patience):
-                if key.data is None:
-                    self._bell.drain()
-                else:
-                    self._watched.discard(key.data)
-                    os.close(self._selector.unregister(key.fd).fd)
+            self._wait(POLL_SECONDS if self._poll_soon or not has_agents else timeout)
+
+    def _wait(self, timeout: float) -> None:
+        """Sleeps until the doorbell rings, a watched process ends, or `timeout` has passed."""
+        for key, _ in self._selector.select(timeout):
+            if key.fileobj is self._bell:
+                self._bell.drain()
+            else:
+                self._watched_pids.discard(key.data)
+                self._selector.unregister(key.fd)
+                os.close(key.fd)
 
     def _retire(self, release: Callable[[], None]) -> bool:
-        with self._surviving(), launching.supervisor_changing(self._team):
+        """Gives up the doorbell and the lock if no agent is wanted, and returns whether it did."""
+        with self._surviving("exit"), launching.supervisor_changing(self._team):
             names = launching.everyone(self._team)
             if not any(agents.wish_file(self._team, name).get().wanted is Wanted.RUNNING for name in names):
                 self._bell.close()
@@ -71,77 +87,97 @@ class Supervisor:
         return False
 
     @contextlib.contextmanager
-    def _surviving(self) -> Iterator[None]:
-        """Trouble with one agent, or a full disk, must not cost the others their supervisor."""
+    def _surviving(self, action: str) -> Iterator[None]:
+        """Logs a failure and goes on: trouble with one agent, or a full disk, must not end the others' supervisor."""
         try:
             yield
-        except (ClawsError, OSError):
-            self._look_soon = True
-        except Exception:
+        except Exception as error:
+            if not is_bug(error):
+                self._poll_soon = True
+            self._log(action, error)
+
+    def _log(self, action: str, error: Exception) -> None:
+        key = (action, type(error))
+        now = time.monotonic()
+        if key in self._logged_at and now - self._logged_at[key] < LOG_AGAIN_SECONDS:
+            return
+        self._logged_at[key] = now
+        diagnostics.log_failure(action, error)
+        if is_bug(error):
+            explanation = explain(error)
+            # The disk may be full. The diagnostic log has the traceback.
             with contextlib.suppress(OSError):
-                traceback.print_exc()
+                print(f"Could not {action}. {explanation}", file=sys.stderr, flush=True)
 
     def _reconcile(self) -> bool:
-        """Returns whether anyone is running, or should be."""
-        team, running, due = self._team, [], []
+        """Starts the agents that are due, and returns whether any agent is running or should be."""
+        running: list[str] = []
+        due: list[str] = []
         self._reap()
-        with self._surviving():
-            for name in launching.everyone(team):
-                with self._surviving():
+        with self._surviving("list the agents"):
+            for name in launching.everyone(self._team):
+                with self._surviving(f"look after {name}"):
                     if self._has_process(name):
                         running.append(name)
                     elif self._should_start(name):
                         due.append(name)
-        slots = self._slots() - sum(role_of(name) is Role.SUBAGENT for name in running)
-        for name in sorted(due, key=lambda name: agents.wish_file(team, name).get().asked_at):
-            slots -= role_of(name) is Role.SUBAGENT
-            if slots >= 0 or role_of(name) is not Role.SUBAGENT:
-                with self._surviving():
-                    self._start(name)
-        return bool(running or due or self._children)
+        free_slots = self._subagent_limit() - sum(role_of(name) is Role.SUBAGENT for name in running)
+        for name in sorted(due, key=lambda name: agents.wish_file(self._team, name).get().asked_at):
+            if role_of(name) is Role.SUBAGENT:
+                if free_slots <= 0:
+                    continue
+                free_slots -= 1
+            with self._surviving(f"start {name}"):
+                self._start(name)
+        return bool(running or due or self._child_pids)
 
-    def _slots(self) -> int:
+    def _subagent_limit(self) -> int:
         try:
             return settings_for(self._team).subagents.max_concurrent
-        except ClawsError:
+        except ClawsError as error:
+            self._log("read the settings", error)
             return SubagentSettings.max_concurrent
 
     def _reap(self) -> None:
-        for name, pid in list(self._children.items()):
+        for name, pid in list(self._child_pids.items()):
+            # Where SIGCHLD is ignored, the system reaps the process and its status is lost.
             with contextlib.suppress(ChildProcessError):
                 ended, status = os.waitpid(pid, os.WNOHANG)
                 if not ended:
                     continue
-                self._exits[name] = os.waitstatus_to_exitcode(status)
-            del self._children[name]
+                self._exit_codes[name] = os.waitstatus_to_exitcode(status)
+            del self._child_pids[name]
 
     def _has_process(self, name: str) -> bool:
+        """Returns whether the agent has a process, and arranges to wake when that process ends."""
         team = self._team
-        if name in self._children:
-            self._watch(self._children[name])
+        if name in self._child_pids:
+            self._watch(self._child_pids[name])
             return True
         alive = agents.is_alive(team, name)
-        # One that the last supervisor launched may not have taken its lock yet.
+        # An agent that the last supervisor launched may not have taken its lock yet.
         record = locations.process_record(team, name) if alive else locations.launch_record(team, name)
         if pid := processes.recorded_pid(record):
             self._watch(pid)
-        self._look_soon |= alive and not pid
+        elif alive:
+            self._poll_soon = True
         return alive or bool(pid)
 
     def _watch(self, pid: int) -> None:
-        if pid in self._watched:
+        if pid in self._watched_pids:
             return
-        try:
-            if sys.platform != "linux":
-                raise OSError
-            self._selector.register(os.pidfd_open(pid), selectors.EVENT_READ, pid)
-            self._watched.add(pid)
-        except (OSError, AttributeError):
-            self._look_soon = True
+        descriptor = open_pidfd(pid)
+        if descriptor is None:
+            self._poll_soon = True
+            return
+        self._selector.register(descriptor, selectors.EVENT_READ, pid)
+        self._watched_pids.add(pid)
 
     def _should_start(self, name: str) -> bool:
-        team, wish = self._team, agents.wish_file(self._team, name)
-        code = self._exits.pop(name, None)
+        """Handles the crash, if any, of an agent that has no process, and returns whether the agent should start."""
+        team = self._team
+        wish = agents.wish_file(team, name)
+        code = self._exit_codes.pop(name, None)
         if wish.get().wanted is not Wanted.RUNNING:
             return False
         if wish.get().launched:
@@ -152,17 +188,46 @@ class Supervisor:
         return wish.get().wanted is Wanted.RUNNING
 
     def _start(self, name: str) -> None:
-        team, wish = self._team, agents.wish_file(self._team, name)
-        self._launcher.prepare()
+        try:
+            # This can take a second, in which the agent may be stopped, so it comes before the look at the wish.
+            self._launcher.prepare()
+        except Exception as error:
+            self._after_failed_launch(name, error)
+            return
+        if not self._mark_launched(name):
+            return
+        try:
+            pid = self._launcher.launch(self._team, name)
+        except OSError as error:
+            self._after_failed_launch(name, error)
+            return
+        self._failed_launches.pop(name, None)
+        self._child_pids[name] = pid
+        self._watch(pid)
+        processes.record(locations.launch_record(self._team, name), pid)
+
+    def _mark_launched(self, name: str) -> bool:
+        """Records that the agent is about to start. Returns False if it is no longer wanted, or is running already."""
+        team = self._team
+        wish = agents.wish_file(team, name)
         with wish.lock():
             if wish.get().wanted is not Wanted.RUNNING or agents.is_alive(team, name):
-                return
+                return False
             if agents.activity_file(team, name).get().state is not AgentState.SPAWNING:
                 launching.mark_spawning(team, name)
             wish.update(launched=True)
-        self._children[name] = pid = self._launcher.launch(team, name)
-        self._watch(pid)
-        processes.record(locations.launch_record(team, name), pid)
+        return True
+
+    def _after_failed_launch(self, name: str, error: Exception) -> None:
+        """Has the launch tried again soon, or gives up on the agent. No process was made, so this is not a crash."""
+        self._poll_soon = True
+        self._failed_launches[name] += 1
+        agents.wish_file(self._team, name).update(launched=False)
+        if is_bug(error) or self._failed_launches[name] >= MAX_LAUNCH_ATTEMPTS:
+            del self._failed_launches[name]
+            recovery.give_up(self._team, name, f"its process could not be started ({explain(error)})")
+        else:
+            self._log(f"start {name}", error)
 
 
 def _how_it_died(code: int | None) -> str:

@@ -3,6 +3,7 @@
 They count only time during which the team is running: not a pause, and not the time between two supervisors.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -25,48 +26,67 @@ from claws_tui.text import count, duration, listing
 
 FINAL_ANSWER_SECONDS = 60
 SHORTEST_TICK_SECONDS = 0.1
-# With nothing to time, a tick only catches what nobody rang for.
+# With nothing to time, a tick only catches changes whose writer did not ring the doorbell.
 UNTIMED_TICK_SECONDS = 10
+TICKS_PER_LIMIT = 20
 
 
 class Timers:
     def __init__(
         self, team: TeamFolder, clock: Callable[[], float] = time.monotonic, wall: Callable[[], float] = time.time
     ) -> None:
-        self._team, self._clock, self._wall = team, clock, wall
-        self._last = self._last_look_at_tasks = clock()
+        self._team = team
+        self._clock = clock
+        self._wall = wall
+        self._last_tick = clock()
+        self._last_look_at_tasks = self._last_tick
         self._was_paused = False
         self._was_idle: set[str] = set()
         self._was_running: set[str] = set()
 
     def tick(self) -> float:
-        """Returns how many seconds may pass before the next tick."""
-        team, now, info = self._team, self._clock(), info_file(self._team).get()
-        passed, self._last = 0 if self._was_paused else now - self._last, now
+        """Advances every timer and acts on those that ran out. Returns how many seconds may pass before the next."""
+        team = self._team
+        now = self._clock()
+        info = info_file(team).get()
+        passed = 0 if self._was_paused else now - self._last_tick
+        self._last_tick = now
         self._was_paused = info.paused is not None
         if now - self._last_look_at_tasks >= HEARTBEAT_SECONDS:
             self._last_look_at_tasks = now
             if queue.forget_if_edited(team):
                 launching.ring_everyone(team)
-        listed = self._tidy_runs()
+        listed = self._report_and_archive_runs()
         idle_timeout, lifetime = (0, 0) if info.state.ended else timeouts(team)
         if not self._was_paused:
-            before = clock = clock_file(team).get()
-            clock = replace(clock, runs=self._time_runs(clock, listed, passed))
-            clock = replace(clock, idling=self._time_idling(clock, idle_timeout, passed) if idle_timeout else {})
-            clock = self._announce_finish(self._time_life(clock, lifetime, passed) if lifetime else clock)
-            if clock != before:
-                clock_file(team).write(clock)
-            if clock.expired_at is not None and lifetime and self._has_had_its_say(clock):
+            clock = self._advance(listed, idle_timeout, lifetime, passed)
+            if clock.expired_at is not None and lifetime and self._final_answer_done(clock):
                 reason = f"its lifetime of {duration(lifetime)} ran out"
                 mail.notify(team, USER, f"The team is ending: {reason}.", once=f"lifetime:{clock.expired_at}")
                 disbanding.end_team(team, RUNTIME, TeamState.TIMED_OUT, reason)
         limits = filter(None, [idle_timeout, lifetime, *(run.timeout_seconds for run in listed if run.live)])
         longest = HEARTBEAT_SECONDS if listed or idle_timeout or lifetime else UNTIMED_TICK_SECONDS
-        return max(SHORTEST_TICK_SECONDS, min(longest, min(limits, default=1e9) / 20))
+        return max(SHORTEST_TICK_SECONDS, min(longest, min(limits, default=math.inf) / TICKS_PER_LIMIT))
 
-    def _tidy_runs(self) -> list[Run]:
-        team, listed = self._team, runs.listed_runs(self._team)
+    def _advance(self, listed: list[Run], idle_timeout: float, lifetime: float, passed: float) -> Clock:
+        """Adds `passed` seconds to the stored timers, and returns them."""
+        file = clock_file(self._team)
+        # `claws run` resets the lifetime in the same file.
+        with file.lock():
+            before = file.get()
+            clock = replace(before, runs=self._time_runs(before, listed, passed))
+            clock = replace(clock, idling=self._time_idling(clock, idle_timeout, passed) if idle_timeout else {})
+            if lifetime:
+                clock = self._time_life(clock, lifetime, passed)
+            clock = self._announce_finish(clock)
+            if clock != before:
+                file.write(clock)
+        return clock
+
+    def _report_and_archive_runs(self) -> list[Run]:
+        """Reports the sub-agents that have ended, archives those that are due, and returns all that were listed."""
+        team = self._team
+        listed = runs.listed_runs(team)
         for run in listed:
             if run.reported < run.endings:
                 reports.report(team, run.name)
@@ -76,34 +96,40 @@ class Timers:
         return listed
 
     def _time_runs(self, clock: Clock, listed: list[Run], passed: float) -> dict[str, float]:
+        """Ends the sub-agents that reached their timeout, and returns the seconds that each timed one has spent."""
         timed = [run for run in listed if run.live and run.timeout_seconds and run.started_at]
-        spent = {run.id: clock.runs.get(run.id, 0) + passed * (run.id in self._was_running) for run in timed}
+        spent = {run.id: clock.runs.get(run.id, 0) + (passed if run.id in self._was_running else 0) for run in timed}
         self._was_running = set(spent)
         for run in timed:
             if spent[run.id] >= run.timeout_seconds:
-                control.end(
-                    self._team, run, Outcome.TIMEOUT, f"It was stopped at its limit of {duration(run.timeout_seconds)}."
-                )
+                reason = f"It was stopped at its limit of {duration(run.timeout_seconds)}."
+                control.end(self._team, run, Outcome.TIMEOUT, reason)
         return spent
 
     def _time_idling(self, clock: Clock, timeout: float, passed: float) -> dict[str, Idling]:
-        team, idling, idle_now = self._team, {}, set()
+        """Nudges or stops the teammates that have idled too long, and returns how long each has idled."""
+        team = self._team
+        idling = {}
+        idle_now = set()
         for name in roster_file(team).get().names:
             if not agents.is_alive(team, name) or agents.wish_file(team, name).get().wanted is not Wanted.RUNNING:
                 continue
-            activity, so_far = agents.activity_file(team, name).get(), clock.idling.get(name)
+            activity = agents.activity_file(team, name).get()
+            so_far = clock.idling.get(name)
             if so_far is None or so_far.worked_at != activity.worked_at:
                 so_far = Idling(activity.worked_at)
                 self._was_idle.discard(name)
             if activity.state is AgentState.IDLE and not runs.live_children(team, name):
                 idle_now.add(name)
-                so_far = replace(so_far, seconds=so_far.seconds + passed * (name in self._was_idle))
+                if name in self._was_idle:
+                    so_far = replace(so_far, seconds=so_far.seconds + passed)
                 so_far = self._act_on_idling(name, so_far, timeout, halted=activity.halted is not None)
             idling[name] = so_far
         self._was_idle = idle_now
         return idling
 
     def _act_on_idling(self, name: str, so_far: Idling, timeout: float, *, halted: bool) -> Idling:
+        """Nudges a teammate after one timeout, and stops it after a second."""
         team = self._team
         if so_far.seconds < timeout * (2 if so_far.nudged else 1):
             return so_far
@@ -125,7 +151,7 @@ class Timers:
         return Idling(so_far.worked_at)
 
     def _waits_on_dependency(self, name: str) -> bool:
-        """Any pending task that it could take is one that it is waiting for, or it would have claimed it."""
+        """Returns whether the teammate could take a pending task. It would have claimed one that was not blocked."""
         if not queue.read(self._team).pending or agents.activity_file(self._team, name).get().halted:
             return False
         return any(
@@ -133,6 +159,7 @@ class Timers:
         )
 
     def _time_life(self, clock: Clock, lifetime: float, passed: float) -> Clock:
+        """Advances the team's lifetime, and asks the lead for its final answer when that runs out."""
         team = self._team
         if not clock.lived and (info_file(team).get().timed or is_unattended(team)) and not launching.is_up(team, LEAD):
             # The team is still being started, and its lead could not give a final answer.
@@ -147,7 +174,8 @@ class Timers:
         mail.notify(team, LEAD, text)
         return replace(clock, expired_at=clock.lived)
 
-    def _has_had_its_say(self, clock: Clock) -> bool:
+    def _final_answer_done(self, clock: Clock) -> bool:
+        """Returns whether the lead has given its final answer, or can no longer give one."""
         team = self._team
         if clock.lived - (clock.expired_at or 0) >= FINAL_ANSWER_SECONDS or not launching.is_wanted(team, LEAD):
             return True
@@ -155,11 +183,12 @@ class Timers:
         return not unread and agents.activity_file(team, LEAD).get().state in (AgentState.IDLE, AgentState.FAILED)
 
     def _announce_finish(self, clock: Clock) -> Clock:
-        """Tell the user, once for each spell of work, that the members have come to rest, and what holds them."""
-        team, names = self._team, roster_file(self._team).get().names
+        """Tells the user, once for each period of work, that no teammate is working, and why."""
+        team = self._team
+        names = roster_file(team).get().names
         latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
         if queue.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
-            # A task that nobody takes starts no spell of work, and would wait unnoticed.
+            # A task that nobody takes starts no period of work, and would wait unnoticed.
             latest = max(latest, locations.tasks_folder(team).stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
             return clock

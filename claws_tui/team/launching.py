@@ -1,4 +1,4 @@
-"""Asking for an agent to run, and seeing that a supervisor is there to start it."""
+"""Requests that an agent run, and makes sure that a supervisor is there to start it."""
 
 import os
 import signal
@@ -7,8 +7,10 @@ import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
+from claws_tui.repo import git_version
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
 from claws_tui.state import agents, doorbell, files, locations
@@ -20,10 +22,15 @@ from claws_tui.team.waiting import wait_until
 from claws_tui.text import plain
 
 START_SECONDS = 120
+# How often one wait for an agent replaces a supervisor that has died.
+MAX_SUPERVISOR_RESTARTS = 4
 
 
 def supervisor_changing(team: TeamFolder) -> AbstractContextManager[None]:
-    """Held while a supervisor is started or decides to leave, so that a wish cannot fall between the two."""
+    """Returns the lock held while a supervisor starts or exits.
+
+    Without it, a start request that is written during the supervisor's exit would be missed.
+    """
     return files.locked(locations.supervisor_start_lock(team))
 
 
@@ -32,7 +39,7 @@ def has_supervisor(team: TeamFolder) -> bool:
 
 
 def is_supervised(team: TeamFolder) -> bool:
-    """Whether a wish that was read just now will be acted on: a supervisor is there, or one is being started."""
+    """Returns whether a supervisor is running or being started, and so will act on a start request."""
     return files.is_held(locations.supervisor_start_lock(team)) or has_supervisor(team)
 
 
@@ -42,6 +49,7 @@ def python_command(module: str, *arguments: str) -> list[str]:
 
 
 def ensure_supervisor(team: TeamFolder) -> None:
+    """Starts a supervisor if there is none, and wakes it."""
     with supervisor_changing(team):
         if not has_supervisor(team):
             _start_supervisor(team)
@@ -49,23 +57,24 @@ def ensure_supervisor(team: TeamFolder) -> None:
 
 
 def dismiss_supervisor(team: TeamFolder) -> None:
-    """It holds nothing that the files do not, so killing it harms no agent."""
+    """Kills the supervisor. That harms no agent, because all that it knows is in the files."""
     processes.signal_recorded(locations.supervisor_record(team), signal.SIGKILL)
     wait_until(lambda: not has_supervisor(team), 5)
 
 
 def see_supervisor_out(team: TeamFolder) -> None:
-    """With nobody left the supervisor leaves by itself. Wait for that, unless this is the supervisor."""
+    """Waits for the supervisor to exit, as it does once no agent is left. The supervisor itself does not wait."""
     doorbell.ring(doorbell.supervisor_bell(team))
     wait_until(lambda: processes.recorded_pid(locations.supervisor_record(team)) in (None, os.getpid()), 5)
 
 
 def _start_supervisor(team: TeamFolder) -> None:
-    import subprocess
+    import subprocess  # Kept out of `claws status`.
 
     log = locations.supervisor_log(team)
     with os.fdopen(files.open_private(log, os.O_WRONLY | os.O_APPEND), "ab") as output:
-        # It takes its lock, detaches from this process, and only then lets this call return.
+        log_start = output.seek(0, os.SEEK_END)
+        # This call returns once the supervisor has detached, holds its lock and listens for its doorbell.
         started = subprocess.run(
             python_command("claws_tui.runtime", str(team.workspace), str(team.path), team.key or ""),
             cwd=team.workspace,
@@ -76,20 +85,32 @@ def _start_supervisor(team: TeamFolder) -> None:
             start_new_session=True,
         )
     if started.returncode:
-        raise ClawsError(f"The supervisor could not start: {tail_of(log, 1)}")
+        raise _supervisor_failure(team, log_start)
 
 
-def tail_of(log: Path, lines: int = 8) -> str:
+def _supervisor_failure(team: TeamFolder, log_start: int) -> ClawsError:
+    """Returns the error for a supervisor that died, with the last line that was logged after the offset `log_start`."""
+    reason = tail_of(locations.supervisor_log(team), 1, log_start)
+    return ClawsError(f"The supervisor could not start: {reason or 'it ended with no message, as if it was killed.'}")
+
+
+def tail_of(log: Path, lines: int = 8, start: int = 0) -> str:
+    """Returns the last lines of `log` after the offset `start`, as plain text. A log that is not there is empty."""
     try:
         with log.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
-            return "\n".join(plain(file.read().decode("utf-8", "replace")).strip().splitlines()[-lines:])
-    except OSError:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(start, size - 4096))
+            text = plain(file.read().decode("utf-8", "replace"))
+    except FileNotFoundError:
         return ""
+    except OSError as error:
+        diagnostics.log_failure("read the end of a log", error)
+        return ""
+    return "\n".join(text.strip().splitlines()[-lines:])
 
 
 def start(team: TeamFolder, name: str) -> None:
-    """Ask for the agent. At no moment does it look as if its process had gone."""
+    """Requests the agent and a supervisor under one lock, so that the agent never looks as if its process had gone."""
     team.prepare()
     with supervisor_changing(team):
         want_running(team, name)
@@ -97,7 +118,8 @@ def start(team: TeamFolder, name: str) -> None:
 
 
 def want_running(team: TeamFolder, name: str) -> None:
-    """Only record the wish."""
+    """Records that the agent should run, and starts no supervisor. Every agent's start goes through here."""
+    git_version.refuse_if_too_old()
     team.prepare()
     with agents.wish_file(team, name).lock():
         if not agents.is_alive(team, name):
@@ -114,36 +136,57 @@ def mark_spawning(team: TeamFolder, name: str, reason: str | None = None) -> Non
 
 
 def is_up(team: TeamFolder, name: str) -> bool:
+    """Returns whether the agent has a process that has finished starting."""
     return agents.is_alive(team, name) and agents.activity_file(team, name).get().state is not AgentState.SPAWNING
 
 
 def wait_until_up(team: TeamFolder, name: str) -> None:
+    """Waits until the agent is running or is no longer wanted. Raises, with the reason, if it cannot start."""
     wish = agents.wish_file(team, name)
+    restarts = 0
+    log_start = 0
 
-    def decided() -> bool:
+    def is_decided() -> bool:
+        nonlocal restarts, log_start
         if not has_supervisor(team) and wish.get().wanted is Wanted.RUNNING:
+            if restarts == MAX_SUPERVISOR_RESTARTS:
+                raise _supervisor_failure(team, log_start)
+            restarts += 1
+            log_start = _size_of(locations.supervisor_log(team))
             ensure_supervisor(team)
         return is_up(team, name) or wish.get().wanted is not Wanted.RUNNING
 
-    if not wait_until(decided, START_SECONDS) or wish.get().wanted is Wanted.FAILED:
-        tail = tail_of(team.log(name)) or tail_of(locations.supervisor_log(team))
-        raise ClawsError(f"{name} did not start. The end of its log:\n{tail}")
+    if not wait_until(is_decided, START_SECONDS):
+        raise _agent_failure(team, name, f"it was not up after {START_SECONDS} s")
+    if wish.get().wanted is Wanted.FAILED:
+        raise _agent_failure(team, name, wish.get().reason or "it failed")
+
+
+def _size_of(log: Path) -> int:
+    return log.stat().st_size if log.exists() else 0
+
+
+def _agent_failure(team: TeamFolder, name: str, reason: str) -> ClawsError:
+    message = f"{name} did not start: {reason}."
+    if tail := tail_of(team.log(name)) or tail_of(locations.supervisor_log(team)):
+        message += f" The end of its log:\n{tail}"
+    return ClawsError(message)
 
 
 def is_wanted(team: TeamFolder, name: str) -> bool:
-    """Whether mail to `name` will be read without anyone having to start it."""
+    """Returns whether a message to `name` will be read without anyone having to start the agent."""
     return agents.wish_file(team, name).get().wanted in (Wanted.RUNNING, Wanted.ASLEEP)
 
 
-def _is_foreign_lead(team: TeamFolder) -> bool:
+def _has_unmanaged_lead(team: TeamFolder) -> bool:
     return agents.is_foreign(team, LEAD) or (roster_file(team).path.exists() and not info_file(team).path.exists())
 
 
 def rouse(team: TeamFolder, name: str, sender: str | None = None) -> None:
-    """There is news for `name`: wake it, or start it again if it was only asleep. The user's mail starts the lead."""
+    """Wakes `name` for a message or a task, and restarts it if it was asleep. The user's message starts the lead."""
     doorbell.ring(doorbell.agent_bell(team, name))
     wanted = agents.wish_file(team, name).get().wanted
-    starts_lead = (name, sender) == (LEAD, USER) and not _is_foreign_lead(team)
+    starts_lead = (name, sender) == (LEAD, USER) and not _has_unmanaged_lead(team)
     if wanted is Wanted.ASLEEP or (starts_lead and wanted is not Wanted.RUNNING):
         start(team, name)
     elif starts_lead and not agents.is_alive(team, name):
@@ -151,7 +194,7 @@ def rouse(team: TeamFolder, name: str, sender: str | None = None) -> None:
 
 
 def everyone(team: TeamFolder) -> list[str]:
-    """The lead, the members and the sub-agents that are not archived."""
+    """Returns the names of the lead, the teammates and the sub-agents that are not archived."""
     return [*agent_names(team), *(run.name for run in listed_runs(team))]
 
 

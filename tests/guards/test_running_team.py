@@ -4,11 +4,9 @@ import json
 import os
 import signal
 
-import pytest
-
 from claws_tui.shell import sandbox
 from claws_tui.team import approvals, hooks
-from tests.harness import use, wait_for
+from tests.harness import require, use, wait_for
 
 SECRET = "swordfish"
 
@@ -99,8 +97,7 @@ def test_hooks_send_a_teammate_back_to_work_but_not_for_ever(claws, model, works
 
 
 def test_a_secret_reaches_no_request_of_an_agent_below_its_level(claws, model, workspace):
-    if not sandbox.can_hide(sandbox.available()):
-        pytest.skip("only bubblewrap can hide files from a command")
+    require(sandbox.can_hide(sandbox.available()), "only bubblewrap can hide files from a command")
     (workspace / "pay.txt").write_text(SECRET)
     # Once git's history holds something classified, running a command raises the taint instead.
     (workspace / ".gitignore").write_text("notes.md\n")

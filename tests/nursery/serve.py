@@ -6,7 +6,6 @@ until its standard input closes.
 """
 
 import gc
-import importlib
 import json
 import os
 import runpy
@@ -22,9 +21,14 @@ def serve(address):
     listener.listen()
     print("listening", flush=True)
     gc.disable()
-    for module in ("filelock", "git", "psutil", "yaml", "claws_tui.runtime.supervisor", "claws_tui.agent.process"):
-        importlib.import_module(module)
-    importlib.import_module("claws_tui.models.warm_up").warm_up()
+    # Imported only now, so that tests can start while the SDK loads.
+    import claws_tui.runtime.preload
+    import claws_tui.runtime.supervisor  # noqa: F401
+    from claws_tui.models.warm_up import warm_up
+    from claws_tui.repo import git
+
+    git.load()
+    warm_up()
     gc.freeze()
     gc.enable()
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:

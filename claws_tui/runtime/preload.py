@@ -1,0 +1,37 @@
+"""What the supervisor loads before it forks, so that all agents share one copy and none waits for an import.
+
+These are import statements and not strings, so that a rename fails in mypy and here. tests/runtime/test_preload.py
+fails if an agent has to import anything more in its first turn.
+"""
+
+# ruff: noqa: F401
+
+import concurrent.futures.thread
+import contextlib
+import encodings.idna
+
+import anyio._backends._asyncio
+import pathspec
+import psutil
+import tree_sitter
+import tree_sitter_bash
+import yaml
+
+import claws_tui.agent.loop
+import claws_tui.agent.process
+import claws_tui.repo.trees
+import claws_tui.team.catching_up
+from claws_tui.errors import ClawsError
+from claws_tui.models.warm_up import warm_up
+from claws_tui.repo import git, git_version
+from claws_tui.shell import sandbox
+
+
+def preload() -> None:
+    """Fills the caches that each agent would otherwise fill for itself."""
+    # Agents run without git, and are told that it is missing when they need it.
+    with contextlib.suppress(ClawsError):
+        git.load()
+    git_version.installed()
+    warm_up()
+    sandbox.available()
