@@ -12,7 +12,9 @@ from claws_tui.team.view import OwnTeam
 from claws_tui.ui.app import Workstation
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
-USUAL, SMALL, WIDE = (140, 38), (80, 24), (200, 50)
+USUAL = (140, 38)
+SMALL = (80, 24)
+WIDE = (200, 50)
 # The request at which each agent is held: backend has met the failing check, and frontend the conflict warning.
 MIDWAY = {"backend": 6, "frontend": 5}
 
@@ -21,8 +23,11 @@ class HeldScript:
     """The demo's script, but an agent's request waits while `hold` says so."""
 
     def __init__(self, script):
-        self._script, self._counts, self._lock = script, {}, threading.Lock()
-        self.hold, self.held = lambda agent, number: number == MIDWAY.get(agent), set()
+        self._script = script
+        self._counts = {}
+        self._lock = threading.Lock()
+        self.hold = lambda agent, number: number == MIDWAY.get(agent)
+        self.held = set()
 
     def __call__(self, request):
         with self._lock:
@@ -35,7 +40,7 @@ class HeldScript:
 
 
 def portable(svg):
-    """With no font to fetch, no trace of this machine, and letters as wide as the cells that Rich draws."""
+    """Returns the picture with no font to fetch, no trace of this machine, and letters as wide as Rich's cells."""
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code", '"DejaVu Sans Mono", Menlo').replace("font-size: 20px", "font-size: 20.264px")
     return re.sub(r"terminal-\d+", "t", svg).replace("<svg ", '<svg xml:space="preserve" ', 1)

@@ -42,7 +42,8 @@ def eager_tasks():
 def nursery():
     """The variables with which a supervisor starts as a fork of tests/nursery/serve.py."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", NURSERY / "serve.py", address := f"{folder}/socket"]
+        address = f"{folder}/socket"
+        command = [sys.executable, "-P", NURSERY / "serve.py", address]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=clean_environment(Path(folder)), **pipes) as server:
             assert server.stdout.readline()

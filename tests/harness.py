@@ -1,4 +1,4 @@
-"""Driving claws for real: its own processes, real git, and the SDK against a scripted model."""
+"""Drives claws for real: its own processes, real git, and the SDK against a scripted model."""
 
 import fnmatch
 import json
@@ -39,7 +39,7 @@ def require(condition, reason):
 
 
 def wait_for(condition, what=None):
-    """The first true value of `condition`. The limit only keeps a broken test from hanging."""
+    """Returns the first true value of `condition`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never happened: {what or condition}"
@@ -54,7 +54,7 @@ def git(folder, *arguments):
 
 
 def clean_environment(home):
-    """This process's environment with `home` for HOME, and none of this machine's keys or settings."""
+    """Returns this process's environment with `home` for HOME, and none of this machine's keys or settings."""
     (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
     kept = {name: value for name, value in os.environ.items() if not _FOREIGN.fullmatch(name)}
     # Nothing listens on port 9, so without a scripted model no model can be reached.
@@ -64,7 +64,7 @@ def clean_environment(home):
 
 
 def make_repository(folder):
-    """A repository with one commit, on `main`."""
+    """Makes a repository with one commit, on `main`."""
     folder.mkdir()
     (folder / "README.md").write_text("# Shop\n")
     git(folder, "init", "--quiet")
@@ -104,12 +104,12 @@ class Model:
         return [request for request in self.requests if fnmatch.fnmatchcase(request.agent, agent)]
 
     def request(self, agent, number):
-        """Wait for the agent's request of that number, from 1."""
+        """Waits for the agent's request of that number, from 1."""
         wait_for(lambda: len(self.of(agent)) >= number, f"request {number} from {agent}")
         return self.of(agent)[number - 1]
 
     def heard(self, agent, text):
-        """Wait for a request from the agent whose last message has `text` in its mail, notices or tool results."""
+        """Waits for a request from the agent whose last message has `text` in its mail, notices or tool results."""
 
         def found():
             return next((r for r in self.of(agent) if text in "\n".join([r.news, *r.results])), None)
@@ -161,7 +161,7 @@ class Claws:
         return subprocess.Popen([*self.command, *map(str, arguments)], cwd=self.workspace, **(pipes | options))
 
     def settings(self, **values):
-        """Add to the user's own settings file, whose commands need no `claws trust`."""
+        """Adds to the user's own settings file, whose commands need no `claws trust`."""
         path = Path.home() / ".config/thclaws/settings.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))
@@ -184,7 +184,7 @@ class Claws:
         return inbox.history(self.team, name)
 
     def signals(self, name, kind):
-        """The bodies of the protocol messages of that type to `name`."""
+        """Returns the bodies of the control messages of that type to `name`."""
         bodies = [json.loads(each.text) for each in self.mail(name) if each.text.startswith('{"type"')]
         return [body for body in bodies if body["type"] == kind]
 
@@ -199,7 +199,7 @@ class Claws:
 
 
 def processes_under(folder):
-    """The supervisors, agents and commands that the teams under `folder` have on record and that still run."""
+    """Returns the pids of the running supervisors, agents and commands that teams under `folder` have on record."""
     from claws_tui.shell.processes import recorded_pid
 
     found = set()
@@ -211,7 +211,7 @@ def processes_under(folder):
 
 
 def kill_everything(folder):
-    """As a power cut would. All are frozen first, so that none sees another die and replaces it."""
+    """Kills the processes of the teams under `folder`. All are frozen first, so that none replaces one that died."""
     frozen = set()
     while fresh := processes_under(folder) - frozen:
         for pid in fresh:

@@ -15,7 +15,7 @@ _CHANGES = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
 class Line(NamedTuple):
-    # Its number before and after; None on the side that lacks it.
+    # The line's number before and after; None on the side that lacks it.
     old: int | None
     new: int | None
     text: str
@@ -40,11 +40,13 @@ class FileDiff:
 
 
 def between(folder: Path, before: str, after: str) -> tuple[FileDiff, ...]:
+    """Returns the files that differ between two trees or commits, with renames detected."""
     options = ("-r", "-z", "--raw", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
     output = git.run(folder, "-c", f"core.bigFileThreshold={MAX_FILE}", "diff-tree", *options, before, after, "--")
     # Names are taken from the listing, where they are not quoted. The patches follow it in the same order.
     listing, _, patch = output.partition("\0\0")
-    fields, patches = iter(git.split(listing)), iter(f"\n{patch}".split("\ndiff --git ")[1:])
+    fields = iter(git.split(listing))
+    patches = iter(f"\n{patch}".split("\ndiff --git ")[1:])
     found = []
     for entry in fields:
         old_mode, new_mode, _, _, status = entry.lstrip(":").split()
@@ -53,7 +55,8 @@ def between(folder: Path, before: str, after: str) -> tuple[FileDiff, ...]:
         parts = [next(patches, "") for _ in range(2 if status == "T" else 1)]
         hunks = tuple(hunk for part in parts for hunk in _hunks(part))
         lines = [line for hunk in hunks for line in hunk.lines]
-        added, removed = sum(line.old is None for line in lines), sum(line.new is None for line in lines)
+        added = sum(line.old is None for line in lines)
+        removed = sum(line.new is None for line in lines)
         remarks = tuple(_remarks("\n".join(parts), old_mode, new_mode))
         change = _CHANGES.get(status[0], "changed")
         found.append(FileDiff(next(fields), change, renamed_from, hunks, added, removed, remarks))
@@ -63,13 +66,20 @@ def between(folder: Path, before: str, after: str) -> tuple[FileDiff, ...]:
 def _hunks(patch: str) -> Iterator[Hunk]:
     for part in patch.split("\n@@ ")[1:]:
         heading, *texts = f"@@ {part}".split("\n")
-        if (start := _HUNK.match(heading)) is None:
+        start = _HUNK.match(heading)
+        if start is None:
             continue
-        old, new, lines = int(start[1]), int(start[2]), []
+        old = int(start[1])
+        new = int(start[2])
+        lines = []
         for text in (text for text in texts if not text.startswith("\\")):
-            before, after = not text.startswith("+"), not text.startswith("-")
-            lines.append(Line(old if before else None, new if after else None, text[1:]))
-            old, new = old + before, new + after
+            in_old = not text.startswith("+")
+            in_new = not text.startswith("-")
+            lines.append(Line(old if in_old else None, new if in_new else None, text[1:]))
+            if in_old:
+                old += 1
+            if in_new:
+                new += 1
         yield Hunk(heading, tuple(lines))
 
 

@@ -1,4 +1,4 @@
-"""Running git. GitPython loads on first use: importing it is slow, and fails where git is missing."""
+"""Runs git. GitPython loads on first use: importing it is slow, and fails where git is missing."""
 
 import contextlib
 import os
@@ -41,12 +41,15 @@ _has_identity: set[Path] = set()
 
 @dataclass(frozen=True)
 class Output:
+    """The exit status, standard output and standard error of one git command."""
+
     code: int
     out: str
     err: str
 
 
 def load() -> None:
+    """Imports GitPython, and drops the variables that would send git to another repository."""
     for name in _INHERITED:
         os.environ.pop(name, None)
     try:
@@ -56,15 +59,16 @@ def load() -> None:
 
 
 def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> Output:
+    """Runs git and returns its output, whatever its exit status. Tries again while the index is locked."""
     for seconds in LOCK_WAITS:
-        output = _once(folder, arguments, env, stdin)
+        output = _run_once(folder, arguments, env, stdin)
         if not (output.code and "/index.lock" in output.err):
             return output
         time.sleep(seconds)
-    return _once(folder, arguments, env, stdin)
+    return _run_once(folder, arguments, env, stdin)
 
 
-def _once(folder: Path, arguments: Iterable[str], env: Mapping[str, str] | None, stdin: str | None) -> Output:
+def _run_once(folder: Path, arguments: Iterable[str], env: Mapping[str, str] | None, stdin: str | None) -> Output:
     load()
     from git import Git
 
@@ -89,7 +93,7 @@ def _as_file(text: str | None) -> Iterator[BinaryIO | None]:
     if text is None:
         yield None
         return
-    import tempfile
+    import tempfile  # Kept out of `claws status`.
 
     with tempfile.TemporaryFile() as file:
         file.write(os.fsencode(text))
@@ -98,6 +102,7 @@ def _as_file(text: str | None) -> Iterator[BinaryIO | None]:
 
 
 def run(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> str:
+    """Runs git and returns its standard output. Raises `ClawsError` if git fails."""
     output = attempt(folder, *arguments, env=env, stdin=stdin)
     if output.code:
         verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
@@ -106,16 +111,17 @@ def run(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, std
 
 
 def split(output: str) -> list[str]:
-    """The entries of what git printed under -z."""
+    """Returns the entries of what git printed under -z."""
     return [entry for entry in output.split("\0") if entry]
 
 
 def joined(paths: Iterable[str]) -> str:
+    """Returns `paths` as git reads them under -z."""
     return "".join(f"{path}\0" for path in paths)
 
 
 def identity(folder: Path) -> dict[str, str]:
-    """Variables that let a commit be made on a machine where git does not know who the user is."""
+    """Returns the variables that let a commit be made on a machine where git does not know who the user is."""
     # Where git itself is missing, nothing commits.
     with contextlib.suppress(ClawsError):
         if folder in _has_identity or attempt(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
@@ -125,16 +131,18 @@ def identity(folder: Path) -> dict[str, str]:
 
 
 def resolve(folder: Path, revision: str) -> str | None:
+    """Returns the commit that `revision` names, or None."""
     output = attempt(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return None if output.code else output.out
 
 
 def contains(folder: Path, tip: str, commit: str) -> bool:
+    """Returns whether `commit` is `tip` or an ancestor of it."""
     return tip == commit or attempt(folder, "merge-base", "--is-ancestor", commit, tip).code == 0
 
 
 def subjects(folder: Path, tip: str, without: str) -> list[str]:
-    """A short id and the subject of each commit that `tip` has and `without` lacks, oldest first."""
+    """Returns a short id and the subject of each commit that `tip` has and `without` lacks, oldest first."""
     lines = run(folder, "rev-list", "--reverse", "--no-commit-header", "--format=%h %s", tip, f"^{without}", "--")
     return [one_line(line, 200) for line in lines.split("\n") if line]
 
@@ -156,13 +164,13 @@ def current_branch(folder: Path) -> str | None:
 
 
 def tip(folder: Path, branch: str | None = None) -> str | None:
-    """The commit of `branch`, or of HEAD. Read from git's files where their format allows, which is far quicker."""
+    """Returns the commit of `branch`, or of HEAD. Reads git's files if their format allows, which is far quicker."""
     ref = f"refs/heads/{branch}" if branch else "HEAD"
     return layout.read_ref(folder, ref) if layout.has_plain_refs(folder) else resolve(folder, ref)
 
 
 def changed_paths(folder: Path, *paths: str) -> list[str]:
-    """What is staged, modified or untracked."""
+    """Returns the paths that are staged, modified or untracked."""
     arguments = ("--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     entries = split(run(folder, *arguments, "--", *paths))
     return [entry[3:] for entry in entries if paths or not _is_litter(entry)]
@@ -173,27 +181,28 @@ def _is_litter(entry: str) -> bool:
 
 
 def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
-    """Stage every change but litter. What git cannot hold, such as a repository with no commit, is passed over."""
+    """Stages every change but build artifacts. Skips what git cannot hold, such as a repository with no commit."""
     without = (f":(exclude,glob)**/{name}/**" for name in LITTER)
     for arguments in (("--update",), ("--all", "--", ".", *without)):
-        if (added := attempt(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)).code > 1:
+        added = attempt(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)
+        if added.code > 1:
             raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
 
 
 def commit(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> None:
-    """`git commit`, unsigned if the user's key is not at hand."""
+    """Runs `git commit`, unsigned if the user's key is not at hand."""
     variables = {**(env or {}), **identity(folder)}
     if attempt(folder, "commit", *arguments, env=variables).code:
         run(folder, "commit", "--no-gpg-sign", *arguments, env=variables)
 
 
 def is_committed(path: Path) -> bool:
-    """Whether git holds the file exactly as it is on disk."""
+    """Returns whether git holds the file exactly as it is on disk."""
     tracked = attempt(path.parent, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path.name)
     return tracked.code == 0 and not changed_paths(path.parent, path.name)
 
 
 def visible_files(folder: Path) -> list[str] | None:
-    """The files under `folder` that git does not ignore, relative to it. None outside a repository."""
+    """Returns the files under `folder` that git does not ignore, relative to it. None outside a repository."""
     output = attempt(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return None if output.code else list(dict.fromkeys(filter(None, output.out.split("\0"))))

@@ -1,4 +1,4 @@
-"""Which paths a repository's history holds, and which are in conflict: what the guards ask of git."""
+"""Answers the guards' questions: which paths a repository's history holds, and which are in conflict."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ def _names(folder: Path, *arguments: str) -> set[str]:
 
 
 def paths_ever_committed(workspace: Path) -> frozenset[str]:
-    """Also what is staged in the shared tree. Only commits that are new since the last call are read."""
+    """Returns the paths in any commit or in the shared tree's index. Reads only commits new since the last call."""
     tips = frozenset(git.attempt(workspace, "rev-list", "--no-walk", "--all").out.split())
     seen, names = _known.get(workspace, (frozenset(), frozenset()))
     if tips != seen:
@@ -41,7 +41,7 @@ class Repository:
         return git.attempt(self.workspace, "config", "--get", f"alias.{name}").out or None
 
     def is_conflicted(self, path: Path) -> bool:
-        """Whether the merge in progress left it in conflict, even if it has since been marked as resolved."""
+        """Returns whether the merge in progress left `path` in conflict, even if it is now marked as resolved."""
         if layout.operation(self.workspace) != "merge" or not path.is_relative_to(self.workspace):
             return False
         listings = (_names(self.workspace, "ls-files", "-z", option) for option in ("--unmerged", "--resolve-undo"))
@@ -50,6 +50,6 @@ class Repository:
 
 
 def folders(checkout: Path) -> list[Path]:
-    """The checkout's own git folder and then the shared one. Empty if it is no repository."""
+    """Returns the checkout's own git folder and then the shared one, or nothing outside a repository."""
     both = (layout.git_dir(checkout), layout.common_dir(checkout)) if layout.is_checkout(checkout) else ()
     return list(dict.fromkeys(each.resolve() for each in both))

@@ -1,4 +1,4 @@
-"""Our locks on a repository, which all of its teams share, and clearing git's own after a kill."""
+"""The locks that all teams in a repository share, and the removal of git's own locks after a kill."""
 
 import contextlib
 import fcntl
@@ -11,18 +11,19 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import layout
 from claws_tui.state import files
 
-_GLANCE_SECONDS = 0.05
+_POLL_SECONDS = 0.05
+# How long to wait for a git that outlived the process that started it.
 _ORPHAN_SECONDS = 10
 
 
 def own_dir(folder: Path) -> Path:
-    """Our folder in the repository. It outlives any team, and `git clean` does not reach it."""
+    """Returns claws' folder in the repository. It outlives any team, and `git clean` does not reach it."""
     return layout.common_dir(folder) / "claws"
 
 
 @contextlib.contextmanager
 def merging(workspace: Path, cancel: threading.Event | None = None) -> Iterator[None]:
-    """Held for the whole of a merge or an undo. A check can take minutes, so the wait can be cancelled."""
+    """Holds the lock for a whole merge or undo. A check can take minutes, so the wait can be cancelled."""
     descriptor = files.open_private(own_dir(workspace) / "merge.lock", os.O_RDWR)
     try:
         while True:
@@ -30,7 +31,7 @@ def merging(workspace: Path, cancel: threading.Event | None = None) -> Iterator[
                 fcntl.flock(descriptor, fcntl.LOCK_EX | (fcntl.LOCK_NB if cancel else 0))
                 break
             except BlockingIOError:
-                if cancel and cancel.wait(_GLANCE_SECONDS):
+                if cancel and cancel.wait(_POLL_SECONDS):
                     raise ClawsError("Interrupted while waiting for another merge. Nothing was merged.") from None
         yield
     finally:
@@ -39,7 +40,7 @@ def merging(workspace: Path, cancel: threading.Event | None = None) -> Iterator[
 
 @contextlib.contextmanager
 def repository(workspace: Path) -> Iterator[None]:
-    """Held briefly, to add or remove a worktree, a branch or a ref of ours. Take it before a checkout's lock."""
+    """Holds the brief lock for adding or removing a worktree, a branch or a ref. Take it before a checkout's lock."""
     common = layout.common_dir(workspace)
     with _marked(own_dir(workspace) / "repository.lock") as killed:
         if killed:
@@ -50,7 +51,7 @@ def repository(workspace: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def checkout(folder: Path) -> Iterator[None]:
-    """Held while we change a checkout's HEAD, index or files."""
+    """Holds the lock for changing a checkout's HEAD, index or files."""
     with _marked(layout.git_dir(folder) / "claws.lock") as killed:
         if killed:
             clear_stale(folder, _ORPHAN_SECONDS)
@@ -59,10 +60,12 @@ def checkout(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _marked(path: Path) -> Iterator[bool]:
-    """Hold the lock, and tell whether its last holder was killed: only then are git's locks ours to remove."""
-    mark, me = path.with_suffix(".busy"), f"{os.getpid()} {threading.get_ident()}"
+    """Holds the lock, and yields whether its last holder was killed. Only then may git's own locks be removed."""
+    mark = path.with_suffix(".busy")
+    me = f"{os.getpid()} {threading.get_ident()}"
     with files.locked(path):
-        if (holder := layout.read(mark)) == me:
+        holder = layout.read(mark)
+        if holder == me:
             yield False
             return
         mark.write_text(me)
@@ -72,17 +75,19 @@ def _marked(path: Path) -> Iterator[bool]:
             mark.unlink(missing_ok=True)
 
 
-def clear_stale(folder: Path, patience: float = 0) -> None:
-    """Remove the locks that a killed git left on this checkout and its branch."""
+def clear_stale(folder: Path, timeout: float = 0) -> None:
+    """Removes the locks that a killed git left on this checkout and its branch."""
     own = layout.git_dir(folder)
     branch = layout.common_dir(folder) / f"{layout.read(own / 'HEAD').removeprefix('ref: ')}.lock"
-    names = ("index.lock", "HEAD.lock", "ORIG_HEAD.lock")
-    is_branch = branch.resolve().is_relative_to(layout.common_dir(folder).resolve() / "refs")
-    _clear(folder, [*(own / name for name in names), *([branch] if is_branch else [])], patience)
+    stale = [own / name for name in ("index.lock", "HEAD.lock", "ORIG_HEAD.lock")]
+    if branch.resolve().is_relative_to(layout.common_dir(folder).resolve() / "refs"):
+        stale.append(branch)
+    _clear(folder, stale, timeout)
 
 
-def _clear(folder: Path, locks: Iterable[Path], patience: float) -> None:
-    if not (present := [lock for lock in locks if lock.exists()]):
+def _clear(folder: Path, locks: Iterable[Path], timeout: float) -> None:
+    present = [lock for lock in locks if lock.exists()]
+    if not present:
         return
     import psutil
 
@@ -90,6 +95,7 @@ def _clear(folder: Path, locks: Iterable[Path], patience: float) -> None:
     everyone = psutil.process_iter(["name", "cwd"])
     running = [each for each in everyone if (each.info["name"], each.info["cwd"]) == ("git", place)]
     # A git that outlived the process that started it is left to finish.
-    if not psutil.wait_procs(running, patience)[1]:
+    _, still_running = psutil.wait_procs(running, timeout)
+    if not still_running:
         for lock in present:
             lock.unlink(missing_ok=True)

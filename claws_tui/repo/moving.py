@@ -1,4 +1,4 @@
-"""Moving a branch, and with it the checkout that has it, without touching anybody's uncommitted changes."""
+"""Moves a branch, and with it the checkout that has it, without touching anybody's uncommitted changes."""
 
 import contextlib
 import os
@@ -12,6 +12,8 @@ from claws_tui.text import listing
 
 
 class Overlap(ClawsError):
+    """A move would overwrite uncommitted changes."""
+
     def __init__(self, folder: Path, paths: list[str]) -> None:
         super().__init__(
             f"It would overwrite uncommitted changes in {folder} to: {listing(paths)}. "
@@ -26,20 +28,20 @@ class Moved(ClawsError):
 
 @contextlib.contextmanager
 def changing(folder: Path) -> Iterator[None]:
-    """Hold the checkout's lock, having taken back a move that was killed halfway."""
+    """Holds the checkout's lock, after rolling back any move that was killed halfway."""
     with locks.checkout(folder):
-        _take_back(folder)
+        _roll_back(folder)
         yield
 
 
 def recover(folder: Path) -> None:
-    """Take back a move that was killed halfway, if there was one."""
+    """Rolls back a move that was killed halfway, if there was one."""
     with locks.checkout(folder):
-        _take_back(folder)
+        _roll_back(folder)
 
 
 def check(folder: Path, old: str, new: str) -> None:
-    """Refuse, unless the checkout can go from `old` to `new` with its uncommitted changes left as they are."""
+    """Raises unless the checkout can go from `old` to `new` with its uncommitted changes left as they are."""
     if operation := layout.operation(folder):
         raise ClawsError(f"A {operation} is in progress in {folder}. Finish or abort it, then try again.")
     changes = trees.differences(folder, old, new)
@@ -52,24 +54,24 @@ def check(folder: Path, old: str, new: str) -> None:
     }
     paths.update(*trees.in_the_way(folder, changes).values())
     # A move changes only which commit a submodule should be at, never what is in its folder.
-    if overlap := sorted(
-        path for path in paths if not (changes.get(path) == "M" and (folder / path / ".git").exists())
-    ):
+    submodules = {path for path in paths if changes.get(path) == "M" and (folder / path / ".git").exists()}
+    if overlap := sorted(paths - submodules):
         raise Overlap(folder, overlap)
 
 
 def advance(workspace: Path, branch: str, old: str, new: str, why: str) -> None:
-    """Move `branch` from `old` to `new`, whether or not it is checked out somewhere."""
+    """Moves `branch` from `old` to `new`, whether or not it is checked out somewhere."""
     if folder := worktrees.checkout_of(workspace, branch):
-        return advance_checkout(folder, branch, old, new, why)
+        advance_checkout(folder, branch, old, new, why)
+        return
     with locks.repository(workspace):
         if git.tip(workspace, branch) != old:
             raise Moved(f"{branch} moved meanwhile. Try again.")
         git.run(workspace, "update-ref", "-m", f"claws: {why}", f"refs/heads/{branch}", new, old)
-    return None
 
 
 def advance_checkout(folder: Path, branch: str, old: str, new: str, why: str) -> None:
+    """Moves `branch` from `old` to `new`, along with the files of `folder`, where it is checked out."""
     with changing(folder):
         if not layout.operation(folder) and (git.current_branch(folder), git.tip(folder)) != (branch, old):
             raise Moved(f"{branch} moved meanwhile. Try again.")
@@ -81,11 +83,11 @@ def advance_checkout(folder: Path, branch: str, old: str, new: str, why: str) ->
             git.run(folder, "read-tree", "-m", "-u", old, new)
             git.run(folder, "update-ref", "-m", f"claws: {why}", f"refs/heads/{branch}", new, old)
         finally:
-            _take_back(folder)
+            _roll_back(folder)
 
 
 def begin_merge(folder: Path, commit: str, message: str) -> list[str]:
-    """Start a merge that is known to conflict, and leave it for someone to resolve. Returns the files."""
+    """Starts a merge that is known to conflict, for someone to resolve. Returns the files in conflict."""
     with changing(folder):
         head = git.tip(folder) or "HEAD"
         check(folder, head, trees.merge(folder, head, commit).tree)
@@ -99,6 +101,7 @@ def begin_merge(folder: Path, commit: str, message: str) -> list[str]:
 
 
 def unresolved(folder: Path) -> list[str]:
+    """Returns the paths that are still in conflict."""
     return list(dict.fromkeys(entry.partition("\t")[2] for entry in git.split(git.run(folder, "ls-files", "-u", "-z"))))
 
 
@@ -106,8 +109,8 @@ def _journal(folder: Path) -> Path:
     return layout.git_dir(folder) / "claws-move"
 
 
-def _take_back(folder: Path) -> None:
-    """If the files moved and the branch did not, put back those that hold nothing but what the move wrote."""
+def _roll_back(folder: Path) -> None:
+    """Restores the files that an unfinished move wrote and nobody has changed since, if the branch did not move."""
     old, _, new = layout.read(_journal(folder)).partition(" ")
     if layout.is_commit_id(new) and git.tip(folder) == old:
         paths = trees.differences(folder, old, new)
@@ -116,7 +119,7 @@ def _take_back(folder: Path) -> None:
         back = {
             path: kind
             for path, kind in trees.differences(folder, now, old).items()
-            if path not in not_ours or not os.path.lexists(folder / path) or _is_cut_short(folder, path, new)
+            if path not in not_ours or not os.path.lexists(folder / path) or _is_truncated(folder, path, new)
         }
         blocked = trees.in_the_way(folder, back)
         trees.write_out(folder, old, {path: kind for path, kind in back.items() if path not in blocked})
@@ -124,14 +127,14 @@ def _take_back(folder: Path) -> None:
     _journal(folder).unlink(missing_ok=True)
 
 
-def _is_cut_short(folder: Path, path: str, commit: str) -> bool:
-    """Whether the file holds only the beginning of what `commit` has there."""
+def _is_truncated(folder: Path, path: str, commit: str) -> bool:
+    """Returns whether the file holds only the beginning of what `commit` has there."""
     whole = os.fsencode(git.attempt(folder, "cat-file", "blob", f"{commit}:{path}").out)
     return (folder / path).is_file() and whole.startswith((folder / path).read_bytes())
 
 
 def unstage(folder: Path, paths: list[str]) -> None:
-    """Make the index agree with HEAD on `paths`."""
+    """Makes the index agree with HEAD on `paths`."""
     if paths:
         arguments = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
         git.run(folder, "--literal-pathspecs", *arguments, stdin=git.joined(paths))

@@ -1,8 +1,9 @@
-"""Bringing back what a record saved, on top of whatever has been done since."""
+"""Restores what an undo record saved, on top of whatever has been done since."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.errors import ClawsError
 from claws_tui.repo import attic, furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved, Snapshot
@@ -11,24 +12,29 @@ from claws_tui.text import count, listing
 
 @dataclass(frozen=True)
 class Unmerged:
+    """A merge that was taken out of its target branch."""
+
     move: Move
     # If it had to be reverted, a commit that makes its changes again. Git counts the old ones as merged for ever.
     again: str | None = None
 
 
 def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
-    """Take the record's merges out of their target: all of them, or none."""
+    """Takes the record's merges out of their target: all of them, or none."""
     into = saved.into or ""
-    if not saved.moves or (start := git.tip(workspace, into)) is None:
+    start = git.tip(workspace, into) if saved.moves else None
+    if start is None:
         return []
     if folder := worktrees.checkout_of(workspace, into):
         moving.recover(folder)
     if start == saved.moves[0].before:
         # The merge never finished, or an undo of it did not.
         return [Unmerged(move) for move in saved.moves]
-    tip, done = start, []
+    tip = start
+    done = []
     for move in reversed(saved.moves):
-        if (after := move.after) is None:
+        after = move.after
+        if after is None:
             continue
         if tip == after and not git.run(workspace, "for-each-ref", "--count=1", "--contains", after, "refs/remotes"):
             tip = move.before
@@ -46,7 +52,8 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
             )
         if trees.differences(workspace, tip, reverted.tree):
             message = f"Revert the merge of {move.branch}\n\nThis reverts commit {after}."
-            later, tip = tip, trees.commit(workspace, reverted.tree, [tip], message)
+            later = tip
+            tip = trees.commit(workspace, reverted.tree, [tip], message)
             again = trees.commit(workspace, f"{later}^{{tree}}", [tip], f"Reapply the work of {move.branch}")
             done.append(Unmerged(move, again))
     if tip != start:
@@ -55,14 +62,18 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
 
 
 def with_resolution(workspace: Path, saved: Saved) -> Saved:
-    """Add the commit with which someone concluded a merge that was left in conflict, so that its ref holds that too."""
-    if not saved.moves or (last := saved.moves[-1]).after or not (tip := git.tip(workspace, saved.into)):
+    """Adds to the record the commit with which someone concluded its conflicted merge, so that its ref holds that."""
+    if not saved.moves or saved.moves[-1].after:
+        return saved
+    last = saved.moves[-1]
+    tip = git.tip(workspace, saved.into)
+    if tip is None:
         return saved
     for line in git.run(workspace, "rev-list", "--merges", "--parents", tip, f"^{last.before}", "--").splitlines():
-        if line.split()[1:] == [last.before, last.merged]:
-            return saves.store(
-                workspace, replace(saved, moves=(*saved.moves[:-1], replace(last, after=line.split()[0])))
-            )
+        commit, *parents = line.split()
+        if parents == [last.before, last.merged]:
+            moves = (*saved.moves[:-1], replace(last, after=commit))
+            return saves.store(workspace, replace(saved, moves=moves))
     return saved
 
 
@@ -73,19 +84,21 @@ def branches_with(workspace: Path, commit: str) -> list[str]:
 
 
 def left_in_conflict(workspace: Path, saved: Saved) -> Path | None:
-    """The checkout in which this record's merge is still being resolved."""
+    """Returns the checkout in which this record's merge is still being resolved."""
     kept = [move.merged for move in saved.moves if move.after is None]
     folder = worktrees.checkout_of(workspace, saved.into) if kept and saved.into else None
     return folder if folder and layout.read(layout.git_dir(folder) / "MERGE_HEAD") in kept else None
 
 
 def abort_merge(workspace: Path, folder: Path, saved: Saved) -> str:
-    """Returns the ref that holds the resolution as far as it had got."""
-    ref, snapshot = f"refs/claws/resolving/{saved.id}", saves.snapshot(workspace, "the resolution", folder)
+    """Aborts the merge in `folder`, and returns the ref that holds its resolution as far as that had got."""
+    ref = f"refs/claws/resolving/{saved.id}"
+    snapshot = saves.snapshot(workspace, "the resolution", folder)
     with locks.repository(workspace):
         git.run(workspace, "update-ref", ref, snapshot.files)
     with moving.changing(folder):
-        head, theirs = snapshot.head, layout.read(layout.git_dir(folder) / "MERGE_HEAD")
+        head = snapshot.head
+        theirs = layout.read(layout.git_dir(folder) / "MERGE_HEAD")
         # Only the merge's own files go back: `git merge --abort` would also drop whatever else has been staged.
         paths = {*trees.differences(folder, head, trees.merge(folder, head, theirs).tree), *moving.unresolved(folder)}
         back = {path: kind for path, kind in trees.differences(folder, snapshot.files, head).items() if path in paths}
@@ -97,8 +110,9 @@ def abort_merge(workspace: Path, folder: Path, saved: Saved) -> str:
 
 
 def offer_again(workspace: Path, branch: str, again: str) -> bool:
-    """Put the commit that reapplies a reverted merge on its branch, so that the branch can be merged once more."""
-    if (tip := git.tip(workspace, branch)) is None:
+    """Puts the commit that reapplies a reverted merge on its branch, to be merged again. Returns whether it could."""
+    tip = git.tip(workspace, branch)
+    if tip is None:
         return False
     new = again
     if not git.contains(workspace, again, tip):
@@ -108,14 +122,16 @@ def offer_again(workspace: Path, branch: str, again: str) -> bool:
         new = trees.commit(workspace, merged.tree, [tip, again], f"Carry on {branch} after its merge was reverted")
     try:
         moving.advance(workspace, branch, tip, new, "reapply reverted work")
-    except ClawsError:
+    except ClawsError as error:
+        diagnostics.log_failure(f"reapply reverted work on {branch}", error)
         return False
     return True
 
 
 def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
-    """Bring back one teammate's worktree, commits and files. Says what that took."""
-    folder, notes = workspace / snapshot.folder, []
+    """Restores one teammate's worktree, commits and files. Returns a sentence for the user on what was done."""
+    folder = workspace / snapshot.folder
+    notes = []
     if snapshot.branch:
         fresh = not worktrees.is_whole(folder)
         is_ours = not fresh or git.tip(workspace, snapshot.branch) == snapshot.tip
@@ -125,12 +141,13 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
         if fresh:
             notes.append(f"its worktree is back, on {snapshot.branch}")
             if snapshot.on != snapshot.branch:
-                _return_to(folder, snapshot)
+                _switch_to_saved_head(folder, snapshot)
             furnishing.fill_submodules(workspace, folder)
-        notes += _rescue(workspace, folder, snapshot)
+        notes += _branch_orphaned_commits(workspace, folder, snapshot)
     with moving.changing(folder):
         written, changed = _restore_files(folder, snapshot)
-    attic.take_back(kept := attic.place(workspace, saved.id, snapshot.name), folder, written)
+    kept = attic.place(workspace, saved.id, snapshot.name)
+    attic.take_back(kept, folder, written)
     if written:
         notes.append(f"{count(len(written), 'uncommitted file')} restored")
     if changed:
@@ -143,14 +160,14 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
     return f"{snapshot.name}: {'; '.join(notes) or 'its work is all still there'}."
 
 
-def _return_to(folder: Path, snapshot: Snapshot) -> None:
+def _switch_to_saved_head(folder: Path, snapshot: Snapshot) -> None:
     on = snapshot.on if snapshot.on and git.tip(folder, snapshot.on) == snapshot.head else None
     if on is None or git.attempt(folder, "switch", "--quiet", on).code:
         git.run(folder, "switch", "--quiet", "--detach", snapshot.head)
 
 
-def _rescue(workspace: Path, folder: Path, snapshot: Snapshot) -> list[str]:
-    """Give a branch to saved commits that are on none any more."""
+def _branch_orphaned_commits(workspace: Path, folder: Path, snapshot: Snapshot) -> list[str]:
+    """Gives a branch to saved commits that are no longer on one. Returns what to tell the user."""
     notes = []
     for commit in dict.fromkeys(filter(None, (snapshot.head, snapshot.tip))):
         if git.run(folder, "rev-list", "-1", commit, "--not", "HEAD", "--branches", "--"):
@@ -162,11 +179,15 @@ def _rescue(workspace: Path, folder: Path, snapshot: Snapshot) -> list[str]:
 
 
 def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[list[str], list[str]]:
-    """A file comes back only if it is as the saved HEAD had it; anything else there is later work."""
+    """Returns the paths that were restored, and those left as they are.
+
+    A file is restored only if it is as the saved HEAD had it. Anything else there is later work.
+    """
     head = snapshot.head
     wanted = trees.differences(folder, head, snapshot.files)
     now = trees.with_paths(folder, head, wanted)
-    differing, touched = trees.differences(folder, now, snapshot.files), trees.differences(folder, head, now)
+    differing = trees.differences(folder, now, snapshot.files)
+    touched = trees.differences(folder, head, now)
     changes = {path: kind for path, kind in differing.items() if path not in touched}
     blocked = trees.in_the_way(folder, changes)
     changes = {path: kind for path, kind in changes.items() if path not in blocked}

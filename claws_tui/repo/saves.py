@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.repo import git, layout, locks, trees
 from claws_tui.state import records
 from claws_tui.state.files import Json
@@ -28,6 +29,8 @@ class Move:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The state of one agent's checkout."""
+
     name: str
     # Relative to the workspace.
     folder: str
@@ -45,6 +48,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Saved:
+    """The undo record of one action: the merges that it made, and the checkouts as they were before it."""
+
     id: str
     at: float
     action: str
@@ -62,6 +67,7 @@ class Saved:
 
     @property
     def what(self) -> str:
+        """Returns a phrase that describes the action."""
         names = listing(dict.fromkeys(each.name for each in self.snapshots))
         if not self.moves:
             return f"{self.action}, with the work of {names}"
@@ -77,19 +83,20 @@ class Saved:
 
 
 def scope_of(workspace: Path, key: str | None) -> str:
+    """Returns the key that tells this workspace's and team's records from the others in the repository."""
     own = layout.git_dir(workspace)
     return f"{'' if own == layout.common_dir(workspace) else own.name}:{key or ''}"
 
 
 def begin(workspace: Path, key: str | None, actor: str, action: str) -> Saved:
-    """A record that is not stored yet."""
+    """Returns a record that is not stored yet."""
     seconds, fraction = divmod(time.time_ns(), 10**9)
     name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{fraction // 1000:06}-{action.replace(' ', '-')}"
     return Saved(name, seconds + fraction / 1e9, action, actor, scope_of(workspace, key))
 
 
 def store(workspace: Path, saved: Saved) -> Saved:
-    """Write the record, or drop it if it has nothing in it. Its tree has a folder for each teammate's files."""
+    """Writes the record, or drops it if it is empty. Its tree has a folder for each teammate's files."""
     parents = [commit for move in saved.moves for commit in (move.before, move.merged, move.after)]
     parents += [commit for each in saved.snapshots for commit in (each.files, each.staged, each.tip)]
     with locks.repository(workspace):
@@ -108,21 +115,24 @@ def store(workspace: Path, saved: Saved) -> Saved:
 
 
 def load(workspace: Path, key: str | None) -> list[Saved]:
-    """Newest first."""
+    """Returns the team's records, newest first."""
     found = []
     for line in git.run(workspace, "for-each-ref", "--sort=-refname", "--format=%(body)", _REFS).split("\n"):
+        if not line:
+            continue
         try:
             found.append(records.decode(Saved, json.loads(line)))
-        except ValueError:
-            continue
+        except ValueError as error:
+            diagnostics.log_failure("read an undo record", error)
     scope = scope_of(workspace, key)
     return [saved for saved in found if saved.scope == scope]
 
 
 def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None) -> Snapshot:
-    """Everything in a checkout that git can hold. Nothing in the checkout changes."""
+    """Records everything in a checkout that git can hold. Nothing in the checkout changes."""
     head = git.run(folder, "rev-parse", "HEAD")
-    index, tree = trees.staged(folder), trees.on_disk(folder)
+    index = trees.staged(folder)
+    tree = trees.on_disk(folder)
     merging = layout.read(layout.git_dir(folder) / "MERGE_HEAD").split()
     return Snapshot(
         name,
@@ -138,9 +148,11 @@ def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None
 
 
 def snapshot_paths(workspace: Path, name: str, head: str, paths: Collection[str]) -> Snapshot:
+    """Records only `paths` of the shared tree, on top of `head`."""
     files = trees.hold(workspace, trees.with_paths(workspace, head, paths), [head], f"The files of {name}")
     return Snapshot(name, ".", head, files, dirty=bool(trees.differences(workspace, head, files)))
 
 
 def adding(saved: Saved, snapshot: Snapshot) -> Saved:
+    """Returns the record with one more snapshot."""
     return replace(saved, snapshots=(*saved.snapshots, snapshot))

@@ -1,4 +1,4 @@
-"""Making commits and merges in git's object store, where no checkout or index is touched."""
+"""Makes commits and merges in git's object store, where no checkout or index is touched."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, git_version, layout, scratch_merge
 from claws_tui.text import one_line
@@ -48,13 +49,13 @@ def _merge_tree(folder: Path, ours: str, theirs: str) -> tuple[str, list[str] | 
 
 
 def hold(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
-    """A commit for our own use, which joins no branch."""
+    """Makes a commit for claws' own use, which joins no branch."""
     links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     return git.run(folder, "commit-tree", "--no-gpg-sign", tree, *links, env=git.CLAWS_IDENTITY, stdin=message)
 
 
 def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
-    """A commit for a branch: in the user's name, and signed if theirs are and the key is at hand."""
+    """Makes a commit for a branch, in the user's name. It is signed if the user signs and the key is at hand."""
     arguments = [tree, *(word for parent in parents for word in ("-p", parent))]
     env = git.identity(folder)
     if git.signs_commits(folder):
@@ -65,14 +66,14 @@ def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str
 
 
 def differences(folder: Path, before: str, after: str) -> dict[str, str]:
-    """Each path that differs, with A if it was added, D if it was deleted, and another letter otherwise."""
+    """Returns each path that differs, with A if it was added, D if it was deleted, and another letter otherwise."""
     fields = git.split(git.run(folder, "diff-tree", "-r", "-z", "--name-status", "--no-renames", before, after, "--"))
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
 
 @contextlib.contextmanager
 def spare_index(copy_of: Path | None = None, inside: Path | None = None) -> Iterator[dict[str, str]]:
-    """The variable that points git at an index to throw away: an empty one, or a copy of a checkout's."""
+    """Yields the variable that points git at an index to throw away: an empty one, or a copy of a checkout's."""
     with tempfile.TemporaryDirectory(prefix="claws-index-", dir=inside) as place:
         if copy_of:
             # Git tells from the index's own time which of its entries it cannot trust.
@@ -82,13 +83,13 @@ def spare_index(copy_of: Path | None = None, inside: Path | None = None) -> Iter
 
 
 def staged(folder: Path) -> str | None:
-    """The tree in the checkout's index. None while that holds conflicts."""
+    """Returns the tree in the checkout's index, or None while the index holds conflicts."""
     with spare_index(folder) as env:
         return git.attempt(folder, "write-tree", env=env).out or None
 
 
 def on_disk(folder: Path) -> str:
-    """The tree of the checkout's files as they are, untracked ones included."""
+    """Returns the tree of the checkout's files as they are, untracked ones included."""
     with spare_index(folder) as env:
         # Git looks at no file that is marked skip-worktree, nor, without a real refresh, assume-unchanged.
         skipped = (entry[2:] for entry in git.split(git.run(folder, "ls-files", "-z", "-t")) if entry[0] == "S")
@@ -100,7 +101,7 @@ def on_disk(folder: Path) -> str:
 
 
 def stage(folder: Path, base: str | None, paths: Collection[str], env: dict[str, str]) -> None:
-    """Fill the index that `env` names with `base`, but with `paths` as they are on disk."""
+    """Fills the index that `env` names with `base`, but with `paths` as they are on disk."""
     git.run(folder, "read-tree", base or "--empty", env=env)
     present = [path for path in paths if os.path.islink(folder / path) or os.path.isfile(folder / path)]
     gone = set(paths).difference(present)
@@ -109,25 +110,38 @@ def stage(folder: Path, base: str | None, paths: Collection[str], env: dict[str,
 
 
 def with_paths(folder: Path, base: str | None, paths: Collection[str]) -> str:
+    """Returns the tree of `base`, but with `paths` as they are on disk."""
     with spare_index() as env:
         stage(folder, base, paths, env)
         return git.run(folder, "write-tree", env=env)
 
 
 def write_out(folder: Path, tree: str, changes: dict[str, str]) -> None:
-    """Make these `differences` on disk, from `tree`. The caller has seen that nothing of value is in the way."""
+    """Writes these `differences` to disk, from `tree`. The caller has seen that nothing of value is in the way."""
     for path in (folder / path for path, kind in changes.items() if kind == "D"):
-        with contextlib.suppress(OSError):
-            path.unlink()
-            os.removedirs(path.parent)
+        _remove_with_empty_folders(path)
     with spare_index() as env:
         git.run(folder, "read-tree", tree, env=env)
         wanted = git.joined(path for path, kind in changes.items() if kind != "D")
         git.run(folder, "checkout-index", "--force", "-z", "--stdin", env=env, stdin=wanted)
 
 
+def _remove_with_empty_folders(path: Path) -> None:
+    try:
+        path.unlink()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        # The file is gone already, or the path is a submodule's folder, which stays.
+        return
+    except OSError as error:
+        diagnostics.log_failure("remove a file that the change deletes", error)
+        return
+    # This fails if the folder still holds anything.
+    with contextlib.suppress(OSError):
+        os.removedirs(path.parent)
+
+
 def in_the_way(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
-    """For each added path, the files that writing it would destroy. Git itself would overwrite an ignored one."""
+    """Returns, for each added path, the files that writing it would destroy. Git would overwrite an ignored one."""
     found = {}
     for path in (path for path, kind in changes.items() if kind == "A"):
         parents = [str(parent) for parent in reversed(Path(path).parents[:-1])]
@@ -141,4 +155,5 @@ def in_the_way(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
 
 
 def is_folder(path: Path) -> bool:
+    """Returns whether `path` is a folder, and not a link to one."""
     return os.path.isdir(path) and not os.path.islink(path)

@@ -1,4 +1,4 @@
-"""Making, reusing and removing worktrees, and knowing which of them claws made."""
+"""Makes, reuses and removes worktrees, and knows which of them claws made."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ _LISTED_CHECKOUT = re.compile(
 
 
 def ensure_repository(workspace: Path) -> bool:
-    """See that there is a commit to branch from. True if one had to be made."""
+    """Makes sure that there is a commit to branch from. Returns whether one had to be made."""
     git_version.refuse_if_too_old()
     if not layout.is_checkout(workspace):
         git.run(workspace, "init", "--quiet")
@@ -46,17 +46,18 @@ def _hide_worktrees(workspace: Path) -> None:
 
 
 def made_branches(workspace: Path) -> list[str]:
-    """The mark is in the branch's own section of the config, so git drops it along with the branch."""
+    """Returns the branches that claws made. The mark is in a branch's own config, which git deletes with it."""
     keys = git.attempt(workspace, "config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.madebyclaws$").out
     return [key.removeprefix("branch.").rpartition(".")[0] for key in keys.splitlines()]
 
 
 def is_made(path: Path) -> bool:
+    """Returns whether `path` is a worktree that claws made."""
     return (path / ".git").is_file() and (layout.git_dir(path) / "claws-made").exists()
 
 
 def is_whole(path: Path) -> bool:
-    """Whether `path` is a worktree whose first checkout was finished."""
+    """Returns whether `path` is a worktree whose first checkout was finished."""
     return (path / ".git").is_file() and layout.is_checkout(path) and not _is_unfinished(path)
 
 
@@ -71,6 +72,7 @@ def checkouts(workspace: Path) -> dict[Path, str | None]:
 
 
 def checkout_of(workspace: Path, branch: str) -> Path | None:
+    """Returns the checkout that has `branch`, or is rebasing it."""
     if git.current_branch(workspace) == branch:
         return workspace
     live = {path: name for path, name in checkouts(workspace).items() if layout.is_checkout(path)}
@@ -78,7 +80,7 @@ def checkout_of(workspace: Path, branch: str) -> Path | None:
 
 
 def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "HEAD", adopt: bool = False) -> bool:
-    """Have `branch` checked out at `path`. True if the branch is new, and so begins at `start`.
+    """Checks out `branch` at `path`, unless it is there. Returns whether the branch is new, and so begins at `start`.
 
     A branch or worktree that claws did not make is refused, unless the caller knows it for this teammate's (`adopt`).
     """
@@ -104,13 +106,15 @@ def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "H
 
 
 def _create_branch(workspace: Path, branch: str, start: str) -> None:
-    if git.tip(workspace, parent := branch.partition("/")[0]):
+    parent = branch.partition("/")[0]
+    if git.tip(workspace, parent):
         raise ClawsError(f"Git cannot make {branch} while there is a branch called {parent}. Rename that branch.")
     git.run(workspace, "config", "--local", f"branch.{branch}.madeByClaws", "true")
     git.run(workspace, "branch", "--no-track", branch, start)
 
 
 def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
+    """Makes a worktree with no branch at `path`, starting at `commit`, unless claws has made one there."""
     with locks.repository(workspace):
         _hide_worktrees(workspace)
         _reconnect(workspace, path)
@@ -120,25 +124,26 @@ def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
 
 
 def make_writable(folder: Path) -> None:
-    """Go, Bazel and tests of permissions leave read-only folders, from which only root could delete."""
+    """Lets files be deleted from `folder`. Go, Bazel and tests of permissions leave read-only folders."""
     if not os.access(folder, os.W_OK):
         folder.chmod(0o700)
 
 
 def remove_detached(workspace: Path, path: Path) -> None:
-    """For a checkout of ours that holds nobody's work."""
+    """Deletes a detached worktree that claws made, and that holds nobody's work."""
     with locks.repository(workspace):
         if is_made(path):
             for parent, _, _ in os.walk(path):
                 make_writable(Path(parent))
             shutil.rmtree(path)
             _forget(workspace, path)
+        # This fails while the folder holds other worktrees.
         with contextlib.suppress(OSError):
             path.parent.rmdir()
 
 
 def _reconnect(workspace: Path, path: Path) -> None:
-    """Git links a worktree by absolute paths, which moving or copying the workspace leaves pointing at the old one."""
+    """Repairs a worktree's links after the workspace was moved or copied. Git writes them as absolute paths."""
     common = layout.common_dir(workspace).resolve()
     if (path / ".git").is_file() and not layout.git_dir(path).is_relative_to(common):
         record = common / "worktrees" / layout.git_dir(path).name
@@ -158,7 +163,7 @@ def _make_room(workspace: Path, path: Path) -> None:
 
 
 def _forget(workspace: Path, path: Path) -> None:
-    """Drop git's record of a worktree whose folder is gone. `git worktree prune` would drop the user's too."""
+    """Drops git's record of a worktree whose folder is gone. `git worktree prune` would drop the user's too."""
     for record in _records(workspace, path):
         shutil.rmtree(record)
 
@@ -169,7 +174,7 @@ def _records(workspace: Path, path: Path) -> list[Path]:
 
 
 def revive(workspace: Path, path: Path) -> None:
-    """Put back a worktree of ours that was deleted by hand, from git's record: its HEAD, and what it had staged."""
+    """Restores a claws worktree that was deleted by hand, from git's record: its HEAD, and what it had staged."""
     with locks.repository(workspace):
         records = [] if os.path.lexists(path / ".git") else _records(workspace, path)
         record = next((each for each in records if (each / "claws-made").exists()), None)
@@ -193,7 +198,7 @@ def _add(workspace: Path, path: Path, *what: str) -> None:
 
 
 def remove(workspace: Path, path: Path, branch: str, tip: str, files_to: Path) -> None:
-    """Remove the worktree, and its branch if that is still at `tip`. No file is deleted: they all go to `files_to`."""
+    """Removes the worktree, and its branch if that is still at `tip`. Its files are moved to `files_to`."""
     with locks.repository(workspace):
         if path.exists():
             files_to.parent.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,8 @@ class Bench:
     """A team with no process running, whose agents' calls a test makes itself."""
 
     def __init__(self, team):
-        self.team, self.workspace = team, team.workspace
+        self.team = team
+        self.workspace = team.workspace
 
     def tools(self, name):
         return {tool.name: tool for tool in catalog.tools_for(self.team, name, catalog.definition_of(self.team, name))}
@@ -29,7 +30,7 @@ class Bench:
         return gate.call_tool(self.tools(actor)[tool], Call(self.team, actor, "id", host or Host()), arguments)
 
     def verdict(self, actor, tool, /, **arguments):
-        """`runs`, `asks` or the refusal. The call is only judged."""
+        """Returns `runs`, `asks` or the refusal. The call is only judged."""
         try:
             chosen = self.tools(actor)[tool] if isinstance(tool, str) else tool
             parsed = chosen.input_type.parse(arguments)
@@ -48,7 +49,8 @@ class Bench:
         (path / "new").replace(path / "settings.json")
 
     def write(self, name, text="text\n"):
-        (path := self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
 
@@ -87,6 +89,7 @@ def use_sandbox(monkeypatch):
 @pytest.fixture(autouse=True)
 def own_temp_root(tmp_path, monkeypatch):
     """Whatever these tests' commands write lands under the test's own folder."""
-    (folder := tmp_path.resolve() / "tmp").mkdir()
+    folder = tmp_path.resolve() / "tmp"
+    folder.mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
