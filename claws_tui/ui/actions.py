@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from claws_tui.state.agents import AgentState
 from claws_tui.state.approvals import Approval
+from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.roster import TeamState
 from claws_tui.team.overview import AgentView
 from claws_tui.ui.picture import TeamSnapshot
@@ -78,7 +79,7 @@ def can_resume(snapshot: TeamSnapshot) -> bool:
     overview = snapshot.overview
     down = (AgentState.STOPPED, AgentState.FAILED)
     ran = any(agent.lost or (agent.state in down and agent.since) for agent in overview.agents)
-    interrupted = any(agent.reason == "interrupted" for agent in overview.agents)
+    interrupted = any(agent.halted is TurnEnd.INTERRUPTED for agent in overview.agents)
     return snapshot.own and (overview.state is TeamState.PAUSED or (not overview.state.ended and (ran or interrupted)))
 
 
@@ -164,7 +165,7 @@ ACTIONS = (
     Action("team.trust", "T", "", "Trust this repository's commands", lambda now: now.snapshot.untrusted),
     Action("team.enable", "ctrl+t", "", "Switch teams on", lambda now: now.snapshot.teams_undecided),
     Action("team.switch", "w", "", "Switch to another team", lambda now: not now.snapshot.overview.demo),
-    Action("team.outside_lead", "ctrl+g", "", "Use an installed outside agent as the lead", _no_credentials),
+    Action("team.outside_lead", "ctrl+g", "", "Use an installed external agent as the lead", _no_credentials),
     Action("view.panels", "h", "", "Hide or show the side panels"),
     Action("view.tmux", "W", "", "Open a tmux pane for each agent", _is_own_team),
     Action("view.back", "escape", "", "Leave the zoom, or dismiss the digest and your mail"),
@@ -219,7 +220,7 @@ ACTIONS = (
     Action("board.delete", "d", "delete", "Delete the task"),
     Action("board.completed", "c", "hide done", "Hide or show completed tasks"),
     Action("history.filter", "slash", "filter", "Filter by words, or by from:NAME and to:NAME"),
-    Action("history.protocol", "p", "hide protocol", "Hide or show protocol messages"),
+    Action("history.protocol", "p", "hide control", "Hide or show control messages"),
     Action("history.reply", "m", "reply", "Message the sender"),
     Action("settings.file", "f", "other file", "Save to your own file, or to the project's"),
     Action("approval.approve", "y", "once", "Allow once"),

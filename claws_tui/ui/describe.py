@@ -1,4 +1,4 @@
-"""Agents, tasks and mail in a few styled words. State is told by glyph and word as well as by colour."""
+"""Formats agents, tasks and messages as short styled text. A state has a glyph and a word as well as a color."""
 
 import time
 
@@ -8,9 +8,10 @@ from claws_tui.config.names import RUNTIME, USER, shown_name
 from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
 from claws_tui.state.inbox import Message
+from claws_tui.state.protocol import TurnEnd
 from claws_tui.state.runs import Outcome
 from claws_tui.state.tasks import TaskState
-from claws_tui.team.overview import AgentView
+from claws_tui.team.overview import AgentView, StopCause
 from claws_tui.team.task_view import TaskView
 from claws_tui.text import duration, listing, money
 from claws_tui.ui.content import inline, joined
@@ -27,6 +28,7 @@ STATES = {
     AgentState.STOPPED: ("■", "stopped", MUTED),
     AgentState.FAILED: ("✗", "failed", BAD),
 }
+_HALTS = {TurnEnd.BLOCKED: ("⊘", "blocked", WARN), TurnEnd.INTERRUPTED: ("⊘", "interrupted", WARN)}
 _OUTCOMES = {
     Outcome.SUCCESS: ("✓", "done", GOOD),
     Outcome.ERROR: ("✗", "error", BAD),
@@ -36,42 +38,50 @@ _OUTCOMES = {
 
 
 def state_of(snapshot: TeamSnapshot, agent: AgentView) -> tuple[str, str, str]:
-    """Its glyph, its word and their style."""
+    """Returns the glyph and the word for an agent's state, and their style."""
     if agent.run and agent.run.outcome:
         return ("■", "killed", MUTED) if agent.run.killed else _OUTCOMES[agent.run.outcome]
     if agent.lost:
         return "✗", "gone", BAD
     if agent.state is not AgentState.FAILED and snapshot.needs_user(agent):
         return NEEDS_YOU, "needs you", f"bold {WARN}"
-    if agent.state is AgentState.IDLE and (halt := (agent.reason or "").partition(":")[0]) in (
-        "blocked",
-        "interrupted",
-    ):
-        return "⊘", halt, WARN
+    if agent.state is AgentState.IDLE and agent.halted in _HALTS:
+        return _HALTS[agent.halted]
     if agent.run and not agent.running and agent.run.started_at is None:
         return "◌", "queued", MUTED
-    return ("·", "not started", MUTED) if agent.reason == "not started" else STATES[agent.state]
+    if agent.stop_cause is StopCause.NOT_STARTED:
+        return "·", "not started", MUTED
+    return STATES[agent.state]
 
 
 def title_of(snapshot: TeamSnapshot, name: str) -> str:
+    """Returns what the screen calls an actor: "you", a sub-agent's title, or an agent's name."""
+    if name == USER:
+        return "you"
     agent = snapshot.agents.get(name)
-    return "you" if name == USER else agent.run.title if agent and agent.run else shown_name(name)
+    return agent.run.title if agent and agent.run else shown_name(name)
 
 
 def name_of(snapshot: TeamSnapshot, name: str, bold: bool = False) -> Content:
-    agent = snapshot.agents.get(name)
-    colour = agent_color(name, agent.color if agent else None)
-    style = MUTED if name == RUNTIME else "$foreground" if name in (USER, snapshot.lead) else colour
+    """Returns an actor's title in that actor's color."""
+    if name == RUNTIME:
+        style = MUTED
+    elif name in (USER, snapshot.lead):
+        style = "$foreground"
+    else:
+        agent = snapshot.agents.get(name)
+        style = agent_color(name, agent.color if agent else None)
     return inline(title_of(snapshot, name), f"bold {style}" if bold else style, 70)
 
 
 def is_ticking(snapshot: TeamSnapshot, agent: AgentView) -> bool:
-    """Whether its title shows a time that runs. One that waits for the user does not: that screen is idle."""
+    """Returns whether an agent's title shows a running time. Waiting for the user shows none, to stay idle."""
     counting_down = agent.until is not None and agent.until > time.time()
     return counting_down or (snapshot.own and agent.state is AgentState.WORKING and agent.since > 0)
 
 
 def age_of(snapshot: TeamSnapshot, agent: AgentView) -> str:
+    """Returns how long an agent has been working, or "" if its title does not show that."""
     return duration(time.time() - agent.since) if is_ticking(snapshot, agent) and not agent.until else ""
 
 
@@ -109,19 +119,22 @@ def task_state(snapshot: TeamSnapshot, view: TaskView) -> Content:
 
 
 def route(snapshot: TeamSnapshot, message: Message) -> Content:
+    """Returns a message's sender and recipient."""
     return joined(name_of(snapshot, message.sender), name_of(snapshot, message.to), gap=" → ")
 
 
 def receipt(message: Message) -> Content:
+    """Returns whether a message has been read, in one word."""
     return inline("read", MUTED) if message.read else inline("new" if message.to == USER else "queued", WARN)
 
 
 def gist(message: Message) -> Content:
+    """Returns a message on one line. A control message is muted."""
     return inline(message.summary or protocol.in_words(message), MUTED if protocol.parse(message) else "")
 
 
 def clock(at: float, seconds: bool = False) -> str:
-    """The time of day, with the date if that is not today's."""
+    """Returns the time of day, with the date if that is not today's."""
     try:
         then = time.localtime(at)
     except (OverflowError, OSError, ValueError):

@@ -1,10 +1,10 @@
-"""What happened while the user was away."""
+"""Summarizes what happened while the user was away."""
 
-import contextlib
 import time
 from collections import Counter
 
-from claws_tui.state.events import Event
+from claws_tui.diagnostics import log_and_continue
+from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.last_seen import Seen, seen_file
 from claws_tui.team.view import TeamView
@@ -13,18 +13,18 @@ from claws_tui.ui.describe import title_of
 from claws_tui.ui.picture import TeamSnapshot
 
 _COUNTED = {
-    "task.completed": ("task", "completed"),
-    "task.created": ("task", "added"),
-    "agent.spawned": ("teammate", "spawned"),
-    "subagent.finished": ("sub-agent", "finished"),
-    "state.damaged": ("damaged file", "set aside"),
+    EventKind.TASK_COMPLETED: ("task", "completed"),
+    EventKind.TASK_CREATED: ("task", "added"),
+    EventKind.AGENT_SPAWNED: ("teammate", "spawned"),
+    EventKind.SUBAGENT_FINISHED: ("sub-agent", "finished"),
+    EventKind.STATE_DAMAGED: ("damaged file", "set aside"),
 }
-_NAMED = {"agent.failed": "failed", "agent.crashed": "crashed", "agent.blocked": "got stuck"}
-_TEAM = {
-    "team.finished": "the team came to rest",
-    "team.paused": "the team was paused",
-    "team.resumed": "the team was resumed",
-    "team.stopped": "the team was shut down",
+_NAMED = {EventKind.AGENT_FAILED: "failed", EventKind.AGENT_CRASHED: "crashed", EventKind.AGENT_BLOCKED: "got stuck"}
+_TEAM: dict[str, str] = {
+    EventKind.TEAM_FINISHED: "the team came to rest",
+    EventKind.TEAM_PAUSED: "the team was paused",
+    EventKind.TEAM_RESUMED: "the team was resumed",
+    EventKind.TEAM_STOPPED: "the team was shut down",
 }
 
 
@@ -33,18 +33,20 @@ def seen_now(snapshot: TeamSnapshot) -> Seen:
 
 
 def record_seen(team: TeamFolder | None, snapshot: TeamSnapshot) -> None:
+    """Stores the time and the cost so far, from which the next summary starts."""
     # Looking at a workspace that has no team must leave nothing behind in it.
     if team and team.is_prepared():
-        with contextlib.suppress(OSError):
+        with log_and_continue("record when the team was last seen", OSError):
             seen_file(team).write(seen_now(snapshot))
 
 
 def summarize(view: TeamView, snapshot: TeamSnapshot, seen: Seen) -> str | None:
+    """Returns one sentence on what has happened since `seen`, or None if nothing has."""
     events = view.events(100_000, seen.at)
     kinds = Counter(event.kind for event in events)
     parts = [f"{names} {verb}" for kind, verb in _NAMED.items() if (names := _actors(snapshot, events, kind))]
     parts += [f"{count(kinds[kind], noun)} {verb}" for kind, (noun, verb) in _COUNTED.items() if kinds[kind]]
-    if merges := sum(number for kind, number in kinds.items() if kind.endswith(".merged")):
+    if merges := kinds[EventKind.BRANCH_MERGED]:
         parts.append(count(merges, "merge"))
     if (spent := snapshot.overview.usage.priced_usd - seen.spent_usd) >= 0.005:
         parts.append(f"{money(spent)} spent")

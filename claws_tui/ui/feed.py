@@ -1,6 +1,5 @@
-"""Following a team's files with one watcher, off the event loop."""
+"""Follows a team's files with one watcher, off the event loop, and posts what changes to the app."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,15 +8,16 @@ from pathlib import Path
 
 from textual.message import Message
 
-from claws_tui.errors import ClawsError, explain
+from claws_tui.diagnostics import log_and_continue, log_failure
+from claws_tui.errors import ClawsError, describe, explain
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.ui.picture import SnapshotReader, TeamSnapshot
 
 STEP_MS = 25
 TICK_SECONDS = 0.25
-# How often to look for what no file tells of, such as every process having been killed at once.
-PULSE_SECONDS = 3
+# How often to look for changes that write no file, such as every process having been killed at once.
+POLL_SECONDS = 3
 GIT_REST_SECONDS = 1.5
 
 
@@ -53,12 +53,14 @@ class TeamWatcher:
         self._reload_wanted = threading.Event()
         self._git_due = threading.Event()
         self._watcher = threading.Thread(target=self._follow, name="watcher", daemon=True)
-        self._pulse: object = None
+        self._unwatched_state: object = None
+        # The failure that the user was last told of. One that recurs is reported only once.
+        self._reported: str | None = None
 
     def start(self) -> None:
         self._watcher.start()
         if team := self._reader.view.folder:
-            threading.Thread(target=self._count_commits, args=(team,), name="commits", daemon=True).start()
+            threading.Thread(target=self._follow_commits, args=(team,), name="commits", daemon=True).start()
 
     def stop(self) -> None:
         self._stop.set()
@@ -68,30 +70,36 @@ class TeamWatcher:
             self._watcher.join(5)
 
     def request_reload(self) -> None:
-        """The user has changed something that may lie outside the watched folders."""
+        """Reads the team again soon, for a change that may lie outside the watched folders."""
         self._reload_wanted.set()
         self._git_due.set()
 
     def _follow(self) -> None:
-        complaint = None
         while not self._stop.is_set():
             try:
                 self._follow_while_folders_last()
-                complaint = None
+                self._reported = None
+            except FileNotFoundError:
+                # A folder went while the watch was being set up.
+                self._stop.wait(1)
             except Exception as error:
-                # A folder that goes while the watch is being set up is no fault.
-                if not isinstance(error, FileNotFoundError) and explain(error) != complaint:
-                    self._post(WatcherFailed(complaint := explain(error)))
+                self._report(error)
                 self._stop.wait(1)
 
+    def _report(self, error: Exception) -> None:
+        if describe(error) != self._reported:
+            self._reported = describe(error)
+            self._post(WatcherFailed(explain(error)))
+
     def _follow_while_folders_last(self) -> None:
+        """Publishes changes until a watched folder comes or goes, which needs a new watch."""
         folders = self._folders()
         self._publish(None)
         waiting: set[Path] = set()
         watching = False
         read_at = 0.0
         rest = 0.0
-        pulse_at = time.monotonic()
+        polled_at = time.monotonic()
         for paths in self._changes(folders):
             if self._folders() != folders or paths & set(folders):
                 return
@@ -111,17 +119,18 @@ class TeamWatcher:
                 waiting = set()
                 read_at = time.monotonic()
                 rest = 5 * (time.thread_time() - worked)
-            elif now - pulse_at >= (TICK_SECONDS if now - read_at < 2 else PULSE_SECONDS):
-                pulse_at = now
-                if (pulse := self._reader.pulse()) != self._pulse:
-                    self._pulse = pulse
+            elif now - polled_at >= (TICK_SECONDS if now - read_at < 2 else POLL_SECONDS):
+                polled_at = now
+                state = self._reader.unwatched_state()
+                if state != self._unwatched_state:
+                    self._unwatched_state = state
                     self.request_reload()
 
     def _folders(self) -> list[Path]:
         return [folder for folder in self._reader.view.watched() if folder.is_dir()]
 
     def _changes(self, folders: list[Path]) -> Iterator[set[Path]]:
-        """What has changed, and an empty set on each tick on which nothing has."""
+        """Yields the paths that have changed, and an empty set on each tick on which none has."""
         if not folders:
             while not self._stop.wait(TICK_SECONDS):
                 yield set()
@@ -130,8 +139,9 @@ class TeamWatcher:
             yield from self._watch(folders, polling=None)
         except FileNotFoundError:
             raise
-        except (OSError, RuntimeError):
-            # The user's inotify instances or watches are used up.
+        except (OSError, RuntimeError) as error:
+            # The user's inotify instances or watches are used up, so the folders are polled.
+            log_failure("watch the team's folders", error)
             yield from self._watch(folders, polling=True)
 
     def _watch(self, folders: list[Path], polling: bool | None) -> Iterator[set[Path]]:
@@ -150,6 +160,7 @@ class TeamWatcher:
             yield {Path(path) for _, path in changes}
 
     def _publish(self, paths: set[Path] | None) -> None:
+        """Reads the changed paths, or everything if `paths` is None, and posts the result to the app."""
         reader = self._reader
         before = self._reader.snapshot
         self._reload_wanted.clear()
@@ -164,15 +175,25 @@ class TeamWatcher:
             self._post(SnapshotChanged(self, reader.snapshot, events))
             self._git_due.set()
 
-    def _count_commits(self, team: TeamFolder) -> None:
-        counted: dict[str, int] = {}
+    def _follow_commits(self, team: TeamFolder) -> None:
+        """Counts the branches' unmerged commits after each change, at most once in `GIT_REST_SECONDS`."""
+        posted: dict[str, int] = {}
         while self._git_due.wait() and not self._stop.wait(GIT_REST_SECONDS):
             self._git_due.clear()
-            commits: dict[str, int] = {}
-            if any(agent.branch for agent in self._reader.snapshot.overview.agents):
-                from claws_tui.team.merging import commits_ahead
+            try:
+                commits = self._count_commits(team)
+            except Exception as error:
+                self._report(error)
+                continue
+            if commits != posted:
+                posted = commits
+                self._post(AheadChanged(self, commits))
 
-                with contextlib.suppress(ClawsError, OSError):
-                    commits = commits_ahead(team)
-            if commits != counted:
-                self._post(AheadChanged(self, counted := commits))
+    def _count_commits(self, team: TeamFolder) -> dict[str, int]:
+        if any(agent.branch for agent in self._reader.snapshot.overview.agents):
+            # GitPython is slow to load, and a team with no branches does without it.
+            from claws_tui.team.merging import commits_ahead
+
+            with log_and_continue("count the branches' commits", ClawsError, OSError):
+                return commits_ahead(team)
+        return {}

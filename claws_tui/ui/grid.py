@@ -7,27 +7,28 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from claws_tui.ui.context import app_context
-from claws_tui.ui.keys import key_name, keys_of
+from claws_tui.ui.keys import first_key_name
 from claws_tui.ui.pane import Pane
 
 # Below this, with its border, a pane is too small to read.
-LEAST = Size(38, 9)
+MIN_PANE_SIZE = Size(38, 9)
 # How many times wider than high a pane reads best, in cells.
-BEST_SHAPE = 4
+BEST_ASPECT_RATIO = 4
 
 
 def capacity(size: Size) -> tuple[int, int]:
-    return max(1, size.width // LEAST.width), max(1, size.height // LEAST.height)
+    """Returns how many columns and rows of readable panes fit in `size`."""
+    return max(1, size.width // MIN_PANE_SIZE.width), max(1, size.height // MIN_PANE_SIZE.height)
 
 
 def shape(panes: int, size: Size) -> tuple[int, int]:
-    """Columns and rows for a page of that many panes."""
+    """Returns the columns and rows for a page of that many panes."""
     most_columns, most_rows = capacity(size)
 
     def awkwardness(option: tuple[int, int]) -> float:
         columns, rows = option
         proportion = max(1, size.width) / columns / (max(1, size.height) / rows)
-        return abs(math.log(proportion / BEST_SHAPE)) + 0.2 * (columns * rows - panes)
+        return abs(math.log(proportion / BEST_ASPECT_RATIO)) + 0.2 * (columns * rows - panes)
 
     options = [(columns, math.ceil(panes / columns)) for columns in range(1, min(panes, most_columns) + 1)]
     return min((option for option in options if option[1] <= most_rows), key=awkwardness, default=(1, 1))
@@ -46,13 +47,13 @@ class PaneGrid(Widget):
 
     @property
     def room(self) -> Size:
-        """Before the first layout it is a guess, which usually saves painting the first frame twice."""
+        """The grid's size. Before the first layout it is a guess, which usually saves a second first frame."""
         width, height = self.app.size
         return self.size if self.size.area else Size(max(width * 73 // 100, width - 42), height - 3)
 
     @property
     def per_page(self) -> int:
-        """Pages are filled evenly, so that the last is not left with one huge pane."""
+        """How many panes a page has. Pages are filled evenly, so that the last does not have one huge pane."""
         pages = math.ceil(len(self.names) / math.prod(capacity(self.room)))
         return math.ceil(len(self.names) / pages) if pages else 1
 
@@ -87,16 +88,17 @@ class PaneGrid(Widget):
         await self.go_to(self.names[(self.index // self.per_page + by) % pages * self.per_page])
 
     async def step_vertically(self, by: int) -> None:
-        """To the pane above or below, and from the edge to the page before or after."""
+        """Goes to the pane above or below, and from the edge to the page before or after."""
         if self.zoomed or self.current not in self.panes:
-            return await self.step(by)
+            await self.step(by)
+            return
         here = self.panes[self.current].region
         y = here.bottom if by > 0 else here.y - 1
         there = next((name for name, pane in self.panes.items() if pane.region.contains(here.x + 1, y)), None)
         if there is None and self.paged:
             first = self.index // self.per_page * self.per_page
             there = self.names[(min(first + self.per_page, len(self.names)) if by > 0 else first - 1) % len(self.names)]
-        return await self.go_to(there or self.current)
+        await self.go_to(there or self.current)
 
     async def clear(self) -> None:
         async with self._arranging:
@@ -107,6 +109,7 @@ class PaneGrid(Widget):
             await self.remove_children()
 
     async def relayout(self, focus: bool = False) -> None:
+        """Shows the page that has the current pane, and with `focus` gives that pane the focus."""
         async with self._arranging:
             first = self.index // self.per_page * self.per_page
             page = self.names[first : first + self.per_page]
@@ -136,8 +139,12 @@ class PaneGrid(Widget):
         # Spare cells go to the first pane, which is the lead's, or else to the last.
         spare = columns * rows - len(shown)
         pages = math.ceil(len(self.names) / self.per_page)
-        turn = key_name(keys_of("pane.next_page", app_context(self).keymap)[0])
-        note = "zoomed" if self.zoomed else f"page {first // self.per_page + 1}/{pages}, {turn} turns" * (pages > 1)
+        note = ""
+        if self.zoomed:
+            note = "zoomed"
+        elif pages > 1:
+            key = first_key_name("pane.next_page", app_context(self).keymap)
+            note = f"page {first // self.per_page + 1}/{pages}, {key} turns"
         for number, name in enumerate(page, first + 1):
             pane = self.panes[name]
             pane.number = number

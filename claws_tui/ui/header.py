@@ -29,6 +29,7 @@ class Header(Widget):
 
 
 def headline(snapshot: TeamSnapshot, width: int) -> Content:
+    """Returns the header's line, leaving out the least important parts until it fits."""
     overview = snapshot.overview
     agents = snapshot.agents.values()
     working = sum(agent.state is AgentState.WORKING for agent in agents)
@@ -36,20 +37,21 @@ def headline(snapshot: TeamSnapshot, width: int) -> Content:
     needing = sum(map(snapshot.needs_user, agents)) - failed
     waiting = sum(agent.state is AgentState.WAITING and not snapshot.needs_user(agent) for agent in agents)
     total = overview.pending + overview.in_progress + overview.completed
-    # Each with how soon it is left out on a narrow screen.
+    needs = "needs" if needing == 1 else "need"
+    # The higher a part's rank, the sooner it is left out on a narrow screen.
     parts = [
         (0, inline(overview.name, "bold", max(12, width // 5))),
         (5, inline(snapshot.branch or "" if snapshot.own else "Claude Code", MUTED, 30)),
         (0, _team_state(snapshot, working + waiting + needing + failed)),
         (2, inline(f"● {working} working" if working else "", GOOD)),
         (2, inline(f"◔ {waiting} waiting" if waiting else "", WARN)),
-        (0, inline(f"{NEEDS_YOU} {needing} need{'s' * (needing == 1)} you" if needing else "", f"bold {WARN}")),
+        (0, inline(f"{NEEDS_YOU} {needing} {needs} you" if needing else "", f"bold {WARN}")),
         (0, inline(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
         (3, joined(inline("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
         (6, bar(overview.completed, total, 12) if total else Content()),
     ]
     right = joined(
-        inline("scripted model" * overview.demo, ACCENT),
+        inline("scripted model" if overview.demo else "", ACCENT),
         _sandbox(snapshot),
         inline(overview.taint if overview.classified else "", WARN),
         _cost(snapshot),
@@ -82,4 +84,9 @@ def _cost(snapshot: TeamSnapshot) -> Content:
         return Content()
     share = overview.usage.priced_usd / overview.budget_usd if overview.budget_usd else 0
     label = "cost " if overview.usage.cost_usd is None else ""
-    return inline(label + overview.spending, f"bold {BAD}" if share >= 1 else f"bold {WARN}" if share >= 0.8 else "")
+    style = ""
+    if share >= 1:
+        style = f"bold {BAD}"
+    elif share >= 0.8:
+        style = f"bold {WARN}"
+    return inline(label + overview.spending, style)

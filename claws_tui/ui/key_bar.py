@@ -21,7 +21,7 @@ class Footer(Widget):
     ALLOW_SELECT = False
 
     def __init__(self, labels: Mapping[str, str] | None = None) -> None:
-        """`labels` gives other words for some binding ids."""
+        """`labels` replaces the labels of some actions, by id."""
         super().__init__()
         self.labels = dict(labels or {})
         self._shown: list[tuple[str, str, str]] = []
@@ -33,7 +33,7 @@ class Footer(Widget):
         self.refresh_view()
 
     def refresh_view(self) -> None:
-        """Asking which bindings are active is slow, and one change calls this several times."""
+        """Schedules one update. Reading the active bindings is slow, and one change calls this several times."""
         if not self._due:
             self._due = self.call_later(self._read_bindings)
 

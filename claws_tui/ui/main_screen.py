@@ -259,24 +259,17 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     def _open_palette(self) -> None:
         # Not needed for the first frame.
-        from claws_tui.ui.dialogs.dialog import Option
-        from claws_tui.ui.dialogs.palette import GoTo, Palette
+        from claws_tui.ui.dialogs.palette import Palette
 
-        now = self.action_context
+        self.app.push_screen(Palette())
 
-        async def chosen(option: Option | None) -> None:
-            if option is None:
-                return
-            if isinstance(option.value, GoTo):
-                await self.open_agent(option.value.agent)
-            elif option.value.scope == "log" and now.agent:
-                await self._run_in_log(now.agent.name, option.value)
-            elif self.check_action("do", (option.value.id,)):
-                await self.action_do(option.value.id)
+    async def run_if_valid(self, action_id: str) -> None:
+        """Runs an action that was chosen in the palette, unless the team has changed so that it is not valid."""
+        if self.check_action("do", (action_id,)):
+            await self.action_do(action_id)
 
-        self.app.push_screen(Palette(now), chosen)
-
-    async def _run_in_log(self, name: str, action: Action) -> None:
+    async def run_in_log(self, name: str, action: Action) -> None:
+        """Opens an agent's pane, and runs one of its log's actions."""
         await self.open_agent(name)
         pane = self.grid.panes.get(name)
         if pane and action.id == "log.search":
@@ -292,7 +285,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     async def _cancel(self) -> None:
         """Handles Ctrl+C: copies a selection, ends a search, clears the draft, or interrupts the agent."""
-        if any(pane.has_focus_within and pane.view.break_off() for pane in self.grid.panes.values()):
+        if any(pane.has_focus_within and pane.view.handle_ctrl_c() for pane in self.grid.panes.values()):
             return
         if selected := self.get_selected_text():
             self.app.copy_to_clipboard(selected)

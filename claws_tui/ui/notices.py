@@ -1,4 +1,4 @@
-"""The lines under the header, and what an empty pane says. Each tells what to do next."""
+"""The banners under the header, and what an empty pane says. Each tells the user what to do next."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,8 +6,8 @@ from textual.content import Content
 
 from claws_tui.state import protocol
 from claws_tui.state.agents import AgentState
-from claws_tui.state.roster import TeamState
-from claws_tui.team.overview import AgentView, ProblemCode
+from claws_tui.state.roster import PauseCause, TeamState
+from claws_tui.team.overview import AgentView, Problem, ProblemCode
 from claws_tui.text import count, format_task_ids, one_line
 from claws_tui.ui.actions import can_resume
 from claws_tui.ui.content import inline, joined
@@ -16,12 +16,15 @@ from claws_tui.ui.picture import TeamSnapshot
 from claws_tui.ui.theme import ACCENT, BAD, MUTED, WARN
 
 Hint = Callable[[str, str], Content]
-"""From an action's id and a few words, those words after the action's key."""
+"""Takes an action's id and a label, and returns the label after the action's key."""
 
 MOST_PROBLEMS = 3
 
 
-def banners(snapshot: TeamSnapshot, problems: Sequence[str], digest: str | None, hint: Hint, width: int) -> Content:
+def banners(
+    snapshot: TeamSnapshot, problems: Sequence[str], away_summary: str | None, hint: Hint, width: int
+) -> Content:
+    """Returns the banners' lines. `problems` are those that the workstation found in the settings."""
     overview = snapshot.overview
     lines = []
 
@@ -37,8 +40,8 @@ def banners(snapshot: TeamSnapshot, problems: Sequence[str], digest: str | None,
     if not snapshot.has_credentials and snapshot.agents[snapshot.lead].since:
         say("△", WARN, "No credentials: set ANTHROPIC_API_KEY and run claws again.", hint("app.demo", "demo"))
     if overview.state is TeamState.PAUSED:
-        reason = (overview.reason or "").removeprefix("paused ")
-        say("‖", WARN, f"Paused{' ' if reason == 'by hand' else ': '}{reason}.", resume)
+        by_hand = overview.pause_cause is PauseCause.BY_HAND
+        say("‖", WARN, "Paused by hand." if by_hand else f"Paused: {overview.reason}.", resume)
     elif overview.state is TeamState.STOPPED and resume and not any(agent.lost for agent in overview.agents):
         say("■", MUTED, "The team is stopped. Its tasks and mail are kept.", resume)
     if snapshot.untrusted:
@@ -47,23 +50,24 @@ def banners(snapshot: TeamSnapshot, problems: Sequence[str], digest: str | None,
     if snapshot.teams_undecided and snapshot.has_credentials:
         say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
     # Trust has its own line above, with the key in place of the command.
-    everything = [*(each.text for each in overview.problems if each.code is not ProblemCode.UNTRUSTED), *problems]
+    everything = [each for each in overview.problems if each.code is not ProblemCode.UNTRUSTED]
+    everything += [Problem(ProblemCode.SETTINGS_WARNING, text) for text in problems]
     for problem in everything[:MOST_PROBLEMS]:
-        say("✗", BAD, problem, resume if "claws resume" in problem else None)
+        say("✗", BAD, problem.text, resume if problem.code is ProblemCode.PROCESSES_GONE else None)
     if more := len(everything[MOST_PROBLEMS:]):
         say("✗", BAD, f"And {count(more, 'more problem')}.")
     if new_messages := snapshot.new_messages:
         shown = [*new_messages, *snapshot.questions.values()][-1]
-        others = f" (and {len(new_messages) - 1} more)"
-        heading = f"From {title_of(snapshot, shown.sender)}{others * (len(new_messages) > 1)}"
+        others = f" (and {len(new_messages) - 1} more)" if len(new_messages) > 1 else ""
+        heading = f"From {title_of(snapshot, shown.sender)}{others}"
         say("✉", ACCENT, f"{heading}: {one_line(protocol.in_words(shown), 140)}", hint("view.inbox", "inbox"))
-    if digest:
-        say("↺", ACCENT, digest, hint("view.timeline", "timeline"))
+    if away_summary:
+        say("↺", ACCENT, away_summary, hint("view.timeline", "timeline"))
     return Content("\n").join(lines)
 
 
-def empty_pane(snapshot: TeamSnapshot, agent: AgentView, outside: Sequence[str], hint: Hint) -> Content:
-    """What a pane says while its log is empty."""
+def empty_pane(snapshot: TeamSnapshot, agent: AgentView, external: Sequence[str], hint: Hint) -> Content:
+    """Returns what a pane says while its log is empty. `external` names the installed external agents."""
     if waiting := next((v for v in snapshot.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
         return inline(f"Starts #{waiting.task.id} after {format_task_ids(waiting.waiting_on)}.", MUTED)
     if not snapshot.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
@@ -77,7 +81,7 @@ def empty_pane(snapshot: TeamSnapshot, agent: AgentView, outside: Sequence[str],
             ["Add them in your shell, then run claws again:", inline("export ANTHROPIC_API_KEY=...", "bold")],
             [
                 demo,
-                hint("team.outside_lead", f"lead with {' or '.join(outside)}, on its own login") if outside else None,
+                hint("team.outside_lead", f"lead with {' or '.join(external)}, on its own login") if external else None,
             ],
         )
     alone = snapshot.teams_undecided or snapshot.settings.team_enabled is False

@@ -1,4 +1,4 @@
-"""One agent's pane: its log, its state in the border, and any request that it is waiting on."""
+"""One agent's pane: its log, its state in the border, and any approval that it is waiting on."""
 
 import time
 from pathlib import Path
@@ -12,6 +12,7 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.approvals import Approval
 from claws_tui.team.overview import AgentView
 from claws_tui.terminal.pages import size_of
+from claws_tui.text import duration
 from claws_tui.ui import describe
 from claws_tui.ui.content import inline, joined, request_text
 from claws_tui.ui.context import app_context
@@ -56,7 +57,7 @@ class Pane(Widget):
 
     @property
     def is_being_read(self) -> bool:
-        """A search or a selection is under way, and has keys of its own."""
+        """Whether a search or a selection is under way. Those have keys of their own."""
         return bool(self.view.check_action("cancel", ()))
 
     def log_changed(self, may_be_gone: bool = False) -> None:
@@ -76,23 +77,27 @@ class Pane(Widget):
         room = (self.outer_size.width or 80) - _BORDER_CELLS
         titles = (self._title(snapshot, agent, room), self._subtitle(snapshot, agent))
         if not all(map(Content.is_same, titles, self._titles)):
-            self.border_title, self.border_subtitle = self._titles = titles
+            self._titles = titles
+            self.border_title, self.border_subtitle = titles
         blank = self.has_class("-blank")
         self._placeholder.show(empty_pane(snapshot, agent, app.external_agents, app.hint) if blank else Content())
-        self._request.show(self._what_it_needs(snapshot, agent))
+        self._request.show(self._request_for_user(snapshot, agent))
 
     def _title(self, snapshot: TeamSnapshot, agent: AgentView, room: int) -> Content:
         glyph, state, style = describe.state_of(snapshot, agent)
         name = describe.name_of(snapshot, agent.name, bold=True).truncate(max(8, room // 2), ellipsis=True)
         who = joined(inline(str(self.number), MUTED), name, inline(f"{glyph} {state}", style))
         head = joined(who, inline(f"#{agent.current_task}" if agent.current_task else "", "$foreground"))
-        doing = "" if snapshot.needs_user(agent) or state in ("paused", agent.reason) else agent.doing(time.time())
-        doing = doing.removeprefix(f"{state}: ")
+        activity = ""
         # The time at the end is the last thing to be cut.
-        action, _, countdown = doing.rpartition("; ") if agent.until and "; " in doing else (doing, "", "")
-        tail = inline(countdown or describe.age_of(snapshot, agent), WARN if countdown else MUTED)
+        tail = inline(describe.age_of(snapshot, agent), MUTED)
+        if not snapshot.needs_user(agent) and agent.state is not AgentState.PAUSED:
+            activity = _without_repeat(agent.reason or agent.action or "", state)
+            seconds_left = (agent.until or 0) - time.time()
+            if seconds_left > 0:
+                tail = inline(f"again in {duration(seconds_left + 1)}", WARN)
         left = room - head.cell_length - 3 - (tail.cell_length + 1 if tail else 0)
-        middle = inline(action, "$foreground").truncate(left, ellipsis=True) if left > 3 else None
+        middle = inline(activity, "$foreground", 200).truncate(left, ellipsis=True) if left > 3 else None
         return joined(head, joined(middle, tail), gap=" · ")
 
     def _subtitle(self, snapshot: TeamSnapshot, agent: AgentView) -> Content:
@@ -105,9 +110,10 @@ class Pane(Widget):
             gap=" · ",
         )
 
-    def _what_it_needs(self, snapshot: TeamSnapshot, agent: AgentView) -> Content:
+    def _request_for_user(self, snapshot: TeamSnapshot, agent: AgentView) -> Content:
+        """Returns the approval, question or failure to show under the log, if there is one."""
         if approval := snapshot.approval_of(agent.name):
-            return self._asking(approval)
+            return self._approval_prompt(approval)
         if question := snapshot.questions.get(agent.name):
             key = app_context(self).hint("agent.message" if self.view.has_focus else "pane.attention", "answer")
             return joined(inline(question.text, WARN, 240), key, gap="\n")
@@ -115,7 +121,7 @@ class Pane(Widget):
             return Content()
         return inline(agent.reason or "", BAD if agent.state is AgentState.FAILED else WARN, 240)
 
-    def _asking(self, approval: Approval) -> Content:
+    def _approval_prompt(self, approval: Approval) -> Content:
         app = app_context(self)
         width = max(20, self.size.width)
         # The keys below answer the request, so the pane must never hide that there is more to it.
@@ -130,4 +136,10 @@ class Pane(Widget):
             keys = joined(*(app.hint(action, label) for action, label in labels.items()), gap="  ")
         else:
             keys = app.hint("pane.attention", "answer")
-        return joined(heading, *lines[: max(1, room - cut)], rest, keys, gap="\n")
+        shown = max(1, room - 1) if cut else room
+        return joined(heading, *lines[:shown], rest, keys, gap="\n")
+
+
+def _without_repeat(activity: str, state: str) -> str:
+    """Returns `activity` without the word for the state, which the title has shown already."""
+    return "" if activity == state else activity.removeprefix(f"{state}: ")

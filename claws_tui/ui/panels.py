@@ -32,15 +32,16 @@ class TeamRow:
     branches: str = ""
     # Set in a row that holds a warning about the agent above it.
     warning: str | None = None
-    # It stands for the user, above the sub-agents that they started.
+    # The row stands for the user, above the sub-agents that they started.
     is_user: bool = False
 
 
 def team_rows(snapshot: TeamSnapshot) -> list[TeamRow]:
+    """Returns the Team panel's rows: each agent, then its warnings, then the tree of its sub-agents."""
     children: dict[str, list[AgentView]] = {}
-    for helper in snapshot.overview.subagents:
-        parent = helper.run.parent if helper.run else ""
-        children.setdefault(parent if parent in snapshot.agents else "", []).append(helper)
+    for subagent in snapshot.overview.subagents:
+        parent = subagent.run.parent if subagent.run else ""
+        children.setdefault(parent if parent in snapshot.agents else "", []).append(subagent)
 
     def below(parent: str, stem: str) -> Iterator[TeamRow]:
         for child in children.get(parent, []):
@@ -67,7 +68,12 @@ class Sidebar(Widget):
             self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
         )
         self.inbox: VirtualList[Message] = VirtualList(
-            self._mail_line, lambda each: (each.to, each.id), empty="No mail yet", lines=2, id="inbox", classes="framed"
+            self._message_line,
+            lambda each: (each.to, each.id),
+            empty="No mail yet",
+            lines=2,
+            id="inbox",
+            classes="framed",
         )
         self.team.border_title = "Team"
         self.tasks.border_title = "Tasks"
@@ -91,7 +97,7 @@ class Sidebar(Widget):
             self._reserved = {view.task.owner: view for view in reversed(ordered) if view.waiting_on}
             done = sum(view.task.status is TaskState.COMPLETED for view in ordered)
             self.tasks.border_title = joined(
-                "Tasks", inline(f"{done}/{len(ordered)}" * bool(ordered), f"not bold {MUTED}")
+                "Tasks", inline(f"{done}/{len(ordered)}" if ordered else "", f"not bold {MUTED}")
             )
         rows = team_rows(snapshot)
         self._name_width = max(
@@ -103,7 +109,7 @@ class Sidebar(Widget):
         self._share_height()
 
     def _share_height(self) -> None:
-        """The team and the tasks take what they need, within reason, and the inbox has the rest."""
+        """Gives the team and the tasks the height that they need, within limits, and the inbox the rest."""
         height = self.size.height
         wanted = max(1, len(self.tasks.items)) + 2
         team = max(3, min(len(self.team.items) + 2, max(height // 2, height - wanted - 6)))
@@ -121,22 +127,24 @@ class Sidebar(Widget):
             return Content.assemble("  ", inline(f"△ {row.warning}", WARN))
         glyph, word, style = describe.state_of(snapshot, agent)
         state = inline(word, style)
+        reserved = self._reserved.get(agent.name)
         if agent.current_task and agent.state is AgentState.WORKING and not snapshot.needs_user(agent):
             state = inline(f"#{agent.current_task}")
-        elif word == "idle" and (reserved := self._reserved.get(agent.name)):
+        elif reserved and (glyph, word, style) == describe.STATES[AgentState.IDLE]:
             state = inline(f"after {listing(reserved.waiting_on, 3)}", MUTED)
         elif agent.current_task and width >= _WIDE:
             state = joined(state, inline(f"#{agent.current_task}"))
-        ahead = inline(f"↑{commits}" if (commits := app.commits_ahead.get(agent.name)) else "", ACCENT)
-        taint = inline(agent.taint[:4] if snapshot.overview.classified and agent.taint.rank else "", WARN)
+        commits = app.commits_ahead.get(agent.name)
+        ahead = inline(f"↑{commits}" if commits else "", ACCENT)
+        level = inline(agent.taint[:4] if snapshot.overview.classified and agent.taint.rank else "", WARN)
         name = Content.assemble((row.branches, MUTED), (glyph, style), " ", describe.name_of(snapshot, agent.name))
         room = min(self._name_width + 2, width // 2 - 1)
         # Long names tend to differ at the end.
         name = Content.assemble(name[: room - 4], "…", name[-3:]) if len(name) > room > 7 else name
-        left = joined(fitted(name, room), state, ahead, taint)
+        left = joined(fitted(name, room), state, ahead, level)
         cost = describe.cost_of(agent) if snapshot.own else Content()
         context = describe.context_used(agent)
-        # What it is doing matters more than its figures, which the details show too.
+        # What the agent is doing matters more than its figures, which the details show too.
         for right in (joined(context, cost), cost):
             if left.cell_length + right.cell_length < width:
                 return spread(left, right, width)
@@ -156,9 +164,11 @@ class Sidebar(Widget):
             right = (
                 describe.name_of(snapshot, task.owner).truncate(width // 3, ellipsis=True) if task.owner else Content()
             )
-        left = joined(describe.task_glyph(snapshot, view), inline(task.id, MUTED), inline(task.subject, MUTED * done))
+        left = joined(
+            describe.task_glyph(snapshot, view), inline(task.id, MUTED), inline(task.subject, MUTED if done else "")
+        )
         return spread(left, right, width)
 
-    def _mail_line(self, message: Message, width: int) -> Content:
+    def _message_line(self, message: Message, width: int) -> Content:
         route = describe.route(app_context(self).snapshot, message)
         return Content.assemble(spread(route, describe.receipt(message), width), "\n  ", describe.gist(message))

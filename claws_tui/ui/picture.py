@@ -1,4 +1,4 @@
-"""All that the workstation shows of a team, and reading again only the part that a change affects."""
+"""The snapshot of all that the workstation shows of a team, and the reader that keeps it up to date."""
 
 import contextlib
 import functools
@@ -19,7 +19,7 @@ from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
 from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.inbox import DERIVED, Message
+from claws_tui.state.inbox import Message, NoticeKind
 from claws_tui.state.roster import TeamState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team import approvals, launching, trust
@@ -69,24 +69,24 @@ class TeamSnapshot:
 
     @property
     def new_messages(self) -> list[Message]:
-        """What the user has yet to read. It stays on the screen until they have, however long they are away."""
-        return [message for message in self.unread if protocol.is_news(message) and not self._is_overtaken(message)]
+        """The unread messages to show the user. They stay on the screen until read, however long that takes."""
+        return [message for message in self.unread if protocol.is_news(message) and not self._is_redundant(message)]
 
-    def _is_overtaken(self, message: Message) -> bool:
-        """A notice of a state that is over, or that the header and the notices show by themselves."""
-        kind = message.id.removeprefix(DERIVED).partition(":")[0]
-        if kind == "finished":
+    def _is_redundant(self, message: Message) -> bool:
+        """Returns whether a notice is about a state that is over, or that the header and banners show anyway."""
+        kind = message.notice_kind
+        if kind is NoticeKind.FINISHED:
             return any(agent.state is AgentState.WORKING for agent in self.overview.agents)
-        if kind == "budget-warning":
+        if kind is NoticeKind.BUDGET_WARNING:
             return self.overview.state is TeamState.PAUSED
-        return kind == "budget-spent"
+        return kind is NoticeKind.BUDGET_SPENT
 
     @functools.cached_property
     def questions(self) -> dict[str, Message]:
-        """For each teammate that has stopped in mid-task to write to the user, its message, until read or answered."""
+        """The unread, unanswered message of each teammate that has stopped in mid-task to write to the user."""
         stopped = {each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE}
         asked = {message.sender: message for message in self.new_messages if message.sender in stopped}
-        # Mail is timed in whole seconds, so what the user wrote in the same second counts as the answer.
+        # Messages are timed in whole seconds, so what the user wrote in the same second counts as the answer.
         answered = {each.to: each.timestamp for each in self.mail if each.sender == USER and protocol.is_news(each)}
         return {name: message for name, message in asked.items() if answered.get(name, -1) < message.timestamp}
 
@@ -99,11 +99,13 @@ class TeamSnapshot:
 
 
 class SnapshotReader:
+    """Holds the latest snapshot, and reads again only the part that a change affects."""
+
     def __init__(self, view: TeamView) -> None:
         self.view = view
         self._team = view.folder
         self._follower = events.Follower(self._team) if self._team else None
-        self.snapshot = self._with_overview(TeamSnapshot(view.overview(), own=self._team is not None), again=False)
+        self.snapshot = self._with_overview(TeamSnapshot(view.overview(), own=self._team is not None), reread=False)
 
     def read_all(self) -> None:
         self.snapshot = replace(
@@ -112,38 +114,41 @@ class SnapshotReader:
             mail=tuple(self.view.mail(limit=RECENT_MAIL)),
             complete=True,
         )
-        self._note_merges_awaited()
+        self._update_awaiting_merge()
 
     def read(self, paths: Collection[Path]) -> None:
-        """Take in changes to these paths. With none, only what no file tells of: who is alive, and the settings."""
+        """Takes in changes to these paths. With none, it reads only who is alive, and the settings."""
         if self._team is None:
-            return self.read_all()
+            self.read_all()
+            return
         places = [path.relative_to(self._team.path).parts for path in paths if path.is_relative_to(self._team.path)]
         # Files may be written in a new folder before the watcher has got to it.
         if any(len(place) == 1 and place[0] in _TASK_FOLDERS for place in places):
-            return self.read_all()
+            self.read_all()
+            return
         snapshot = self._with_overview(self.snapshot)
         if task_ids := {place[1].removesuffix(".json") for place in places if place[0] in _TASK_FOLDERS}:
             snapshot = replace(snapshot, tasks=_with_tasks(self._team, snapshot.tasks, task_ids))
         if any(place[0] in ("inboxes", "mail.jsonl") for place in places):
             snapshot = replace(snapshot, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
         self.snapshot = snapshot
-        return self._note_merges_awaited()
+        self._update_awaiting_merge()
 
-    def _note_merges_awaited(self) -> None:
-        """It depends on who is running as well as on the tasks, so it is asked after every change."""
+    def _update_awaiting_merge(self) -> None:
+        """Finds the tasks that wait for a merge. That depends on who is running too, so it follows every change."""
         views = self.snapshot.tasks.values()
         pending = (view for view in views if view.task.status is TaskState.PENDING)
         unblocked = [view.task for view in pending if view.task.blocked_by and not view.waiting_on]
         waiting: frozenset[str] = frozenset()
         if unblocked and (team := self._team):
+            # Not needed for the first frame.
             from claws_tui.team.handover import awaits_merge
 
             waiting = frozenset(task.id for task in unblocked if awaits_merge(team, task))
         self.snapshot = replace(self.snapshot, awaiting_merge=waiting)
 
     def matters(self, path: Path) -> bool:
-        """Whether a change to `path` can change the snapshot. A heartbeat cannot, nor can a transcript."""
+        """Returns whether a change to `path` can change the snapshot. A heartbeat cannot, nor can a transcript."""
         if self._team is None:
             return True
         if path.name == "status.json":
@@ -155,8 +160,8 @@ class SnapshotReader:
     def new_events(self) -> list[Event]:
         return self._follower.new() if self._follower else []
 
-    def pulse(self) -> object:
-        """What can change with no write to the state folder: a process can die, and a person can edit or commit."""
+    def unwatched_state(self) -> object:
+        """Returns a value that differs after a change outside the state folder: a death, an edit or a commit."""
         if (team := self._team) is None:
             return version_of(settings.user_file()), self.view.overview()
         running = [agent.name for agent in self.snapshot.agents.values() if agent.running]
@@ -165,8 +170,10 @@ class SnapshotReader:
         edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
         return dead, launching.is_supervised(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
 
-    def _with_overview(self, snapshot: TeamSnapshot, again: bool = True) -> TeamSnapshot:
-        snapshot = replace(snapshot, overview=self.view.overview()) if again else snapshot
+    def _with_overview(self, snapshot: TeamSnapshot, reread: bool = True) -> TeamSnapshot:
+        """Returns `snapshot` with the present overview, settings, approvals and branch."""
+        if reread:
+            snapshot = replace(snapshot, overview=self.view.overview())
         team = self._team
         # The overview reports a mistake in the settings. Until it is mended, the last good ones hold.
         with contextlib.suppress(ClawsError):
@@ -187,6 +194,8 @@ class SnapshotReader:
 
 
 def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:
+    """Returns `before` with the changed tasks, and those that they block, read again."""
+    # Not needed for the first frame.
     from claws_tui.team.tasks import view_of
 
     after = dict(before)

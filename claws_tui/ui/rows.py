@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
-    """With the class `-picking`, the cursor shows even while another widget has the focus."""
+    """A list with a cursor. With the class `-picking`, the cursor shows even without the focus."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("list")
     COMPONENT_CLASSES: ClassVar[set[str]] = {"virtual-list--cursor"}
@@ -45,7 +45,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False
         id: str | None = None,
         classes: str | None = None,
     ) -> None:
-        """`draw` gives that many `lines` for an item."""
+        """`draw` returns an item's `lines` lines for a width, and `key` returns what identifies an item."""
         super().__init__(id=id, classes=classes)
         self._draw = draw
         self._key = key
@@ -60,7 +60,7 @@ class VirtualList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False
         return self.items[self.cursor] if self.items else None
 
     def show(self, items: Sequence[T], *, keep_top: bool = False) -> None:
-        """The cursor stays on its item; with `keep_top`, one that is on the first row stays there."""
+        """Replaces the items. The cursor stays on its item, or with `keep_top` on the first row if it is there."""
         before = self.current
         was_empty = not self.items
         self.items = items

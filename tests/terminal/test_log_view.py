@@ -7,7 +7,7 @@ import pytest
 from textual.app import App
 
 from claws_tui.agent.log import Log
-from claws_tui.ui.log_view.pace import BYTES_A_SECOND, book
+from claws_tui.ui.log_view.pace import BYTES_A_SECOND, schedule_repaint
 from claws_tui.ui.log_view.view import LogView
 
 
@@ -180,7 +180,7 @@ def test_panes_take_turns_and_keep_to_the_rate(log):
     async def scenario():
         async with pane(log) as (app, _):
             for repaint in [repaint_of(name) for name in "abcd"] * 3:
-                book(app, repaint)
+                schedule_repaint(app, repaint)
             await app.workers.wait_for_complete()
 
     asyncio.run(scenario())

@@ -10,7 +10,7 @@ from claws_tui.team import mail
 from claws_tui.team.claude_code.view import ClaudeCodeTeam
 from claws_tui.ui.actions import ACTIONS, MAIN_SCOPES
 from claws_tui.ui.flows.table import HANDLERS
-from claws_tui.ui.grid import LEAST, capacity, shape
+from claws_tui.ui.grid import MIN_PANE_SIZE, capacity, shape
 from claws_tui.ui.keys import key_name
 from tests.harness import ROOT
 from tests.ui.stage import Stage, workstation
@@ -46,7 +46,7 @@ def test_no_pane_is_too_small_to_read():
         for panes in range(1, columns * rows + 1):
             across, down = shape(panes, size)
             assert panes <= across * down < panes + across
-            assert size.width // across >= LEAST.width and size.height // down >= LEAST.height
+            assert size.width // across >= MIN_PANE_SIZE.width and size.height // down >= MIN_PANE_SIZE.height
 
 
 async def test_sixty_four_agents(stage):
@@ -116,8 +116,8 @@ async def test_a_claude_code_team_live(stage, home):
     )
     async with workstation(ClaudeCodeTeam("api")) as desk:
         await desk.see("Claude Code", "2 ann", "to team-lead ❯")
-        letter = {"from": "ann", "text": "Schema is in", "timestamp": "2026-06-01T12:00:00.000Z", "read": False}
-        (folder / "inboxes/team-lead.json").write_text(json.dumps([letter]))
+        message = {"from": "ann", "text": "Schema is in", "timestamp": "2026-06-01T12:00:00.000Z", "read": False}
+        (folder / "inboxes/team-lead.json").write_text(json.dumps([message]))
         await desk.until(lambda: desk.text.count("Schema is in") == 3)
         await desk.type("@ann Thanks\n")
         await desk.until(lambda: (folder / "inboxes/ann.json").exists())
@@ -128,7 +128,7 @@ async def test_a_claude_code_team_live(stage, home):
         assert json.loads((board / "1.json").read_text())["subject"] == "Indexes"
         folder.rename(home / "gone")
         await desk.see("stopped")
-        assert not any(letter.read for letter in desk.app.snapshot.mail) and "$?" not in desk.text
+        assert not any(message.read for message in desk.app.snapshot.mail) and "$?" not in desk.text
 
 
 async def test_ctrl_q_leaves_from_a_full_screen(stage):

@@ -57,7 +57,9 @@ async def test_calls_the_user_once_for_each_cause(stage):
         await desk.until(lambda: calls)
         stage.end("qa", Wanted.FAILED, "it crashed three times")
         await desk.see("1 failed", "it crashed three times")
-        events.record(stage.team, "runtime", "team.finished", "found that every task is done")
+        events.record(
+            stage.team, "runtime", "team.finished", "found that every task is done", summary="every task is done"
+        )
         await desk.until(lambda: len(calls) == 3)
         mail.send(stage.team, "lead", "user", "Which database?")
         await desk.until(lambda: len(calls) == 4)
@@ -137,19 +139,19 @@ async def test_without_credentials(stage, monkeypatch):
         await desk.until(lambda: desk.toasts and desk.app.main.box.text == "Build it")
         assert not stage.team.path.exists()
         await desk.press("escape", "s", "tab", "tab", "tab", "left")
-        await desk.see("‹ agent/mine › outside agent, partly guarded")
+        await desk.see("‹ agent/mine › external agent, partly guarded")
         await desk.press("escape", "ctrl+g", "end", "enter")
         await desk.see("What do you want built?")
         assert info_file(stage.team).get().options == {"model": "agent/mine"}
 
 
-async def test_no_colour(stage, monkeypatch):
+async def test_no_color(stage, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with workstation(stage.at_work().team) as desk:
         await desk.press("escape", "b")
         lines = desk.app.screen._compositor.render_strips()
-        colours = [each for line in lines for piece in line for each in (piece.style.color, piece.style.bgcolor)]
-        assert all(each is None or each.is_default or len(set(each.get_truecolor())) == 1 for each in colours)
+        colors = [each for line in lines for piece in line for each in (piece.style.color, piece.style.bgcolor)]
+        assert all(each is None or each.is_default or len(set(each.get_truecolor())) == 1 for each in colors)
         assert [piece for piece in lines[2] if "Order schema" in piece.text and piece.style.reverse]
 
 
@@ -160,7 +162,7 @@ async def test_a_notice_goes_once_it_is_untrue_and_a_blocked_teammate_says_so(st
         await desk.see("From claws: Nobody is working")
         stage.act("backend", "working")
         await desk.lose("From claws")
-        stage.act("backend", "idle", reason="blocked: out of iterations")
+        stage.act("backend", "idle", reason="blocked: out of iterations", halted="blocked")
         await desk.see("⊘ backend blocked", "⊘ blocked · out of iterations")
         await desk.until(lambda: not inbox.unread(stage.team, "user"))
 

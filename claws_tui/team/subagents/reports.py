@@ -44,9 +44,8 @@ def finish(
                 wedged=wedged,
                 killed=killed,
             )
-            events.record(
-                team, name, EventKind.SUBAGENT_FINISHED, f"({run.title}) ended: {'killed' if killed else outcome}"
-            )
+            ending = "killed" if killed else outcome
+            events.record(team, name, EventKind.SUBAGENT_FINISHED, f"({run.title}) ended: {ending}", outcome=ending)
     report(team, name)
 
 

@@ -1,4 +1,4 @@
-"""The queue of requests that wait for the user, one at a time and in full."""
+"""The queue of approvals that wait for the user, shown one at a time and in full."""
 
 from typing import ClassVar
 
@@ -25,6 +25,7 @@ def allow(app: AppContext, approval: Approval, always: bool) -> None:
 
 
 def refuse(app: AppContext, approval: Approval) -> None:
+    """Asks the user for a reason, and then denies the approval."""
     team = app.team
     asker = title_of(app.snapshot, approval.agent)
 

@@ -1,4 +1,4 @@
-"""All that is known of one agent."""
+"""The dialog with all that is known of one agent."""
 
 import time
 
@@ -33,18 +33,21 @@ def _facts(snapshot: TeamSnapshot, agent: AgentView, ahead: int) -> Content:
     used = agent.usage
     cached = used.cache_read_tokens + used.cache_write_tokens
     spent = f"{tokens(used.input_tokens)} in, {tokens(used.output_tokens)} out, {tokens(cached)} cached"
+    task_text = agent.run.task if agent.run else None
+    if task:
+        task_text = f"#{task.task.id} {task.task.subject}"
     context = f"{tokens(agent.context_tokens)} of {tokens(agent.context_window)} tokens"
-    outside = inline("(an outside agent, only partly guarded)" * is_outside(agent.model), WARN)
+    external = inline("(an external agent, only partly guarded)" if is_outside(agent.model) else "", WARN)
     return facts(
         ("State", joined(inline(f"{glyph} {state}", style), inline(agent.doing(time.time())), gap=" · ")),
         ("Role", agent.role),
         ("Parent", describe.title_of(snapshot, agent.run.parent) if agent.run else None),
-        ("Task", f"#{task.task.id} {task.task.subject}" if task else agent.run.task if agent.run else None),
-        ("Model", joined(inline(agent.model or ""), outside)),
+        ("Task", task_text),
+        ("Model", joined(inline(agent.model or ""), external)),
         ("Permissions", agent.permission_mode if snapshot.own else None),
         ("Branch", f"{agent.branch}, {count(ahead, 'commit')} ahead" if agent.branch else None),
         ("Context", context if agent.context_window else None),
         ("Cost", f"{money(used.cost_usd)}: {spent}" if used.requests else None),
-        ("Taint", agent.taint if snapshot.overview.classified else None),
+        ("Level", agent.taint if snapshot.overview.classified else None),
         *(("Warning", inline(warning, WARN, 1000)) for warning in agent.warnings),
     )

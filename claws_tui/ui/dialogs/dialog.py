@@ -40,7 +40,7 @@ class Dialog(ClosableScreen[T], ModalScreen[T]):
 
 
 class Report(Dialog[T]):
-    """Text that scrolls if it must."""
+    """A dialog with text that scrolls if it must."""
 
     def __init__(self, title: str, text: Content, labels: Mapping[str, str] | None = None) -> None:
         super().__init__(title, labels, wide=any(len(line) > 100 for line in text.plain.split("\n")))
@@ -51,6 +51,8 @@ class Report(Dialog[T]):
 
 
 class Confirm(Report[bool]):
+    """A question. The result is True for yes, and None otherwise."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings("dialog.confirm")
 
     def __init__(self, title: str, text: Content, verb: str) -> None:
@@ -68,6 +70,8 @@ class Option:
 
 
 class Choice(Dialog[Option]):
+    """A list to choose from. The result is the chosen option, or None."""
+
     def __init__(self, title: str, options: Sequence[Option], current: object = None) -> None:
         super().__init__(title, {"list.choose": "choose", "dialog.close": "cancel"})
         self._options = options

@@ -1,4 +1,4 @@
-"""A dialog of fields. If what it is for is refused, it stays open with the reason and all that was typed."""
+"""A dialog of fields. If submitting fails, the dialog stays open with the reason and all that was typed."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from claws_tui.text import plain
 from claws_tui.ui.content import inline, joined, multiline
 from claws_tui.ui.context import app_context
 from claws_tui.ui.dialogs.dialog import Dialog, Option
-from claws_tui.ui.keys import bindings, key_name, keys_of
+from claws_tui.ui.keys import bindings, first_key_name
 from claws_tui.ui.line_input import LineInput
 from claws_tui.ui.text_label import TextLabel
 from claws_tui.ui.theme import ACCENT, BAD, MUTED, WARN
@@ -38,7 +38,7 @@ class Field:
 
 
 class Picker(Widget, can_focus=True):
-    """One of a few options, on one line."""
+    """A one-line field that cycles through a few options."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("picker")
 
@@ -67,7 +67,7 @@ class Picker(Widget, can_focus=True):
         self.action_next()
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
-        """Someone who types on after one Tab too many must not close the form with a `q`."""
+        """Swallows printable keys, so that typing on after one Tab too many does not close the form with a `q`."""
         return character is not None and character.isprintable() and key != "space"
 
 
@@ -101,7 +101,7 @@ class Form(Dialog[None]):
         self.status = TextLabel(classes="status")
         self._busy = False
         # The long texts as they were when the user was last warned of losing them.
-        self._expendable = [plain(field.value) for field in fields if field.long]
+        self._warned_texts = [plain(field.value) for field in fields if field.long]
 
     def body(self) -> ComposeResult:
         yield TextLabel(multiline(self._about), classes="about")
@@ -120,13 +120,16 @@ class Form(Dialog[None]):
         self.focus_next()
 
     def action_close(self) -> None:
-        """In the message box Escape keeps the draft, so here one press must not throw a long text away."""
+        """Closes the form, but asks for a second press before it discards a long text.
+
+        In the message box Escape keeps the draft, so the user does not expect it to lose anything.
+        """
         texts = [self.inputs[field.name].value for field in self._fields if field.long]
-        if self._busy or texts == self._expendable or not any(texts):
+        if self._busy or texts == self._warned_texts or not any(texts):
             self.close()
         else:
-            self._expendable = texts
-            key = key_name(keys_of("dialog.close", app_context(self).keymap)[0])
+            self._warned_texts = texts
+            key = first_key_name("dialog.close", app_context(self).keymap)
             self.status.show(inline(f"Press {key} again to discard what you wrote.", WARN))
 
     def action_submit(self) -> None:

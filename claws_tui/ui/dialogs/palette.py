@@ -1,22 +1,20 @@
-"""The command palette: every action that makes sense now, and every agent, found by typing."""
+"""The command palette: every action that is valid now, and every agent, found by typing."""
 
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import ClassVar, Protocol, cast
 
-from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.command import CommandInput, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
-from textual.widgets import Input
 
-from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES, ActionContext
-from claws_tui.ui.content import inline, spread
+from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES, Action, ActionContext
+from claws_tui.ui.content import fitted, inline, joined
 from claws_tui.ui.context import app_context
 from claws_tui.ui.describe import title_of
-from claws_tui.ui.dialogs.dialog import Dialog, Option
 from claws_tui.ui.keys import bindings, first_key_name
-from claws_tui.ui.line_input import LineInput
-from claws_tui.ui.rows import VirtualList
-from claws_tui.ui.theme import KEY
+from claws_tui.ui.theme import KEY, stylesheet
 
 _LOG_ACTIONS = {
     "log.search": "Search its log",
@@ -24,75 +22,98 @@ _LOG_ACTIONS = {
     "log.start": "Go to the start of its log",
     "log.follow": "Follow its log",
 }
-# Enter on an empty palette must not allow a request.
-_ORDER = ("view", "team", "agent", "app", "pane")
+# Enter on an empty palette runs the first command, which must not be one that answers an approval.
+_SCOPE_ORDER = ("view", "team", "agent", "app", "pane")
+# These are found only by their own words. A fuzzy match for some other word must not approve a request.
+_LITERAL_ONLY = ("agent.approve", "agent.always")
+_KEY_CELLS = 9
+
+
+class CommandTarget(Protocol):
+    """The screen from which the palette is opened."""
+
+    @property
+    def action_context(self) -> ActionContext: ...
+
+    async def open_agent(self, name: str) -> None: ...
+
+    async def run_in_log(self, name: str, action: Action) -> None: ...
+
+    async def run_if_valid(self, action_id: str) -> None: ...
 
 
 @dataclass(frozen=True)
-class GoTo:
-    """The value of the option that opens an agent's pane. Every other option's value is an `Action`."""
+class PaletteEntry:
+    label: Content
+    run: Callable[[], Awaitable[None]]
+    # None for an entry that goes to an agent.
+    action: Action | None = None
 
-    agent: str
+
+class Commands(Provider):
+    async def discover(self) -> Hits:
+        for entry in self._entries():
+            yield DiscoveryHit(self._line(entry), entry.run, text=entry.label.plain)
+
+    async def search(self, query: str) -> Hits:
+        """Yields the entries that match every word of `query`, in any order."""
+        for entry in self._entries():
+            scores = [self._score(entry, word) for word in query.lower().split()]
+            if all(scores):
+                yield Hit(sum(scores), self._line(entry), entry.run, text=entry.label.plain)
+
+    def _score(self, entry: PaletteEntry, word: str) -> float:
+        action = entry.action
+        if action and action.id in _LITERAL_ONLY and word not in f"{action.help.lower()} {action.name}":
+            return 0
+        matcher = self.matcher(word)
+        id_score = matcher.match(action.id) if action and word in action.id else 0
+        return matcher.match(entry.label.plain) + id_score
+
+    def _entries(self) -> Iterator[PaletteEntry]:
+        target = cast(CommandTarget, self.screen)
+        now = target.action_context
+        agent_prefix = f"{title_of(now.snapshot, now.agent.name)}: " if now.agent else ""
+        valid = [each for each in ACTIONS if each.scope in MAIN_SCOPES and each.id != "app.palette" and each.when(now)]
+        for action in sorted(valid, key=lambda each: _SCOPE_ORDER.index(each.scope)):
+            label = agent_prefix + action.help if action.scope == "agent" else action.help
+            yield PaletteEntry(inline(label), partial(target.run_if_valid, action.id), action)
+        if now.agent:
+            for action_id, label in _LOG_ACTIONS.items():
+                action = BY_ID[action_id]
+                yield PaletteEntry(
+                    inline(agent_prefix + label), partial(target.run_in_log, now.agent.name, action), action
+                )
+        for name in now.snapshot.agents:
+            yield PaletteEntry(inline(f"Go to {title_of(now.snapshot, name)}"), partial(target.open_agent, name))
+
+    def _line(self, entry: PaletteEntry) -> Content:
+        """Returns the entry's key and label. Textual's own highlighting is not used, since it reads markup."""
+        key = first_key_name(entry.action.id, app_context(self.screen).keymap) if entry.action else ""
+        return joined(fitted(inline(key, KEY), _KEY_CELLS), entry.label)
 
 
-class Palette(Dialog[Option]):
-    BINDINGS: ClassVar[list[BindingType]] = bindings("list.up", "list.down")
+class Palette(CommandPalette):
+    """Textual's palette, with the keys that the `keys` setting can remap."""
 
-    def __init__(self, now: ActionContext) -> None:
-        super().__init__("Commands", {"list.up": "up", "list.down": "down"})
-        self.add_class("-top")
-        self._now = now
-        self._options: list[Option] = []
-        self.rows: VirtualList[Option] = VirtualList(
-            _line, empty="No such command", id="commands", classes="-picking -one-click"
-        )
-        self.rows.can_focus = False
+    CSS_PATH = stylesheet("palette")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("list.up", "list.down", "dialog.close")
 
-    def body(self) -> ComposeResult:
-        yield LineInput(placeholder="Type to find a command or an agent", id="find")
-        yield self.rows
+    def __init__(self) -> None:
+        super().__init__([Commands], placeholder="Type to find a command or an agent")
 
     def on_mount(self) -> None:
-        snapshot = self._now.snapshot
-        agent = self._now.agent
-        keymap = app_context(self).keymap
-        whose = f"{title_of(snapshot, agent.name)}: " if agent else ""
-        usable = [each for each in ACTIONS if each.scope in MAIN_SCOPES and each.when(self._now)]
-        self._options = [
-            Option(each, whose * (each.scope == "agent") + each.help, first_key_name(each.id, keymap))
-            for each in sorted(usable, key=lambda each: _ORDER.index(each.scope))
-            if each.id != "app.palette"
-        ]
-        if agent:
-            self._options += [
-                Option(BY_ID[action], whose + about, first_key_name(action, keymap))
-                for action, about in _LOG_ACTIONS.items()
-            ]
-        self._options += [Option(GoTo(name), f"Go to {title_of(snapshot, name)}") for name in snapshot.agents]
-        self.rows.show(self._options)
+        field = self.query_one(CommandInput)
+        # A blinking cursor would keep an idle screen sending bytes.
+        field.cursor_blink = False
+        # Pasted control characters would reach the terminal.
+        field.restrict = r"[^\x00-\x1f\x7f-\x9f]*"
 
-    def on_input_changed(self, change: Input.Changed) -> None:
-        typed = change.value.lower().split()
-        found = [
-            each
-            for each in self._options
-            if all(word in f"{each.label} {getattr(each.value, 'id', '')}".lower() for word in typed)
-        ]
-        self.rows.show(sorted(found, key=lambda each: not each.label.lower().startswith(" ".join(typed))))
-        self.rows.move_to(0)
+    async def action_up(self) -> None:
+        await self.run_action("command_list('cursor_up')")
 
-    def on_input_submitted(self) -> None:
-        self.rows.action_choose()
+    async def action_down(self) -> None:
+        await self.run_action("cursor_down")
 
-    def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
-        self.close(chosen.item)
-
-    def action_up(self) -> None:
-        self.rows.action_up()
-
-    def action_down(self) -> None:
-        self.rows.action_down()
-
-
-def _line(option: Option, width: int) -> Content:
-    return spread(inline(option.label), inline(option.about, KEY), width)
+    async def action_close(self) -> None:
+        await self.run_action("escape")

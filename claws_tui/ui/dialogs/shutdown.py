@@ -1,4 +1,4 @@
-"""Leaving, and shutting agents down with each one's answer in view."""
+"""The dialogs for leaving, and for shutting agents down with each one's answer in view."""
 
 import math
 import threading
@@ -32,7 +32,7 @@ _REPLIES = {
 
 
 class Leave(Report[bool]):
-    """Answers whether to shut the team down first."""
+    """Asks whether to shut the team down before leaving. The result is None if the user stays."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("leave")
 
@@ -54,7 +54,7 @@ class Shutdown(Report[None]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("shutdown")
 
     def __init__(self, names: Sequence[str] = (), *, leave: bool = False, force: bool = False) -> None:
-        """With no names, the whole team. With `leave`, the app ends once all have stopped."""
+        """Shuts down `names`, or the whole team if there are none. With `leave`, the app ends once all have stopped."""
         super().__init__(f"Shut down {', '.join(names) or 'the team'}", inline("Asking…"))
         self._names = names
         self._leave = leave
@@ -63,7 +63,8 @@ class Shutdown(Report[None]):
         # What is under way, in words; None between rounds.
         self.doing: str | None = None
         self._cancel = threading.Event()
-        self._waiting = self._force_next = False
+        self._waiting = False
+        self._force_next = False
         self._error = ""
 
     def on_mount(self) -> None:
@@ -82,21 +83,21 @@ class Shutdown(Report[None]):
         self._waiting = bool(patience)
         self._error = ""
 
-        def hear(answer: Answer) -> None:
-            call_later(self._hear, answer)
+        def on_answer(answer: Answer) -> None:
+            call_later(self._record_answer, answer)
 
         app.run_in_thread(
             lambda: stopping.shut_down(
-                team, USER, self._names, patience=patience, force=force, on_answer=hear, cancel=cancel
+                team, USER, self._names, patience=patience, force=force, on_answer=on_answer, cancel=cancel
             ),
             self._round_over,
             self._failed,
         )
         self._show()
 
-    def _hear(self, answer: Answer) -> None:
+    def _record_answer(self, answer: Answer) -> None:
         earlier = self.answers.get(answer.name)
-        # A later round finds those that agreed gone, which is less than we know already.
+        # A later round reports an agent that agreed as not running. Its earlier answer says more, so that is kept.
         if not (earlier and earlier.stopped and answer.reply is Reply.NOT_RUNNING):
             self.answers[answer.name] = answer
         self._show()
@@ -139,15 +140,17 @@ class Shutdown(Report[None]):
         if not self.is_open:
             return
         snapshot = app_context(self).snapshot
-        members = [agent.name for agent in snapshot.overview.agents]
-        names = self._names or [*members[1:], *members[:1]]
+        roster = [agent.name for agent in snapshot.overview.agents]
+        names = self._names or [*roster[1:], *roster[:1]]
         if self.doing is None:
             # In a large team, the few that declined would be somewhere below the fold.
             names = sorted(names, key=lambda name: name not in self.answers or self.answers[name].stopped)
         width = min(24, max(map(len, names), default=0)) + 1
         lines = [joined(fitted(name_of(snapshot, name), width), self._answer_of(name)) for name in names]
-        if self._error or self.doing:
-            verdict = multiline(self._error, BAD) if self._error else inline(self.doing or "", MUTED)
+        if self._error:
+            verdict = multiline(self._error, BAD)
+        elif self.doing:
+            verdict = inline(self.doing, MUTED)
         elif self._all_stopped:
             verdict = inline("Stopped. Tasks, mail and branches are kept for a resume.", GOOD)
         else:

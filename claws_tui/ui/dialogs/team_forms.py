@@ -22,12 +22,12 @@ from claws_tui.ui.picture import TeamSnapshot
 
 
 def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None) -> Form:
-    """`again` is a teammate that is on the roster and not running."""
+    """Returns the form that spawns a teammate. `again` is a stopped teammate with which to fill it in."""
     settings = snapshot.settings
     models = [
         Option("", "default", f"its definition's, or {settings.model}"),
         *(Option(name, name) for name in FAMILIES),
-        *(Option(name, name, "outside agent, partly guarded") for name in outside_agents.installed(settings)),
+        *(Option(name, name, "external agent, partly guarded") for name in outside_agents.installed(settings)),
     ]
     places = [Option(WORKTREE, "its own worktree", "on a branch of its own"), Option(SHARED, "the shared tree")]
     plans = [Option("", "no"), Option("yes", "yes", "it only reads until the lead approves")]
@@ -56,6 +56,7 @@ def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None
 
 
 def owners(snapshot: TeamSnapshot) -> list[Option]:
+    """Returns the options for a task's owner."""
     teammates = (Option(agent.name, agent.name, agent.role) for agent in snapshot.overview.agents[1:])
     return [Option("", "anyone", "the first teammate that is free"), *teammates]
 
@@ -107,6 +108,7 @@ def edit_task_form(team: TeamFolder, snapshot: TeamSnapshot, view: TaskView) -> 
 
 
 def resume(team: TeamFolder, options: Options | None = None) -> str:
+    """Resumes the team, and returns what to tell the user."""
     started, errors = pausing.resume(team, USER, options)
     if errors:
         raise ClawsError("\n".join(errors))

@@ -107,13 +107,13 @@ def choose_external_lead(app: AppContext, now: ActionContext) -> None:
         return f"This team now runs on {option.label}. Type a goal."
 
     if options := [Option(model, model, "on its own login; only partly guarded") for model in app.external_agents]:
-        if_chosen(app, Choice("Lead with an outside agent", options), use)
+        if_chosen(app, Choice("Lead with an external agent", options), use)
     else:
         from claws_tui.config.outside_agents import BUILT_IN
 
         ways = facts(*((agent.title, agent.install) for agent in BUILT_IN))
         about = inline("Install one, sign in to it, and run claws again.")
-        app.push_screen(Report("No outside agent is installed", joined(about, ways, gap="\n\n")))
+        app.push_screen(Report("No external agent is installed", joined(about, ways, gap="\n\n")))
 
 
 def switch(app: AppContext, now: ActionContext) -> None:

@@ -40,6 +40,7 @@ def timeline(app: AppContext, now: ActionContext) -> None:
 
 
 def tmux(app: AppContext, now: ActionContext) -> None:
+    """Opens a tmux pane for each agent, and attaches to that session if this terminal can."""
     from claws_tui.team import tmux as panes
 
     team = app.team

@@ -15,27 +15,29 @@ from textual.app import App
 from textual.strip import Strip
 
 BYTES_A_SECOND = 160_000
-# Of one pane's repaints.
+# The shortest time between two repaints of one pane.
 SHORTEST_GAP = 0.04
 # Textual takes about twice as long to send a pane's rows as we take to make them, so this leaves half of the time free.
-# It goes by the clock, so a machine that is busy with the agents' builds gets longer rests.
+# Rests follow wall-clock time, so a machine that is busy with the agents' builds gets longer ones.
 _REST_FACTOR = 6
 _LONGEST_REST = 0.06
 # How long a key has the event loop to itself.
-_FOR_A_KEY = 0.03
+_KEY_SECONDS = 0.03
 
-# It repaints a pane, and returns about how many bytes that sends.
+# A function that repaints a pane, and returns about how many bytes that sends.
 Repaint = Callable[[], int]
 _waiting: WeakKeyDictionary[App[Any], dict[Repaint, None]] = WeakKeyDictionary()
 _last_key = 0.0
 
 
-def make_way_for_a_key() -> None:
+def yield_to_key() -> None:
+    """Holds repaints back for a moment, because a key has just been pressed."""
     global _last_key
     _last_key = time.monotonic()
 
 
-def book(app: App[Any], repaint: Repaint) -> None:
+def schedule_repaint(app: App[Any], repaint: Repaint) -> None:
+    """Queues a repaint, unless it is queued already."""
     if app in _waiting:
         _waiting[app][repaint] = None
         return
@@ -46,13 +48,15 @@ def book(app: App[Any], repaint: Repaint) -> None:
 async def _take_turns(app: App[Any]) -> None:
     waiting = _waiting[app]
     try:
-        # From Python 3.12 on, Textual starts a worker inside `run_worker`. The caller of `book` must finish first.
+        # From Python 3.12 on, Textual starts a worker inside `run_worker`.
+        # The caller of `schedule_repaint` must finish first.
         await asyncio.sleep(0)
         while waiting:
             round_began = time.monotonic()
             for repaint in list(waiting):
-                if (key_age := time.monotonic() - _last_key) < _FOR_A_KEY:
-                    await asyncio.sleep(_FOR_A_KEY - key_age)
+                key_age = time.monotonic() - _last_key
+                if key_age < _KEY_SECONDS:
+                    await asyncio.sleep(_KEY_SECONDS - key_age)
                 del waiting[repaint]
                 began = time.monotonic()
                 size = repaint()
@@ -64,5 +68,5 @@ async def _take_turns(app: App[Any]) -> None:
 
 
 def size_on_the_wire(strip: Strip) -> int:
-    """Roughly: each segment sets two true colours, and each row moves the cursor."""
+    """Estimates the bytes that a row sends: each segment sets two true colors, and each row moves the cursor."""
     return strip.cell_length + 40 * len(strip) + 20

@@ -1,4 +1,4 @@
-"""Turning a log's rows into Textual's strips, in the theme's colours."""
+"""Turns a log's rows into Textual's strips, in the theme's colors."""
 
 import functools
 import itertools
@@ -14,18 +14,18 @@ from claws_tui.terminal.lines import Line, TermColor, TextStyle
 from claws_tui.terminal.viewport import Shown
 from claws_tui.terminal.wrapping import Piece
 
-# What a terminal's first eight colours are called in the stylesheet. The bright eight share them.
+# What a terminal's first eight colors are called in the stylesheet. The bright eight share them.
 ANSI_NAMES = ("muted", "red", "green", "yellow", "blue", "magenta", "cyan", "text")
-# Characters from, characters to, and how they stand out.
+# The start and end of a range of characters, and the style that makes it stand out.
 Highlight = tuple[int, int, Style]
 _Row = tuple[Line, Piece, int, tuple[Highlight, ...]]
 
 
 class Painter:
-    def __init__(self, base: Style, colours: Mapping[str, RichColor | None] | None) -> None:
-        """With no `colours`, for NO_COLOR, only bold, dim and the like are kept."""
+    def __init__(self, base: Style, colors: Mapping[str, RichColor | None] | None) -> None:
+        """With no `colors`, for NO_COLOR, only bold, dim and the like are kept."""
         self.base = base
-        self._colours = colours
+        self._colors = colors
         self._style = functools.lru_cache(maxsize=512)(self._style_of)
         # The rows of the last repaint, most of which the next one shows too.
         self._strips: dict[_Row, Strip] = {}
@@ -41,32 +41,36 @@ class Painter:
         edges = [piece.start, *sorted(inner), piece.end]
         for start, end in itertools.pairwise(edges):
             extra = next((style for first, last, style in highlights if first <= start < last), None)
-            segments += [Segment(text, self._style(pen) + extra) for text, pen in line.between(start, end)]
+            segments += [
+                Segment(text, self._style(text_style) + extra) for text, text_style in line.between(start, end)
+            ]
         if highlights and not line.text:
             segments.append(Segment(" ", self.base + highlights[0][2]))
         # A Strip is costly to make, so the segments are finished first.
         return Strip(Segment.simplify(Segment.adjust_line_length(segments, width, self.base)), width)
 
-    def _colour(self, colour: TermColor | None) -> RichColor | None:
-        if colour is None or self._colours is None:
+    def _color(self, color: TermColor | None) -> RichColor | None:
+        if color is None or self._colors is None:
             return None
-        if isinstance(colour, tuple):
-            return RichColor.from_rgb(*colour)
-        if colour < 16:
-            return self._colours[ANSI_NAMES[colour % 8]]
-        return RichColor.from_triplet(RichColor.from_ansi(colour).get_truecolor())
+        if isinstance(color, tuple):
+            return RichColor.from_rgb(*color)
+        if color < 16:
+            return self._colors[ANSI_NAMES[color % 8]]
+        return RichColor.from_triplet(RichColor.from_ansi(color).get_truecolor())
 
-    def _style_of(self, pen: TextStyle) -> Style:
-        colour = self._colour(pen.color)
-        background = self._colour(pen.background)
-        dim = pen.dim
-        if self._colours and background and not isinstance(pen.color, tuple):
-            # The theme's colours are all made to be read on its background, so none can be read on another.
-            colour = Color.from_rich_color(background).get_contrast_text(1).rich_color
-        elif self._colours and pen.code:
-            colour = self._colours["code"]
-        elif self._colours and dim and colour is None:
-            colour = self._colours["muted"]
+    def _style_of(self, text_style: TextStyle) -> Style:
+        color = self._color(text_style.color)
+        background = self._color(text_style.background)
+        dim = text_style.dim
+        if self._colors and background and not isinstance(text_style.color, tuple):
+            # The theme's colors are all made to be read on its background, so none can be read on another.
+            color = Color.from_rich_color(background).get_contrast_text(1).rich_color
+        elif self._colors and text_style.code:
+            color = self._colors["code"]
+        elif self._colors and dim and color is None:
+            color = self._colors["muted"]
             dim = False
-        switches = {name: getattr(pen, name) or None for name in ("bold", "italic", "underline", "reverse", "strike")}
-        return self.base + Style(color=colour, bgcolor=background, dim=dim or None, **switches)
+        switches = {
+            name: getattr(text_style, name) or None for name in ("bold", "italic", "underline", "reverse", "strike")
+        }
+        return self.base + Style(color=color, bgcolor=background, dim=dim or None, **switches)

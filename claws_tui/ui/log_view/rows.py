@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from claws_tui.terminal.viewport import Shown, Viewport
 from claws_tui.ui.keys import bindings, first_key_name
-from claws_tui.ui.log_view.pace import book, size_on_the_wire
+from claws_tui.ui.log_view.pace import schedule_repaint, size_on_the_wire
 from claws_tui.ui.log_view.paint import ANSI_NAMES, Highlight, Painter
 
 WHEEL_ROWS = 3
@@ -49,13 +49,13 @@ class LogRows(Widget, can_focus=True):
         self._painter: Painter | None = None
         self._rows: list[Shown] = []
         self._strips: list[Strip] = []
-        # The log or the look has changed since the strips were made.
+        # The log or the theme has changed since the strips were made.
         self._stale = True
-        self._booked = False
+        self._scheduled = False
 
     @property
     def viewport(self) -> Viewport:
-        """Opened at first use, so that a pane that is never shown reads nothing."""
+        """The log's viewport. It is opened at first use, so that a pane that is never shown reads nothing."""
         self._opened = self._opened or Viewport(self.path)
         return self._opened
 
@@ -70,12 +70,13 @@ class LogRows(Widget, can_focus=True):
 
     def log_changed(self) -> None:
         self._stale = True
-        if not self._booked and self._is_shown():
-            self._booked = True
-            book(self.app, self._take_turn)
+        if not self._scheduled and self._is_shown():
+            self._scheduled = True
+            schedule_repaint(self.app, self._take_turn)
 
     def _take_turn(self) -> int:
-        self._booked = False
+        """Repaints, and returns about how many bytes that sends."""
+        self._scheduled = False
         before = self._strips
         self.repaint()
         return sum(size_on_the_wire(self._strips[y]) for y in self._changed_since(before))
@@ -94,7 +95,7 @@ class LogRows(Widget, can_focus=True):
         return []
 
     def status(self) -> list[str]:
-        """What the bottom row says, if anything, in parts: as many are shown as fit."""
+        """Returns the parts of the bottom row's text, if it has any. As many are shown as fit."""
         return [] if self.following else ["paused", f"{self.key_for('log.follow')} follows"]
 
     def key_for(self, action_id: str) -> str:
@@ -102,7 +103,7 @@ class LogRows(Widget, can_focus=True):
         return first_key_name(action_id, self.app._keymap)
 
     def repaint(self) -> None:
-        """Only the rows that differ are sent, so a change that shows nothing costs nothing."""
+        """Repaints only the rows that differ, so a change that shows nothing costs nothing."""
         if self._is_shown():
             before = self._strips
             self._compose_strips()
@@ -114,13 +115,13 @@ class LogRows(Widget, can_focus=True):
     def _compose_strips(self) -> None:
         (width, height) = self.size
         viewport = self.viewport
-        painter = self._paints()
+        painter = self._current_painter()
         if self._stale and viewport.update():
             self.forget_places()
         self._stale = False
         status = self.status() if height > 1 else []
         viewport.width = width
-        viewport.height = max(1, height - bool(status))
+        viewport.height = max(1, height - 1 if status else height)
         self._rows = viewport.rows()
         self._strips = painter.strips(((row, self.highlights(row)) for row in self._rows), width)
         self._strips += [Strip.blank(width, painter.base)] * (viewport.height - len(self._rows))
@@ -134,10 +135,10 @@ class LogRows(Widget, can_focus=True):
             )
             self._strips.append(Strip([Segment(" " + " · ".join(status), style)]).adjust_cell_length(width, style))
 
-    def _paints(self) -> Painter:
+    def _current_painter(self) -> Painter:
         if self._painter is None:
-            colours = {name: self.get_component_rich_style(f"log--{name}").color for name in (*ANSI_NAMES, "code")}
-            self._painter = Painter(self.rich_style, None if self.app.no_color else colours)
+            colors = {name: self.get_component_rich_style(f"log--{name}").color for name in (*ANSI_NAMES, "code")}
+            self._painter = Painter(self.rich_style, None if self.app.no_color else colors)
         return self._painter
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -145,7 +146,7 @@ class LogRows(Widget, can_focus=True):
             self._painter = None
         size = self.size
         resized = len(self._strips) != size.height or self.viewport.width != size.width
-        if size.area and (resized or self._painter is None or (self._stale and not self._booked)):
+        if size.area and (resized or self._painter is None or (self._stale and not self._scheduled)):
             self._compose_strips()
             self._styles_cache.clear()
         return super().render_lines(crop)

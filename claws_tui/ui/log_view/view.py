@@ -21,7 +21,7 @@ from claws_tui.ui.log_view.paint import Highlight
 from claws_tui.ui.log_view.rows import LogRows
 from claws_tui.ui.log_view.search import SearchLine
 
-# These need no colour, so they work in every theme and with NO_COLOR.
+# These need no color, so they work in every theme and with NO_COLOR.
 _SELECTED = Style(reverse=True)
 _CURRENT = Style(reverse=True, bold=True)
 _MATCH = Style(underline=True, bold=True)
@@ -40,12 +40,13 @@ class LogView(LogRows):
         # Where the selection began and where it has got to.
         self._selection: tuple[Place, Place] | None = None
         # A selection from the keyboard is of whole lines. Until its start is fixed, the arrows move both ends.
-        self._by_lines = self._start_fixed = False
+        self._by_lines = False
+        self._start_fixed = False
         self._pressed_at: Place | None = None
         self._resume_after = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        """Keys that have nothing to do here are left to the app."""
+        """Returns False for an action that has nothing to do now, which leaves its key to the app."""
         needs = {"next_match": self._query, "copy": self._selection, "cancel": self._query or self._selection}
         return bool(needs.get(action, True))
 
@@ -88,8 +89,8 @@ class LogView(LogRows):
             self.forget_places()
             self.repaint()
 
-    def break_off(self) -> bool:
-        """What Ctrl+C does: copy the selection, or end the search. False if there is neither."""
+    def handle_ctrl_c(self) -> bool:
+        """Copies the selection, or ends the search. Returns False if there is neither."""
         if typed := self.query(SearchLine):
             typed.first().action_cancel_search()
         elif self._selection:
@@ -102,7 +103,8 @@ class LogView(LogRows):
 
     def action_search(self) -> None:
         if not self.query(SearchLine):
-            self.mount(line := SearchLine(self._query))
+            line = SearchLine(self._query)
+            self.mount(line)
             self.screen.set_focus(line)
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -151,7 +153,8 @@ class LogView(LogRows):
         start, end = sorted(self._selection)
         return (Place(start.row), Place(end.row, sys.maxsize)) if self._by_lines else (start, end)
 
-    def _hold_still(self) -> None:
+    def _stop_following(self) -> None:
+        """Keeps the rows still while the user selects."""
         if not self._selection:
             self._resume_after = self.following
         # From the rows on screen, which may be older than the log.
@@ -169,7 +172,7 @@ class LogView(LogRows):
             self._selection = (self._selection[1],) * 2
             self._start_fixed = not self._start_fixed
         elif self._rows:
-            self._hold_still()
+            self._stop_following()
             on_screen = self._match and self._rows[0].row <= self._match.row <= self._rows[-1].row
             place = self._match if self._match and on_screen else self._rows[-1].place
             self._selection = (place, place)
@@ -213,7 +216,7 @@ class LogView(LogRows):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button == 1 and self._rows and self.content_region.contains_point(event.screen_offset):
-            self._hold_still()
+            self._stop_following()
             self._selection = None
             self._pressed_at = self._place_at(event)
             self._by_lines = False
@@ -222,9 +225,11 @@ class LogView(LogRows):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if not (self._pressed_at and self._rows):
             return
-        if not 0 <= (y := event.screen_y - self.content_region.y) < self.size.height:
+        y = event.screen_y - self.content_region.y
+        if not 0 <= y < self.size.height:
             self.scroll_rows(-1 if y < 0 else 1)
-        if (place := self._place_at(event)) != self._pressed_at or self._selection:
+        place = self._place_at(event)
+        if place != self._pressed_at or self._selection:
             start, end = sorted([self._pressed_at, place])
             self._selection = (start, Place(end.row, end.character + 1))
             self.repaint()
@@ -236,7 +241,7 @@ class LogView(LogRows):
         self.release_mouse()
 
     def on_click(self, event: events.Click) -> None:
-        """A double click copies the word, such as a path or a commit."""
+        """Copies the word under a double click, such as a path or a commit."""
         if event.chain == 2 and self._rows and self.content_region.contains_point(event.screen_offset):
             row, character = self._place_at(event)
             for word in re.finditer(r"[^\s\"'`()\[\]<>,;]+", self.viewport.line(row).text):

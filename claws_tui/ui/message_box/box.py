@@ -1,4 +1,4 @@
-"""The box in which the user writes mail and /commands."""
+"""The box in which the user writes messages and /commands."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -77,13 +77,13 @@ class MessageBox(Widget):
 
     def __init__(self, view: TeamView, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
-        self._runner = Console(view)
+        self._interpreter = Console(view)
         self._histories: dict[tuple[TeamView, str], History] = {}
         # Whose draft is in the text area.
         self._drafting = self._history_of(self.recipient)
         self._input = MessageInput(self._complete, lambda text, direction: self._drafting.step(text, direction))
         self._input.placeholder = PLACEHOLDER
-        self._label = Static(Content(f"{self._runner.label} ❯"), id="message-to")
+        self._label = Static(Content(f"{self._interpreter.label} ❯"), id="message-to")
         self._choices = Static(id="message-choices")
         # One thread, so that lines are done in the order typed. Those still waiting are done even if the app exits.
         self._sender = ThreadPoolExecutor(1, "message-box")
@@ -95,33 +95,33 @@ class MessageBox(Widget):
 
     @property
     def view(self) -> TeamView:
-        return self._runner.view
+        return self._interpreter.view
 
     @view.setter
     def view(self, view: TeamView) -> None:
         if view != self.view:
             refusal = self.refusal
-            self._runner = Console(view)
+            self._interpreter = Console(view)
             self.refusal = refusal
             self._show_recipient()
 
     @property
     def recipient(self) -> str:
-        """While `/focus` has bound the box, setting this says only where messages go after `/unfocus`."""
-        return self._runner.recipient
+        """Whom messages go to. While `/focus` binds the box, setting this takes effect only after `/unfocus`."""
+        return self._interpreter.recipient
 
     @recipient.setter
     def recipient(self, name: str) -> None:
-        self._runner.chosen = name
+        self._interpreter.chosen = name
         self._show_recipient()
 
     @property
     def refusal(self) -> str | None:
-        return self._runner.refusal
+        return self._interpreter.refusal
 
     @refusal.setter
     def refusal(self, text: str | None) -> None:
-        self._runner.refusal = text
+        self._interpreter.refusal = text
 
     @property
     def text(self) -> str:
@@ -135,7 +135,7 @@ class MessageBox(Widget):
         self.screen.set_focus(self._input)
 
     def clear_draft(self) -> bool:
-        """False if there was none. Up brings it back."""
+        """Moves the draft to the history, from which Up brings it back. Returns False if there was none."""
         if text := self.text:
             self._drafting.add(text)
             self.set_text("")
@@ -157,10 +157,11 @@ class MessageBox(Widget):
             self._drafting = history
             self.set_text(history.draft)
             self.post_message(self.RecipientChanged(self.recipient))
-        if (label := Content(f"{self._runner.label} ❯")) != self._label.content:
+        if (label := Content(f"{self._interpreter.label} ❯")) != self._label.content:
             self._label.update(label)
 
     def _complete(self, before: str) -> "list[Choice]":
+        # Not needed for the first frame.
         from claws_tui.console.completion import complete
 
         return complete(self.view, self.recipient, before)
@@ -174,8 +175,9 @@ class MessageBox(Widget):
             Content.styled(f" {_short(choice.text)} ", "reverse" if position == chosen else "")
             for position, choice in enumerate(choices[first : first + 40], first)
         ]
-        if described := choices[chosen] if chosen is not None else choices[0] if len(choices) == 1 else None:
-            parts.insert((chosen or 0) - first + 1, Content.styled(described.help and f" {described.help} ", "italic"))
+        described = 0 if chosen is None and len(choices) == 1 else chosen
+        if described is not None and choices[described].help:
+            parts.insert(described - first + 1, Content.styled(f" {choices[described].help} ", "italic"))
         self._choices.update(Content("").join(parts), layout=False)
         self._choices.display = bool(choices)
 
@@ -188,7 +190,7 @@ class MessageBox(Widget):
 
     def on_message_input_submitted(self, event: MessageInput.Submitted) -> None:
         event.stop()
-        console = self._runner
+        console = self._interpreter
         history = self._drafting
         history.add(event.text)
         done = self._sender.submit(console.submit, event.text, console.chosen)
@@ -203,7 +205,7 @@ class MessageBox(Widget):
             self.set_text("\n".join(filter(None, [text, self.text])))
         elif outcome.is_error:
             history.draft = "\n".join(filter(None, [text, history.draft]))
-        self._runner.chosen = outcome.recipient or self._runner.chosen
+        self._interpreter.chosen = outcome.recipient or self._interpreter.chosen
         if not outcome.is_error and history is self._drafting and self.recipient != history.name and self.text:
             # What was typed straight after `@name` or `/focus` is meant for the new recipient.
             self._history_of(self.recipient).draft += self.text
@@ -215,12 +217,12 @@ class MessageBox(Widget):
             self.post_message(self.ActionRequested(outcome.action, outcome.argument))
 
     def _watch_binding(self) -> None:
-        if lapsed := self._runner.lapse():
+        if lapsed := self._interpreter.lapse():
             self.post_message(self.Feedback(lapsed))
         self._show_recipient()
         if self._lapse_timer:
             self._lapse_timer.stop()
-        if (seconds := self._runner.lapses_in) is not None:
+        if (seconds := self._interpreter.lapses_in) is not None:
             self._lapse_timer = self.set_timer(seconds, self._on_lapse_time)
 
     def _on_lapse_time(self) -> None:
@@ -229,5 +231,5 @@ class MessageBox(Widget):
 
 
 def _short(choice: str) -> str:
-    """Of a path, only its last part: the rest is in the box."""
+    """Returns a completion's label. A path shows only its last part, since the rest is in the box."""
     return one_line(choice[choice.rstrip("/").rfind("/", 1) + 1 :], 40)

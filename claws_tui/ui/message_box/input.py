@@ -51,7 +51,7 @@ class MessageInput(TextArea):
         self.move_cursor(self.document.end)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        """Ctrl+C is the app's unless there is a selection to copy, and so is Tab in an empty box."""
+        """Leaves Ctrl+C to the app unless there is a selection to copy, and likewise Tab in an empty box."""
         return bool({"copy": self.selected_text, "complete": self.text}.get(action, True))
 
     def on_key(self, event: events.Key) -> None:
@@ -95,7 +95,8 @@ class MessageInput(TextArea):
         return self.get_text_range((0, 0), self.cursor_location)
 
     def action_complete(self, direction: int) -> None:
-        """First as far as all the choices agree, then each of them in turn."""
+        """Completes as far as all the choices agree, and after that steps through them."""
+        # Not needed for the first frame.
         from claws_tui.console.completion import word_before
 
         before = self._before_cursor()
@@ -117,7 +118,7 @@ class MessageInput(TextArea):
         self._offer(choices if len(choices) > 1 else [], chosen)
 
     def on_text_area_selection_changed(self, event: TextArea.SelectionChanged) -> None:
-        """Names and commands are offered as they are typed; paths only on Tab."""
+        """Offers names and commands as they are typed. Paths are offered only on Tab."""
         event.stop()
         if (before := self._before_cursor()) != self._offered_for:
             word = before[-100:].rpartition(" ")[2]

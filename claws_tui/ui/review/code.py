@@ -1,4 +1,4 @@
-"""Lines of code in colour. A stretch of a hunk is highlighted only when one of its lines comes into view."""
+"""Lines of code in color. A stretch of a hunk is highlighted only when one of its lines comes into view."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,8 +17,8 @@ MAX_COLUMNS = 2000
 MAX_HIGHLIGHTED_COLUMNS = 400
 
 
-class _Colours(HighlightTheme):
-    """Neither red nor green, which tell removed lines from added ones."""
+class _CodeTheme(HighlightTheme):
+    """A theme with neither red nor green, which tell removed lines from added ones."""
 
     STYLES = {  # noqa: RUF012
         ("Comment",): f"italic {MUTED}",
@@ -37,18 +37,20 @@ class _Colours(HighlightTheme):
 
 
 class Stretch:
+    """Consecutive lines of a hunk, which are highlighted together."""
+
     def __init__(self, path: str, lines: Sequence[Line]) -> None:
         self._path = path
         self._lines = lines
 
     @cached_property
-    def coloured(self) -> dict[Line, Content]:
+    def colored(self) -> dict[Line, Content]:
         texts = {line: spelt(line.text[:MAX_COLUMNS].expandtabs(4)) for line in self._lines}
-        found = {line: Content(text + "…" * (len(line.text) > MAX_COLUMNS)) for line, text in texts.items()}
+        found = {line: Content(f"{text}…" if len(line.text) > MAX_COLUMNS else text) for line, text in texts.items()}
         short = [line for line, text in texts.items() if len(text) <= MAX_HIGHLIGHTED_COLUMNS]
         # Each side is read as the code that it is, not mixed with the other.
         for side in ([line for line in short if line.old], [line for line in short if line.new]):
             code = "\n".join(texts[line] for line in side)
-            painted = highlight(code, language=Syntax.guess_lexer(self._path), theme=_Colours)
+            painted = highlight(code, language=Syntax.guess_lexer(self._path), theme=_CodeTheme)
             found.update(zip(side, painted.split("\n", allow_blank=True), strict=False))
         return found

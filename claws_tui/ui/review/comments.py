@@ -22,9 +22,10 @@ class Drafts:
         self.by_name: defaultdict[str, dict[Spot, Comment]] = defaultdict(dict)
 
     def edit(self, name: str, spots: list[Spot]) -> None:
-        """The comment on one of `spots`, or a new one on the first. An empty one is removed."""
+        """Opens a form for the comment on one of `spots`, or a new one on the first. An empty one is removed."""
         drafts = self.by_name[name]
-        path, uncommitted, line = spot = next(filter(drafts.__contains__, spots), spots[0])
+        spot = next((each for each in spots if each in drafts), spots[0])
+        path, uncommitted, line = spot
 
         def keep(values: Values) -> None:
             if text := values["text"].strip():
@@ -37,13 +38,14 @@ class Drafts:
         self._app.push_screen(form, lambda _: self._changed())
 
     def follow(self, review: Review) -> None:
-        """Keep each on its line, which an edit above it renumbers and a commit moves."""
+        """Keeps each comment on its line, which an edit above it renumbers and a commit moves."""
         drafts = self.by_name[review.name]
         for spot in list(drafts):
             if (now := followed(spot, review)) not in drafts:
                 drafts[now] = replace(drafts.pop(spot), uncommitted=now[1], line=now[2])
 
     def send(self, name: str, then: Callable[[], None] = lambda: None) -> None:
+        """Sends the comments on a teammate's branch, and calls `then`. If that fails, they are kept."""
         drafts = self.by_name.pop(name, {})
 
         def sent(outcome: str) -> None:
@@ -59,7 +61,7 @@ class Drafts:
         self._app.run_in_thread(lambda: send_comments(self._team, USER, name, list(drafts.values())), sent, refused)
 
     def confirm_leaving(self, leave: Callable[[], None]) -> None:
-        """Call `leave`, once the user has said what becomes of any that are left."""
+        """Calls `leave`, once the user has said whether to send or discard any unsent comments."""
 
         def send_all() -> None:
             if name := next((name for name, drafts in self.by_name.items() if drafts), None):
@@ -67,9 +69,13 @@ class Drafts:
             else:
                 leave()
 
+        def answered(option: Option | None) -> None:
+            if option:
+                option.value()
+
         if unsent := sum(map(len, self.by_name.values())):
             options = [Option(send_all, "Send, then leave"), Option(leave, "Discard, then leave")]
             choice = Choice(f"{count(unsent, 'comment')} not sent yet", options)
-            self._app.push_screen(choice, lambda option: option.value() if option else None)
+            self._app.push_screen(choice, answered)
         else:
             leave()

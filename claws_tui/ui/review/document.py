@@ -16,7 +16,7 @@ from claws_tui.ui.theme import ACCENT, BAD, GOOD, MUTED, WARN
 
 MOST_COMMITS = 30
 MOST_OUTPUT_LINES = 15
-_LETTERS = {"added": ("A", GOOD), "deleted": ("D", BAD), "renamed": ("R", ACCENT), "changed": ("M", MUTED)}
+_CHANGE_MARKS = {"added": ("A", GOOD), "deleted": ("D", BAD), "renamed": ("R", ACCENT), "changed": ("M", MUTED)}
 
 # A commented line: its file, whether that is uncommitted, and the line.
 Spot = tuple[str, bool, Line]
@@ -33,15 +33,20 @@ class Entry:
     def label(self, width: int, whole: bool = False) -> Content:
         diff = self.diff
         sizes = joined(
-            inline(f"+{diff.added}" * bool(diff.added), GOOD), inline(f"−{diff.removed}" * bool(diff.removed), BAD)
+            inline(f"+{diff.added}" if diff.added else "", GOOD),
+            inline(f"−{diff.removed}" if diff.removed else "", BAD),
         )
-        marks = [("conflict", BAD)] * self.conflicts + [("uncommitted", WARN)] * self.uncommitted
-        right = joined(*(inline(text, style) for text, style in marks), sizes)
+        conflict = inline("conflict", BAD) if self.conflicts else None
+        uncommitted = inline("uncommitted", WARN) if self.uncommitted else None
+        right = joined(conflict, uncommitted, sizes)
         name = spelt(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
         # The end of a path says more than its beginning.
-        if cell_len(name) > (room := max(8, width - right.cell_length - 3)):
+        room = max(8, width - right.cell_length - 3)
+        if cell_len(name) > room:
             name = "…" + set_cell_size(name[::-1], room - 1)[::-1].lstrip()
-        return spread(joined(inline(*_LETTERS[diff.change]), Content.styled(name, "bold" * whole)), right, width)
+        return spread(
+            joined(inline(*_CHANGE_MARKS[diff.change]), Content.styled(name, "bold" if whole else "")), right, width
+        )
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -50,15 +55,15 @@ class Row:
     text: Content | None = None
     # One line, or side by side the old and the new.
     lines: tuple[tuple[Line, Stretch] | None, ...] = ()
-    # It is the file's name: in the list of files, or above its changes.
+    # The row is the file's name: in the list of files, or above its changes.
     is_link: bool = False
     is_heading: bool = False
-    # It is part of the comment on this line.
+    # The row is part of the comment on this line.
     comment_on: Spot | None = None
 
     @property
     def spots(self) -> list[Spot]:
-        """The new side's first."""
+        """The lines that a comment on this row could be on, the new side's first."""
         if self.comment_on:
             return [self.comment_on]
         entry = self.entry
@@ -77,7 +82,7 @@ def spots_in(review: Review, path: str) -> list[Spot]:
 
 
 def followed(spot: Spot, review: Review) -> Spot:
-    """Where the line is in a later reading of the branch: the nearest with its text, or else where it was."""
+    """Returns where a line is in a later reading of the branch: the nearest with its text, or else where it was."""
     path, uncommitted, was = spot
 
     def distance(other: Spot) -> tuple[bool, int, bool]:
@@ -97,6 +102,7 @@ def _wrapped(text: Content, width: int, indent: str = "  ") -> Iterator[Content]
 
 
 def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
+    """Yields a sentence and its style for each fact that bears on a merge."""
     if not review.commits:
         yield f"○ Nothing to merge: {review.into} has all of its commits.", MUTED
     elif review.conflicts:
@@ -135,6 +141,7 @@ def _summary(review: Review, width: int) -> Iterator[Content]:
 
 
 def _paired(lines: Sequence[tuple[Line, Stretch]]) -> Iterator[tuple[tuple[Line, Stretch] | None, ...]]:
+    """Yields the old and the new line of each row of a side-by-side diff."""
     for unchanged, group in itertools.groupby(lines, lambda each: bool(each[0].old and each[0].new)):
         run = list(group)
         if unchanged:
@@ -155,7 +162,8 @@ def _changes(entry: Entry, side_by_side: bool) -> Iterator[Row]:
         yield Row(entry, inline(hunk.heading, MUTED))
         lines = []
         for start in range(0, len(hunk.lines), STRETCH_LINES):
-            stretch = Stretch(diff.path, part := hunk.lines[start : start + STRETCH_LINES])
+            part = hunk.lines[start : start + STRETCH_LINES]
+            stretch = Stretch(diff.path, part)
             lines += [(line, stretch) for line in part]
         yield from (Row(entry, lines=each) for each in (_paired(lines) if side_by_side else zip(lines, strict=True)))
 
@@ -192,7 +200,7 @@ def _comment_rows(entry: Entry | None, spot: Spot, comment: Comment, width: int)
 
 
 def draw(row: Row, width: int, shift: int, marked: bool) -> Content:
-    """`shift` is how many columns of code are scrolled out to the left."""
+    """Returns a row's text. `shift` is how many columns of code are scrolled out to the left."""
     # The tint of a changed line would hide the cursor's own.
     return Content.assemble(("▌" if marked else " ", ACCENT), _drawn(row, width - 1, shift))
 
@@ -213,12 +221,17 @@ def _drawn(row: Row, width: int, shift: int) -> Content:
 
 
 def _side(side: tuple[Line, Stretch] | None, column: int | None, width: int, shift: int) -> Content:
-    """`column` is 0 for the old side, 1 for the new, and None for both in one."""
+    """Returns a line of code. `column` is 0 for the old side, 1 for the new, and None for both in one."""
     if side is None:
         return fitted(Content(), width)
     line, stretch = side
     numbers = (line.old, line.new) if column is None else ((line.old, line.new)[column],)
-    sign, colour = ("+", GOOD) if line.old is None else ("-", BAD) if line.new is None else (" ", "")
+    if line.old is None:
+        sign, color = "+", GOOD
+    elif line.new is None:
+        sign, color = "-", BAD
+    else:
+        sign, color = " ", ""
     gutter = "".join(f"{number or '':>5}" for number in numbers)
-    text = fitted(Content.assemble((gutter, MUTED), (f" {sign} ", colour), stretch.coloured[line][shift:]), width)
-    return text.stylize_before(f"on {colour} 14%") if colour else text
+    text = fitted(Content.assemble((gutter, MUTED), (f" {sign} ", color), stretch.colored[line][shift:]), width)
+    return text.stylize_before(f"on {color} 14%") if color else text

@@ -9,7 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from claws_tui.config.names import USER
-from claws_tui.state.events import Event
+from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import merging, review
 from claws_tui.team.merging import BranchResult
@@ -31,7 +31,20 @@ from claws_tui.ui.theme import ACCENT, MUTED, WARN, stylesheet
 # Narrower than this, the lists of branches and files give their room to the diff.
 WIDE = 110
 SIDEWAYS_COLUMNS = 16
-_GIT_EVENTS = ("branch.", "check.", "work.", "task.completed")
+# The events after which the branch is read again.
+_GIT_EVENTS = {
+    EventKind.BRANCH_CONFLICTED,
+    EventKind.BRANCH_MERGED,
+    EventKind.BRANCH_REMOVED,
+    EventKind.CHECK_FAILED,
+    EventKind.CHECK_UNUSABLE,
+    EventKind.TASK_COMPLETED,
+    EventKind.WORK_CONFLICTS,
+    EventKind.WORK_OVERLAPS,
+    EventKind.WORK_RESTORED,
+    EventKind.WORK_SAVED,
+    EventKind.WORK_UNSAVED,
+}
 
 
 class ReviewScreen(Page):
@@ -41,7 +54,7 @@ class ReviewScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = bindings("review")
 
     def __init__(self, team: TeamFolder, name: str | None = None) -> None:
-        """With no `name`, it opens on the first branch that has something to merge."""
+        """Opens on `name`'s branch, or with no `name` on the first branch that has something to merge."""
         super().__init__()
         self._team = team
         self._wanted = name
@@ -74,14 +87,14 @@ class ReviewScreen(Page):
 
     async def team_changed(self, events: list[Event]) -> None:
         self.header.refresh_view()
-        if any(event.kind.startswith(_GIT_EVENTS) for event in events):
+        if any(event.kind in _GIT_EVENTS for event in events):
             self.action_reload()
 
     def commits_ahead_changed(self) -> None:
-        """The diff stays as it is, or one key could merge a commit that arrived a moment before."""
+        """Updates the counts but not the diff, or one key could merge a commit that arrived a moment before."""
         self._ahead = {name: app_context(self).commits_ahead.get(name, 0) for name in self._ahead}
         self.branches.refresh()
-        self._caption()
+        self._update_caption()
 
     # Reading
 
@@ -96,7 +109,7 @@ class ReviewScreen(Page):
             name = wanted if wanted in ahead else max(ahead, key=lambda each: ahead[each] > 0, default=None)
             return ahead, review.review(team, name) if name else None
 
-        app_context(self).run_in_thread(read, lambda found: self._show(load, *found), self._unreadable)
+        app_context(self).run_in_thread(read, lambda found: self._show(load, *found), self._show_read_error)
 
     def _show(self, load: int, ahead: dict[str, int], found: Review | None) -> None:
         if load != self._loads or not self.is_open:
@@ -117,7 +130,7 @@ class ReviewScreen(Page):
         self.files.show(document.entries_of(found) if found else ())
         self._lay_out()
 
-    def _unreadable(self, problem: str) -> None:
+    def _show_read_error(self, problem: str) -> None:
         if self.is_open:
             self.review = None
             self.diff.empty = one_line(problem, 400)
@@ -125,7 +138,7 @@ class ReviewScreen(Page):
             self._lay_out()
 
     def _lay_out(self) -> None:
-        """Make the rows again, and keep the cursor on its line."""
+        """Makes the rows again, and keeps the cursor on its line."""
         if not self.is_open:
             return
         shown = self.review
@@ -151,9 +164,9 @@ class ReviewScreen(Page):
         if place is not None:
             self.diff.scroll_to(y=place - from_top, animate=False, immediate=True)
             self.diff.move_to(place)
-        self._caption()
+        self._update_caption()
 
-    def _caption(self) -> None:
+    def _update_caption(self) -> None:
         shown = self.review
         row = self.diff.current
         place = f"{self.branches.cursor + 1} of {len(self._ahead)}" if len(self._ahead) > 1 else ""
@@ -199,9 +212,10 @@ class ReviewScreen(Page):
         elif moved.rows is self.files and self.files.has_focus and self.files.current:
             self._go_to(self.files.current)
         elif moved.rows is self.diff:
-            if (row := self.diff.current) and row.entry:
+            row = self.diff.current
+            if row and row.entry:
                 self.files.select(_place_of(row.entry))
-            self._caption()
+            self._update_caption()
 
     def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
         self.diff.focus()
@@ -244,7 +258,10 @@ class ReviewScreen(Page):
         return self._comments.by_name[self.review.name] if self.review else {}
 
     def action_comment(self) -> None:
-        """Off the code it takes the nearest line. If it did nothing, the comment would be typed as commands."""
+        """Opens a comment on the cursor's line, or on the nearest line of code.
+
+        If the key did nothing off the code, the comment that follows it would be typed as commands.
+        """
         rows = self.diff.items
         cursor = self.diff.cursor
         if rows and rows[cursor].is_link and (entry := rows[cursor].entry):
@@ -281,7 +298,7 @@ class ReviewScreen(Page):
             ended(f"{result.branch}: {result.headline}." if result.ok else str(result), not result.ok)
 
         self._merging = True
-        self._caption()
+        self._update_caption()
         # The commit that is on the screen, not one that the teammate has made since.
         app.run_in_thread(lambda: merging.merge_commit(self._team, USER, shown.name, shown.tip), merged, ended)
 

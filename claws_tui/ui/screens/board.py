@@ -25,7 +25,7 @@ from claws_tui.ui.screens.page import Page
 from claws_tui.ui.text_label import TextLabel
 from claws_tui.ui.theme import MUTED, WARN, stylesheet
 
-MOST_RELATIVES = 20
+MOST_LINKED_TASKS = 20
 
 
 class Board(Page):
@@ -76,8 +76,9 @@ class Board(Page):
             fitted(describe.name_of(snapshot, task.owner) if task.owner else inline("–", MUTED), 14 if wide else 9),
             fitted(describe.task_state(snapshot, view), 24 if wide else 21),
             fitted(links, 20 if wide else 10),
-            *([fitted(inline(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7)] if wide else []),
         ]
+        if wide:
+            right.append(fitted(inline(money(view.usage.cost_usd) if view.usage.requests else "", MUTED), 7))
         number = Content.styled(task.id.rjust(self._id_width), MUTED)
         left = joined(describe.task_glyph(snapshot, view), number, inline(task.subject))
         return joined(fitted(left, min(70, width - sum(each.cell_length + 1 for each in right))), *right)
@@ -91,10 +92,10 @@ class Board(Page):
                 self._in_view = view.task.id
                 frame.scroll_home(animate=False)
             frame.border_title = inline(f"#{view.task.id} {view.task.subject}")
-            self.detail.show(self._about(view))
+            self.detail.show(self._details(view))
         self.footer.refresh_view()
 
-    def _about(self, view: TaskView) -> Content:
+    def _details(self, view: TaskView) -> Content:
         snapshot = app_context(self).snapshot
         task = view.task
         details = view.details
@@ -102,8 +103,8 @@ class Board(Page):
         owner = joined(reserved, describe.name_of(snapshot, task.owner)) if task.owner else None
         about = facts(
             ("State", joined(describe.task_state(snapshot, view), owner, gap=" · ")),
-            *(("Waits on" * (not at), line) for at, line in enumerate(self._relatives(task.blocked_by))),
-            *(("Holds up" * (not at), line) for at, line in enumerate(self._relatives(task.blocks))),
+            *(("" if at else "Waits on", line) for at, line in enumerate(self._linked_tasks(task.blocked_by))),
+            *(("" if at else "Holds up", line) for at, line in enumerate(self._linked_tasks(task.blocks))),
             ("Result", details.summary),
             ("Commit", details.commit[:10] if details.commit else None),
             ("Note", details.note),
@@ -112,13 +113,14 @@ class Board(Page):
         )
         return joined(about, multiline(task.description[:20_000]), gap="\n\n")
 
-    def _relatives(self, ids: tuple[str, ...]) -> list[Content]:
+    def _linked_tasks(self, ids: tuple[str, ...]) -> list[Content]:
         snapshot = app_context(self).snapshot
-        views = [snapshot.tasks[each] for each in ids[:MOST_RELATIVES] if each in snapshot.tasks]
+        views = [snapshot.tasks[each] for each in ids[:MOST_LINKED_TASKS] if each in snapshot.tasks]
         return [joined(describe.task_glyph(snapshot, v), inline(f"#{v.task.id} {v.task.subject}")) for v in views]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        task = view.task if (view := self.rows.current) and app_context(self).snapshot.own else None
+        view = self.rows.current
+        task = view.task if view and app_context(self).snapshot.own else None
         unfinished = task is not None and task.status is not TaskState.COMPLETED
         needs = {"edit": task, "delete": task, "reassign": unfinished, "release": unfinished and task and task.owner}
         return bool(needs.get(action, True))

@@ -36,7 +36,7 @@ class Help(Page):
     CSS_PATH = stylesheet("help")
 
     def __init__(self, first: str = "") -> None:
-        """`first` is the title of the section to start with."""
+        """`first` is the title of the section to show first."""
         super().__init__()
         self._first = first
         self.text = TextLabel(Content(" "))

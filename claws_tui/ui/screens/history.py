@@ -11,7 +11,7 @@ from textual.widgets import Input
 
 from claws_tui.config.names import USER
 from claws_tui.state import protocol
-from claws_tui.state.events import Event
+from claws_tui.state.events import Event, EventKind
 from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail
 from claws_tui.ui import describe
@@ -28,10 +28,32 @@ from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN, stylesheet
 T = TypeVar("T")
 
 MOST_EVENTS = 50_000
-_TONES = {
-    BAD: ("failed", "crashed", "damaged", "conflicts", "conflicted", "unsaved"),
-    WARN: ("paused", "warning", "denied", "declined", "interrupted", "requested", "overlaps", "blocked", "tainted"),
-    GOOD: ("completed", "merged", "finished"),
+_EVENT_STYLES: dict[str, str] = {
+    EventKind.AGENT_CRASHED: BAD,
+    EventKind.AGENT_FAILED: BAD,
+    EventKind.BRANCH_CONFLICTED: BAD,
+    EventKind.CHECK_FAILED: BAD,
+    EventKind.HOOK_FAILED: BAD,
+    EventKind.STATE_DAMAGED: BAD,
+    EventKind.TMUX_FAILED: BAD,
+    EventKind.WORK_CONFLICTS: BAD,
+    EventKind.WORK_UNSAVED: BAD,
+    EventKind.WORKTREE_FAILED: BAD,
+    EventKind.AGENT_BLOCKED: WARN,
+    EventKind.AGENT_DECLINED: WARN,
+    EventKind.AGENT_INTERRUPTED: WARN,
+    EventKind.AGENT_TAINTED: WARN,
+    EventKind.APPROVAL_DENIED: WARN,
+    EventKind.APPROVAL_REQUESTED: WARN,
+    EventKind.BUDGET_WARNING: WARN,
+    EventKind.HOOK_BLOCKED: WARN,
+    EventKind.TEAM_PAUSED: WARN,
+    EventKind.WORK_OVERLAPS: WARN,
+    EventKind.BRANCH_MERGED: GOOD,
+    EventKind.SUBAGENT_FINISHED: GOOD,
+    EventKind.TASK_COMPLETED: GOOD,
+    EventKind.TEAM_COMPLETED: GOOD,
+    EventKind.TEAM_FINISHED: GOOD,
 }
 
 
@@ -54,7 +76,7 @@ class History(Page, Generic[T]):
         self._in_view: Hashable = None
 
     def read(self) -> Iterable[T]:
-        """Everything, oldest first. This runs in a thread."""
+        """Returns every entry, oldest first. This runs in a thread."""
         raise NotImplementedError
 
     def key(self, entry: T) -> Hashable:
@@ -65,11 +87,11 @@ class History(Page, Generic[T]):
         raise NotImplementedError
 
     def in_full(self, entry: T) -> tuple[Content, str]:
-        """A heading and the text."""
+        """Returns an entry's heading and its whole text."""
         raise NotImplementedError
 
     def searchable(self, entry: T) -> str | None:
-        """The words by which the filter finds it. None hides it."""
+        """Returns the text in which the filter looks for an entry, or None to hide the entry."""
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
@@ -85,32 +107,37 @@ class History(Page, Generic[T]):
     def _loaded(self, entries: Iterable[T]) -> None:
         if self.is_open:
             self._entries = {self.key(entry): entry for entry in entries} | self._entries
-            self.sift()
+            self.apply_filter()
             if self._first:
                 self.rows.select(self.key(self._first))
 
-    def take_in(self, entries: Iterable[T]) -> None:
+    def add_entries(self, entries: Iterable[T]) -> None:
         if new := {self.key(entry): entry for entry in entries if self._entries.get(self.key(entry)) != entry}:
             self._entries |= new
-            self.sift()
+            self.apply_filter()
 
-    def sift(self) -> None:
+    def apply_filter(self) -> None:
         wanted = self.filter.value.lower().split()
         found = list(self._entries.values())[::-1]
         if wanted or self.has_class("-hiding"):
-            found = [e for e in found if (text := self.searchable(e)) and all(word in text.lower() for word in wanted)]
+            found = [entry for entry in found if self._matches(entry, wanted)]
         share = f"{len(found)} of {len(self._entries)}" if len(found) != len(self._entries) else str(len(found))
         self.rows.border_title = joined(self.HEADING, inline(share, MUTED), gap="  ")
         self.rows.empty = "Nothing matches." if self._entries else "Nothing yet."
         self.rows.show(found, keep_top=True)
         self.on_virtual_list_moved()
 
+    def _matches(self, entry: T, words: list[str]) -> bool:
+        text = (self.searchable(entry) or "").lower()
+        return bool(text) and all(word in text for word in words)
+
     def on_virtual_list_moved(self) -> None:
         entry = self.rows.current
         frame = self.query_one("#entry")
         frame.display = entry is not None
         if entry is not None:
-            if self._in_view != (key := self.key(entry)):
+            key = self.key(entry)
+            if self._in_view != key:
                 self._in_view = key
                 frame.scroll_home(animate=False)
             frame.border_title, text = self.in_full(entry)
@@ -125,7 +152,7 @@ class History(Page, Generic[T]):
         self.set_focus(self.filter)
 
     def on_input_changed(self, change: Input.Changed) -> None:
-        self.sift()
+        self.apply_filter()
 
     def on_input_submitted(self) -> None:
         self.filter.display = bool(self.filter.value)
@@ -149,7 +176,7 @@ class Inbox(History[Message]):
         return app_context(self).view.mail()
 
     def refresh_view(self) -> None:
-        self.take_in(app_context(self).snapshot.mail)
+        self.add_entries(app_context(self).snapshot.mail)
 
     def key(self, entry: Message) -> Hashable:
         return entry.to, entry.id
@@ -160,7 +187,8 @@ class Inbox(History[Message]):
         return spread(left, describe.receipt(entry), width)
 
     def in_full(self, entry: Message) -> tuple[Content, str]:
-        receipt = ("read by the model" if entry.read else "queued, not read yet") if entry.to != USER else "to you"
+        delivery = "read by the model" if entry.read else "queued, not read yet"
+        receipt = "to you" if entry.to == USER else delivery
         when = inline(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
         return joined(describe.route(app_context(self).snapshot, entry), when, gap=" · "), protocol.in_words(entry)
 
@@ -181,8 +209,8 @@ class Inbox(History[Message]):
 
     def action_protocol(self) -> None:
         self.toggle_class("-hiding")
-        self.footer.labels["history.protocol"] = "show protocol" if self.has_class("-hiding") else "hide protocol"
-        self.sift()
+        self.footer.labels["history.protocol"] = "show control" if self.has_class("-hiding") else "hide control"
+        self.apply_filter()
 
     def action_reply(self) -> None:
         if name := self._correspondent():
@@ -202,19 +230,18 @@ class Timeline(History[Event]):
     async def team_changed(self, events: list[Event]) -> None:
         await super().team_changed(events)
         if app_context(self).snapshot.own:
-            self.take_in(events)
+            self.add_entries(events)
         else:
             app_context(self).run_in_thread(self.read, self._loaded)
 
     def line(self, entry: Event, width: int) -> Content:
-        tone = next((tone for tone, endings in _TONES.items() if entry.kind.endswith(endings)), "")
         actor = fitted(describe.name_of(app_context(self).snapshot, entry.actor), 12)
-        title = describe.title_of(app_context(self).snapshot, entry.actor)
-        return joined(
-            inline(describe.clock(entry.at, seconds=True), MUTED),
-            actor,
-            inline(entry.text.removeprefix(f"({title}) "), tone),
-        )
+        text = entry.text
+        if entry.kind == EventKind.SUBAGENT_FINISHED and "outcome" in entry.data:
+            # The event's own text has the sub-agent's title, which is beside it here.
+            text = f"ended: {entry.data['outcome']}"
+        when = inline(describe.clock(entry.at, seconds=True), MUTED)
+        return joined(when, actor, inline(text, _EVENT_STYLES.get(entry.kind, "")))
 
     def in_full(self, entry: Event) -> tuple[Content, str]:
         return inline(entry.kind, MUTED), f"{describe.title_of(app_context(self).snapshot, entry.actor)} {entry.text}"

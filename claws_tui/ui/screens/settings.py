@@ -61,11 +61,13 @@ SETTINGS = (
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return "not set"
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def save(app: AppContext, key: str, value: object, path: Path | None = None) -> str | None:
-    """By default to the user's own file. Returns a warning if something that wins over that file sets it too."""
+    """Saves a setting, by default to the user's own file. Returns a warning if something overrides that file."""
     path = path or settings.user_file()
     field = settings.FIELD_NAMES[key]
     team = app.view.folder
@@ -86,7 +88,7 @@ def save(app: AppContext, key: str, value: object, path: Path | None = None) -> 
 
 
 def _is_bare_mode(path: Path) -> bool:
-    """Whether the file has no rules under `permissions`, so that the short form can be kept."""
+    """Returns whether the file has no rules under `permissions`, so that the short form can be kept."""
     return not {"allow", "deny"} & set(settings.read_layer(path))
 
 
@@ -143,7 +145,8 @@ class SettingsScreen(Page):
             return save(app, setting.key, _number(text) if setting.number and text else text or None, path)
 
         if len(setting.choices) == 2:
-            picked(Option(setting.choices[now == setting.choices[0]], ""))
+            first, second = setting.choices
+            picked(Option(second if now == first else first, ""))
         elif setting.choices:
             options = [*(Option(each, each) for each in setting.choices), Option(None, "not set", "the default")]
             app.push_screen(Choice(setting.key, options, now), picked)
