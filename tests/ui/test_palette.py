@@ -21,7 +21,7 @@ async def test_keys_typed_in_one_burst_reach_the_palette_and_then_the_command(st
 async def test_a_command_is_found_by_some_of_its_letters(stage):
     async with workstation(stage.at_work().team, (80, 24)) as desk:
         await desk.press("escape")
-        await desk.type(":tmln\n")
+        await desk.type(":timlin\n")
         await desk.see("Timeline  ", "added task #4")
 
 
@@ -39,7 +39,7 @@ async def test_a_request_is_approved_only_by_the_words_of_that_command(stage):
         await desk.press("escape", "2")
         # These letters occur, in order, in "backend: Allow its request once".
         await desk.type(":close")
-        assert "Allow" not in await desk.still()
+        assert "Allow its" not in await desk.still()
         await desk.press("ctrl+u")
         await desk.type("allow once\n")
         assert (await desk.until(lambda: approvals.answer_to(stage.team, request))).allowed

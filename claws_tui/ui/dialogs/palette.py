@@ -1,14 +1,17 @@
 """The command palette: every action that is valid now, and every agent, found by typing."""
 
+import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Protocol, cast
 
 from textual.binding import BindingType
-from textual.command import CommandInput, CommandPalette, DiscoveryHit, Hit, Hits, Provider
+from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider
 from textual.content import Content
+from textual.worker import WorkerCancelled
 
+from claws_tui.errors import explain
 from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES, Action, ActionContext
 from claws_tui.ui.content import fitted, inline, joined
 from claws_tui.ui.context import app_context
@@ -52,15 +55,19 @@ class PaletteEntry:
 
 class Commands(Provider):
     async def discover(self) -> Hits:
-        for entry in self._entries():
-            yield DiscoveryHit(self._line(entry), entry.run, text=entry.label.plain)
+        async for hit in self.search(""):
+            yield hit
 
     async def search(self, query: str) -> Hits:
         """Yields the entries that match every word of `query`, in any order."""
-        for entry in self._entries():
-            scores = [self._score(entry, word) for word in query.lower().split()]
-            if all(scores):
-                yield Hit(sum(scores), self._line(entry), entry.run, text=entry.label.plain)
+        try:
+            for entry in self._entries():
+                scores = [self._score(entry, word) for word in query.lower().split()]
+                if all(scores):
+                    yield Hit(sum(scores), self._line(entry), entry.run, text=entry.label.plain)
+        except Exception as error:
+            # Textual would drop it, and show an empty list.
+            app_context(self.screen).show_error(explain(error))
 
     def _score(self, entry: PaletteEntry, word: str) -> float:
         action = entry.action
@@ -109,10 +116,24 @@ class Palette(CommandPalette):
         # Pasted control characters would reach the terminal.
         field.restrict = r"[^\x00-\x1f\x7f-\x9f]*"
 
+    async def _wait_for_results(self) -> None:
+        """Waits until the list is that of the text now typed. Textual would let a quick key act on an earlier list."""
+        for worker in list(self.workers):
+            if worker.node is self:
+                # A click outside the palette closes it, which cancels the search.
+                with contextlib.suppress(WorkerCancelled):
+                    await worker.wait()
+
+    async def on_input_submitted(self) -> None:
+        """Runs before Textual's own handler, which chooses the highlighted command."""
+        await self._wait_for_results()
+
     async def action_up(self) -> None:
+        await self._wait_for_results()
         await self.run_action("command_list('cursor_up')")
 
     async def action_down(self) -> None:
+        await self._wait_for_results()
         await self.run_action("cursor_down")
 
     async def action_close(self) -> None:
