@@ -24,9 +24,10 @@ def ring(path: Path) -> None:
     """Wakes the listener at `path`, if there is one. Never blocks."""
     # With no listener the ring fails, and with a full buffer the listener has a ring waiting already.
     with contextlib.suppress(OSError):
-        try:
+        # Where there are no FIFOs, a failed mkfifo or another program's ring can leave a plain file at `path`.
+        if path.is_fifo():
             _ring_fifo(path)
-        except FileNotFoundError:
+        else:
             _ring_socket(path)
 
 

@@ -19,7 +19,9 @@ pytestmark = pytest.mark.cold
 def test_without_fifos_a_team_starts_and_messages_wake_agents_at_once(claws, model, at_start_up):
     at_start_up("""
         def refuse(path, mode):
-            raise OSError(errno.EOPNOTSUPP, "Operation not supported", str(path))
+            # As exFAT under FUSE does, it leaves a plain file behind.
+            open(path, "w").close()
+            raise OSError(errno.EIO, "Input/output error", str(path))
 
         os.mkfifo = refuse
         # With no heartbeat to fall back on, only a ring can wake anyone.
@@ -28,7 +30,7 @@ def test_without_fifos_a_team_starts_and_messages_wake_agents_at_once(claws, mod
     """)
     claws("create", "shop")
     claws("spawn", "alice")
-    assert not doorbell.agent_bell(claws.team, "alice").exists()
+    assert not doorbell.agent_bell(claws.team, "alice").is_fifo()
     for word in ("plums", "pears"):
         claws.wait_state("alice", "idle")
         claws("send", "alice", word)
