@@ -10,7 +10,6 @@ from pathlib import Path
 from claws_tui import diagnostics
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git_version
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
 from claws_tui.state import agents, doorbell, files, locations
@@ -119,6 +118,8 @@ def start(team: TeamFolder, name: str) -> None:
 
 def want_running(team: TeamFolder, name: str) -> None:
     """Records that the agent should run, and starts no supervisor. Every agent's start goes through here."""
+    from claws_tui.repo import git_version  # Kept out of `claws status`.
+
     git_version.refuse_if_too_old()
     team.prepare()
     with agents.wish_file(team, name).lock():
