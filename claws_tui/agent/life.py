@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import threading
 import time
 from collections.abc import Coroutine
 from typing import Any
@@ -12,6 +11,7 @@ from claws_tui.agent import delivery, leaving, tool_calls, turn_end, work
 from claws_tui.agent.driver import Driver, Ending
 from claws_tui.agent.lookout import Lookout
 from claws_tui.agent.session import Session
+from claws_tui.agent.set_up import WorktreeKeeper, try_baseline
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
 from claws_tui.state import agents, doorbell, protocol, queue
@@ -19,8 +19,7 @@ from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.protocol import Kind, TurnEnd
 from claws_tui.state.roster import info_file
-from claws_tui.team import launching, plans, workplace
-from claws_tui.team.commands import Watch
+from claws_tui.team import launching, plans
 
 
 class Life:
@@ -28,6 +27,7 @@ class Life:
         self._session = session
         self._driver = driver
         self._bell = bell
+        self._worktree = WorktreeKeeper(session)
         self._leaving = False
         # What is under way and can be cut short, and who has asked for that.
         self._busy: asyncio.Task[Any] | None = None
@@ -48,9 +48,10 @@ class Life:
         )
         loop.add_reader(self._bell, self._on_ring)
         heartbeat = asyncio.create_task(self._keep_beating())
+        baseline = asyncio.create_task(try_baseline(session))
         try:
             self._apply_control_messages()
-            await self._interruptibly(self._set_up())
+            await self._interruptibly(self._worktree.set_up())
             while not self._leaving:
                 try:
                     await self._step()
@@ -61,23 +62,10 @@ class Life:
                     await session.wait_for_ring(1)
         finally:
             heartbeat.cancel()
+            baseline.cancel()
+            await asyncio.wait([baseline])
             loop.remove_reader(self._bell)
             await self._driver.close()
-
-    async def _set_up(self) -> None:
-        session = self._session
-        if session.role is not Role.TEAMMATE or not agents.profile_file(session.team, session.name).get().worktree:
-            return
-
-        def prepare(cancel: threading.Event) -> list[str | None]:
-            lost = workplace.restore(session.team, session.name)
-            session.working("setting up its worktree")
-            return [lost, workplace.set_up(session.team, session.name, Watch(cancel, session.log.output))]
-
-        for note in filter(None, await session.in_thread(prepare)):
-            session.log.problem(note)
-            tool_calls.close_open_calls(session)
-            session.tell(note)
 
     async def _step(self) -> None:
         session = self._session
@@ -151,6 +139,7 @@ class Life:
             delivery.take_mail(session)
 
     async def _drive(self) -> Ending:
+        await self._worktree.before_turn()
         while True:
             ending = await self._driver.take_turn()
             final = await self._session.in_thread(functools.partial(turn_end.reconsider, self._session, ending))

@@ -1,4 +1,4 @@
-"""The system prompt. It holds only what stays true for a whole epoch."""
+"""Builds the system prompt. It holds only what stays true for a whole epoch."""
 
 import functools
 import sys
@@ -10,8 +10,9 @@ from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
 from claws_tui.config.skills import load_skills
 from claws_tui.policy import rules
-from claws_tui.state import agents
-from claws_tui.team import classification, classified_files
+from claws_tui.state import agents, runs
+from claws_tui.team import classification, classified_files, workplace
+from claws_tui.team.checks import requirement
 from claws_tui.team.settings import settings_for
 from claws_tui.text import one_line
 
@@ -24,7 +25,8 @@ def template(name: str) -> str:
 
 
 def system_prompt(session: Session, tool_names: list[str]) -> str:
-    team, name = session.team, session.name
+    team = session.team
+    name = session.name
     profile = agents.profile_file(team, name).get()
     parts = {
         Role.LEAD: ["lead" if "TeamCreate" in tool_names else "alone"],
@@ -44,9 +46,32 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
     classified_files.admit_definition(team, name, session.definition.path)
     own = "\n\n".join(filter(None, [profile.role, session.definition.instructions]))
     sections = [template(part).format(**facts) for part in parts]
+    sections.append(_check_and_checkout(session, tool_names))
     sections.append(project_instructions(team.workspace, functools.partial(_may_see, session)))
     sections += _skills(session, "Read" in tool_names)
-    return "\n\n".join(filter(None, [*sections, own and f"# Your role\n\n{own}"]))
+    if own:
+        sections.append(f"# Your role\n\n{own}")
+    return "\n\n".join(filter(None, sections))
+
+
+def _check_and_checkout(session: Session, tool_names: list[str]) -> str:
+    """Returns the section on the project's check, and on what the agent's checkout has beyond its commit."""
+    team = session.team
+    expected = requirement.expected_check(team, session.name)
+    if expected.command:
+        condition = ", provided that it passed before the work began" if expected.is_detected else ""
+        lines = [f"The project's check is `{expected.command}`. Completions and merges must pass it{condition}."]
+        lines.append("It runs in a clean checkout, which has only what is committed or declared in a manifest.")
+        if "RunCheck" in tool_names:
+            lines.append("RunCheck runs it on your work so far.")
+    else:
+        lines = [f"No check is run for you: {expected.why_unchecked or 'none is set or detected'}."]
+    checkout = workplace.checkout_of(team, runs.root_of(team, session.name))
+    if checkout is None:
+        lines.append("You work in the user's checkout, with their environment.")
+    elif checkout.path.is_dir():
+        lines += [f"- {each}" for each in checkout.describe()] or ["Your worktree has only what git tracks."]
+    return "# The check and your checkout\n\n" + "\n".join(lines)
 
 
 def _may_see(session: Session, path: Path) -> bool:
@@ -58,7 +83,7 @@ def _may_see(session: Session, path: Path) -> bool:
 
 
 def _skills(session: Session, can_read: bool) -> list[str]:
-    """A list of the skills, and the whole text of those that the definition names."""
+    """Returns a list of the skills, and the whole text of those that the definition names."""
     skills, problems = load_skills(session.team.workspace)
     named = session.definition.skills
     missing = [each for each in named if each not in skills]

@@ -41,6 +41,13 @@ class AgentHost(Host):
     def show_notice(self, text: str) -> None:
         self._session.log.problem(text)
 
+    def show_wait(self, what: str | None) -> None:
+        if what is None:
+            self._session.working(self._action)
+            return
+        self._session.log.detail(f"  Waiting for {what}.")
+        self._session.presence.show(AgentState.WAITING, f"for {what}", action=self._action)
+
     def exchanges_with(self, name: str) -> int:
         return self._session.conversation.exchanges_with(name)
 

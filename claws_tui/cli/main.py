@@ -19,8 +19,8 @@ from claws_tui.text import plain
 
 # In the order in which --help lists their commands.
 MODULES = (
-    "demo", "run", "starting", "status", "mail", "panes", "tasks", "merging", "stopping", "permissions", "subagents",
-    "mcp", "doctor",
+    "demo", "init", "run", "starting", "status", "mail", "panes", "tasks", "merging", "stopping", "permissions",
+    "subagents", "mcp", "doctor",
 )  # fmt: skip
 
 

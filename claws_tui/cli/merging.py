@@ -1,17 +1,9 @@
 """`claws merge` and `claws undo`."""
 
-import signal
-import sys
-
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, arg, command, switch
 from claws_tui.config.names import USER
 from claws_tui.errors import UsageError
-from claws_tui.text import plain
-
-
-def _show_progress(chunk: bytes) -> None:
-    print(plain(chunk.decode("utf-8", "replace")), end="", file=sys.stderr, flush=True)
 
 
 @command(
@@ -25,16 +17,12 @@ def _show_progress(chunk: bytes) -> None:
     instead="use the TeamMerge tool, if you are the lead",
 )
 def merge(cli: Invocation) -> int:
+    from claws_tui.cli.progress import terminal_watch
     from claws_tui.team import merging
-    from claws_tui.team.commands import Watch
 
-    # As with Ctrl-C, a dropped connection must not leave the check running in the checkout that the next merge uses.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
     args = cli.args
     options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup}
-    watch = Watch(on_output=_show_progress if sys.stderr.isatty() else None)
+    watch = terminal_watch(cli)
     report = merging.merge(cli.team, USER, args.names, **options, keep_conflicts=args.keep_conflicts, watch=watch)
     cli.report(report.to_json(), str(report))
     return int(not report.ok)
@@ -48,12 +36,14 @@ def merge(cli: Invocation) -> int:
     instead=ASK_THE_USER,
 )
 def undo(cli: Invocation) -> None:
+    from claws_tui.cli.progress import terminal_watch
     from claws_tui.team import undo
 
-    if not cli.args.list:
-        return cli.done(undo.undo(cli.team, USER, cli.args.id))
-    if cli.args.id:
+    if cli.args.list and cli.args.id:
         raise UsageError("Give an id or --list, not both.")
-    records = undo.saved(cli.team)
-    text = "\n".join(f"{record}\n{'':18}{record.ref}" for record in records)
-    return cli.report([record.to_json() for record in records], text or "Nothing is saved.")
+    if cli.args.list:
+        records = undo.saved(cli.team)
+        text = "\n".join(f"{record}\n{'':18}{record.ref}" for record in records)
+        cli.report([record.to_json() for record in records], text or "Nothing is saved.")
+    else:
+        cli.done(undo.undo(cli.team, USER, cli.args.id, terminal_watch(cli)))

@@ -65,9 +65,10 @@ def claim(cli: Invocation) -> None:
     instead="use the TeamTaskComplete tool",
 )
 def complete(cli: Invocation) -> None:
+    from claws_tui.cli.progress import terminal_watch
     from claws_tui.team import completion
 
-    done = completion.complete(cli.team, cli.args.actor, cli.args.id, cli.args.summary)
+    done = completion.complete(cli.team, cli.args.actor, cli.args.id, cli.args.summary, terminal_watch(cli))
     _show(cli, done.task.id, str(done))
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from claws_tui.policy.words import UNKNOWN, GitCall, Step, git_call, is_known, path_from, read_options
+from claws_tui.project.ecosystems.registry import TASK_RUNNERS, TEST_PROGRAMS
 
 # No argument makes these write a file or run a program.
 _READERS = frozenset(
@@ -78,9 +79,8 @@ _CURL_SENDS = "-d -F -T --data --data-raw --data-binary --data-urlencode --form 
 _LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?![\w.@-])")
 _HOST = re.compile(r"\w+://[\w\[]|[\w-]+(?:\.[\w-]+)+[:/]")
 _TESTS = re.compile(
-    r"(?:pytest|unittest|tox|nox|mypy|pyright|jest|vitest|mocha|rspec|phpunit|ctest) "
-    r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift|rake|rails|node|playwright)"
-    r"(?: -\S+)*(?: run)? (?:--)?(?:tests?|check)[ :]"
+    rf"(?:{'|'.join(TEST_PROGRAMS)}) "
+    rf"|(?:{'|'.join(TASK_RUNNERS)})(?: -\S+)*(?: run)? (?:--)?(?:tests?|check)[ :]"
 )
 _UPDATES = re.compile(r"-u$|-[\w-]*(?:update|snapshot|fix|regen)", re.I)
 _BEHAVIOR_VARIABLE = re.compile(r"\w*(?:PATH|GIT_|LD_|BASH|ENV|PAGER|HOME|CONFIG|OPT|PS4|PYTHON|NODE|PROXY)", re.I)

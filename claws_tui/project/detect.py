@@ -105,7 +105,9 @@ def candidates(checkout: Path) -> list[tuple[Ecosystem, str]]:
             found.append((ecosystem, ""))
         elif ecosystem is not MAKE:
             manifests = [marker for marker in ecosystem.markers if "*" not in marker]
-            found += [(ecosystem, each) for each in folders if any((checkout / each / name).exists() for name in manifests)]
+            found += [
+                (ecosystem, each) for each in folders if any((checkout / each / name).exists() for name in manifests)
+            ]
     return found
 
 

@@ -95,7 +95,9 @@ def _read_virtual(folder: Path) -> Base | None:
 def _ask(python: str, folder: Path) -> Base | None:
     """Asks a Python that is in no virtual environment, such as conda's or the system's. pyenv goes by the folder."""
     try:
-        answer = subprocess.run([python, "-I", "-c", _DESCRIBE_SELF], cwd=folder, capture_output=True, timeout=_ASK_SECONDS)
+        answer = subprocess.run(
+            [python, "-I", "-c", _DESCRIBE_SELF], cwd=folder, capture_output=True, timeout=_ASK_SECONDS
+        )
         prefix, executable, version, packages = json.loads(answer.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
@@ -159,14 +161,21 @@ def _add_programs(programs: Path, folder: Path, base: Base) -> None:
             (programs / source.name).write_bytes(text)
         elif not os.path.lexists(programs / source.name):
             (programs / source.name).symlink_to(source)
-    if not any((each / "pip").is_dir() for each in base.package_folders):
-        # uv makes environments without pip. Any other pip on PATH would install into its own Python.
-        other_pip = shlex.quote(shutil.which("pip3") or shutil.which("pip") or "/usr/bin/pip3")
-        for name in ("pip", "pip3"):
-            _write_script(programs / name, f'exec {other_pip} --python {python} "$@"')
-    else:
-        for name in ("pip", "pip3"):
-            _write_script(programs / name, f'exec {python} -m pip "$@"')
+    for name in ("pip", "pip3"):
+        _write_script(programs / name, _pip_script(base, python))
+
+
+def _pip_script(base: Base, python: str) -> str:
+    """uv makes environments without pip, and a plain `pip` would then install into some other Python."""
+    if any((each / "pip").is_dir() for each in base.package_folders):
+        return f'exec {python} -m pip "$@"'
+    # The base Python's own comes first, since pyenv's launcher fails where it may not write.
+    underlying = shlex.quote(str(base.executable))
+    on_path = shlex.quote(shutil.which("pip3") or "/usr/bin/pip3")
+    return (
+        f'{underlying} -c "import pip" 2>/dev/null && exec {underlying} -m pip --python {python} "$@"\n'
+        f'exec {on_path} --python {python} "$@"'
+    )
 
 
 def _console_scripts(base: Base) -> Iterator[str]:

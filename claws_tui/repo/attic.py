@@ -1,4 +1,4 @@
-"""What a removed worktree held beyond its commits, byte for byte: changed, untracked and ignored files.
+"""Keeps what a removed worktree held beyond its commits, byte for byte: changed, untracked and ignored files.
 
 They stay out of git's objects: an ignored file may be a secret, and git's filters may change what it stores.
 """
@@ -11,12 +11,12 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from claws_tui.project.ecosystems.registry import ARTIFACT_FOLDERS, REBUILT_MARKS
 from claws_tui.repo import furnishing, git, locks
 from claws_tui.repo.trees import is_folder
 
 # Folders that an install or a build makes again are most of a worktree's size, so they are kept only so long.
 REBUILT_SECONDS = 7 * 24 * 3600
-_REBUILT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _THINNED = ".thinned"
 
 
@@ -29,7 +29,7 @@ def place(workspace: Path, record_id: str, name: str) -> Path:
 
 
 def replaceable(folder: Path) -> list[str]:
-    """The files that git is known to give back as they are, and the links to git's own folders."""
+    """Returns the files that git is known to give back as they are, and the links to git's own folders."""
     listed = git.split(git.run(folder, "-c", "submodule.active=.", "ls-files", "-z", "-v", "--recurse-submodules"))
     # Any other letter is for a file that git was told not to look at.
     watched = {entry[2:] for entry in listed if entry.startswith("H ")}
@@ -42,14 +42,16 @@ def _links(folder: Path) -> list[str]:
 
 
 def drop(kept: Path, paths: Collection[str]) -> None:
+    """Deletes these files from a backup, and the folders that they leave empty."""
     for path in paths:
+        # Most folders are not empty, and a file that stays costs only its space.
         with contextlib.suppress(OSError):
             (kept / path).unlink()
             os.removedirs((kept / path).parent)
 
 
 def take_back(kept: Path, folder: Path, replacing: Collection[str]) -> None:
-    """Move back whatever has nothing in its way. The files in `replacing` are git's copies, and give way."""
+    """Moves back whatever has nothing in its way. The files in `replacing` are git's copies, and give way."""
     doomed = {folder / path for path in replacing}
 
     def move(source: Path, target: Path) -> None:
@@ -82,13 +84,13 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 def thin_out(workspace: Path) -> None:
-    """Delete the installed packages and caches of worktrees that were removed long ago."""
+    """Deletes the installed packages and caches of worktrees that were removed long ago."""
     for record in top(workspace).glob("*"):
         if (record / _THINNED).exists() or time.time() - record.stat().st_mtime < REBUILT_SECONDS:
             continue
         for parent, folders, names in os.walk(record):
             is_inside = len(Path(parent).relative_to(record).parts) > 1
-            if is_inside and (Path(parent).name in git.LITTER or not set(names).isdisjoint(_REBUILT_MARKS)):
+            if is_inside and (Path(parent).name in ARTIFACT_FOLDERS or not set(names).isdisjoint(REBUILT_MARKS)):
                 shutil.rmtree(parent, ignore_errors=True)
                 folders.clear()
         (record / _THINNED).touch()

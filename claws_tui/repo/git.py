@@ -1,6 +1,7 @@
 """Runs git. GitPython loads on first use: importing it is slow, and fails where git is missing."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from claws_tui.errors import ClawsError
+from claws_tui.project.ecosystems.registry import ARTIFACT_FOLDERS
 from claws_tui.repo import layout
+from claws_tui.state.files import version_of
 from claws_tui.text import one_line
 
 
@@ -32,8 +35,6 @@ CLAWS_IDENTITY = {
 }
 # Git sets these for a hook or an alias that starts us. They would send every call to one checkout.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-# Folders that running a project leaves behind. While untracked they are nobody's work, ignored or not.
-LITTER = ("__pycache__", "node_modules")
 # An editor or a prompt that runs `git status` holds the index for a moment.
 LOCK_WAITS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _has_identity: set[Path] = set()
@@ -147,12 +148,11 @@ def subjects(folder: Path, tip: str, without: str) -> list[str]:
     return [one_line(line, 200) for line in lines.split("\n") if line]
 
 
-def has_commit_hooks(folder: Path) -> bool:
+def hooks_folder(folder: Path) -> Path:
+    """Returns the folder of the user's hooks for this checkout."""
     # The last value is our own, from the command line.
     chosen = split(attempt(folder, "config", "-z", "--type=path", "--get-all", "core.hooksPath").out)[:-1]
-    hooks = folder / chosen[-1] if chosen else layout.common_dir(folder) / "hooks"
-    names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
-    return any(os.access(hooks / name, os.X_OK) for name in names)
+    return folder / chosen[-1] if chosen else layout.common_dir(folder) / "hooks"
 
 
 def signs_commits(folder: Path) -> bool:
@@ -177,12 +177,12 @@ def changed_paths(folder: Path, *paths: str) -> list[str]:
 
 
 def _is_litter(entry: str) -> bool:
-    return entry.startswith("??") and not set(entry[3:].split("/")[:-1]).isdisjoint(LITTER)
+    return entry.startswith("??") and not set(entry[3:].split("/")[:-1]).isdisjoint(ARTIFACT_FOLDERS)
 
 
 def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
     """Stages every change but build artifacts. Skips what git cannot hold, such as a repository with no commit."""
-    without = (f":(exclude,glob)**/{name}/**" for name in LITTER)
+    without = (f":(exclude,glob)**/{name}/**" for name in ARTIFACT_FOLDERS)
     for arguments in (("--update",), ("--all", "--", ".", *without)):
         added = attempt(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)
         if added.code > 1:
@@ -206,3 +206,13 @@ def visible_files(folder: Path) -> list[str] | None:
     """Returns the files under `folder` that git does not ignore, relative to it. None outside a repository."""
     output = attempt(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return None if output.code else list(dict.fromkeys(filter(None, output.out.split("\0"))))
+
+
+def tracked_files(folder: Path) -> tuple[str, ...]:
+    """Returns the paths in the checkout's index. Git is asked again only once the index has changed."""
+    return _tracked_files(folder, version_of(layout.git_dir(folder) / "index"))
+
+
+@functools.lru_cache(maxsize=4)
+def _tracked_files(folder: Path, _index_version: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split(run(folder, "ls-files", "-z"))))

@@ -1,17 +1,14 @@
 """The locks that all teams in a repository share, and the removal of git's own locks after a kill."""
 
 import contextlib
-import fcntl
 import os
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from claws_tui.errors import ClawsError
 from claws_tui.repo import layout
 from claws_tui.state import files
 
-_POLL_SECONDS = 0.05
 # How long to wait for a git that outlived the process that started it.
 _ORPHAN_SECONDS = 10
 
@@ -21,21 +18,9 @@ def own_dir(folder: Path) -> Path:
     return layout.common_dir(folder) / "claws"
 
 
-@contextlib.contextmanager
-def merging(workspace: Path, cancel: threading.Event | None = None) -> Iterator[None]:
-    """Holds the lock for a whole merge or undo. A check can take minutes, so the wait can be cancelled."""
-    descriptor = files.open_private(own_dir(workspace) / "merge.lock", os.O_RDWR)
-    try:
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (fcntl.LOCK_NB if cancel else 0))
-                break
-            except BlockingIOError:
-                if cancel and cancel.wait(_POLL_SECONDS):
-                    raise ClawsError("Interrupted while waiting for another merge. Nothing was merged.") from None
-        yield
-    finally:
-        os.close(descriptor)
+def merge_lock(workspace: Path) -> Path:
+    """Returns the lock that is held for the whole of a merge or an undo, which can take as long as a check."""
+    return own_dir(workspace) / "merge.lock"
 
 
 @contextlib.contextmanager

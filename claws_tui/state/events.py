@@ -35,6 +35,7 @@ class EventKind(StrEnum):
     BRANCH_MERGED = "branch.merged"
     BRANCH_REMOVED = "branch.removed"
     BUDGET_WARNING = "budget.warning"
+    CHECK_DETECTED = "check.detected"
     CHECK_FAILED = "check.failed"
     CHECK_UNUSABLE = "check.unusable"
     HOOK_BLOCKED = "hook.blocked"

@@ -50,6 +50,21 @@ def locked(path: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def try_lock(path: Path) -> Iterator[bool]:
+    """Holds `flock` on `path` if it is free, and yields whether it was."""
+    descriptor = open_private(path, os.O_RDWR)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_free = True
+        except BlockingIOError:
+            is_free = False
+        yield is_free
+    finally:
+        os.close(descriptor)
+
+
 def is_held(path: Path) -> bool:
     """Returns whether some process holds the lock at `path`. Creates nothing."""
     try:

@@ -47,6 +47,18 @@ def output_folder(team: TeamFolder, name: str) -> Path:
     return _actor_folder(team, name) / "output"
 
 
+def make_actor_folder(team: TeamFolder, name: str) -> Path:
+    """Makes and returns the folder of an agent's, or the user's, commands and their files."""
+    folder = _actor_folder(team, name)
+    folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def exclude_stand_in(team: TeamFolder, name: str) -> Path:
+    """Returns the file that the agent's commands see in place of git's info/exclude."""
+    return _actor_folder(team, name) / "exclude"
+
+
 def _actor_folder(team: TeamFolder, name: str) -> Path:
     return team.path / "user" if name == USER else team.agent(name)
 

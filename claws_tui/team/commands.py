@@ -1,9 +1,10 @@
-"""Running a shell command for an agent: its Bash calls, and the checks, set-up and hooks that concern it."""
+"""Runs a shell command for an agent: its Bash calls, and the checks, set-up and hooks that concern it."""
 
+import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,23 +15,59 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.repo import git
 from claws_tui.shell import environment, processes, sandbox
-from claws_tui.shell.runner import Command, Finished, Job
+from claws_tui.shell.runner import Command, Ending, Finished, Job
 from claws_tui.shell.sandbox import Mount, Sight
+from claws_tui.state import checkouts, files, locations
 from claws_tui.state.agents import Wanted, wish_file
+from claws_tui.state.checkouts import Environment
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.runs import run_file
 from claws_tui.team import classification, classified_files, confinement
 from claws_tui.team.classified_files import Exposure
 from claws_tui.team.ports import port_of
 from claws_tui.team.settings import settings_for
+from claws_tui.text import head_and_tail, one_line, plain
+
+KEPT_CHARACTERS = 12_000
+_LOCK_POLL_SECONDS = 0.05
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 @dataclass(frozen=True)
 class Watch:
-    """How the caller follows something slow: a way to cancel it, and a place for its output."""
+    """How the caller follows something slow: a way to cancel it, and where its output and its waits are shown."""
 
     cancel: threading.Event | None = None
     on_output: Callable[[bytes], None] | None = None
+    # Called with what is waited for, such as "another merge", and with None once the wait is over.
+    on_wait: Callable[[str | None], None] | None = None
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.is_set()
+
+    def say(self, line: str) -> None:
+        if self.on_output:
+            self.on_output(f"{plain(line)}\n".encode(errors="replace"))
+
+    @contextlib.contextmanager
+    def holding_one_of(self, locks: Sequence[Path], waits_for: str) -> Iterator[int]:
+        """Holds the first of `locks` that is free, and yields its position. Raises ClawsError if it is cancelled."""
+        on_wait = self.on_wait or (lambda what: None)
+        is_waiting = False
+        while True:
+            for position, path in enumerate(locks):
+                with files.try_lock(path) as is_free:
+                    if is_free:
+                        if is_waiting:
+                            on_wait(None)
+                        yield position
+                        return
+            if not is_waiting:
+                is_waiting = True
+                on_wait(waits_for)
+            if (self.cancel or threading.Event()).wait(_LOCK_POLL_SECONDS):
+                raise ClawsError(f"Interrupted while waiting for {waits_for}.")
 
 
 UNWATCHED = Watch()
@@ -44,35 +81,57 @@ class Terms:
     # Only its temp folder is writable.
     read_only: bool = False
     also_writable: Sequence[Path] = ()
-    # The agent chose the command and reads all of its output, so its taint rises to whatever the command can see.
+    # The agent chose the command and reads all of its output, so its level rises to whatever the command can see.
     taints: bool = False
+    # What it leaves running in the background is ended with it.
+    ends_leftovers: bool = False
 
 
 USUAL = Terms()
 
 
-def folder_of(team: TeamFolder, name: str) -> Path:
-    folder = team.path / "user" if name == USER else team.agent(name)
-    folder.mkdir(0o700, exist_ok=True)
-    return folder
-
-
 def environment_of(team: TeamFolder, name: str) -> dict[str, str]:
-    keys = [each.api_key_env for each in load_definitions(team.workspace)[0].values() if each.api_key_env]
-    env = environment.without_credentials(settings_for(team).provider, keys)
-    env = git.identity(team.workspace) | env
-    return env | environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
+    """Returns the variables for a program that an agent starts. They hold no key of a model."""
+    definitions, _ = load_definitions(team.workspace)
+    keys = [each.api_key_env for each in definitions.values() if each.api_key_env]
+    variables = git.identity(team.workspace) | environment.without_credentials(settings_for(team).provider, keys)
+    return variables | environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
 
 
-def is_confined(team: TeamFolder) -> bool:
-    return sandbox.in_use(settings_for(team).sandbox) in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK)
+def _environment_around(team: TeamFolder, cwd: Path) -> Environment:
+    """Returns how the worktree that holds `cwd` was set up. The shared tree has the user's own environment."""
+    top, _ = paths.split(team.workspace, cwd) or (team.workspace, "")
+    return Environment() if top == team.workspace else checkouts.environment_file(team, top).get()
+
+
+def checkout_variables(team: TeamFolder, cwd: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Returns `variables`, changed so that programs and imports resolve in the checkout that holds `cwd`."""
+    own = _environment_around(team, cwd)
+    result = {**variables, **own.variables}
+    if not own.path:
+        return result
+    for name in (each for each in _SEARCH_PATHS if variables.get(each)):
+        entries = variables[name].split(os.pathsep)
+        moved = [_moved_to(Path(own.path), team.workspace, entry) for entry in entries]
+        # A program that the checkout lacks, such as one that the user built, is still found where it was.
+        result[name] = os.pathsep.join(
+            dict.fromkeys([*own.program_folders, *moved, *entries] if name == "PATH" else moved)
+        )
+    return result
+
+
+def _moved_to(checkout: Path, workspace: Path, entry: str) -> str:
+    found = paths.split(workspace, Path(entry))
+    return str(checkout / found[1]) if found else entry
 
 
 def unconfined(
     team: TeamFolder, name: str, argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float | None
 ) -> Command:
-    folder = folder_of(team, name)
-    return Command(argv, cwd, env, folder / "commands", folder / "output" / f"{os.urandom(4).hex()}.log", timeout)
+    """Returns `argv` as a command outside the sandbox, on record as the agent's."""
+    locations.make_actor_folder(team, name)
+    output_file = locations.output_folder(team, name) / f"{os.urandom(4).hex()}.log"
+    return Command(argv, cwd, env, locations.commands_folder(team, name), output_file, timeout)
 
 
 def prepare(
@@ -84,32 +143,47 @@ def prepare(
     env: Mapping[str, str] | None = None,
     terms: Terms = USUAL,
 ) -> Command:
-    """`command` as `name` would run it. Call `settle` once it has ended."""
-    settings, temp = settings_for(team), confinement.make_temp_folder(team, name)
-    variables = environment_of(team, name) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp)) | dict(env or {})
-    variables[environment.ORIGIN_VARIABLE] = str(team.agent(name))
-    plain = unconfined(team, name, [shutil.which("bash") or "/bin/sh", "-c", command], cwd, variables, timeout)
-    if not terms.confined:
-        return plain
+    """Returns `command` as `name` would run it. Call `settle` once it has ended."""
+    temp = confinement.make_temp_folder(team, name)
+    variables = environment_of(team, name) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp))
+    # A hook of the user's runs outside the sandbox, so it must not find its programs where an agent can write.
+    if terms.confined or terms.taints:
+        variables = checkout_variables(team, cwd, variables)
+    variables |= {**(env or {}), environment.ORIGIN_VARIABLE: str(team.agent(name))}
+    bare = unconfined(team, name, [shutil.which("bash") or "/bin/sh", "-c", command], cwd, variables, timeout)
+    return _confined(team, name, bare, temp, terms) if terms.confined else bare
+
+
+def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, terms: Terms) -> Command:
     if run_file(team, name).get().require_sandbox and not is_confined(team):
         raise ClawsError("You were started on condition that your commands are confined, and now they cannot be.")
-    kind, exposure = sandbox.in_use(settings.sandbox), Exposure()
+    settings = settings_for(team)
+    kind = sandbox.in_use(settings.sandbox)
+    variables = dict(bare.env)
     mounts = [Mount(temp, Sight.WRITABLE)]
+    exposure = Exposure()
     if settings.classified_paths:
         exposure = _expose(team, name, sandbox.can_hide(kind), terms)
-        classified_files.start_writing(team, plain.registry, exposure.level, cwd)
-    if kind in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK) and not terms.read_only:
+        classified_files.start_writing(team, bare.registry, exposure.level, bare.cwd)
+    if is_confined(team) and not terms.read_only:
         shared = confinement.shared_places(team, settings) if exposure.level is Level.PUBLIC else []
         mounts += [Mount(path, Sight.WRITABLE) for path in (*shared, *terms.also_writable)]
-        mounts += confinement.workspace_mounts(team, cwd)
+        mounts += confinement.workspace_mounts(team, bare.cwd)
+        mounts += [
+            Mount(paths.real(Path(each)), Sight.READ_ONLY) for each in _environment_around(team, bare.cwd).protected
+        ]
     if exposure.level is not Level.PUBLIC:
         variables |= confinement.private_caches(temp)
     if settings.classified_paths and sandbox.can_hide(kind):
-        hiding = list(confinement.hiding_mounts(team, folder_of(team, name), exposure.hidden))
+        hiding = list(confinement.hiding_mounts(team, name, exposure.hidden))
         hidden = [mount.path for mount in hiding if mount.sight is Sight.HIDDEN]
         # A mount below a hidden folder would bring that part of it back.
         mounts = [mount for mount in mounts if mount.path == temp or not paths.within(mount.path, hidden)] + hiding
-    return replace(plain, argv=sandbox.wrap(kind, plain.argv, mounts, cwd), env=variables, level=exposure.level)
+    return replace(bare, argv=sandbox.wrap(kind, bare.argv, mounts, bare.cwd), env=variables, level=exposure.level)
+
+
+def is_confined(team: TeamFolder) -> bool:
+    return sandbox.in_use(settings_for(team).sandbox) in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK)
 
 
 def _expose(team: TeamFolder, name: str, can_hide: bool, terms: Terms) -> Exposure:
@@ -120,16 +194,17 @@ def _expose(team: TeamFolder, name: str, can_hide: bool, terms: Terms) -> Exposu
 
 
 def settle(team: TeamFolder, name: str) -> None:
-    """What the agent's commands have written takes their level."""
+    """Gives the files that the agent's commands have written the classification level of those commands."""
     classified_files.follow_moves(team)
-    classified_files.finish_writing(team, (team.path / "user" if name == USER else team.agent(name)) / "commands")
+    classified_files.finish_writing(team, locations.commands_folder(team, name))
 
 
 def out_of_sight(team: TeamFolder, name: str, command: Command) -> Command:
-    """An agent can read its own `output/`, so what is above its level is kept elsewhere."""
+    """Moves the command's output file if it is above the agent's level, since an agent can read its own."""
     if classification.may_see(team, name, command.level):
         return command
-    return replace(command, output_file=folder_of(team, USER) / "output" / command.output_file.name)
+    locations.make_actor_folder(team, USER)
+    return replace(command, output_file=locations.output_folder(team, USER) / command.output_file.name)
 
 
 def start(
@@ -142,7 +217,7 @@ def start(
     env: Mapping[str, str] | None = None,
     terms: Terms = USUAL,
 ) -> tuple[Job, Path]:
-    """Start `command` as `name` would run it. Also returns the file that its whole output would go to."""
+    """Starts `command` as `name` would run it. Also returns the file that its whole output would go to."""
     prepared = out_of_sight(team, name, prepare(team, name, command, cwd, timeout, env, terms))
     return Job(prepared), prepared.output_file
 
@@ -153,21 +228,35 @@ def run(
     command: str,
     cwd: Path,
     *,
-    timeout: float | None = None,
     env: Mapping[str, str] | None = None,
     watch: Watch = UNWATCHED,
+    terms: Terms = USUAL,
 ) -> Finished:
-    """For a check or a set-up. If it could see more than `name` may, only its verdict comes back."""
-    job, _ = start(team, name, command, cwd, timeout=timeout, env=env)
+    """Runs a check, a set-up or a commit hook to its end. Raises ClawsError if it is interrupted.
+
+    If it could see more than `name` may, only its verdict comes back.
+    """
+    timeout = settings_for(team).verify_timeout_seconds
+    job, _ = start(team, name, command, cwd, timeout=timeout, env=env, terms=terms)
     finished = job.wait(watch.cancel, watch.on_output)
+    if terms.ends_leftovers and processes.group_exists(job.pid):
+        processes.end_group(job.pid)
     settle(team, name)
+    if finished.ending is Ending.INTERRUPTED:
+        raise ClawsError(f"`{one_line(command)}` was interrupted.")
     return replace(finished, output=classification.for_reader(team, name, finished.level, finished.output))
 
 
+def output_of(finished: Finished) -> str:
+    """Returns the output as a model or a report should have it: short, and with no color codes."""
+    return head_and_tail(plain(finished.output).strip(), KEPT_CHARACTERS) or "(no output)"
+
+
 def end_all(team: TeamFolder, name: str) -> None:
-    """End every command that `name` started, those in the background too."""
-    processes.end_recorded_groups(team.agent(name) / "commands")
-    if (team.agent(name) / "commands").is_dir():
+    """Ends every command that `name` started, those in the background too."""
+    registry = locations.commands_folder(team, name)
+    processes.end_recorded_groups(registry)
+    if registry.is_dir():
         processes.end_marked(environment.ORIGIN_VARIABLE, str(team.agent(name)))
     settle(team, name)
     if wish_file(team, name).get().wanted is Wanted.STOPPED:

@@ -1,21 +1,21 @@
-"""Completing a task."""
+"""Completes a task: its work is checked, committed and perhaps merged before it shows as completed."""
 
 import contextlib
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError, CommandFailedError
-from claws_tui.repo import furnishing, git, layout
+from claws_tui.repo import furnishing, git, layout, locks
 from claws_tui.state import agents, events, queue, tasks
+from claws_tui.state.authorship import Written
 from claws_tui.state.branch_marks import marks_file
+from claws_tui.state.checks import Check, check_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import (
-    checking,
     committing,
     handover,
     hooks,
@@ -27,7 +27,8 @@ from claws_tui.team import (
     unmerged,
     workplace,
 )
-from claws_tui.team.checking import Check
+from claws_tui.team.checks import requirement, run
+from claws_tui.team.checks.requirement import Requirement
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.settings import settings_for
 from claws_tui.team.tasks import find_task
@@ -60,11 +61,12 @@ def complete(
     team: TeamFolder, actor: str, task_id: str, summary: str | None = None, watch: Watch = UNWATCHED
 ) -> Completion:
     actor = find_agent(team, actor, USER)
-    check_may_complete(team, actor, task := find_task(team, task_id))
+    task = find_task(team, task_id)
+    check_may_complete(team, actor, task)
     hooks.task_completed(team, actor, task, watch.cancel)
     # A task that nobody has claimed has no work of its own; the user is only ticking it off.
     author = task.owner if task.status is TaskState.IN_PROGRESS else None
-    notes = _deliver(team, actor, author, task, summary, watch) if author else []
+    notes = _Delivery(team, actor, author, task, summary, watch).deliver() if author else []
     unmerged.pass_on(team, task)
     with queue.changing(team) as board:
         task = find_task(team, task_id)
@@ -75,60 +77,165 @@ def complete(
     if author and author != actor:
         text = f"Your task #{task.id} was marked as completed by {actor}. Stop working on it."
         mail.signal(team, RUNTIME, author, Kind.NOTE, text=text)
-    events.record(team, actor, EventKind.TASK_COMPLETED, f"completed task #{task.id}: {one_line(task.subject)}")
+    text = f"completed task #{task.id}: {one_line(task.subject)}"
+    events.record(team, actor, EventKind.TASK_COMPLETED, text, task=task.id)
     for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
         handover.tell_lead(team, waiter)
     return Completion(task, tuple(notes))
 
 
-def _deliver(team: TeamFolder, actor: str, name: str, task: Task, summary: str | None, watch: Watch) -> list[str]:
-    """Check, commit and perhaps merge the work, all before the task shows as completed. Safe to repeat."""
-    details, settings = tasks.details_file(team, task.id), settings_for(team)
-    in_worktree = agents.profile_file(team, name).get().worktree
-    if in_worktree:
-        workplace.restore(team, name)
-        committing.check_worktree(team, name)
-    folder = team.worktree(name) if in_worktree else team.workspace
-    dirty = leftovers.uncommitted(team, name) if in_worktree else []
-    written = shared_edits.written_by(team, name)
-    has_work = bool(dirty or written or (in_worktree and _has_commits(team, name, task)))
-    check = None
-    if settings.verify and (has_work or _can_write(team, name)):
-        with leftovers.noting_litter(team, name, dirty) if in_worktree else contextlib.nullcontext():
-            check = _check(team, actor, name, task, folder, watch)
-    check_may_complete(team, actor, find_task(team, task.id))
+@dataclass
+class _Delivery:
+    """The work of one task on its way to a commit. Every step is safe to repeat after a crash."""
 
-    notes: list[str] = []
-    message = committing.message_for(team, task, name, summary)
-    if written:
-        commit, notes = committing.commit_shared(team, name, written, message, watch)
-        if commit and not details.get().commit:
-            details.update(commit=commit, merged=True)
+    team: TeamFolder
+    actor: str
+    author: str
+    task: Task
+    summary: str | None
+    watch: Watch
+    required: Requirement = field(default_factory=Requirement)
+    passed_trees: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def deliver(self) -> list[str]:
+        """Returns what the author and the lead should know."""
+        team = self.team
+        author = self.author
+        in_worktree = agents.profile_file(team, author).get().worktree
+        if in_worktree:
+            workplace.restore(team, author)
+            committing.check_worktree(team, author)
+        uncommitted = leftovers.uncommitted(team, author) if in_worktree else []
+        written = shared_edits.written_by(team, author)
+        has_work = bool(uncommitted or written or (in_worktree and self._has_commits()))
+        if has_work or _can_write(team, author):
+            self.required = requirement.required_check(team, author, self.watch)
+        check_may_complete(team, self.actor, find_task(team, self.task.id))
+
+        left = self._commit_worktree(bool(uncommitted)) if in_worktree else []
+        is_whole = self._commit_shared(written) if written else True
+        if not (in_worktree or written):
+            self._check_shared_tree()
+        head = git.tip(team.worktree(author)) if in_worktree else None
+        self._record_verdict(is_whole, has_work, head)
+        if head and has_work and self._has_commits():
+            self._hand_in(head)
+        elif layout.is_checkout(team.workspace) and not (written or left or self._has_recorded_commit()):
+            self.notes.append("It made no changes.")
+        if written:
+            overlaps.refresh(team)
+        return self.notes
+
+    def _has_recorded_commit(self) -> bool:
+        return tasks.details_file(self.team, self.task.id).get().commit is not None
+
+    @property
+    def _message(self) -> str:
+        return committing.message_for(self.team, self.task, self.author, self.summary)
+
+    def _commit_worktree(self, has_uncommitted: bool) -> list[str]:
+        """Returns what is still uncommitted."""
+        team = self.team
+        folder = team.worktree(self.author)
+        left = []
+        if has_uncommitted or layout.operation(folder):
+            artifacts = leftovers.litter(team, self.author)
+            checker = self._check if self.required.command else None
+            committing.commit_worktree(team, self.author, self._message, artifacts, checker, self.watch)
+            left = leftovers.uncommitted(team, self.author)
+        if left:
+            self.notes.append(f"Git left these uncommitted, as it does changes inside a submodule: {listing(left)}.")
+        # This runs nothing if the commit is what was checked. It is not when the teammate or a hook committed.
+        self._check(git.tip(folder) or "HEAD")
+        return left
+
+    def _commit_shared(self, written: dict[str, Written]) -> bool:
+        """Returns whether all of the work could be committed."""
+        team = self.team
+        checker = self._check if self.required.command else None
+        # A merge during the check would move the branch, and the check would have to start again.
+        merge_lock = self.watch.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
+        with merge_lock if checker else contextlib.nullcontext():
+            done = committing.commit_shared(team, self.author, written, self._message, checker, self.watch)
+        details = tasks.details_file(team, self.task.id)
+        if done.commit and not details.get().commit:
+            details.update(commit=done.commit, merged=True)
         shared_edits.forget(team, written)
-    left: list[str] = []
-    if in_worktree and (dirty or layout.operation(folder)):
-        committing.commit_worktree(team, name, message, leftovers.litter(team, name), watch)
-        if left := leftovers.uncommitted(team, name):
-            notes.append(f"Git left these uncommitted, as it does changes inside a submodule: {listing(left)}.")
-    head = git.tip(folder) if in_worktree else None
-    if check:
-        details.update(checked=True)
-        checking.check_file(team, name).update(commit=head)
-        notes.insert(0, f"The check `{one_line(check.command, 60)}` passed.")
-    elif has_work and (note := checking.untrusted_note(team)):
-        notes.insert(0, note)
-    if head and has_work and _has_commits(team, name, task):
-        furnishing.share_submodule_commits(team.workspace, folder, head)
-        unmerged.add(team, task.id, head)
-        notes.append(f"Its work is commit {head[:8]} on {team.branch(name)}.")
-        if settings.auto_merge and not details.get().merged:
-            notes.append(_auto_merge(team, actor, name, head, watch))
-        marks_file(team, name).update(completed=head)
-    elif not (details.get().commit or written or left) and layout.is_checkout(team.workspace):
-        notes.append("It made no changes.")
-    if written:
-        overlaps.refresh(team)
-    return notes
+        self.notes += done.notes
+        return not done.is_partial
+
+    def _check_shared_tree(self) -> None:
+        head = git.tip(self.team.workspace) if layout.is_checkout(self.team.workspace) else None
+        if head:
+            self._check(head)
+        elif self.required.command:
+            self._accept(run.run_in_place(self.team, self.author, self.required.command, self._subject, self.watch))
+
+    @property
+    def _subject(self) -> str:
+        return f"task #{self.task.id}"
+
+    def _check(self, commit: str) -> None:
+        if self.required.command is None:
+            return
+        tree = git.run(self.team.workspace, "rev-parse", f"{commit}^{{tree}}")
+        if tree in self.passed_trees:
+            return
+        furnishing.share_submodule_commits(self.team.workspace, self.team.worktree(self.author), commit)
+        self._accept(run.check_commit(self.team, self.author, commit, self.required.command, self._subject, self.watch))
+        self.passed_trees.add(tree)
+
+    def _accept(self, check: Check) -> None:
+        """Stores the verdict. Raises ClawsError if it is a failure, or if the task changed hands during the check."""
+        team = self.team
+        check_file(team, self.author).write(check)
+        if check.ok:
+            check_may_complete(team, self.actor, find_task(team, self.task.id))
+            return
+        text = f"failed the check on {check.subject}"
+        events.record(team, self.author, EventKind.CHECK_FAILED, text, task=self.task.id)
+        advice = "Fix it, then complete the task again."
+        if self.actor == USER:
+            mail.notify(team, self.author, f"{check} The task stays open. {advice}\n\n{check.output}")
+            advice = f"{self.author} has the output. To close the task regardless, release it and then complete it."
+        raise CommandFailedError(f"{check} The task stays open. {advice}", check.output)
+
+    def _record_verdict(self, is_whole: bool, has_work: bool, head: str | None) -> None:
+        if self.required.command and is_whole:
+            tasks.details_file(self.team, self.task.id).update(checked=True)
+            file = check_file(self.team, self.author)
+            file.write(replace(file.get(), commit=head))
+            self.notes.insert(0, f"The check `{one_line(self.required.command, 60)}` passed.")
+        elif self.required.command:
+            self.notes.insert(0, "It does not count as checked, since part of the work could not be committed.")
+        elif has_work and self.required.note:
+            self.notes.insert(0, self.required.note)
+
+    def _hand_in(self, head: str) -> None:
+        team = self.team
+        furnishing.share_submodule_commits(team.workspace, team.worktree(self.author), head)
+        unmerged.add(team, self.task.id, head)
+        self.notes.append(f"Its work is commit {head[:8]} on {team.branch(self.author)}.")
+        if settings_for(team).auto_merge and not tasks.details_file(team, self.task.id).get().merged:
+            self.notes.append(_auto_merge(team, self.actor, self.author, head, self.watch))
+        marks_file(team, self.author).update(completed=head)
+
+    def _has_commits(self) -> bool:
+        """Returns whether the author has committed since the task began, or has commits of no other task."""
+        team = self.team
+        folder = team.worktree(self.author)
+        marks = marks_file(team, self.author).get()
+        head = git.tip(folder)
+        if head == tasks.details_file(team, self.task.id).get().commit:
+            return True
+        if marks.task == self.task.id and marks.started != head:
+            return True
+        others = (git.tip(team.workspace), marks.completed, *unmerged.blockers_of(team, self.task).values())
+        known = [commit for commit in others if commit]
+        if head in known:
+            return False
+        return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
 
 
 def _can_write(team: TeamFolder, name: str) -> bool:
@@ -137,46 +244,25 @@ def _can_write(team: TeamFolder, name: str) -> bool:
     return not tools or not {"Write", "Edit"}.isdisjoint(tools)
 
 
-def _check(team: TeamFolder, actor: str, name: str, task: Task, folder: Path, watch: Watch) -> Check | None:
-    with shared_edits.staying_its_own(team, name):
-        check = checking.verify(team, name, name, folder, f"task #{task.id}", None, watch)
-    if check and not check.ok:
-        advice = "Fix it, then complete the task again."
-        if actor == USER:
-            mail.notify(team, name, f"{check} The task stays open. {advice}\n\n{check.output}")
-            advice = f"{name} has the output. To close the task regardless, release it and then complete it."
-        raise CommandFailedError(f"{check} The task stays open. {advice}", check.output)
-    return check
-
-
-def _has_commits(team: TeamFolder, name: str, task: Task) -> bool:
-    """Whether the teammate has committed since it started the task, or has commits that no other task accounts for."""
-    folder, marks = team.worktree(name), marks_file(team, name).get()
-    head, target = git.tip(folder), git.tip(team.workspace)
-    if head == tasks.details_file(team, task.id).get().commit or (marks.task == task.id and marks.started != head):
-        return True
-    known = [commit for commit in (target, marks.completed, *unmerged.blockers_of(team, task).values()) if commit]
-    if head in known:
-        return False
-    return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
-
-
-def _why_not_unasked(team: TeamFolder, name: str, commit: str) -> str | None:
-    target, now = marks_file(team, name).get().target, git.current_branch(team.workspace)
-    if target and now and target != now:
-        return f"the workspace has gone from {target} to {now}"
+def _auto_merge_blocker(team: TeamFolder, name: str, commit: str) -> str | None:
+    """Returns why the commit must not be merged without the user's word."""
+    target = marks_file(team, name).get().target
+    current = git.current_branch(team.workspace)
+    if target and current and target != current:
+        return f"the workspace has gone from {target} to {current}"
     return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None
 
 
 def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> str:
-    if reason := _why_not_unasked(team, name, commit):
+    """Merges the task's commit, and returns a note on how that went."""
+    if reason := _auto_merge_blocker(team, name, commit):
         mail.notify(team, USER, f"The work of {name} was not merged automatically: {reason}.", once=f"held:{commit}")
         return f"It is not merged, since {reason}. Whether to merge it is for the user to say."
     try:
         result = merging.merge_commit(team, actor, name, commit, watch)
     except ClawsError as error:
         result = merging.BranchResult(name, team.branch(name), merging.Outcome.REFUSED, notes=(str(error),))
-    if watch.cancel and watch.cancel.is_set() and not result.ok:
+    if watch.is_cancelled and not result.ok:
         raise ClawsError("The merge was interrupted, so the task stays open. Its work is committed.")
     if result.ok:
         return "It is merged."

@@ -19,7 +19,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
-from claws_tui.state import agents, events, files, tasks
+from claws_tui.state import agents, events, files, locations, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.hook_blocks import Blocks, blocks_file
@@ -137,7 +137,7 @@ def _run(
 ) -> Verdict:
     if hook.kind == "http":
         return hooks.verdict_in(hook.event, _post(hook, files.dump(payload), cancel))
-    stem = commands.folder_of(team, name) / f"hook-{os.urandom(4).hex()}"
+    stem = locations.make_actor_folder(team, name) / f"hook-{os.urandom(4).hex()}"
     given = stem.with_suffix(".in")
     errors = stem.with_suffix(".err")
     try:

@@ -9,17 +9,18 @@ from claws_tui.config.names import USER, is_name, require_director
 from claws_tui.errors import ClawsError
 from claws_tui.repo import furnishing, git, layout, locks, moving, saves, trees, worktrees
 from claws_tui.repo.saves import Move, Saved
-from claws_tui.state import agents, events
+from claws_tui.state import agents, events, merge_markers, tasks
 from claws_tui.state.branch_marks import marks_file
+from claws_tui.state.checks import Check, check_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import roster_file
 from claws_tui.state.taint import taint_of
-from claws_tui.team import checking, classification, leftovers, mail, overlaps, unmerged
+from claws_tui.team import classification, leftovers, mail, overlaps, unmerged
+from claws_tui.team.checks import requirement, run, trial
 from claws_tui.team.cleanup import clean_up
 from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.team.merge_report import BranchResult, MergeReport, Outcome
-from claws_tui.team.settings import settings_for
 from claws_tui.text import count, listing, one_line
 
 __all__ = ["BranchResult", "MergeReport", "Outcome", "branch_owners", "commits_ahead", "merge", "merge_commit"]
@@ -45,31 +46,35 @@ def merge(
         return MergeReport(into or "HEAD", dry_run, ())
     target = target_of(team, into)
     tips = {name: tip for name in names if team.branch(name) != target and (tip := _tip_of(team, name))}
-    with contextlib.nullcontext() if dry_run else locks.merging(team.workspace, watch.cancel):
-        run = _Run(team, actor, target, dry_run, watch, saves.begin(team.workspace, team.key, actor, "merge"))
-        results = [run.merge(name, tip, send_back=not keep_conflicts) for name, tip in tips.items()]
+    with contextlib.nullcontext() if dry_run else merge_lock(team, watch):
+        merger = _Run(team, actor, target, dry_run, watch, saves.begin(team.workspace, team.key, actor, "merge"))
+        results = [merger.merge(name, tip, send_back=not keep_conflicts) for name, tip in tips.items()]
         if keep_conflicts and not dry_run:
             # Git holds one merge in progress at a time, so it is begun only after the others have gone in.
-            results = [run.keep(each, tips[each.name]) if each.conflicts else each for each in results]
+            results = [merger.keep(each, tips[each.name]) if each.conflicts else each for each in results]
         results = [_as_seen_by(team, actor, _with_leftovers(team, result)) for result in results]
         if cleanup and not dry_run:
             for position, result in enumerate(results):
-                run.saved, results[position] = clean_up(team, actor, target, run.saved, result, watch)
-            checking.remove_trial_if_unneeded(team)
+                merger.saved, results[position] = clean_up(team, actor, target, merger.saved, result, watch)
+            trial.remove_trials_if_unneeded(team)
     if not dry_run:
         overlaps.refresh(team)
     return MergeReport(
-        target, dry_run, tuple(results), run.saved.ref if run.saved.moves or run.saved.snapshots else None
+        target, dry_run, tuple(results), merger.saved.ref if merger.saved.moves or merger.saved.snapshots else None
     )
 
 
 def merge_commit(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch = UNWATCHED) -> BranchResult:
     """Merge one commit of a teammate's into the branch that is checked out: a task's, or the one that was reviewed."""
-    with locks.merging(team.workspace, watch.cancel):
+    with merge_lock(team, watch):
         saved = saves.begin(team.workspace, team.key, actor, "merge")
         result = _Run(team, actor, target_of(team), False, watch, saved).merge(name, commit)
     overlaps.refresh(team)
     return result
+
+
+def merge_lock(team: TeamFolder, watch: Watch) -> contextlib.AbstractContextManager[int]:
+    return watch.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
 
 
 def target_of(team: TeamFolder, into: str | None = None) -> str:
@@ -160,16 +165,15 @@ class _Run:
             self.imagined = new
             return replace(result, outcome=Outcome.WOULD_MERGE)
         furnishing.share_submodule_commits(workspace, team.worktree(name), tip)
-        if settings_for(team).verify:
-            team.prepare()
-            trial = checking.trial_checkout(team, self.actor, new, self.watch)
-            check = checking.verify(team, self.actor, name, trial, f"the merge into {self.into}", tip, self.watch)
-            result = replace(result, checked=check.ok if check else None)
-            if check and not check.ok:
+        required = requirement.required_check(team, self.actor, self.watch)
+        if required.command:
+            check = self._check(name, tip, new, required.command)
+            result = replace(result, checked=check.ok)
+            if not check.ok:
                 failed = replace(result, outcome=Outcome.CHECK_FAILED, output=check.output, notes=(str(check),))
                 return self._send_back(failed, old, tip, check.level)
-        elif note := checking.untrusted_note(team):
-            result = replace(result, notes=(note,))
+        elif required.note:
+            result = replace(result, notes=(required.note,))
         before = self._record(Move(name, result.branch, tip, old, new))
         try:
             moving.advance(workspace, self.into, old, new, f"merge {result.branch}")
@@ -178,10 +182,19 @@ class _Run:
             raise
         if team.agent(name).is_dir() and self.into == git.current_branch(workspace):
             marks_file(team, name).update(target=self.into)
+        if result.checked:
+            _mark_checked(team, unmerged.lacking(team, old, [tip]))
         unmerged.settle(team, self.into, whole=name if tip == _tip_of(team, name) else None)
         what = f"merged {result.branch} into {self.into} ({count(len(result.commits), 'commit')})"
         events.record(team, self.actor, EventKind.BRANCH_MERGED, what)
         return replace(result, outcome=Outcome.MERGED)
+
+    def _check(self, name: str, tip: str, result: str, command: str) -> Check:
+        """Checks `result`, the merge of the teammate's commit `tip`."""
+        check = run.check_commit(self.team, self.actor, result, command, f"the merge into {self.into}", self.watch)
+        if not check.ok:
+            events.record(self.team, name, EventKind.CHECK_FAILED, f"failed the check on {check.subject}")
+        return check_file(self.team, name).write(replace(check, commit=tip))
 
     def _record(self, move: Move) -> Saved:
         """Stored before the target moves. Returns the record as it was."""
@@ -230,6 +243,14 @@ class _Run:
             "then `git commit --no-edit`."
         )
         return replace(result, conflicts=tuple(conflicts) or result.conflicts, notes=(note,))
+
+
+def _mark_checked(team: TeamFolder, commits: set[str]) -> None:
+    """Shows the tasks that a checked merge brought as checked, though nothing may have checked their completion."""
+    for task_id in merge_markers.unmerged_ids(team):
+        details = tasks.details_file(team, task_id)
+        if details.get().commit in commits:
+            details.update(checked=True)
 
 
 def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:

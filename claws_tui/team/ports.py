@@ -33,3 +33,8 @@ def port_of(team: TeamFolder, name: str) -> int:
     names = roster_file(team).get().names
     teammate = root_of(team, name)
     return _first_port(team) + FOR_A_TEAMMATE * (names.index(teammate) + 1 if teammate in names else 0)
+
+
+def port_of_trial(number: int) -> int:
+    """Returns the port of a check. Those lie below every agent's, so no agent's server can answer a check."""
+    return FIRST_PORT - FOR_A_TEAMMATE * number

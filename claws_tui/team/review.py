@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import diffs, git, moving, trees, worktrees
 from claws_tui.repo.diffs import FileDiff, Line
+from claws_tui.state.checks import Check, check_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
-from claws_tui.team import checking, mail, merging
-from claws_tui.team.checking import Check
-from claws_tui.team.settings import settings_for
+from claws_tui.team import mail, merging
+from claws_tui.team.checks import requirement
 from claws_tui.text import count, one_line
 
 
@@ -65,8 +66,8 @@ def review(team: TeamFolder, name: str) -> Review:
         uncommitted=diffs.between(folder, tip, trees.on_disk(folder)) if worktrees.is_whole(folder) else (),
         conflicts=merged.conflicts if merged else (),
         refusal=refusal,
-        verify=settings_for(team).verify,
-        check=checking.check_file(team, name).read(),
+        verify=requirement.expected_check(team, USER).command,
+        check=check_file(team, name).read(),
         warnings=tuple(warnings(team).get(name, ())),
     )
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from claws_tui.project.ecosystems.registry import GENERATED_FILES, has_name_like
 from claws_tui.repo import git
 from claws_tui.state import locations
 from claws_tui.state.authorship import Ledger, Written, ledger_file
@@ -16,8 +17,6 @@ from claws_tui.state.folder import WORKTREES, TeamFolder
 
 MAX_HASHED_BYTES = 1 << 20
 _NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
-# What a run of the tests writes as part of the work, and nobody saves from an editor.
-_GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|\.snap|go\.sum)$")
 # What was uncommitted when each agent's command began.
 _before: dict[Path, dict[str, str]] = {}
 
@@ -101,7 +100,11 @@ def after_command(team: TeamFolder, name: str, naming: str | None = None, *, tes
                 # Another agent wrote it while this command ran.
                 continue
             is_own = entry and name in entry.by and not entry.mixed
-            if naming is None or _mentions_file(naming, path) or (tests and (is_own or _GENERATED.search(path))):
+            if (
+                naming is None
+                or _mentions_file(naming, path)
+                or (tests and (is_own or has_name_like(path, GENERATED_FILES)))
+            ):
                 paths[path] = _with_write(team, entry, name, before.get(path), stamp)
             elif tests and entry is None:
                 paths[path] = Written((name,), stamp, mixed=True, doubtful=True)

@@ -1,5 +1,7 @@
 """Trusts the commands and allow rules that come from a repository's own files."""
 
+from collections.abc import Collection
+
 from claws_tui.config import settings
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
@@ -38,6 +40,17 @@ def trust(team: TeamFolder, actor: str) -> list[str]:
         events.record(team, actor, EventKind.TRUST_GIVEN, text, settings=len(new))
         launching.ring_everyone(team)
     return new
+
+
+def trust_settings(team: TeamFolder, actor: str, keys: Collection[str]) -> None:
+    """Trusts the project's present values for these keys, and nothing else that waits for trust."""
+    _require_user(actor)
+    project = settings.read_layer(settings.project_file(team.workspace))
+    lines = policy.in_settings(project, settings.read_layer(settings.user_file()))
+    chosen = [line for name, line in lines.items() if settings.DECLARED[name].key in keys]
+    needed = _needing_trust(team)
+    waiting = set(consent.untrusted(team.workspace, needed)).difference(chosen)
+    consent.set_trusted(team.workspace, [line for line in needed if line not in waiting])
 
 
 def revoke(team: TeamFolder, actor: str) -> None:

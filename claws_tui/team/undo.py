@@ -9,6 +9,7 @@ from claws_tui.state import events, merge_markers, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import overlaps, unmerged
+from claws_tui.team.commands import UNWATCHED, Watch
 from claws_tui.text import listing, one_line
 
 __all__ = ["Saved", "last", "saved", "undo"]
@@ -24,12 +25,12 @@ def last(team: TeamFolder) -> Saved | None:
     return next((record for record in saved(team) if not record.undone), None)
 
 
-def undo(team: TeamFolder, actor: str, which: str | None = None) -> str:
+def undo(team: TeamFolder, actor: str, which: str | None = None, watch: Watch = UNWATCHED) -> str:
     """Takes back the last action, or the one whose id is `which`. Work done since then stays."""
     require_director(actor, "undo")
     _find(team, which)
     workspace = team.workspace
-    with locks.merging(workspace):
+    with watch.holding_one_of([locks.merge_lock(workspace)], "a merge"):
         record = restoring.with_resolution(workspace, _find(team, which))
         lines = []
         if folder := restoring.left_in_conflict(workspace, record):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from claws_tui.shell.runner import Ending, Finished
 from claws_tui.team import commands, edits
-from claws_tui.text import one_line
+from claws_tui.text import one_line, plain
 from claws_tui.tools.inputs import ToolInput, WholeNumber
 from claws_tui.tools.tool import Access, Call, Result, Tool
 
@@ -46,14 +46,16 @@ def bash(call: Call, arguments: BashInput) -> Result:
     finished = job.wait(call.cancel, call.host.show_output)
     commands.settle(call.team, call.actor)
     edits.after_tool(call.team, call.actor, None, command)
+    # Color codes mean nothing to a model. The pane has had them already.
+    output = plain(finished.output)
     if finished.ok:
-        return Result(finished.output or "(no output)")
+        return Result(output or "(no output)")
     verdict = f"The command {finished.verdict}" if finished.ending is not Ending.EXITED else finished.verdict
     if finished.ending is Ending.TIMED_OUT:
         verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
     elif _BLOCKED.search(finished.output) and call.terms.confined and commands.is_confined(call.team):
         verdict += f". {_SANDBOX_HINT}"
-    return Result(f"{finished.output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
+    return Result(f"{output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
 
 
 TOOLS = (

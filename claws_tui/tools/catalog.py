@@ -10,13 +10,14 @@ from claws_tui.policy import rules
 from claws_tui.state import agents, runs
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.settings import settings_for, teams_enabled
-from claws_tui.tools import bash, escalate, files, mail, merging, plans, search, subagents, tasks, team
+from claws_tui.tools import bash, checks, escalate, files, mail, merging, plans, search, subagents, tasks, team
 from claws_tui.tools.tool import Access, Tool
 
 BUILT_IN: tuple[Tool, ...] = (
     *files.TOOLS,
     *search.TOOLS,
     *bash.TOOLS,
+    *checks.TOOLS,
     *mail.TOOLS,
     *tasks.TOOLS,
     *team.TOOLS,
@@ -39,7 +40,7 @@ def _offered(tool: Tool, allow_lists: Iterable[Sequence[str] | None], denied: Se
     if any(rule.pattern is None and same_tool(rule.tool, tool.name) for rule in map(rules.parse, denied)):
         return None
     limits = []
-    for allowed in allow_lists if tool.access not in (Access.TEAM, Access.SELF) else ():
+    for allowed in allow_lists if tool.access not in (Access.TEAM, Access.SELF, Access.CHECK) else ():
         named = [rule for rule in map(rules.parse, allowed or ()) if same_tool(rule.tool, tool.name)]
         if allowed is not None and not named:
             return None
@@ -68,4 +69,16 @@ def tools_for(folder: TeamFolder, name: str, definition: Definition, extra: Iter
         denied += [*run.tools_deny, *above.disallowed_tools]
     fitting = (tool for tool in (*BUILT_IN, *extra) if role in tool.roles and tool.access not in off)
     offered = (_offered(tool, allow_lists, denied) for tool in fitting if tool.offered(folder, name))
-    return [tool for tool in offered if tool]
+    return _with_bash([tool for tool in offered if tool], definition)
+
+
+def _with_bash(tools: list[Tool], definition: Definition) -> list[Tool]:
+    """Ties each tool that runs commands to the agent's Bash. Without Bash, only a definition can offer one."""
+    own_bash = next((tool for tool in tools if tool.access is Access.COMMAND), None)
+    kept = []
+    for tool in tools:
+        if tool.access is not Access.CHECK:
+            kept.append(tool)
+        elif own_bash or any(same_tool(each, tool.name) for each in definition.tools or ()):
+            kept.append(replace(tool, bash=own_bash))
+    return kept

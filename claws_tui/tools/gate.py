@@ -47,8 +47,17 @@ def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
     classification.raise_taint(team, actor, ruling.level, str(ruling.path))
     if ruling.path and tool.access is Access.EDIT:
         classified_files.mark(team, actor, ruling.path)
+    command = tool.shell_command(call, arguments) if tool.shell_command else None
+    if command:
+        return _authorise_as_bash(tool, call, command)
     confined = not (lifted and ruling.lifts_sandbox)
     return Pass(Terms(confined, ruling.read_only, taints=True), hooked.context)
+
+
+def _authorise_as_bash(tool: Tool, call: Call, command: str) -> Pass:
+    if tool.bash is None:
+        raise ClawsError(f"You have no Bash, so {tool.name} can run only a check that the user has set.")
+    return authorise(tool.bash, call, tool.bash.input_type.parse({"command": command}))
 
 
 def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:

@@ -10,7 +10,7 @@ from claws_tui.state.tasks import Task, TaskState
 from claws_tui.state.transcript_entries import (
     Facts,
 )
-from claws_tui.team import claiming, completion, handover, launching, tasks
+from claws_tui.team import claiming, completion, handover, launching, tasks, workplace
 from claws_tui.text import head_and_tail, listing
 from claws_tui.tools.inputs import ToolInput
 from claws_tui.tools.tool import MEMBERS, Access, Call, Result, Tool
@@ -100,7 +100,9 @@ def list_tasks(call: Call, arguments: ListTasksInput) -> str:
 
 def claim(call: Call, arguments: TaskInput) -> Result:
     task = claiming.claim(call.team, call.actor, arguments.task_id)
-    parts = ["Claimed.", handover.prepare(call.team, call.actor, task), claiming.briefing(call.team, task)]
+    handed_over = handover.prepare(call.team, call.actor, task)
+    set_up = workplace.set_up(call.team, call.actor, call.watch)
+    parts = ["Claimed.", handed_over, set_up, claiming.briefing(call.team, task)]
     return Result("\n\n".join(filter(None, parts)), facts=Facts(claim=claiming.claim_key(call.team, task)))
 
 
@@ -163,7 +165,7 @@ TOOLS = (
     ),
     Tool(
         "TeamTaskComplete",
-        "Complete your task, once its work is done and checked. If the project has a `verify` command, it must pass "
+        "Complete your task, once its work is done and checked. If the project has a check, it must pass "
         "first. What is uncommitted is committed, and tasks that wait on this one then start.",
         CompleteTaskInput,
         complete,

@@ -34,6 +34,8 @@ class Access(Enum):
     # Mail, tasks and the rest of teamwork. These are off with teams, and no `tools` list removes them.
     TEAM = auto()
     SUBAGENTS = auto()
+    # It runs a command in a trial checkout. An agent has it along with Bash, whose rules then hold for the command.
+    CHECK = auto()
     # The tool affects only its caller, who has it with teams on or off, whatever the `tools` list.
     SELF = auto()
     # A tool of an MCP server.
@@ -54,6 +56,9 @@ class Host:
 
     def show_notice(self, text: str) -> None:
         """Shows a notice in the agent's pane."""
+
+    def show_wait(self, what: str | None) -> None:
+        """Shows what the call waits for, such as "another merge". None means that it goes on."""
 
     def exchanges_with(self, name: str) -> int:
         """Returns how many times in a row the agent has answered `name` with no other work between."""
@@ -90,7 +95,7 @@ class Call:
 
     @property
     def watch(self) -> Watch:
-        return Watch(self.cancel, self.host.show_output)
+        return Watch(self.cancel, self.host.show_output, self.host.show_wait)
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,9 @@ class Tool(Generic[InputT]):
     limits: tuple[tuple[str, ...], ...] = ()
     # The schema that an MCP server gave for a tool whose `input_type` is `ExternalInput`.
     external_schema: Json | None = None
+    # For `Access.CHECK`: the command of a call that must pass the gate as a call of Bash, and this agent's Bash.
+    shell_command: Callable[[Call, InputT], str | None] | None = None
+    bash: "Tool | None" = None
 
     @property
     def schema(self) -> Json:

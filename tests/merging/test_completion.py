@@ -179,7 +179,7 @@ def test_what_a_check_leaves_is_never_taken_for_work(shop):
     write(alice, {"good": ""})
     shop.complete("alice", task)
     shop.do("alice", {"b.txt": "b\n"})
-    assert git(alice, "status", "--short") == "?? report.xml" and not shop.merge().branches[0].uncommitted
+    assert git(alice, "status", "--short") == "" and not shop.merge().branches[0].uncommitted
 
 
 @pytest.mark.parametrize("staged", [False, True])

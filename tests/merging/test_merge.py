@@ -6,6 +6,7 @@ import pytest
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import locks
+from claws_tui.state.files import locked
 from claws_tui.team import merging
 from claws_tui.team.commands import Watch
 from tests.harness import git
@@ -184,7 +185,7 @@ def test_merges_take_turns_and_the_wait_can_be_interrupted(shop):
         shop.branch(name, {f"{name}.txt": LINES})
     cancel = threading.Event()
     cancel.set()
-    with locks.merging(shop.root), pytest.raises(ClawsError, match="waiting for another merge"):
+    with locked(locks.merge_lock(shop.root)), pytest.raises(ClawsError, match="waiting for another merge"):
         shop.merge(watch=Watch(cancel))
 
     racers = [threading.Thread(target=shop.merge) for _ in range(3)]

@@ -10,6 +10,7 @@ from claws_tui.errors import ClawsError, describe
 from claws_tui.shell import environment, processes
 from claws_tui.state import agents, locations
 from claws_tui.state.folder import TeamFolder
+from claws_tui.team import commands
 from claws_tui.team.ports import port_of
 from claws_tui.text import one_line
 
@@ -52,6 +53,7 @@ async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
     inherited = {key: value for key, value in os.environ.items() if key != "CLAUDECODE"}
     own = environment.agent_variables(team, name) | {"CLAWS_PORT": str(port_of(team, name))}
     folder = agents.working_folder(team, name)
+    inherited = commands.checkout_variables(team, folder, inherited)
     try:
         process = await asyncio.create_subprocess_exec(
             program.locate(team.workspace) or program.command,

@@ -67,6 +67,10 @@ class _ExternalAgentHost(Host):
     def show_notice(self, text: str) -> None:
         self._log.problem(text)
 
+    def show_wait(self, what: str | None) -> None:
+        if what:
+            self._log.detail(f"  Waiting for {what}.")
+
     def exchanges_with(self, name: str) -> int:
         return Conversation(self._team, self._name).exchanges_with(name)
 
@@ -88,7 +92,7 @@ class Caller:
     def tools(self, team: TeamFolder | None = None) -> list[Tool]:
         team = team or self.team
         if self.is_agent or role_of(self.name) is Role.TEAMMATE:
-            kinds = (Access.TEAM, Access.SUBAGENTS) if self.is_agent else (Access.TEAM,)
+            kinds = (Access.TEAM, Access.SUBAGENTS, Access.CHECK) if self.is_agent else (Access.TEAM,)
             own = catalog.tools_for(team, self.name, catalog.definition_of(team, self.name))
             return [tool for tool in own if tool.access in kinds]
         # To run this command is to ask for teams, so they need not be switched on first.

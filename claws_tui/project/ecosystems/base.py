@@ -99,8 +99,9 @@ class Ecosystem:
     def find_installation(self, users: ProjectFolder) -> Installation | None:
         return None
 
-    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> None:
-        """Gives `own` an environment of its own with what the user has installed, unless it has one."""
+    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> list[Path]:
+        """Gives `own` an environment with what the user has installed, unless it has one. Returns what it made."""
+        return []
 
     def variables(self, own: ProjectFolder) -> dict[str, str]:
         """Returns the variables that keep this ecosystem's tools inside the checkout."""
@@ -110,7 +111,9 @@ class Ecosystem:
         """Returns the folders to put first on PATH."""
         return []
 
-    def start_probe(self, users: ProjectFolder, own: ProjectFolder, scratch: Path) -> dict[str, str]:
+    def start_probe(
+        self, users: ProjectFolder, own: ProjectFolder, scratch: Path, inherited: Mapping[str, str]
+    ) -> dict[str, str]:
         """Returns the variables with which a check records, in `scratch`, what code it loads."""
         return {}
 

@@ -57,12 +57,14 @@ class Node(Ecosystem):
         names = sorted(name for name in os.listdir(users.path / "node_modules") if not name.startswith("."))
         return Installation(tuple(folder for folder in folders if folder.is_dir()), repr([times, names]))
 
-    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> None:
+    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> list[Path]:
         from claws_tui.project import node_modules
 
-        for source in installation.paths:
-            node_modules.copy(source, users.checkout, own.checkout)
         node_modules.block_lookups_above(own.checkout, _linked_packages(users))
+        if own.has("node_modules"):
+            return []
+        copies = (node_modules.copy(source, users.checkout, own.checkout) for source in installation.paths)
+        return [each for each in copies if each is not None]
 
     def other_code_seen(self, users: ProjectFolder, own: ProjectFolder, scratch: Path) -> list[str]:
         """Follows each link to a workspace package, which is all that decides where Node finds that package."""

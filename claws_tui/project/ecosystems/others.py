@@ -6,7 +6,7 @@ _GRADLE_CACHES = ("caches", "wrapper", "daemon", "native", "notifications", ".tm
 
 
 class Others(Ecosystem):
-    manifests = ("Gemfile", "composer.json", "*.lock")
+    manifests = ("Gemfile", "composer.json", "build.gradle", "build.gradle.kts", "*.lock")
     generated_files = ("*[.-]lock", "*[.-]lock.json", "*[.-]lock.yaml", "*.snap")
     test_programs = ("rspec", "phpunit", "ctest")
     task_runners = ("just", "mvn", "mvnw", "gradle", "gradlew", "dotnet", "mix", "swift", "rake", "rails")

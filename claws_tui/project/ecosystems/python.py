@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ class Python(Ecosystem):
     rebuilt_marks = ("pyvenv.cfg",)
     build_caches = (".tox", ".nox")
     environment_folder = ".venv"
-    makes_own_environment = r"\bvenv\b|\bvirtualenv\b"
+    makes_own_environment = r"(?<![\w.])venv\b|\.venv(?![\w/])|\bvirtualenv\b"
 
     def detect(self, project: ProjectFolder) -> Commands:
         tool = _tool(project)
@@ -72,13 +73,15 @@ class Python(Ecosystem):
         paths = (base.prefix,) if base.is_virtual else ()
         return Installation(paths, repr([str(base.executable), installed]), complete)
 
-    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> None:
+    def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> list[Path]:
         from claws_tui.project import virtualenv
 
         base = virtualenv.find_base(users, _tool(users))
-        if base is not None and not os.path.lexists(own.path / ".venv"):
-            import_folders = dict.fromkeys((own.path / package).parent for package in _packages(own))
-            virtualenv.create(own.path / ".venv", base, list(import_folders), users.checkout, own.checkout)
+        if base is None or os.path.lexists(own.path / ".venv"):
+            return []
+        import_folders = dict.fromkeys((own.path / package).parent for package in _packages(own))
+        virtualenv.create(own.path / ".venv", base, list(import_folders), users.checkout, own.checkout)
+        return [own.path / ".venv"]
 
     def variables(self, own: ProjectFolder) -> dict[str, str]:
         # These are set even before the folder exists: uv would otherwise find the user's .venv in a folder above.
@@ -93,7 +96,9 @@ class Python(Ecosystem):
     def program_folders(self, own: ProjectFolder) -> list[Path]:
         return [own.path / ".venv" / "bin"]
 
-    def start_probe(self, users: ProjectFolder, own: ProjectFolder, scratch: Path) -> dict[str, str]:
+    def start_probe(
+        self, users: ProjectFolder, own: ProjectFolder, scratch: Path, inherited: Mapping[str, str]
+    ) -> dict[str, str]:
         folder = scratch / "python-probe"
         folder.mkdir(exist_ok=True)
         shutil.copyfile(_PROBE, folder / "sitecustomize.py")
@@ -103,7 +108,7 @@ class Python(Ecosystem):
         elsewhere = [users.checkout, *(installation.paths if installation else ())]
         with (folder / "watched.txt").open("a", encoding="utf-8", errors="surrogateescape") as file:
             file.write("\0".join([str(own.checkout), " ".join(names), *map(str, elsewhere)]) + "\n")
-        return {"PYTHONPATH": str(folder)}
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), inherited.get("PYTHONPATH")]))}
 
     def other_code_seen(self, users: ProjectFolder, own: ProjectFolder, scratch: Path) -> list[str]:
         seen = scratch / "python-probe" / "seen.txt"

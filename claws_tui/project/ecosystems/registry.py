@@ -23,6 +23,9 @@ HOME_CACHES = {program: folders for each in ECOSYSTEMS for program, folders in e
 CACHE_VARIABLES = tuple(name for each in ECOSYSTEMS for name in each.cache_variables)
 ARTIFACT_FOLDERS = tuple(name for each in ECOSYSTEMS for name in each.artifact_folders)
 REBUILT_MARKS = tuple(name for each in ECOSYSTEMS for name in each.rebuilt_marks)
+ENVIRONMENT_FOLDERS = tuple(each.environment_folder for each in ECOSYSTEMS if each.environment_folder)
+# For each folder's name, the files of which one must be beside it.
+BUILD_CACHES = {name: each.markers or each.manifests for each in ECOSYSTEMS for name in each.build_caches}
 
 
 def has_name_like(path: str, globs: Iterable[str]) -> bool:

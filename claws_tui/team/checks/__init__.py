@@ -1,0 +1,1 @@
+"""Checking a commit: which command, where it runs, and what its verdict is worth."""

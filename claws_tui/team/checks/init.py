@@ -1,0 +1,119 @@
+"""`claws init`: tries what is detected on a fresh checkout, then saves and trusts it as the project's settings."""
+
+from dataclasses import dataclass, field, replace
+
+from claws_tui.config import settings
+from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
+from claws_tui.project.detect import Project
+from claws_tui.repo import git, layout
+from claws_tui.state.checks import Check
+from claws_tui.state.files import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team import trust
+from claws_tui.team.checkouts import users_project
+from claws_tui.team.checks import run, trial
+from claws_tui.team.commands import Watch
+from claws_tui.team.settings import save_setting, settings_for
+from claws_tui.text import table
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What was found, and what became of it. `str()` of it is the report."""
+
+    project: Project
+    # The commands that would be in effect, from the settings or from detection.
+    check: str | None
+    set_up: str | None
+    # Those that the settings lack, by their key.
+    new_settings: dict[str, str] = field(default_factory=dict)
+    tried: Check | None = None
+    saved: bool = False
+
+    def to_json(self) -> Json:
+        parts = [
+            {"ecosystem": part.ecosystem.name, "tool": part.commands.tool, "folder": part.folder.name or "."}
+            for part in self.project.parts
+        ]
+        return {
+            "projects": parts,
+            "verify": self.check,
+            "setup": self.set_up,
+            "settings": self.new_settings,
+            "passed": self.tried.ok if self.tried else None,
+            "output": self.tried.output if self.tried else None,
+            "saved": self.saved,
+        }
+
+    def findings(self) -> list[tuple[str, str]]:
+        """Returns a label and a text for each thing that was found."""
+        rows = [("Project", self.project.title or "none that claws knows")]
+        for label, key, command in (("Check", "verify", self.check), ("Set-up", "worktree.setup", self.set_up)):
+            if command:
+                rows.append((label, command if key in self.new_settings else f"{command}  (from your settings)"))
+        if "worktree.setup" in self.new_settings:
+            rows.append(("", "It runs only where what you have installed will not do."))
+        return rows
+
+    def outcome(self) -> str:
+        if self.tried is None:
+            return "Nothing was run or saved."
+        if not self.tried.ok:
+            advice = "Nothing was saved. Mend it, or set `verify` in .thclaws/settings.json to a command that works."
+            return f"{self.tried.output}\n\n{self.tried} {advice}"
+        if self.saved:
+            return f"{self.tried} Saved in .thclaws/settings.json, and trusted."
+        return f"{self.tried} The settings have it already."
+
+    def __str__(self) -> str:
+        return "\n".join([*table(self.findings()), "", self.outcome()])
+
+
+def propose(team: TeamFolder) -> Proposal:
+    """Returns what is detected, beside what the settings say. It runs nothing, and changes nothing."""
+    if not layout.is_checkout(team.workspace) or git.tip(team.workspace) is None:
+        raise ClawsError(f"{team.workspace} has no commit. Commit the project, since a check runs on a commit.")
+    if any(users_project.awaits_trust(team, name) for name in ("verify", "worktree_setup")):
+        raise ClawsError("This repository's settings have their own commands. See them with `claws trust --list`.")
+    chosen = settings_for(team)
+    project = users_project.project_in(team.workspace)
+    new_settings = {}
+    if project.check and not chosen.verify:
+        new_settings["verify"] = project.check
+    if project.install and not chosen.worktree_setup:
+        new_settings["worktree.setup"] = project.install
+    return Proposal(project, chosen.verify or project.check, chosen.worktree_setup or project.install, new_settings)
+
+
+def worth_offering(team: TeamFolder) -> Proposal | None:
+    """Returns the proposal if the project has a check that no setting names yet."""
+    if settings_for(team).verify or not settings_for(team).detect:
+        return None
+    try:
+        proposal = propose(team)
+    except ClawsError:
+        return None
+    return proposal if proposal.check else None
+
+
+def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, watch: Watch) -> Proposal:
+    """Runs the proposed check on HEAD. If it passes, the new settings are saved, and they alone are trusted."""
+    if actor != USER:
+        raise ClawsError("Only the user may set the project's check. Ask them with SendMessage.")
+    if proposal.check is None:
+        raise ClawsError(
+            'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
+        )
+    team.prepare()
+    try:
+        head = git.tip(team.workspace) or "HEAD"
+        tried = run.run_on_commit(team, USER, head, proposal.check, "a fresh checkout", watch, approved=True)
+    finally:
+        trial.remove_trials_if_unneeded(team)
+    if not (tried.ok and proposal.new_settings):
+        return replace(proposal, tried=tried)
+    for key, command in proposal.new_settings.items():
+        save_setting(settings.project_file(team.workspace), key, command)
+    trust.trust_settings(team, actor, proposal.new_settings)
+    return replace(proposal, tried=tried, saved=True)

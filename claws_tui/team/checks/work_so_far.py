@@ -1,0 +1,63 @@
+"""Checks an agent's work before it is committed, for the RunCheck tool."""
+
+from dataclasses import replace
+
+from claws_tui.config.names import LEAD, USER
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, layout, trees
+from claws_tui.state import agents, checks
+from claws_tui.state.checks import Check
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.runs import root_of
+from claws_tui.team import classification, classified_files, leftovers, shared_edits
+from claws_tui.team.checkouts import users_project
+from claws_tui.team.checks import requirement, run
+from claws_tui.team.commands import Terms, Watch
+
+_SUBJECT = "the work so far"
+
+
+def check_work(team: TeamFolder, actor: str, watch: Watch) -> Check:
+    """Runs the project's check. The caller has seen that a detected one may run."""
+    known = requirement.known_check(team)
+    if known.command is None:
+        why = known.why_unchecked or "none is set or detected"
+        raise ClawsError(f"The project has no check to run: {why}. Give RunCheck a command, or use Bash.")
+    commit = _snapshot(team, actor)
+    if commit is None:
+        return run.run_in_place(team, actor, known.command, _SUBJECT, watch)
+    check = run.check_commit(team, actor, commit, known.command, _SUBJECT, watch)
+    return checks.check_file(team, actor).write(replace(check, commit=commit))
+
+
+def try_command(team: TeamFolder, actor: str, command: str, terms: Terms, watch: Watch) -> Check:
+    """Runs the agent's own command where the check would run. Its verdict is not stored."""
+    commit = _snapshot(team, actor)
+    if commit is None:
+        return run.run_in_place(team, actor, command, _SUBJECT, watch, terms)
+    return run.run_on_commit(team, actor, commit, command, _SUBJECT, watch, terms=terms)
+
+
+def _snapshot(team: TeamFolder, actor: str) -> str | None:
+    """Returns a commit, on no branch, of the agent's work as it is on disk. None where there is no commit to add to."""
+    owner = root_of(team, actor)
+    in_worktree = agents.profile_file(team, owner).get().worktree
+    folder = team.worktree(owner) if in_worktree else team.workspace
+    head = git.tip(folder) if layout.is_checkout(folder) else None
+    if head is None:
+        return None
+    if in_worktree:
+        paths = leftovers.uncommitted(team, owner)
+    elif owner in (LEAD, USER):
+        # Before Python 3.13, git does not ignore a virtual environment unless the project says so.
+        paths = users_project.outside_installations(team, users_project.project_in(folder), git.changed_paths(folder))
+    else:
+        paths = [path for path, entry in shared_edits.written_by(team, owner).items() if not entry.doubtful]
+    # What the agent may not read must not enter git's objects, where any agent could.
+    paths = [
+        path for path in paths if classification.may_see(team, actor, classified_files.level_of(team, folder / path))
+    ]
+    paths = [path for path in paths if not trees.is_folder(folder / path)]
+    if not paths:
+        return head
+    return trees.hold(folder, trees.with_paths(folder, head, paths), [head], f"The work of {owner} so far")
