@@ -6,7 +6,7 @@ from pathlib import Path
 from claws_tui.errors import ClawsError, explain
 from claws_tui.repo import attic, furnishing, git, saves, worktrees
 from claws_tui.repo.saves import Saved, Snapshot
-from claws_tui.state import agents, events, files, tasks
+from claws_tui.state import agents, events, files, locations, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import put_member, roster_file
@@ -28,7 +28,7 @@ def clean_up(
         _stop(team, actor, name, watch)
         team.prepare()
         # A spawn takes this lock too, so the teammate cannot start while its worktree goes.
-        with files.locked(team.path / "agents" / f".{name.lower()}.lock"):
+        with files.locked(locations.teammate_lock(team, name)):
             if _is_running(team, name):
                 raise ClawsError(f"{name} is running.")
             tip = _check_removable(team, name, into)

@@ -43,6 +43,8 @@ class Action:
     priority: bool = False
     # The Textual action that the key runs, such as `move(-1)`, if that is not the id's own name.
     runs: str = ""
+    # Its default key gives way if the `keys` setting uses that key for another action. The palette still has it.
+    gives_way: bool = False
 
     @property
     def scope(self) -> str:
@@ -115,6 +117,7 @@ SCOPES = {
     "settings": "Settings",
     "approval": "Approval queue",
     "merge": "Merge dialog",
+    "progress": "While a check runs or waits",
     "shutdown": "Shutdown dialog",
     "leave": "Leaving",
     "form": "Forms",
@@ -163,6 +166,14 @@ ACTIONS = (
         "team.shut_down", "S", "", "Shut the team down", lambda now: _is_own_team(now) and now.snapshot.anyone_running
     ),
     Action("team.trust", "T", "", "Trust this repository's commands", lambda now: now.snapshot.untrusted),
+    Action(
+        "team.init",
+        "ctrl+n",
+        "",
+        "Find, try and save the project's check",
+        lambda now: now.snapshot.can_init,
+        gives_way=True,
+    ),
     Action("team.enable", "ctrl+t", "", "Switch teams on", lambda now: now.snapshot.teams_undecided),
     Action("team.switch", "w", "", "Switch to another team", lambda now: not now.snapshot.overview.demo),
     Action("team.outside_lead", "ctrl+g", "", "Use an installed external agent as the lead", _no_credentials),
@@ -228,6 +239,7 @@ ACTIONS = (
     Action("approval.refuse", "n", "refuse", "Refuse, with a reason"),
     Action("approval.next", "right", "next", "Next request", priority=True),
     Action("approval.previous", "left", "", "Previous request", priority=True),
+    Action("progress.cancel", "x", "cancel", "Cancel the check or the wait"),
     Action("merge.merge", "y", "merge", "Merge what the dry run showed"),
     Action("merge.clean_up", "c", "merge and clean up", "Merge, then remove the merged worktrees and branches"),
     Action("shutdown.wait", "w", "wait for them", "Wait for those that declined, and ask again"),

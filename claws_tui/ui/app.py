@@ -324,7 +324,8 @@ class Workstation(App[str], inherit_bindings=False):
         super().notify(plain(message), title=one_line(title), severity=severity, timeout=timeout, markup=False)
 
     def hint(self, action_id: str, label: str) -> Content:
-        keys = keys_of(action_id, self.keymap)
+        has_key = self.keymap.get(action_id) != ""
+        keys = keys_of(action_id if has_key else "app.palette", self.keymap)
         key = key_name(keys[0])
         if self.main.typing:
             # The message box takes printable keys as text, so they work only after Escape.

@@ -38,6 +38,10 @@ def validate_keymap(chosen: Mapping[str, str]) -> tuple[dict[str, str], list[str
             problems.append(f"keys: '{one_line(written, 40)}' is not a key. Write one such as x, ctrl+x or f5.")
         else:
             keymap[action_id] = ",".join(keys)
+    taken = {key for each in keymap if BY_ID[each].scope in MAIN_SCOPES for key in keys_of(each, keymap)}
+    for action in ACTIONS:
+        if action.gives_way and action.id not in keymap and action.keys in taken:
+            keymap[action.id] = ""
     return keymap, [*problems, *_clashes(keymap)]
 
 
@@ -45,7 +49,7 @@ def _clashes(keymap: Mapping[str, str]) -> Iterator[str]:
     """Yields a problem for each remapped key that has a second meaning on the main screen."""
     main = [action.id for action in ACTIONS if action.scope in MAIN_SCOPES]
     for action_id in (each for each in main if each in keymap):
-        keys = keys_of(action_id, keymap)
+        keys = list(filter(None, keys_of(action_id, keymap)))
         for digit in filter(str.isdigit, keys):
             yield f"keys: {digit} is both {action_id} and a pane's number. Give it another key."
         # A clash between two remapped actions is reported once.

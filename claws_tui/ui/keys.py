@@ -26,7 +26,7 @@ def bindings(*names: str, keymap: Mapping[str, str] | None = None) -> list[Bindi
             id=action.id,
         )
         for action in ACTIONS
-        if action.scope in names or action.id in names
+        if (action.scope in names or action.id in names) and (keymap or {}).get(action.id) != ""
     ]
 
 
@@ -42,7 +42,7 @@ def first_key_name(action_id: str, keymap: Mapping[str, str]) -> str:
 
 def character_of(key: str) -> str | None:
     """Returns the character that a key types, if any."""
-    if key in (*SHORT_NAMES, "enter") or "+" in key:
+    if key in (*SHORT_NAMES, "enter", "") or "+" in key:
         return None
     character = key_to_character(key) or format_key(key)
     return character if len(character) == 1 and character.isprintable() else None

@@ -49,6 +49,9 @@ def banners(
         say("△", WARN, f"Off until you trust this repository: {waiting}.", hint("team.trust", "review"))
     if snapshot.teams_undecided and snapshot.has_credentials:
         say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
+    if snapshot.can_init and not snapshot.agents[snapshot.lead].since:
+        kinds = " and ".join(snapshot.ecosystems)
+        say("○", ACCENT, f"This looks like a {kinds} project.", hint("team.init", "try and save its check"))
     # Trust has its own line above, with the key in place of the command.
     everything = [each for each in overview.problems if each.code is not ProblemCode.UNTRUSTED]
     everything += [Problem(ProblemCode.SETTINGS_WARNING, text) for text in problems]

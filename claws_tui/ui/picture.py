@@ -48,12 +48,19 @@ class TeamSnapshot:
     has_credentials: bool = True
     # Nobody has said yet whether the lead may start a team.
     teams_undecided: bool = False
+    # The kinds of project that the workspace seems to hold, such as "Python".
+    ecosystems: tuple[str, ...] = ()
     # False in the first snapshot, which leaves out tasks and mail so that the screen need not wait for them.
     complete: bool = False
 
     @functools.cached_property
     def agents(self) -> dict[str, AgentView]:
         return {agent.name: agent for agent in (*self.overview.agents, *self.overview.subagents)}
+
+    @property
+    def can_init(self) -> bool:
+        """Whether the workspace seems to hold a project whose check no setting names."""
+        return bool(self.ecosystems) and self.settings.detect and not (self.settings.verify or self.untrusted)
 
     @property
     def lead(self) -> str:
@@ -112,6 +119,7 @@ class SnapshotReader:
             self._with_overview(self.snapshot),
             tasks={each.task.id: each for each in self.view.tasks()},
             mail=tuple(self.view.mail(limit=RECENT_MAIL)),
+            ecosystems=_ecosystems_in(self._team.workspace) if self._team else (),
             complete=True,
         )
         self._update_awaiting_merge()
@@ -191,6 +199,14 @@ class SnapshotReader:
         if team is None:
             return snapshot
         return replace(snapshot, approvals=tuple(approvals.pending(team)), branch=layout.head_name(team.workspace))
+
+
+def _ecosystems_in(workspace: Path) -> tuple[str, ...]:
+    # Imported here to keep it out of the first frame.
+    from claws_tui.project.detect import candidates
+
+    found = candidates(workspace) if layout.is_checkout(workspace) else []
+    return tuple(dict.fromkeys(ecosystem.name for ecosystem, _ in found))
 
 
 def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:

@@ -104,8 +104,13 @@ def test_a_worktree_deleted_by_hand_comes_back_with_its_commits(claws, model):
     shutil.rmtree(worktree := claws.team.worktree("alice"))
     assert "worktree of alice is gone" in claws("doctor", status=1).stdout
 
-    model.script("alice", use("Bash", command="cat a"), use("Bash", command="cat a"))
+    def delete_in_mid_turn(request):
+        shutil.rmtree(worktree)
+        return use("Bash", command="cat a")
+
+    model.script("alice", delete_in_mid_turn, use("Bash", command="cat a"))
     claws("send", "alice", "read it")
+    assert "was deleted" in model.request("alice", 3).news
     assert "was deleted" in model.request("alice", 4).errors[0]
     assert model.request("alice", 5).results == ["kept\n"]
 

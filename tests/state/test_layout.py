@@ -7,11 +7,6 @@ import pytest
 from tests.harness import ROOT
 
 PACKAGE = ROOT / "claws_tui"
-# These still build paths of their own. Add nothing here.
-EXEMPT = {
-    PACKAGE / "team" / f"{name}.py"
-    for name in ("checking", "cleanup", "commands", "confinement", "leftovers", "workplace")
-}
 _EXTENDERS = ("joinpath", "glob", "rglob", "with_name", "with_suffix")
 
 
@@ -46,7 +41,7 @@ def paths_built_in(source):
 
 
 def test_no_module_outside_state_builds_a_path_in_the_state_folder():
-    modules = (path for path in set(PACKAGE.rglob("*.py")) - EXEMPT if not path.is_relative_to(PACKAGE / "state"))
+    modules = (path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "state"))
     found = [f"{path.relative_to(ROOT)}:{line}" for path in modules for line in paths_built_in(path.read_text())]
     assert not found, "Add an accessor to state/locations.py, or to the module of the record."
 

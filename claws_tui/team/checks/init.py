@@ -17,6 +17,8 @@ from claws_tui.team.commands import Watch
 from claws_tui.team.settings import save_setting, settings_for
 from claws_tui.text import table
 
+NO_TESTS = 'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -86,25 +88,12 @@ def propose(team: TeamFolder) -> Proposal:
     return Proposal(project, chosen.verify or project.check, chosen.worktree_setup or project.install, new_settings)
 
 
-def worth_offering(team: TeamFolder) -> Proposal | None:
-    """Returns the proposal if the project has a check that no setting names yet."""
-    if settings_for(team).verify or not settings_for(team).detect:
-        return None
-    try:
-        proposal = propose(team)
-    except ClawsError:
-        return None
-    return proposal if proposal.check else None
-
-
 def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, watch: Watch) -> Proposal:
     """Runs the proposed check on HEAD. If it passes, the new settings are saved, and they alone are trusted."""
     if actor != USER:
         raise ClawsError("Only the user may set the project's check. Ask them with SendMessage.")
     if proposal.check is None:
-        raise ClawsError(
-            'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
-        )
+        raise ClawsError(NO_TESTS)
     team.prepare()
     try:
         head = git.tip(team.workspace) or "HEAD"

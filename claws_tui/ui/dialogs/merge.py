@@ -1,4 +1,4 @@
-"""Merging, with a dry run shown first."""
+"""The merge dialog, which shows a dry run first."""
 
 from typing import ClassVar
 
@@ -7,10 +7,12 @@ from textual.content import Content
 
 from claws_tui.config.names import USER
 from claws_tui.team import merging
+from claws_tui.team.commands import Watch
 from claws_tui.team.merge_report import MergeReport
 from claws_tui.ui.content import inline, joined, multiline
 from claws_tui.ui.context import app_context
 from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.keys import bindings
 from claws_tui.ui.theme import BAD, GOOD, MUTED
 
@@ -38,9 +40,11 @@ class Merge(Report[None]):
         self.frame.border_title = inline("Merge")
         self.text.show(inline("Merging. The target moves only once the result has passed its check…", MUTED))
         self.footer.refresh_view()
-        app_context(self).run_in_thread(
-            lambda: merging.merge(team, USER, names, cleanup=cleanup), self._reported, self._failed
-        )
+
+        def merge(watch: Watch) -> MergeReport:
+            return merging.merge(team, USER, names, cleanup=cleanup, watch=watch)
+
+        run_cancellable(app_context(self), "Merging", merge, self._reported, self._failed)
 
     def action_clean_up(self) -> None:
         self.action_merge(cleanup=True)
@@ -51,7 +55,8 @@ class Merge(Report[None]):
         app.reload_team()
         if self.is_open:
             self.ready = [branch.name for branch in report.branches if branch.commits] if report.dry_run else []
-            self.frame.border_title = inline(f"Merge into {report.into}{': dry run' * report.dry_run}")
+            suffix = ": dry run" if report.dry_run else ""
+            self.frame.border_title = inline(f"Merge into {report.into}{suffix}")
             undo = joined(inline("Back at the panes,", MUTED), app.hint("team.undo", "undoes this."))
             self.text.show(joined(_in_words(report), undo if report.saved else None, gap="\n\n"))
             self.footer.refresh_view()

@@ -3,10 +3,12 @@
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.team import undo
+from claws_tui.team.commands import Watch
 from claws_tui.team.undo import Saved
 from claws_tui.ui.content import inline, joined, multiline
 from claws_tui.ui.context import AppContext
 from claws_tui.ui.dialogs.dialog import Confirm
+from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.flows.asking import if_confirmed
 from claws_tui.ui.theme import MUTED
 
@@ -20,11 +22,14 @@ def ask_to_undo(app: AppContext) -> None:
             app.show_message("There is nothing to undo.")
             return
         text = joined(multiline(str(last)), inline("Work done since then is kept.", MUTED), gap="\n\n")
-        if_confirmed(app, Confirm("Undo this?", text, "undo"), lambda: app.mutate(lambda: undo_if_still_last(last)))
+        if_confirmed(app, Confirm("Undo this?", text, "undo"), lambda: start(last))
 
-    def undo_if_still_last(shown: Saved) -> str:
+    def start(shown: Saved) -> None:
+        run_cancellable(app, "Undoing", lambda watch: undo_if_still_last(shown, watch), app.report_change)
+
+    def undo_if_still_last(shown: Saved, watch: Watch) -> str:
         if undo.last(team) != shown:
             raise ClawsError("That is no longer the last thing done, so nothing was undone. Look again.")
-        return undo.undo(team, USER)
+        return undo.undo(team, USER, shown.id, watch)
 
     app.run_in_thread(lambda: undo.last(team), ask)

@@ -25,6 +25,7 @@ HANDLERS: dict[str, Handler] = {
     "team.undo": team.undo,
     "team.shut_down": team.shut_down,
     "team.trust": team.trust,
+    "team.init": team.init,
     "team.enable": team.enable,
     "team.switch": team.switch,
     "team.outside_lead": team.choose_external_lead,

@@ -91,6 +91,12 @@ def trust(app: AppContext, now: ActionContext) -> None:
     if_confirmed(app, Confirm("Trust this repository?", text, "trust"), lambda: app.mutate(grant))
 
 
+def init(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.ui.dialogs.init import offer_init
+
+    offer_init(app)
+
+
 def enable(app: AppContext, now: ActionContext) -> None:
     from claws_tui.ui.screens.settings import save
 

@@ -1,5 +1,6 @@
 """The review screen itself: which branch is shown, moving about in it, commenting and merging."""
 
+import functools
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -19,6 +20,7 @@ from claws_tui.ui import describe
 from claws_tui.ui.actions import SCOPES
 from claws_tui.ui.content import inline, joined, spread
 from claws_tui.ui.context import app_context
+from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.dialogs.undo import ask_to_undo
 from claws_tui.ui.keys import bindings, first_key_name
 from claws_tui.ui.review import document
@@ -300,7 +302,8 @@ class ReviewScreen(Page):
         self._merging = True
         self._update_caption()
         # The commit that is on the screen, not one that the teammate has made since.
-        app.run_in_thread(lambda: merging.merge_commit(self._team, USER, shown.name, shown.tip), merged, ended)
+        merge = functools.partial(merging.merge_commit, self._team, USER, shown.name, shown.tip)
+        run_cancellable(app, "Merging", merge, merged, ended)
 
     def action_undo(self) -> None:
         ask_to_undo(app_context(self))

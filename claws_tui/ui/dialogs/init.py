@@ -1,0 +1,36 @@
+"""`claws init` in the workstation: shows what is detected, then tries and saves it."""
+
+from claws_tui.config.names import USER
+from claws_tui.team.checks import init
+from claws_tui.team.checks.init import Proposal
+from claws_tui.ui.content import facts, inline, joined
+from claws_tui.ui.context import AppContext
+from claws_tui.ui.dialogs.dialog import Confirm
+from claws_tui.ui.dialogs.progress import run_cancellable
+from claws_tui.ui.flows.asking import if_confirmed
+from claws_tui.ui.theme import MUTED
+
+_ABOUT = (
+    "The check runs on a fresh checkout. If it passes, these commands are saved in .thclaws/settings.json and "
+    "trusted, and all work must then pass it."
+)
+
+
+def offer_init(app: AppContext) -> None:
+    team = app.team
+
+    def report(result: Proposal) -> None:
+        app.reload_team()
+        app.show_message(result.outcome(), "The project's check", error=not (result.tried and result.tried.ok))
+
+    def try_and_save(proposal: Proposal) -> None:
+        run_cancellable(app, "Trying the check", lambda watch: init.try_and_save(team, USER, proposal, watch), report)
+
+    def ask(proposal: Proposal) -> None:
+        if proposal.check is None:
+            app.show_message(init.NO_TESTS)
+            return
+        text = joined(facts(*proposal.findings()), inline(_ABOUT, MUTED), gap="\n\n")
+        if_confirmed(app, Confirm("Set this project up?", text, "try and save"), lambda: try_and_save(proposal))
+
+    app.run_in_thread(lambda: init.propose(team), ask)

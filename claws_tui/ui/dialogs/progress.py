@@ -1,0 +1,85 @@
+"""Shows what a slow operation prints or waits for, and lets the user cancel it."""
+
+import threading
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
+
+from textual.binding import BindingType
+
+from claws_tui.team.commands import Watch
+from claws_tui.text import plain
+from claws_tui.ui.content import inline, joined, multiline
+from claws_tui.ui.context import AppContext
+from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.keys import bindings
+from claws_tui.ui.theme import MUTED, WARN
+
+T = TypeVar("T")
+
+_SHOWN_LINES = 12
+_KEPT_BYTES = 4000
+_REDRAW_SECONDS = 0.2
+
+
+class ProgressDialog(Report[None]):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("progress")
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title, inline("Starting…", MUTED), {"dialog.close": "hide"})
+        self.add_class("-wide")
+        self.cancel = threading.Event()
+        # The operation's thread sets these two, and a timer draws them.
+        self.output = b""
+        self.waits_for: str | None = None
+
+    def on_mount(self) -> None:
+        self._draw()
+        self.set_interval(_REDRAW_SECONDS, self._draw)
+
+    def _draw(self) -> None:
+        lines = plain(self.output.decode("utf-8", "replace")).rstrip().splitlines()[-_SHOWN_LINES:]
+        status = "Cancelling…" if self.cancel.is_set() else self.waits_for and f"Waiting for {self.waits_for}."
+        self.text.show(joined(multiline("\n".join(lines), MUTED), inline(status or "", WARN), gap="\n"))
+
+    def action_cancel(self) -> None:
+        self.cancel.set()
+        self._draw()
+
+
+def run_cancellable(
+    app: AppContext,
+    title: str,
+    work: Callable[[Watch], T],
+    done: Callable[[T], object],
+    failed: Callable[[str], object] | None = None,
+) -> None:
+    """Runs `work` in a thread. A dialog opens once it prints something or has to wait, and closes when it ends."""
+    dialog = ProgressDialog(title)
+    opened = threading.Event()
+
+    def open_once() -> None:
+        if not opened.is_set():
+            opened.set()
+            app.call_from_thread(lambda: app.push_screen(dialog))
+
+    def on_output(chunk: bytes) -> None:
+        dialog.output = (dialog.output + chunk)[-_KEPT_BYTES:]
+        open_once()
+
+    def on_wait(what: str | None) -> None:
+        dialog.waits_for = what
+        open_once()
+
+    def close() -> None:
+        if opened.is_set():
+            dialog.close()
+
+    def on_done(result: T) -> None:
+        close()
+        done(result)
+
+    def on_failure(error: str) -> None:
+        close()
+        (failed or app.show_error)(error)
+
+    app.run_in_thread(lambda: work(Watch(dialog.cancel, on_output, on_wait)), on_done, on_failure)
