@@ -19,8 +19,9 @@ def alerts(before: TeamSnapshot, after: TeamSnapshot, events: Sequence[Event]) -
         request = after.approval_of(agent.name)
         asked_before = before.approval_of(agent.name)
         another = request and asked_before and request.id != asked_before.id
+        is_new = earlier is None or not before.needs_user(earlier) or another
         # A question is announced below, as a message.
-        if (earlier is None or not before.needs_user(earlier) or another) and agent.name not in after.questions:
+        if is_new and agent.name not in after.questions:
             what = "has failed" if agent.state is AgentState.FAILED else "needs you"
             found.append(f"{title_of(after, agent.name)} {what}")
     known = {message.id for message in before.mail}

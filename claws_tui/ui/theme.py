@@ -14,7 +14,7 @@ WARN = "$warning"
 ACCENT = "$primary"
 KEY = "bold $primary"
 
-# On a dark background, and on a light one. Backgrounds are nearly grey, so that they stay apart in the 256 colours that
+# On a dark background, and on a light one. Backgrounds are nearly grey, so that they stay apart in the 256 colors that
 # are usual over ssh.
 _SHADES = {
     "muted": ("#8790a3", "#666e7e"),
