@@ -74,6 +74,11 @@ def _in_words(report: MergeReport) -> Content:
     paragraphs = []
     for branch in report.branches:
         headline, _, rest = str(branch).partition("\n")
-        glyph, style = ("✗", BAD) if not branch.ok else ("✓", GOOD) if branch.commits else ("·", MUTED)
+        if not branch.ok:
+            glyph, style = "✗", BAD
+        elif branch.commits:
+            glyph, style = "✓", GOOD
+        else:
+            glyph, style = "·", MUTED
         paragraphs.append(joined(inline(f"{glyph} {headline}", style), multiline(rest), gap="\n"))
     return joined(*paragraphs, gap="\n\n") or multiline(str(report))
