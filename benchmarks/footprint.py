@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.demo.server import Request, use
-from claws_tui.team import mail, spawning
-from claws_tui.team.overview import overview
+from claws_tui.team.core import mail
+from claws_tui.team.lifecycle import spawning
+from claws_tui.team.status.overview import overview
 
 
 def measure(quick: bool) -> Iterator[Figure]:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from benchmarks.rig import Figure, Rig, latency, milliseconds, rig
 from claws_tui.demo.server import Request, Use, use
 from claws_tui.state import inbox
-from claws_tui.team import mail, tasks
+from claws_tui.team.core import mail
+from claws_tui.team.tasks import task_queue
 
 # The machine is left to go quiet between two samples.
 REST_SECONDS = 0.15
@@ -104,8 +105,8 @@ def _handovers(samples: int) -> list[float]:
 
 def _hand_over(setup: Rig, first: str, second: str) -> float:
     def add_tasks() -> None:
-        tasks.create(setup.claws.team, "user", "First", owner="alice")
-        tasks.create(setup.claws.team, "user", "Second", owner="bob", blocked_by=[first])
+        task_queue.create(setup.claws.team, "user", "First", owner="alice")
+        task_queue.create(setup.claws.team, "user", "Second", owner="bob", blocked_by=[first])
 
     setup.model.script("bob", use("TeamTaskComplete", task_id=second))
     emitted = _emit(setup, "alice", use("TeamTaskComplete", task_id=first), add_tasks)

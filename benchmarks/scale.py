@@ -11,11 +11,14 @@ from benchmarks.footprint import start_team
 from benchmarks.rig import MIB, Figure, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.demo.server import Request, Use, use
-from claws_tui.state import inbox, queue
+from claws_tui.state import inbox, task_index
 from claws_tui.state.folder import TeamFolder, team_in
 from claws_tui.state.roster import info_file
-from claws_tui.team import claiming, completion, creation, launching, mail, pausing, tasks
-from claws_tui.team.overview import overview
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.lifecycle import creation, pausing
+from claws_tui.team.status.overview import overview
+from claws_tui.team.tasks import claiming, task_queue
+from claws_tui.team.workflows import completion
 
 SAMPLES = 100
 # Two medians of a millisecond or so differ by up to this with nothing changed.
@@ -57,7 +60,7 @@ def _send(team: TeamFolder) -> float:
 
 
 def _claim(team: TeamFolder) -> float:
-    task = tasks.create(team, "user", "A task")
+    task = task_queue.create(team, "user", "A task")
     start = time.monotonic()
     claiming.claim(team, "alice", task.id)
     seconds = time.monotonic() - start
@@ -83,17 +86,17 @@ def _drain(size: int, number: int) -> tuple[float, int, int]:
         pausing.pause(team, "user")
         for position in range(number):
             blockers = chance.sample(range(1, position + 1), min(position, chance.randint(0, 2)))
-            tasks.create(team, "user", f"Step {position + 1}", blocked_by=list(map(str, blockers)))
+            task_queue.create(team, "user", f"Step {position + 1}", blocked_by=list(map(str, blockers)))
         start = time.monotonic()
         # A resume would also replace the supervisor, which is no part of what is measured.
         info_file(team).update(paused=None)
-        launching.ring_everyone(team)
-        while queue.read(team).completed < number:
+        supervision.ring_everyone(team)
+        while task_index.read(team).completed < number:
             assert time.monotonic() - start < 1800, "the queue did not drain"
             time.sleep(0.05)
         seconds = time.monotonic() - start
         setup.claws.settle()
         # Python hands little back to the system, so the end is the peak; looking earlier would slow the team.
         memory = pss(pids)
-        done = {view.task.id for view in tasks.list_tasks(team, "user") if view.task.status == "completed"}
+        done = {view.task.id for view in task_queue.list_tasks(team, "user") if view.task.status == "completed"}
     return seconds, memory, sum(given[each] != 1 or each not in done for each in map(str, range(1, number + 1)))

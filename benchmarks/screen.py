@@ -16,11 +16,11 @@ import pyte
 
 from benchmarks.footprint import start_team
 from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, rig
-from claws_tui.agent.log import Log
+from claws_tui.agent.core.output_log import Log
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.state.roster import agent_names
-from claws_tui.team.creation import create_team
-from claws_tui.team.overview import overview
+from claws_tui.team.lifecycle.creation import create_team
+from claws_tui.team.status.overview import overview
 from claws_tui.terminal.viewport import Viewport
 from tests.harness import PATIENCE
 from tests.terminal.pty import Terminal

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from claws_tui.demo.tour import Tour
 from claws_tui.state.agents import AgentState
-from claws_tui.team.view import OwnTeam
-from claws_tui.ui.app import Workstation
+from claws_tui.team.status.team_view import OwnTeam
+from claws_tui.ui.app.workstation import Workstation
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
 USUAL = (140, 38)

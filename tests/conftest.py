@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import json
 import os
 import subprocess
 import sys
@@ -9,10 +10,11 @@ from pathlib import Path
 import pytest
 from textual.app import App
 
+from claws_tui.cli.main import run
 from claws_tui.shell import sandbox
 from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository
 
-NURSERY = ROOT / "tests/nursery"
+FORK_SERVER = ROOT / "tests/forkserver"
 
 
 def pytest_collection_finish():
@@ -39,15 +41,15 @@ def eager_tasks():
 
 
 @pytest.fixture(scope="session")
-def nursery():
-    """The variables with which a supervisor starts as a fork of tests/nursery/serve.py."""
+def fork_server():
+    """The variables with which a supervisor starts as a fork of tests/forkserver/serve.py."""
     with tempfile.TemporaryDirectory() as folder:
         address = f"{folder}/socket"
-        command = [sys.executable, "-P", NURSERY / "serve.py", address]
+        command = [sys.executable, "-P", FORK_SERVER / "serve.py", address]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=clean_environment(Path(folder)), **pipes) as server:
             assert server.stdout.readline()
-            yield {"TEST_NURSERY": address, "PYTHONPATH": f"{ROOT}:{NURSERY}"}
+            yield {"TEST_FORK_SERVER": address, "PYTHONPATH": f"{ROOT}:{FORK_SERVER}"}
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +58,7 @@ def home(request, tmp_path, tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     environment = clean_environment(folder) | {"CLAWS_RETRY_SECONDS": "0.02"}
     if sys.platform == "linux" and not request.node.get_closest_marker("cold"):
-        environment |= request.getfixturevalue("nursery")
+        environment |= request.getfixturevalue("fork_server")
     for name in set(os.environ) - set(environment):
         monkeypatch.delenv(name)
     for name, value in environment.items():
@@ -100,8 +102,20 @@ def team(workspace):
     """A team folder with alice and bob on the roster, and no process running."""
     from claws_tui.config.team_files import MemberSpec, TeamSpec
     from claws_tui.state.folder import team_in
-    from claws_tui.team.creation import create_team
+    from claws_tui.team.lifecycle.creation import create_team
 
     folder = team_in(workspace)
     create_team(folder, "user", TeamSpec("shop", (MemberSpec("alice"), MemberSpec("bob"))))
     return folder
+
+
+@pytest.fixture
+def ask(workspace, capsys):
+    """The command, in this process: its JSON, or with `fails` its error."""
+
+    def command(*arguments, fails=False):
+        status, (out, error) = run(["-C", str(workspace), "--json", *arguments]), capsys.readouterr()
+        assert status == int(fails), error
+        return error if fails else json.loads(out)
+
+    return command

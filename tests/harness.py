@@ -167,7 +167,7 @@ class Claws:
         path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))
 
     def agent(self, name):
-        from claws_tui.team.overview import overview
+        from claws_tui.team.status.overview import overview
 
         team = overview(self.team)
         return next(agent for agent in (*team.agents, *team.subagents) if agent.name == name)
@@ -176,7 +176,7 @@ class Claws:
         return wait_for(lambda: (agent := self.agent(name)).state == state and agent, f"{name} being {state}")
 
     def settle(self):
-        from claws_tui.team.settling import is_settled
+        from claws_tui.team.status.quiescence import is_settled
 
         wait_for(lambda: is_settled(self.team), "the team coming to rest")
 

@@ -9,9 +9,9 @@ from claws_tui.cli.registry import COMMANDS
 from claws_tui.config.settings import FIELD_NAMES
 from claws_tui.config.team_files import read_team_file
 from claws_tui.console import commands as slash
-from claws_tui.tools.catalog import BUILT_IN
-from claws_tui.ui.actions import ACTIONS
-from claws_tui.ui.keys import key_name
+from claws_tui.tools.registry import BUILT_IN
+from claws_tui.ui.keys.actions import ACTIONS
+from claws_tui.ui.keys.bindings import key_name
 from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -31,7 +31,7 @@ def demo(cli: Invocation) -> int:
             status = drive(cli, tour.team, GOAL, {}, HEADLESS_TIMEOUT_SECONDS)
         else:
             from claws_tui.cli.workstation import show
-            from claws_tui.team.view import OwnTeam
+            from claws_tui.team.status.team_view import OwnTeam
 
             tour.start()
             status = show(OwnTeam(tour.team), {})

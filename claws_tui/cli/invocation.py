@@ -10,14 +10,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from claws_tui.config.files import MAX_BYTES
+from claws_tui.config.parsers import MAX_BYTES
 from claws_tui.errors import ClawsError, UsageError
 from claws_tui.state import folder
 from claws_tui.state.folder import TeamFolder
 from claws_tui.text import plain
 
 if TYPE_CHECKING:
-    from claws_tui.team.view import TeamView
+    from claws_tui.team.status.team_view import TeamView
 
 
 def _print(text: str, stream: TextIO) -> None:
@@ -72,7 +72,7 @@ class Invocation:
             from claws_tui.team.claude_code.view import ClaudeCodeTeam
 
             return ClaudeCodeTeam(name)
-        from claws_tui.team.view import OwnTeam
+        from claws_tui.team.status.team_view import OwnTeam
 
         return OwnTeam(self.team)
 

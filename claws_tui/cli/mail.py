@@ -17,7 +17,7 @@ from claws_tui.text import one_line
 )
 def send(cli: Invocation) -> None:
     if cli.options:
-        from claws_tui.team.settings import store_options
+        from claws_tui.team.core.settings import store_options
 
         store_options(cli.team, cli.options)
     cli.done(cli.view.send(cli.args.to, cli.text(cli.args.text)))
@@ -25,7 +25,7 @@ def send(cli: Invocation) -> None:
 
 @command("inbox", "Show the mail to one agent, or all the team's", arg("name", nargs="?", metavar="NAME"))
 def inbox(cli: Invocation) -> None:
-    from claws_tui.state import protocol
+    from claws_tui.state import control_messages
 
     messages = cli.view.mail(cli.args.name)
     lines = []
@@ -33,5 +33,5 @@ def inbox(cli: Invocation) -> None:
         when = time.strftime("%H:%M:%S", time.localtime(max(0, min(message.timestamp, 2**33))))
         route = one_line(f"{shown_name(message.sender)} → {message.to}", 140)
         lines.append(f"{when}  {route}  [{'read' if message.read else 'queued'}]")
-        lines += [f"    {line}" for line in protocol.in_words(message).splitlines()]
+        lines += [f"    {line}" for line in control_messages.in_words(message).splitlines()]
     cli.report([message.to_json() for message in messages], "\n".join(lines) or "No mail.")

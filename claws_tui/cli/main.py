@@ -12,14 +12,14 @@ from typing import NoReturn
 from claws_tui import __version__, diagnostics
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, COMMANDS, GROUPS, positive
-from claws_tui.config.choices import MODES, choose
+from claws_tui.config.enums import MODES, choose
 from claws_tui.errors import ClawsError, UsageError, explain
-from claws_tui.state import damage
+from claws_tui.state import repair
 from claws_tui.text import plain
 
 # In the order in which --help lists their commands.
 MODULES = (
-    "demo", "init", "run", "starting", "status", "mail", "panes", "tasks", "merging", "stopping", "permissions",
+    "demo", "init", "run", "start", "status", "mail", "logs", "tasks", "merge", "stop", "permissions",
     "subagents", "mcp", "doctor",
 )  # fmt: skip
 
@@ -97,10 +97,10 @@ def _dispatch(argv: Sequence[str]) -> int:
         raise ClawsError(f"`{name}` changes the team, so an agent's shell may not run it. Instead, {instead}.")
     if chosen:
         diagnostics.name_process(chosen.name.replace(" ", "-"))
-        damage.listeners.append(cli.warn)
+        repair.listeners.append(cli.warn)
         return chosen.handler(cli) or 0
     if cli.given("team_agent") is not None:
-        from claws_tui.cli.starting import run_in_foreground
+        from claws_tui.cli.start import run_in_foreground
 
         return run_in_foreground(cli)
     from claws_tui.cli.workstation import open_workstation

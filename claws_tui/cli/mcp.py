@@ -13,9 +13,9 @@ from claws_tui.cli.registry import arg, command
 def serve(cli: Invocation) -> None:
     import asyncio
 
-    from claws_tui.agent.outside.team_tools import caller_for
+    from claws_tui.mcp_server.caller import caller_for
 
     caller = caller_for(cli.team, cli.args.actor, cli.options)
-    from claws_tui.agent.outside import mcp_server
+    from claws_tui.mcp_server import server
 
-    asyncio.run(mcp_server.serve(caller))
+    asyncio.run(server.serve(caller))

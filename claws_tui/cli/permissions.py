@@ -2,7 +2,7 @@
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, arg, command, switch
-from claws_tui.config.choices import MODES, choose
+from claws_tui.config.enums import MODES, choose
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError, UsageError
 
@@ -11,7 +11,7 @@ _ID = arg("id", metavar="ID", help="from `claws approvals`; its start is enough"
 
 @command("approvals", "List the requests for permission that wait for you")
 def approvals(cli: Invocation) -> None:
-    from claws_tui.team.approvals import pending
+    from claws_tui.team.access.approvals import pending
 
     waiting = pending(cli.team)
     lines = []
@@ -31,7 +31,7 @@ def approvals(cli: Invocation) -> None:
     instead=ASK_THE_USER,
 )
 def approve(cli: Invocation) -> None:
-    from claws_tui.team.approvals import approve
+    from claws_tui.team.access.approvals import approve
 
     cli.done(approve(cli.team, USER, cli.args.id, cli.args.always))
 
@@ -40,7 +40,7 @@ def approve(cli: Invocation) -> None:
     "deny", "Refuse a request", _ID, arg("--reason", metavar="TEXT", help="told to the agent"), instead=ASK_THE_USER
 )
 def deny(cli: Invocation) -> None:
-    from claws_tui.team.approvals import deny
+    from claws_tui.team.access.approvals import deny
 
     cli.done(deny(cli.team, USER, cli.args.id, cli.args.reason))
 
@@ -53,7 +53,7 @@ def deny(cli: Invocation) -> None:
     instead=ASK_THE_USER,
 )
 def mode(cli: Invocation) -> None:
-    from claws_tui.team.permissions import set_mode
+    from claws_tui.team.access.permission_modes import set_mode
 
     try:
         chosen = choose("permission mode", cli.args.mode, MODES)
@@ -70,13 +70,13 @@ def mode(cli: Invocation) -> None:
     instead=ASK_THE_USER,
 )
 def trust(cli: Invocation) -> None:
-    from claws_tui.team import trust
+    from claws_tui.team.access import repo_trust
 
     if cli.args.revoke and not cli.args.list:
-        trust.revoke(cli.team, USER)
+        repo_trust.revoke(cli.team, USER)
         cli.done("Nothing in this repository is trusted now.")
         return
-    lines = trust.untrusted(cli.team) if cli.args.list else trust.trust(cli.team, USER)
+    lines = repo_trust.untrusted(cli.team) if cli.args.list else repo_trust.trust(cli.team, USER)
     head = "Not trusted yet:" if cli.args.list else "Trusted, until they change:"
     text = "\n".join([head, *(f"  {line}" for line in lines)]) if lines else "Nothing here is waiting for trust."
     cli.report({"untrusted" if cli.args.list else "trusted": lines}, text)

@@ -4,7 +4,7 @@ import signal
 import sys
 
 from claws_tui.cli.invocation import Invocation
-from claws_tui.team.commands import Watch
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import plain
 
 

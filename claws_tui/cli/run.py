@@ -12,7 +12,7 @@ from claws_tui.state.folder import TeamFolder
 
 if TYPE_CHECKING:
     from claws_tui.config.team_files import TeamSpec
-    from claws_tui.team.unattended import Report
+    from claws_tui.team.workflows.headless_run import Report
 
 
 @command(
@@ -37,7 +37,7 @@ def drive(
     cli: Invocation, team: TeamFolder, work: "str | TeamSpec", options: dict[str, Any], timeout: float | None
 ) -> int:
     """Runs `work` to its end, prints the report, and returns the exit status."""
-    from claws_tui.team.unattended import run_to_end
+    from claws_tui.team.workflows.headless_run import run_to_end
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -5,7 +5,7 @@ import time
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import command
-from claws_tui.config.choices import Level
+from claws_tui.config.enums import Level
 from claws_tui.errors import ClawsError
 from claws_tui.text import count, money, one_line, table, tokens
 
@@ -51,7 +51,7 @@ def status(cli: Invocation) -> None:
 def teams(cli: Invocation) -> None:
     from claws_tui.state.folder import find_workspace, teams_in
     from claws_tui.team.claude_code.view import ClaudeCodeTeam, claude_code_teams
-    from claws_tui.team.overview import overview
+    from claws_tui.team.status.overview import overview
 
     found = [("claws", each.key, each.path, overview(each)) for each in teams_in(find_workspace(cli.start))]
     for name in claude_code_teams():

@@ -2,7 +2,7 @@
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import arg, command, switch
-from claws_tui.config.choices import THINKING_LEVELS
+from claws_tui.config.enums import THINKING_LEVELS
 from claws_tui.config.names import USER
 
 _TARGET = arg("target", metavar="TARGET", help="a list number, run id, key, task name or prefix of one, last or all")
@@ -35,10 +35,10 @@ def info(cli: Invocation) -> None:
     switch("--tools", "include tool calls and results"),
 )
 def log(cli: Invocation) -> None:
-    from claws_tui.team.subagents import control, history
+    from claws_tui.team.subagents import control, transcript_excerpt
 
     run = control.find_run(cli.team, USER, cli.args.target)
-    text = history.history(cli.team, run.name, cli.args.limit, cli.args.tools)
+    text = transcript_excerpt.history(cli.team, run.name, cli.args.limit, cli.args.tools)
     cli.report({"run_id": run.id, "history": text}, text)
 
 
@@ -79,7 +79,7 @@ def kill(cli: Invocation) -> None:
     instead="use the SubagentSpawn tool",
 )
 def spawn(cli: Invocation) -> None:
-    from claws_tui.team.settings import store_options
+    from claws_tui.team.core.settings import store_options
     from claws_tui.team.subagents import spawning
 
     args = cli.args

@@ -14,9 +14,9 @@ def _ids(written: list[str] | None) -> list[str] | None:
 
 
 def _show(cli: Invocation, task_id: str, text: str | None = None) -> None:
-    from claws_tui.team import tasks
+    from claws_tui.team.tasks import task_queue
 
-    view = tasks.view_of(cli.team, tasks.find_task(cli.team, task_id))
+    view = task_queue.view_of(cli.team, task_queue.find_task(cli.team, task_id))
     cli.report(view.to_json(), text or str(view))
 
 
@@ -49,10 +49,11 @@ def list_tasks(cli: Invocation) -> None:
     instead="use the TeamTaskClaim tool",
 )
 def claim(cli: Invocation) -> None:
-    from claws_tui.team import claiming, launching
+    from claws_tui.team.core import supervision
+    from claws_tui.team.tasks import claiming
 
     task = claiming.claim(cli.team, cli.args.actor, cli.args.id)
-    launching.rouse(cli.team, str(task.owner))
+    supervision.rouse(cli.team, str(task.owner))
     _show(cli, task.id)
 
 
@@ -66,7 +67,7 @@ def claim(cli: Invocation) -> None:
 )
 def complete(cli: Invocation) -> None:
     from claws_tui.cli.progress import terminal_watch
-    from claws_tui.team import completion
+    from claws_tui.team.workflows import completion
 
     done = completion.complete(cli.team, cli.args.actor, cli.args.id, cli.args.summary, terminal_watch(cli))
     _show(cli, done.task.id, str(done))
@@ -85,14 +86,14 @@ def complete(cli: Invocation) -> None:
     instead="use the TeamTaskUpdate tool",
 )
 def update(cli: Invocation) -> None:
-    from claws_tui.team import tasks
+    from claws_tui.team.tasks import task_queue
 
     args = cli.args
     if args.delete:
-        task = tasks.delete(cli.team, USER, args.id)
+        task = task_queue.delete(cli.team, USER, args.id)
         cli.done(f"Deleted task #{task.id}.", id=task.id)
         return
     description = args.description and cli.text(args.description)
     changes = {"subject": args.subject, "description": description, "owner": args.owner, "release": args.release}
-    task = tasks.update(cli.team, USER, args.id, **changes, blocked_by=_ids(args.blocked_by))
+    task = task_queue.update(cli.team, USER, args.id, **changes, blocked_by=_ids(args.blocked_by))
     _show(cli, task.id)

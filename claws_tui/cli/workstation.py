@@ -11,8 +11,8 @@ from claws_tui.cli.invocation import Invocation
 from claws_tui.errors import ClawsError
 
 if TYPE_CHECKING:
-    from claws_tui.team.settings import Options
-    from claws_tui.team.view import TeamView
+    from claws_tui.team.core.settings import Options
+    from claws_tui.team.status.team_view import TeamView
 
 
 def open_workstation(cli: Invocation) -> int:
@@ -26,7 +26,7 @@ def show(view: "TeamView", options: "Options | None" = None) -> int:
     diagnostics.name_process("workstation")
     # Start-up makes nothing to collect. The app switches the collector on again after its first frame.
     gc.disable()
-    from claws_tui.ui.app import Workstation
+    from claws_tui.ui.app.workstation import Workstation
     from claws_tui.ui.context import DEMO
 
     app = Workstation(view, options)
@@ -44,7 +44,7 @@ def show(view: "TeamView", options: "Options | None" = None) -> int:
         for number, handler in before.items():
             signal.signal(number, handler)
     if outcome == DEMO:
-        from claws_tui.team.launching import python_command
+        from claws_tui.team.core.supervision import python_command
 
         command = python_command("claws_tui", "demo")
         os.execv(command[0], command)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config import files
-from claws_tui.config.choices import ISOLATIONS, MODES, THINKING_LEVELS, Mode
-from claws_tui.config.fields import Fields, fold
+from claws_tui.config import parsers
+from claws_tui.config.enums import ISOLATIONS, MODES, THINKING_LEVELS, Mode
+from claws_tui.config.field_reader import Fields, fold
 from claws_tui.config.front_matter import split_front_matter
-from claws_tui.config.mcp_entries import McpServer, read_server
+from claws_tui.config.mcp_server_spec import McpServer, read_server
 from claws_tui.config.models import INHERIT, model_at, tidy_model
 from claws_tui.errors import ClawsError
 
@@ -51,7 +51,7 @@ class Definition:
 
 
 def _paths(workspace: Path) -> Iterator[Path]:
-    folders = files.shared_folders(workspace)
+    folders = parsers.shared_folders(workspace)
     for base in folders:
         # `**` passes over a folder that is a link. In a project it must, as the search for what needs trust does.
         below = ("", "*/**/") if base in folders[:2] else ("**/",)
@@ -62,7 +62,7 @@ def _name_in(path: Path) -> str:
     """Returns the name of the agent whose file has a mistake, so that it does not start without the file's limits."""
     # The caller reports the error. A file that cannot be read goes by its own name.
     with contextlib.suppress(ClawsError):
-        if found := _NAME.search(files.read_text(path).lstrip().partition("\n---")[0]):
+        if found := _NAME.search(parsers.read_text(path).lstrip().partition("\n---")[0]):
             return found[1]
     return path.stem
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from claws_tui.config import files
-from claws_tui.config.fields import Fields, Source, fold
+from claws_tui.config import parsers
+from claws_tui.config.field_reader import Fields, Source, fold
 from claws_tui.errors import ClawsError
 
 _OPENING = re.compile(r"\s*+---[ \t]*(?=\n)")
@@ -17,7 +17,7 @@ _PROSE = "description"
 
 def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
     """Returns the front matter and the body. `keys` are what the caller reads; a mistake in another is ignored."""
-    text = files.read_text(path)
+    text = parsers.read_text(path)
     source = Source(str(path), text)
     opening = _OPENING.match(text)
     if not opening:
@@ -29,8 +29,8 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
         raise ClawsError(f"{path}, line {len(above) + 1}: the front matter is never closed. End it with a line of ---.")
     header = above + text[opening.end() : closing.start()]
     try:
-        data = files.parse_yaml(header, path)
-    except files.MalformedError:
+        data = parsers.parse_yaml(header, path)
+    except parsers.MalformedError:
         data = _key_by_key(header, path, set(map(fold, keys)))
         if not data:
             raise
@@ -62,10 +62,10 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
         if key in data:
             raise ClawsError(f"{path}, line {len(above) + 1}: '{key}' is given twice. Keep one.")
         try:
-            entry = files.parse_yaml(f"{above}{key}: {header[start.end() : end]}", path)
+            entry = parsers.parse_yaml(f"{above}{key}: {header[start.end() : end]}", path)
             is_misread = len(entry) != 1 or (fold(key) == _PROSE and not isinstance(entry[key], str))
             data[key] = written if is_misread else entry[key]
-        except files.MalformedError:
+        except parsers.MalformedError:
             # `tools: *` is not valid YAML either, since `*` starts an alias.
             if fold(key) != _PROSE and written != "*":
                 raise

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from claws_tui import diagnostics
-from claws_tui.config import files
+from claws_tui.config import parsers
 from claws_tui.errors import ClawsError
 
 MAX_IMPORTS = 20
@@ -34,12 +34,12 @@ def project_instructions(workspace: Path, may_read: Callable[[Path], bool] = lam
         # A link to instructions that are kept elsewhere is usual. One to a secret, such as a key file, is not.
         is_fitting = _real(path).is_relative_to(workspace) or _is_markdown(_real(path))
         if path.is_file() and is_fitting and may_read(path):
-            add(path, files.read_text(path).strip())
+            add(path, parsers.read_text(path).strip())
     # `imports` grows during the loop, as imported files import others.
     for path in map(_real, itertools.islice(imports, MAX_IMPORTS)):
         if path.is_relative_to(workspace) and _is_markdown(path) and os.path.isfile(path) and may_read(path):
             with diagnostics.log_and_continue(f"import {path} into the instructions", ClawsError):
-                text = files.read_text(path).strip()
+                text = parsers.read_text(path).strip()
                 if len(text) <= MAX_IMPORT_CHARACTERS:
                     add(path, text)
     return "\n\n".join(f"# {name}\n\n{text}" for text, name in texts.items())

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from claws_tui.config import files
+from claws_tui.config import parsers
 from claws_tui.config.definitions import Definition, load_definitions
-from claws_tui.config.fields import Fields, Source
-from claws_tui.config.mcp_entries import McpServer, read_server
+from claws_tui.config.field_reader import Fields, Source
+from claws_tui.config.mcp_server_spec import McpServer, read_server
 from claws_tui.errors import ClawsError
 
 Servers = dict[str, McpServer]
 
 
 def user_file() -> Path:
-    return files.user_folder() / "mcp.json"
+    return parsers.user_folder() / "mcp.json"
 
 
 def read_servers(path: Path) -> tuple[Servers, list[str]]:
@@ -22,8 +22,8 @@ def read_servers(path: Path) -> tuple[Servers, list[str]]:
     if not path.exists():
         return found, []
     try:
-        text = files.read_text(path)
-        top = Fields(files.parse_json(text, path), Source(str(path), text))
+        text = parsers.read_text(path)
+        top = Fields(parsers.parse_json(text, path), Source(str(path), text))
         # VS Code says `servers`, and a plugin's file lists them with nothing around them.
         key = next((key for key in ("mcpServers", "servers") if top.raw(key) is not None), None)
         bare = {name: value for name, value in top.data.items() if isinstance(value, dict)}
@@ -41,12 +41,12 @@ def read_servers(path: Path) -> tuple[Servers, list[str]]:
 
 def _is_in_project(definition: Definition, workspace: Path) -> bool:
     path = definition.path
-    return path is not None and any(map(path.is_relative_to, files.shared_folders(workspace)[2:]))
+    return path is not None and any(map(path.is_relative_to, parsers.shared_folders(workspace)[2:]))
 
 
 def project_servers(workspace: Path) -> Servers:
     """Returns every server that the repository itself names, each of which must be trusted before it is started."""
-    servers = read_servers(files.project_mcp_file(workspace))[0]
+    servers = read_servers(parsers.project_mcp_file(workspace))[0]
     for definition in load_definitions(workspace)[0].values():
         if _is_in_project(definition, workspace):
             servers |= {f"{server.name} (of {definition.name})": server for server in definition.own_servers}
@@ -56,7 +56,7 @@ def project_servers(workspace: Path) -> Servers:
 def servers_for(workspace: Path, definition: Definition) -> tuple[Servers, Servers, list[str]]:
     """Returns an agent's servers from the user's files, those from the project's, and what is wrong with the files."""
     users, problems = read_servers(user_file())
-    projects, project_problems = read_servers(files.project_mcp_file(workspace))
+    projects, project_problems = read_servers(parsers.project_mcp_file(workspace))
     problems += project_problems
     named = definition.mcp_servers
     if named is not None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from claws_tui.config.fields import Fields
+from claws_tui.config.field_reader import Fields
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from claws_tui.config.fields import Fields
+from claws_tui.config.field_reader import Fields
 
 T = TypeVar("T")
 

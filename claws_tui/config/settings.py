@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from claws_tui.config import files, settings_parser
-from claws_tui.config.choices import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
-from claws_tui.config.fields import Fields, Source
+from claws_tui.config import parsers, settings_parser
+from claws_tui.config.enums import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
+from claws_tui.config.field_reader import Fields, Source
 from claws_tui.config.models import Price, model_at
 from claws_tui.config.setting_spec import (
     always,
@@ -147,7 +147,7 @@ _use_last_valid = False
 
 
 def user_file() -> Path:
-    return files.user_folder() / "settings.json"
+    return parsers.user_folder() / "settings.json"
 
 
 def project_file(workspace: Path) -> Path:
@@ -177,8 +177,8 @@ def ride_out_mistakes() -> None:
 
 @functools.lru_cache(maxsize=8)
 def _read_layer(path: Path, _version: tuple[int, int, int]) -> Layer:
-    text = files.read_text(path)
-    return parse_layer(Fields(files.parse_json(text, path), Source(str(path), text)))
+    text = parsers.read_text(path)
+    return parse_layer(Fields(parsers.parse_json(text, path), Source(str(path), text)))
 
 
 def flag_layer(flags: Mapping[str, Any]) -> Layer:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from claws_tui.config import files
-from claws_tui.config.fields import Fields, Source, fold
+from claws_tui.config import parsers
+from claws_tui.config.field_reader import Fields, Source, fold
 from claws_tui.config.settings import parse_layer
 
 _KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
@@ -14,13 +14,13 @@ _KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 
 def with_setting(path: Path, key: str, value: object) -> str:
     """Returns the file's text with `key` (dots mean nesting) set to `value`. Refuses a result that would not load."""
-    text = files.read_text(path) if path.exists() else ""
+    text = parsers.read_text(path) if path.exists() else ""
     # This refuses a file that is not a JSON object.
-    Fields(files.parse_json(text, path), Source(str(path)))
-    if "{" not in files.strip_json_comments(text):
+    Fields(parsers.parse_json(text, path), Source(str(path)))
+    if "{" not in parsers.strip_json_comments(text):
         text += "{\n}\n"
-    text = _set(text, files.strip_json_comments(text).index("{"), key.split("."), value)
-    parse_layer(Fields(files.parse_json(text, path), Source(str(path), text)))
+    text = _set(text, parsers.strip_json_comments(text).index("{"), key.split("."), value)
+    parse_layer(Fields(parsers.parse_json(text, path), Source(str(path), text)))
     return text
 
 
@@ -34,7 +34,7 @@ def _entries(bare: str, brace: int) -> Iterator[tuple[str, int, int]]:
 
 def _set(text: str, brace: int, keys: list[str], value: object) -> str:
     """Returns `text` with the nested `keys` set to `value` in the object that opens at `brace`."""
-    entries = list(_entries(files.strip_json_comments(text), brace))
+    entries = list(_entries(parsers.strip_json_comments(text), brace))
     nested = value
     for key in reversed(keys[1:]):
         nested = {key: nested}

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from claws_tui.config.choices import MODES
-from claws_tui.config.fields import Fields
+from claws_tui.config.enums import MODES
+from claws_tui.config.field_reader import Fields
 from claws_tui.config.setting_spec import Setting
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config import files
+from claws_tui.config import parsers
 from claws_tui.config.front_matter import split_front_matter
 from claws_tui.errors import ClawsError
 
@@ -22,7 +22,7 @@ def load_skills(workspace: Path) -> tuple[dict[str, Skill], list[str]]:
     """Returns the skills by name, later folders winning, and why any file could not be read."""
     found: dict[str, Skill] = {}
     problems = []
-    for base in files.shared_folders(workspace):
+    for base in parsers.shared_folders(workspace):
         for path in sorted((base / "skills").glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
             try:
                 skill = _read(path)

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config import files
-from claws_tui.config.choices import ISOLATIONS, LEVELS, Level
-from claws_tui.config.fields import Fields, Source
+from claws_tui.config import parsers
+from claws_tui.config.enums import ISOLATIONS, LEVELS, Level
+from claws_tui.config.field_reader import Fields, Source
 from claws_tui.config.models import model_at
 from claws_tui.config.names import check_member_name, check_name
 from claws_tui.errors import ClawsError
 
 _PARSERS = {
-    ".toml": files.parse_toml,
-    ".json": files.parse_json,
-    ".jsonc": files.parse_json,
-    ".yaml": files.parse_yaml,
-    ".yml": files.parse_yaml,
+    ".toml": parsers.parse_toml,
+    ".json": parsers.parse_json,
+    ".jsonc": parsers.parse_json,
+    ".yaml": parsers.parse_yaml,
+    ".yml": parsers.parse_yaml,
 }
 _TEAM_KEYS = "name task description members tasks idle_timeout_seconds max_lifetime_seconds classification_ceiling"
 _MEMBER_KEYS = "role description is_lead model isolation classification_ceiling plan_approval initial_task"
@@ -63,7 +63,7 @@ def read_team_file(path: Path) -> TeamSpec:
     parse = _PARSERS.get(path.suffix.lower())
     if parse is None:
         raise ClawsError(f"{path}: a team file must end in .toml, .json or .yaml.")
-    text = files.read_text(path)
+    text = parsers.read_text(path)
     top = Fields(parse(text, path), Source(str(path), text))
     _refuse_misspelling(top, _TEAM_KEYS)
     name = _name(top, "name", lambda word: check_name(word, "team name"))

@@ -1,6 +1,6 @@
 """Tool names as they are written in tool lists and rules, by us and by other programs."""
 
-from claws_tui.config.fields import fold
+from claws_tui.config.field_reader import fold
 
 MCP_PREFIX = "mcp__"
 

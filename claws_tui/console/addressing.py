@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from claws_tui.config.names import SUBAGENT_PREFIX, USER, Role, role_of
 from claws_tui.errors import ClawsError
-from claws_tui.state import roster, runs
+from claws_tui.state import roster, subagent_runs
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import mail
-from claws_tui.team.view import TeamView
+from claws_tui.team.core import mail
+from claws_tui.team.status.team_view import TeamView
 from claws_tui.text import listing, one_line
 
 # `@src/app.py` and `@setup.py` are not names, so a line may start with one.
@@ -68,7 +68,7 @@ def resolve(view: TeamView, typed: str) -> str:
             return roster.find_agent(view.folder, typed)
         except ClawsError:
             looks_like_run = is_subagent(typed) or re.fullmatch(r"[0-9a-f]{8}", typed)
-            if looks_like_run and runs.listed_runs(view.folder):
+            if looks_like_run and subagent_runs.listed_runs(view.folder):
                 return _find_run(view.folder, typed)
     raise ClawsError(f"There is nobody called '{one_line(typed, 70)}'. The names are: {listing(known, 70)}.")
 
@@ -79,7 +79,7 @@ def find_agent(view: TeamView, typed: str) -> str:
     try:
         name = resolve(view, typed)
     except ClawsError as nobody:
-        if not (view.folder and runs.listed_runs(view.folder)):
+        if not (view.folder and subagent_runs.listed_runs(view.folder)):
             raise
         try:
             return _find_run(view.folder, typed)
@@ -93,7 +93,7 @@ def find_agent(view: TeamView, typed: str) -> str:
 def title_of(view: TeamView, name: str) -> str:
     """Returns what to call a recipient on screen."""
     if view.folder and is_subagent(name):
-        return one_line(runs.run_file(view.folder, name).get().title, 30)
+        return one_line(subagent_runs.run_file(view.folder, name).get().title, 30)
     return "all" if name == mail.EVERYONE else one_line(name, 64)
 
 

@@ -5,15 +5,16 @@ import re
 
 from claws_tui.config.names import USER
 from claws_tui.console import addressing, subagent_commands
-from claws_tui.console.asked import CommandContext, SlashCommand
-from claws_tui.console.outcome import FrontEndAction, LineResult
+from claws_tui.console.command import CommandContext, SlashCommand
+from claws_tui.console.result import FrontEndAction, LineResult
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
 from claws_tui.state.agents import AgentState
 from claws_tui.state.approvals import Approval
-from claws_tui.team import approvals, pausing, permissions, steering, tmux
-from claws_tui.team.settings import model_for
-from claws_tui.team.stop_work import stop_work
+from claws_tui.team.access import approvals, permission_modes
+from claws_tui.team.core.settings import model_for
+from claws_tui.team.lifecycle import conversation_control, pausing, tmux
+from claws_tui.team.lifecycle.stop_work import stop_work
 from claws_tui.team.subagents import control
 from claws_tui.text import count, listing, money, one_line, table
 
@@ -76,7 +77,7 @@ def _team(context: CommandContext) -> LineResult:
 
 def _model(context: CommandContext) -> str:
     if context.argument:
-        return steering.set_model(context.team, context.agent, context.argument)
+        return conversation_control.set_model(context.team, context.agent, context.argument)
     return f"{context.title} uses {model_for(context.team, context.agent)}. /model NAME switches it."
 
 
@@ -89,16 +90,16 @@ def _tools(context: CommandContext) -> LineResult:
 
 def _mode(context: CommandContext) -> str:
     if context.argument:
-        permissions.set_mode(context.team, USER, context.agent, context.argument)
-    return f"{context.title} is in {permissions.mode_of(context.team, context.agent)} mode."
+        permission_modes.set_mode(context.team, USER, context.agent, context.argument)
+    return f"{context.title} is in {permission_modes.mode_of(context.team, context.agent)} mode."
 
 
 def _clear(context: CommandContext) -> str:
-    return steering.clear(context.team, context.agent)
+    return conversation_control.clear(context.team, context.agent)
 
 
 def _compact(context: CommandContext) -> str:
-    return steering.compact(context.team, context.agent)
+    return conversation_control.compact(context.team, context.agent)
 
 
 def _stop(context: CommandContext) -> str:
@@ -114,7 +115,7 @@ def _steer(context: CommandContext) -> str:
         raise ClawsError("Say what to do instead: /steer TEXT.")
     if addressing.is_subagent(context.agent):
         return control.send(context.team, USER, context.agent, context.argument, steer=True)
-    return steering.steer(context.team, context.agent, context.argument)
+    return conversation_control.steer(context.team, context.agent, context.argument)
 
 
 def _pause(context: CommandContext) -> str:

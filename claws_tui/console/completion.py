@@ -6,15 +6,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config.choices import Mode
+from claws_tui.config.enums import Mode
 from claws_tui.config.models import FAMILIES
 from claws_tui.console import addressing
 from claws_tui.console.commands import COMMANDS
 from claws_tui.console.subagent_commands import ACTIONS
 from claws_tui.errors import ClawsError
 from claws_tui.state.agents import working_folder
-from claws_tui.team.mail import EVERYONE
-from claws_tui.team.view import TeamView
+from claws_tui.team.core.mail import EVERYONE
+from claws_tui.team.status.team_view import TeamView
 
 _MAX_FILES = 5000
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from claws_tui.console.binding import Binding
-from claws_tui.team.view import TeamView
+from claws_tui.console.focus import Binding
+from claws_tui.team.status.team_view import TeamView
 
 
 @dataclass

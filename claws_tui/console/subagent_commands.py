@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from claws_tui.config.choices import THINKING_LEVELS
+from claws_tui.config.enums import THINKING_LEVELS
 from claws_tui.config.names import USER
 from claws_tui.console import addressing
-from claws_tui.console.asked import CommandContext, SlashCommand
-from claws_tui.console.binding import Binding, parse_seconds
-from claws_tui.console.outcome import LineResult
+from claws_tui.console.command import CommandContext, SlashCommand
+from claws_tui.console.focus import Binding, parse_seconds
+from claws_tui.console.result import LineResult
 from claws_tui.errors import ClawsError
-from claws_tui.state import runs
-from claws_tui.team.settings import settings_for
-from claws_tui.team.subagents import control, history, spawning
+from claws_tui.state import subagent_runs
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.subagents import control, spawning, transcript_excerpt
 from claws_tui.text import head_and_tail, listing, one_line
 
 ACTIONS = {
@@ -64,7 +64,9 @@ def _subagents(context: CommandContext) -> LineResult | str:
             return LineResult("\n\n".join(descriptions), "Sub-agent")
         case "log" if target and (options := re.fullmatch(r"([0-9]{1,6})?\s*((?:--)?tools)?", text)):
             run = control.find_run(team, USER, target)
-            return LineResult(history.history(team, run.name, int(options[1] or 0), bool(options[2])), run.title)
+            return LineResult(
+                transcript_excerpt.history(team, run.name, int(options[1] or 0), bool(options[2])), run.title
+            )
         case "send" | "steer" if text:
             return control.send(team, USER, target, text, steer=action == "steer")
         case "kill" if target:
@@ -110,7 +112,7 @@ def _focus(context: CommandContext) -> str:
         raise ClawsError("Name a sub-agent: /focus TARGET. /agents lists them.")
     name = addressing.find_agent(context.view, context.argument)
     limits = settings_for(context.team).subagents
-    run = runs.run_file(context.team, name).get() if addressing.is_subagent(name) else None
+    run = subagent_runs.run_file(context.team, name).get() if addressing.is_subagent(name) else None
     if run and not run.takes_messages:
         raise ClawsError(f"{run.title} has ended. /subagents spawn --mode session TASK starts one that stays.")
     title = addressing.title_of(context.view, name)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claws_tui.demo import project
 from claws_tui.demo.server import Answer, Request, Use, use
-from claws_tui.state import queue
+from claws_tui.state import task_index
 from claws_tui.state.folder import TeamFolder
 
 GOAL = "Add order history to the shop: an orders API, a history page, and an end-to-end test."
@@ -53,7 +53,7 @@ class Script:
     def __call__(self, request: Request) -> Answer:
         name = request.agent
         typed = '<message from="user">' in request.news and GOAL not in request.news
-        if GOAL in request.news or queue.read(self._team).held_by(name):
+        if GOAL in request.news or task_index.read(self._team).held_by(name):
             self._started.add(name)
         time.sleep(SECONDS_A_STEP * self._pace)
         step = next(self._parts[name], None) if name in self._started and name in self._parts else None
@@ -62,7 +62,7 @@ class Script:
         return Answer(parts or [self._idle_reply(name)], pace=SECONDS_A_WORD * self._pace)
 
     def _idle_reply(self, name: str) -> str:
-        tasks = queue.read(self._team)
+        tasks = task_index.read(self._team)
         return f"{tasks.completed} of 3 tasks done." if name == "lead" and tasks.completed < 3 else "NO_REPLY"
 
     def _tip(self, text: str) -> str:
@@ -91,7 +91,7 @@ class Script:
             "Three tasks; **qa** waits for the first two."
             + self._tip("Try it: press `Esc`, then `2` to pick backend, `z` to zoom, or `m` to message it.")
         ]
-        while queue.read(self._team).completed < 3:
+        while task_index.read(self._team).completed < 3:
             yield None
         yield [
             "All three are done and checked. A dry run first."

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from claws_tui.demo import strict
-from claws_tui.state.files import Json
+from claws_tui.demo import api_validation
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.transcript import text_of
 
 BYTES_A_TOKEN = 4
@@ -155,7 +155,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(headers.get("x-claws-agent", ""), json.loads(data), headers, time.monotonic())
         needed = size // BYTES_A_TOKEN
         window = self.server.context_window
-        if objection := next(strict.objections(request.body), None):
+        if objection := next(api_validation.objections(request.body), None):
             self.server.objections.append(f"{request.agent}: {objection}")
             answer: Answer | Refusal = Refusal(400, "invalid_request_error", objection)
         elif needed > window:
@@ -215,7 +215,7 @@ def _content_events(request: Request, answer: Answer) -> Iterator[Json]:
     """Yields the stream's events for each block of `answer`, after a signed thinking block if one was asked for."""
     blocks: list[tuple[Json, list[Json]]] = []
     if "thinking" in request.body:
-        signed = [{"type": "signature_delta", "signature": strict.signature_for(request.body)}]
+        signed = [{"type": "signature_delta", "signature": api_validation.signature_for(request.body)}]
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, signed))
     for part in answer.parts:
         if isinstance(part, str):

@@ -15,8 +15,9 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import git
 from claws_tui.state.folder import team_in
 from claws_tui.state.roster import info_file
-from claws_tui.team import mail, stopping
-from claws_tui.team.settings import store_options
+from claws_tui.team.core import mail
+from claws_tui.team.core.settings import store_options
+from claws_tui.team.lifecycle import stopping
 
 
 class Tour:

@@ -11,12 +11,12 @@ import anthropic
 
 from claws_tui import diagnostics
 from claws_tui.config.models import listed_context_window
-from claws_tui.models.faults import Fault, Remedy, classify
+from claws_tui.models.errors import Fault, Remedy, classify
 from claws_tui.models.providers import Sdk
-from claws_tui.models.reply import Reply
-from claws_tui.state.document import Document
-from claws_tui.state.files import Json
+from claws_tui.models.response import Reply
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 from claws_tui.state.models import DEFAULT_CONTEXT_WINDOW, Limits, limits_file
 
 LOOKUP_SECONDS = 5

@@ -9,8 +9,8 @@ import httpx2
 from claws_tui import diagnostics
 from claws_tui.config.models import FAMILIES, cost_of
 from claws_tui.models.providers import trust_store
-from claws_tui.models.reply import Reply
-from claws_tui.state.files import Json
+from claws_tui.models.response import Reply
+from claws_tui.state.atomic_io import Json
 
 _EVENTS: list[Json] = [
     {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": {"input_tokens": 1}}},

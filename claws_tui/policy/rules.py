@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from claws_tui.config.tool_names import same_tool
-from claws_tui.policy import effects, levels, paths
-from claws_tui.policy.script import TRANSPARENT, Script
-from claws_tui.policy.words import UNKNOWN, Step, git_call, is_known, path_from
+from claws_tui.policy import path_levels, paths
+from claws_tui.policy.shell import effects
+from claws_tui.policy.shell.argv import UNKNOWN, Step, git_call, is_known, path_from
+from claws_tui.policy.shell.unwrap import TRANSPARENT, Script
 
 # A rule about reading or editing a path holds for every tool that does.
 _RELATED_TOOLS = {"Grep": ("Read",), "Glob": ("Read",), "Write": ("Edit",), "Edit": ("Write",)}
@@ -50,11 +51,11 @@ class Rule:
         pattern = os.path.expanduser(self.pattern)
         slash = "/" if os.path.isdir(path) else ""
         found = paths.split(workspace, path)
-        if found and not self.pattern.startswith(("//", "~")) and levels.glob_matcher(pattern)(found[1] + slash):
+        if found and not self.pattern.startswith(("//", "~")) and path_levels.glob_matcher(pattern)(found[1] + slash):
             return True
         # An absolute pattern for a file of the workspace also covers that file in each worktree.
         places = [path, workspace / found[1]] if found else [path]
-        matches = levels.glob_matcher("/" + pattern.lstrip("/"))
+        matches = path_levels.glob_matcher("/" + pattern.lstrip("/"))
         return pattern.startswith("/") and any(matches(str(place)[1:] + slash) for place in places)
 
 

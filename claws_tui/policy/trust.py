@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from claws_tui.config import files, settings
-from claws_tui.config.choices import Mode
+from claws_tui.config import parsers, settings
+from claws_tui.config.enums import Mode
 from claws_tui.config.settings import Layer
 from claws_tui.errors import ClawsError
 from claws_tui.state import consent
@@ -59,7 +59,7 @@ def in_definition(workspace: Path, definition: "Definition", usual: Mode) -> Ite
 
 def _project_folders(workspace: Path) -> list[Path]:
     """Returns the project's folders of definitions, less the user's own, which a workspace at HOME shares."""
-    shared = files.shared_folders(workspace)
+    shared = parsers.shared_folders(workspace)
     return [folder for folder in shared[2:] if folder not in shared[:2]]
 
 
@@ -69,7 +69,7 @@ def _definitions_may_need_trust(workspace: Path) -> bool:
         for path in (folder / "agents").glob("**/*.[Mm][Dd]"):
             # A file that cannot be read defines nothing, and `load_definitions` reports it.
             with contextlib.suppress(ClawsError):
-                if _DEFINITION_KEYS.search(files.read_text(path)):
+                if _DEFINITION_KEYS.search(parsers.read_text(path)):
                     return True
     return False
 
@@ -80,7 +80,7 @@ def in_repository(workspace: Path, usual: Mode) -> list[str]:
     own = settings.read_layer(settings.user_file())
     lines = list(in_settings(project, own).values())
     in_definitions = _definitions_may_need_trust(workspace)
-    if not (in_definitions or files.project_mcp_file(workspace).exists()):
+    if not (in_definitions or parsers.project_mcp_file(workspace).exists()):
         return lines
     # Imported here to keep both out of `claws status` in most repositories.
     from claws_tui.config import mcp_servers
@@ -92,7 +92,7 @@ def in_repository(workspace: Path, usual: Mode) -> list[str]:
         for definition in definitions.values():
             lines += in_definition(workspace, definition, usual)
     else:
-        servers, _ = mcp_servers.read_servers(files.project_mcp_file(workspace))
+        servers, _ = mcp_servers.read_servers(parsers.project_mcp_file(workspace))
     return lines + [_line("MCP server", _escaped(name), str(server)) for name, server in servers.items()]
 
 

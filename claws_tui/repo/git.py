@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from claws_tui.errors import ClawsError
 from claws_tui.project.ecosystems.registry import ARTIFACT_FOLDERS
-from claws_tui.repo import layout
-from claws_tui.state.files import version_of
+from claws_tui.repo import gitdir
+from claws_tui.state.atomic_io import version_of
 from claws_tui.text import one_line
 
 
@@ -152,7 +152,7 @@ def hooks_folder(folder: Path) -> Path:
     """Returns the folder of the user's hooks for this checkout."""
     # The last value is our own, from the command line.
     chosen = split(attempt(folder, "config", "-z", "--type=path", "--get-all", "core.hooksPath").out)[:-1]
-    return folder / chosen[-1] if chosen else layout.common_dir(folder) / "hooks"
+    return folder / chosen[-1] if chosen else gitdir.common_dir(folder) / "hooks"
 
 
 def signs_commits(folder: Path) -> bool:
@@ -166,7 +166,7 @@ def current_branch(folder: Path) -> str | None:
 def tip(folder: Path, branch: str | None = None) -> str | None:
     """Returns the commit of `branch`, or of HEAD. Reads git's files if their format allows, which is far quicker."""
     ref = f"refs/heads/{branch}" if branch else "HEAD"
-    return layout.read_ref(folder, ref) if layout.has_plain_refs(folder) else resolve(folder, ref)
+    return gitdir.read_ref(folder, ref) if gitdir.has_plain_refs(folder) else resolve(folder, ref)
 
 
 def changed_paths(folder: Path, *paths: str) -> list[str]:
@@ -210,7 +210,7 @@ def visible_files(folder: Path) -> list[str] | None:
 
 def tracked_files(folder: Path) -> tuple[str, ...]:
     """Returns the paths in the checkout's index. Git is asked again only once the index has changed."""
-    return _tracked_files(folder, version_of(layout.git_dir(folder) / "index"))
+    return _tracked_files(folder, version_of(gitdir.git_dir(folder) / "index"))
 
 
 @functools.lru_cache(maxsize=4)

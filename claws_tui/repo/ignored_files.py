@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from claws_tui.config.files import read_text
+from claws_tui.config.parsers import read_text
 from claws_tui.repo import git
 from claws_tui.state.folder import WORKTREES
 

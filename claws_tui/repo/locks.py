@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from claws_tui.repo import layout
-from claws_tui.state import files
+from claws_tui.repo import gitdir
+from claws_tui.state import atomic_io
 
 # How long to wait for a git that outlived the process that started it.
 _ORPHAN_SECONDS = 10
@@ -15,7 +15,7 @@ _ORPHAN_SECONDS = 10
 
 def own_dir(folder: Path) -> Path:
     """Returns claws' folder in the repository. It outlives any team, and `git clean` does not reach it."""
-    return layout.common_dir(folder) / "claws"
+    return gitdir.common_dir(folder) / "claws"
 
 
 def merge_lock(workspace: Path) -> Path:
@@ -26,7 +26,7 @@ def merge_lock(workspace: Path) -> Path:
 @contextlib.contextmanager
 def repository(workspace: Path) -> Iterator[None]:
     """Holds the brief lock for adding or removing a worktree, a branch or a ref. Take it before a checkout's lock."""
-    common = layout.common_dir(workspace)
+    common = gitdir.common_dir(workspace)
     with _marked(own_dir(workspace) / "repository.lock") as killed:
         if killed:
             refs = [*(common / "refs/claws").rglob("*.lock"), *(common / "refs/heads").rglob("*.lock")]
@@ -37,7 +37,7 @@ def repository(workspace: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def checkout(folder: Path) -> Iterator[None]:
     """Holds the lock for changing a checkout's HEAD, index or files."""
-    with _marked(layout.git_dir(folder) / "claws.lock") as killed:
+    with _marked(gitdir.git_dir(folder) / "claws.lock") as killed:
         if killed:
             clear_stale(folder, _ORPHAN_SECONDS)
         yield
@@ -48,8 +48,8 @@ def _marked(path: Path) -> Iterator[bool]:
     """Holds the lock, and yields whether its last holder was killed. Only then may git's own locks be removed."""
     mark = path.with_suffix(".busy")
     me = f"{os.getpid()} {threading.get_ident()}"
-    with files.locked(path):
-        holder = layout.read(mark)
+    with atomic_io.locked(path):
+        holder = gitdir.read(mark)
         if holder == me:
             yield False
             return
@@ -62,10 +62,10 @@ def _marked(path: Path) -> Iterator[bool]:
 
 def clear_stale(folder: Path, timeout: float = 0) -> None:
     """Removes the locks that a killed git left on this checkout and its branch."""
-    own = layout.git_dir(folder)
-    branch = layout.common_dir(folder) / f"{layout.read(own / 'HEAD').removeprefix('ref: ')}.lock"
+    own = gitdir.git_dir(folder)
+    branch = gitdir.common_dir(folder) / f"{gitdir.read(own / 'HEAD').removeprefix('ref: ')}.lock"
     stale = [own / name for name in ("index.lock", "HEAD.lock", "ORIG_HEAD.lock")]
-    if branch.resolve().is_relative_to(layout.common_dir(folder).resolve() / "refs"):
+    if branch.resolve().is_relative_to(gitdir.common_dir(folder).resolve() / "refs"):
         stale.append(branch)
     _clear(folder, stale, timeout)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from claws_tui import diagnostics
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, git_version, layout, scratch_merge
+from claws_tui.repo import git, git_version, gitdir, scratch_merge
 from claws_tui.text import one_line
 
 # The first git with `merge-tree --write-tree`.
@@ -43,7 +43,7 @@ def _merge_tree(folder: Path, ours: str, theirs: str) -> tuple[str, list[str] | 
     """Returns the merged tree, and the paths in conflict or None for a clean merge."""
     output = git.attempt(folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     tree, *conflicts = git.split(output.out) or [""]
-    if output.code not in (0, 1) or not layout.is_commit_id(tree):
+    if output.code not in (0, 1) or not gitdir.is_commit_id(tree):
         raise ClawsError(f"git could not try the merge: {one_line(output.err, 400)}")
     return tree, conflicts if output.code else None
 
@@ -78,7 +78,7 @@ def spare_index(copy_of: Path | None = None, inside: Path | None = None) -> Iter
         if copy_of:
             # Git tells from the index's own time which of its entries it cannot trust.
             with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(layout.git_dir(copy_of) / "index", f"{place}/index")
+                shutil.copy2(gitdir.git_dir(copy_of) / "index", f"{place}/index")
         yield {"GIT_INDEX_FILE": f"{place}/index"}
 
 

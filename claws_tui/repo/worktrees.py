@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, git_version, layout, locks
+from claws_tui.repo import git, git_version, gitdir, locks
 from claws_tui.state.folder import WORKTREES
 
 # Git's own lock on a worktree, which it holds here until the files are all there.
@@ -24,7 +24,7 @@ _LISTED_CHECKOUT = re.compile(
 def ensure_repository(workspace: Path) -> bool:
     """Makes sure that there is a commit to branch from. Returns whether one had to be made."""
     git_version.refuse_if_too_old()
-    if not layout.is_checkout(workspace):
+    if not gitdir.is_checkout(workspace):
         git.run(workspace, "init", "--quiet")
     with locks.checkout(workspace):
         if git.resolve(workspace, "HEAD"):
@@ -37,7 +37,7 @@ def ensure_repository(workspace: Path) -> bool:
 
 
 def _hide_worktrees(workspace: Path) -> None:
-    exclude = layout.common_dir(workspace) / "info" / "exclude"
+    exclude = gitdir.common_dir(workspace) / "info" / "exclude"
     rule = f"/{WORKTREES}/".encode()
     if not exclude.exists() or rule not in exclude.read_bytes().splitlines():
         exclude.parent.mkdir(exist_ok=True)
@@ -53,16 +53,16 @@ def made_branches(workspace: Path) -> list[str]:
 
 def is_made(path: Path) -> bool:
     """Returns whether `path` is a worktree that claws made."""
-    return (path / ".git").is_file() and (layout.git_dir(path) / "claws-made").exists()
+    return (path / ".git").is_file() and (gitdir.git_dir(path) / "claws-made").exists()
 
 
 def is_whole(path: Path) -> bool:
     """Returns whether `path` is a worktree whose first checkout was finished."""
-    return (path / ".git").is_file() and layout.is_checkout(path) and not _is_unfinished(path)
+    return (path / ".git").is_file() and gitdir.is_checkout(path) and not _is_unfinished(path)
 
 
 def _is_unfinished(path: Path) -> bool:
-    return layout.read(layout.git_dir(path) / "locked") == _UNFINISHED
+    return gitdir.read(gitdir.git_dir(path) / "locked") == _UNFINISHED
 
 
 def checkouts(workspace: Path) -> dict[Path, str | None]:
@@ -75,8 +75,8 @@ def checkout_of(workspace: Path, branch: str) -> Path | None:
     """Returns the checkout that has `branch`, or is rebasing it."""
     if git.current_branch(workspace) == branch:
         return workspace
-    live = {path: name for path, name in checkouts(workspace).items() if layout.is_checkout(path)}
-    return next((path for path, name in live.items() if branch == (name or layout.rebasing(path))), None)
+    live = {path: name for path, name in checkouts(workspace).items() if gitdir.is_checkout(path)}
+    return next((path for path, name in live.items() if branch == (name or gitdir.rebasing(path))), None)
 
 
 def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "HEAD", adopt: bool = False) -> bool:
@@ -144,10 +144,10 @@ def remove_detached(workspace: Path, path: Path) -> None:
 
 def _reconnect(workspace: Path, path: Path) -> None:
     """Repairs a worktree's links after the workspace was moved or copied. Git writes them as absolute paths."""
-    common = layout.common_dir(workspace).resolve()
-    if (path / ".git").is_file() and not layout.git_dir(path).is_relative_to(common):
-        record = common / "worktrees" / layout.git_dir(path).name
-        if layout.read(record / "gitdir").endswith(f"/{WORKTREES}/{path.name}/.git"):
+    common = gitdir.common_dir(workspace).resolve()
+    if (path / ".git").is_file() and not gitdir.git_dir(path).is_relative_to(common):
+        record = common / "worktrees" / gitdir.git_dir(path).name
+        if gitdir.read(record / "gitdir").endswith(f"/{WORKTREES}/{path.name}/.git"):
             (record / "gitdir").write_bytes(os.fsencode(path / ".git") + b"\n")
             (path / ".git").write_bytes(b"gitdir: " + os.fsencode(record) + b"\n")
 
@@ -169,8 +169,8 @@ def _forget(workspace: Path, path: Path) -> None:
 
 
 def _records(workspace: Path, path: Path) -> list[Path]:
-    every = (layout.common_dir(workspace) / "worktrees").glob("*")
-    return [each for each in every if (each / layout.read(each / "gitdir")).resolve() == path.resolve() / ".git"]
+    every = (gitdir.common_dir(workspace) / "worktrees").glob("*")
+    return [each for each in every if (each / gitdir.read(each / "gitdir")).resolve() == path.resolve() / ".git"]
 
 
 def revive(workspace: Path, path: Path) -> None:
@@ -178,7 +178,7 @@ def revive(workspace: Path, path: Path) -> None:
     with locks.repository(workspace):
         records = [] if os.path.lexists(path / ".git") else _records(workspace, path)
         record = next((each for each in records if (each / "claws-made").exists()), None)
-        if record is None or layout.read(record / "locked") == _UNFINISHED:
+        if record is None or gitdir.read(record / "locked") == _UNFINISHED:
             return
         place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(path)}
         if git.attempt(workspace, "rev-parse", "--verify", "HEAD", env=place).code:
@@ -193,8 +193,8 @@ def revive(workspace: Path, path: Path) -> None:
 
 def _add(workspace: Path, path: Path, *what: str) -> None:
     git.run(workspace, "worktree", "add", "--quiet", "--lock", "--reason", _UNFINISHED, str(path), *what)
-    (layout.git_dir(path) / "claws-made").touch()
-    (layout.git_dir(path) / "locked").unlink()
+    (gitdir.git_dir(path) / "claws-made").touch()
+    (gitdir.git_dir(path) / "locked").unlink()
 
 
 def remove(workspace: Path, path: Path, branch: str, tip: str, files_to: Path) -> None:

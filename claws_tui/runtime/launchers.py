@@ -10,9 +10,9 @@ from typing import NoReturn, Protocol
 
 from claws_tui import diagnostics
 from claws_tui.errors import explain
-from claws_tui.state import files
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import launching
+from claws_tui.team.core import supervision
 
 
 class Launcher(Protocol):
@@ -74,7 +74,7 @@ def _fork(team: TeamFolder, name: str, run: Callable[[TeamFolder, str], int]) ->
     try:
         diagnostics.name_process(name)
         os.setsid()
-        log = files.open_private(team.log(name), os.O_WRONLY | os.O_APPEND)
+        log = atomic_io.open_private(team.log(name), os.O_WRONLY | os.O_APPEND)
         os.dup2(log, 1)
         os.dup2(log, 2)
         _close_inherited_descriptors()
@@ -92,13 +92,13 @@ def _close_inherited_descriptors() -> None:
 
 
 def _exec_agent(team: TeamFolder, name: str) -> NoReturn:
-    argv = launching.python_command("claws_tui", "--team-agent", name, "--team-dir", str(team.path), "--supervised")
+    argv = supervision.python_command("claws_tui", "--team-agent", name, "--team-dir", str(team.path), "--supervised")
     os.execve(argv[0], argv, os.environ | {"THCLAWS_PROJECT_ROOT": str(team.workspace)})
 
 
 def _run_agent(team: TeamFolder, name: str) -> int:
     # Heavy, and loaded by now: see `ForkLauncher.prepare`.
-    from claws_tui.agent.process import run_agent
+    from claws_tui.agent.lifecycle.main import run_agent
 
     # The name that `ps` shows. Only Linux has this file.
     with contextlib.suppress(OSError):

@@ -17,10 +17,10 @@ import tree_sitter
 import tree_sitter_bash
 import yaml
 
-import claws_tui.agent.loop
-import claws_tui.agent.process
+import claws_tui.agent.drivers.native.loop
+import claws_tui.agent.lifecycle.main
 import claws_tui.repo.trees
-import claws_tui.team.catching_up
+import claws_tui.team.checkouts.sync
 from claws_tui.errors import ClawsError
 from claws_tui.models.warm_up import warm_up
 from claws_tui.repo import git, git_version

@@ -25,8 +25,9 @@ from claws_tui.state import agents, doorbell, locations
 from claws_tui.state.agents import AgentState, Wanted
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import launching, recovery
-from claws_tui.team.settings import settings_for
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.lifecycle import crash_recovery
 
 # How soon to look again when something could not be done, or a process cannot be watched.
 POLL_SECONDS = 0.25
@@ -78,8 +79,8 @@ class Supervisor:
 
     def _retire(self, release: Callable[[], None]) -> bool:
         """Gives up the doorbell and the lock if no agent is wanted, and returns whether it did."""
-        with self._surviving("exit"), launching.supervisor_changing(self._team):
-            names = launching.everyone(self._team)
+        with self._surviving("exit"), supervision.supervisor_changing(self._team):
+            names = supervision.everyone(self._team)
             if not any(agents.wish_file(self._team, name).get().wanted is Wanted.RUNNING for name in names):
                 self._bell.close()
                 release()
@@ -115,7 +116,7 @@ class Supervisor:
         due: list[str] = []
         self._reap()
         with self._surviving("list the agents"):
-            for name in launching.everyone(self._team):
+            for name in supervision.everyone(self._team):
                 with self._surviving(f"look after {name}"):
                     if self._has_process(name):
                         running.append(name)
@@ -182,9 +183,9 @@ class Supervisor:
             return False
         if wish.get().launched:
             if code and code > 0 and agents.activity_file(team, name).get().state is AgentState.SPAWNING:
-                recovery.give_up(team, name, f"it could not start ({launching.tail_of(team.log(name), 1)})")
+                crash_recovery.give_up(team, name, f"it could not start ({supervision.tail_of(team.log(name), 1)})")
             else:
-                recovery.after_crash(team, name, time.time(), _how_it_died(code))
+                crash_recovery.after_crash(team, name, time.time(), _how_it_died(code))
         return wish.get().wanted is Wanted.RUNNING
 
     def _start(self, name: str) -> None:
@@ -214,7 +215,7 @@ class Supervisor:
             if wish.get().wanted is not Wanted.RUNNING or agents.is_alive(team, name):
                 return False
             if agents.activity_file(team, name).get().state is not AgentState.SPAWNING:
-                launching.mark_spawning(team, name)
+                supervision.mark_spawning(team, name)
             wish.update(launched=True)
         return True
 
@@ -225,7 +226,7 @@ class Supervisor:
         agents.wish_file(self._team, name).update(launched=False)
         if is_bug(error) or self._failed_launches[name] >= MAX_LAUNCH_ATTEMPTS:
             del self._failed_launches[name]
-            recovery.give_up(self._team, name, f"its process could not be started ({explain(error)})")
+            crash_recovery.give_up(self._team, name, f"its process could not be started ({explain(error)})")
         else:
             self._log(f"start {name}", error)
 

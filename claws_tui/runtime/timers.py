@@ -9,19 +9,33 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from claws_tui.config.names import LEAD, RUNTIME, USER
-from claws_tui.state import agents, doorbell, events, inbox, locations, protocol, queue, runs, tasks
+from claws_tui.state import (
+    agents,
+    control_messages,
+    doorbell,
+    events,
+    inbox,
+    locations,
+    subagent_runs,
+    task_index,
+    tasks,
+)
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
-from claws_tui.state.clock import Clock, Idling, clock_file
+from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
-from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import TeamState, info_file, roster_file
-from claws_tui.state.runs import Outcome, Run
+from claws_tui.state.subagent_runs import Outcome, Run
 from claws_tui.state.tasks import TaskState
-from claws_tui.team import claiming, disbanding, launching, mail, plans, settling
-from claws_tui.team.settings import is_unattended, settings_for, timeouts
+from claws_tui.state.timers import Clock, Idling, clock_file
+from claws_tui.team.access import plan_approval
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.core.settings import is_unattended, settings_for, timeouts
+from claws_tui.team.lifecycle import disbanding
+from claws_tui.team.status import quiescence
 from claws_tui.team.subagents import control, reports
+from claws_tui.team.tasks import claiming
 from claws_tui.text import count, duration, listing
 
 FINAL_ANSWER_SECONDS = 60
@@ -54,8 +68,8 @@ class Timers:
         self._was_paused = info.paused is not None
         if now - self._last_look_at_tasks >= HEARTBEAT_SECONDS:
             self._last_look_at_tasks = now
-            if queue.forget_if_edited(team):
-                launching.ring_everyone(team)
+            if task_index.forget_if_edited(team):
+                supervision.ring_everyone(team)
         listed = self._report_and_archive_runs()
         idle_timeout, lifetime = (0, 0) if info.state.ended else timeouts(team)
         if not self._was_paused:
@@ -86,7 +100,7 @@ class Timers:
     def _report_and_archive_runs(self) -> list[Run]:
         """Reports the sub-agents that have ended, archives those that are due, and returns all that were listed."""
         team = self._team
-        listed = runs.listed_runs(team)
+        listed = subagent_runs.listed_runs(team)
         for run in listed:
             if run.reported < run.endings:
                 reports.report(team, run.name)
@@ -119,7 +133,7 @@ class Timers:
             if so_far is None or so_far.worked_at != activity.worked_at:
                 so_far = Idling(activity.worked_at)
                 self._was_idle.discard(name)
-            if activity.state is AgentState.IDLE and not runs.live_children(team, name):
+            if activity.state is AgentState.IDLE and not subagent_runs.live_children(team, name):
                 idle_now.add(name)
                 if name in self._was_idle:
                     so_far = replace(so_far, seconds=so_far.seconds + passed)
@@ -133,7 +147,7 @@ class Timers:
         team = self._team
         if so_far.seconds < timeout * (2 if so_far.nudged else 1):
             return so_far
-        if self._waits_on_dependency(name) or plans.is_in_review(team, name):
+        if self._waits_on_dependency(name) or plan_approval.is_in_review(team, name):
             return replace(so_far, seconds=0)
         idle_for = duration(so_far.seconds)
         if not so_far.nudged:
@@ -152,7 +166,7 @@ class Timers:
 
     def _waits_on_dependency(self, name: str) -> bool:
         """Returns whether the teammate could take a pending task. It would have claimed one that was not blocked."""
-        if not queue.read(self._team).pending or agents.activity_file(self._team, name).get().halted:
+        if not task_index.read(self._team).pending or agents.activity_file(self._team, name).get().halted:
             return False
         return any(
             task.status is TaskState.PENDING and task.owner in (None, name) for task in tasks.all_tasks(self._team)
@@ -161,7 +175,11 @@ class Timers:
     def _time_life(self, clock: Clock, lifetime: float, passed: float) -> Clock:
         """Advances the team's lifetime, and asks the lead for its final answer when that runs out."""
         team = self._team
-        if not clock.lived and (info_file(team).get().timed or is_unattended(team)) and not launching.is_up(team, LEAD):
+        if (
+            not clock.lived
+            and (info_file(team).get().timed or is_unattended(team))
+            and not supervision.is_up(team, LEAD)
+        ):
             # The team is still being started, and its lead could not give a final answer.
             return clock
         clock = replace(clock, lived=clock.lived + passed)
@@ -177,9 +195,9 @@ class Timers:
     def _final_answer_done(self, clock: Clock) -> bool:
         """Returns whether the lead has given its final answer, or can no longer give one."""
         team = self._team
-        if clock.lived - (clock.expired_at or 0) >= FINAL_ANSWER_SECONDS or not launching.is_wanted(team, LEAD):
+        if clock.lived - (clock.expired_at or 0) >= FINAL_ANSWER_SECONDS or not supervision.is_wanted(team, LEAD):
             return True
-        unread = any(map(protocol.is_news, inbox.unread(team, LEAD)))
+        unread = any(map(control_messages.is_news, inbox.unread(team, LEAD)))
         return not unread and agents.activity_file(team, LEAD).get().state in (AgentState.IDLE, AgentState.FAILED)
 
     def _announce_finish(self, clock: Clock) -> Clock:
@@ -187,12 +205,12 @@ class Timers:
         team = self._team
         names = roster_file(team).get().names
         latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
-        if queue.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
+        if task_index.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
             # A task that nobody takes starts no period of work, and would wait unnoticed.
             latest = max(latest, locations.tasks_folder(team).stat().st_mtime)
-        if latest <= clock.announced or is_unattended(team) or not settling.is_settled(team):
+        if latest <= clock.announced or is_unattended(team) or not quiescence.is_settled(team):
             return clock
-        settling.report_waiting_tasks(team)
+        quiescence.report_waiting_tasks(team)
         summary = _finish_summary(team, names)
         mail.notify(team, USER, f"{summary[0].upper()}{summary[1:]}.", once=NoticeKind.FINISHED.key(latest))
         events.record(team, RUNTIME, EventKind.TEAM_FINISHED, f"found that {summary}", summary=summary)
@@ -201,7 +219,7 @@ class Timers:
 
 def _finish_summary(team: TeamFolder, names: Iterable[str]) -> str:
     """Returns a clause that says whether the team's work is done, and if not, what holds each teammate up."""
-    task_queue = queue.read(team)
+    task_queue = task_index.read(team)
     open_tasks = task_queue.pending + len(task_queue.claimed)
     obstacles = {name: claiming.why_not_claiming(team, name) for name in names}
     reasons = [

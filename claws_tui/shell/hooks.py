@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from claws_tui.config.fields import Fields, fold
+from claws_tui.config.field_reader import Fields, fold
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
 

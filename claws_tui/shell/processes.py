@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from claws_tui.state import files
+from claws_tui.state import atomic_io
 
 # How long a process gets to tidy up before it is killed.
 GRACE_SECONDS = 0.3
@@ -41,7 +41,7 @@ def start_of(pid: int) -> str | None:
 
 
 def record(path: Path, pid: int) -> None:
-    files.write_atomic(path, f"{pid} {start_of(pid)}".encode(), durable=False)
+    atomic_io.write_atomic(path, f"{pid} {start_of(pid)}".encode(), durable=False)
 
 
 def _recorded(path: Path) -> tuple[int, str] | None:
@@ -76,7 +76,7 @@ def has_live_group(folder: Path) -> bool:
     """Whether any command recorded in `folder` still runs. A zombie that nobody reaps keeps its group, but is dead."""
     import psutil
 
-    groups = set(filter(group_exists, map(int, filter(str.isdigit, files.names_in(folder)))))
+    groups = set(filter(group_exists, map(int, filter(str.isdigit, atomic_io.names_in(folder)))))
     for pid in psutil.pids() if groups else ():
         with contextlib.suppress(OSError):
             if os.getpgid(pid) in groups and start_of(pid):
@@ -103,7 +103,7 @@ def end_group(group: int) -> None:
 
 def end_recorded_groups(folder: Path) -> None:
     """End every command recorded in `folder`."""
-    for name in filter(str.isdigit, files.names_in(folder)):
+    for name in filter(str.isdigit, atomic_io.names_in(folder)):
         if entry := _recorded(folder / name):
             group, start = entry
             now = start_of(group)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from claws_tui.config.choices import Level
+from claws_tui.config.enums import Level
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
 

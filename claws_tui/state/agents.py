@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from claws_tui.config.choices import Level, Mode
-from claws_tui.state import files
-from claws_tui.state.document import Document
+from claws_tui.config.enums import Level, Mode
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 HEARTBEAT_SECONDS = 5
 # thClaws counts an agent with an older heartbeat as dead. claws applies this only to unmanaged agents.
@@ -160,7 +160,7 @@ def life_lock(team: TeamFolder, name: str) -> Path:
 
 def is_alive(team: TeamFolder, name: str) -> bool:
     """Returns whether a process of claws holds the agent's life lock."""
-    return files.is_held(life_lock(team, name))
+    return atomic_io.is_held(life_lock(team, name))
 
 
 def is_foreign(team: TeamFolder, name: str) -> bool:

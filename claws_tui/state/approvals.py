@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.state import files, records
-from claws_tui.state.document import Document
+from claws_tui.state import atomic_io, serialization
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Approval:
     allowed: bool | None = None
     reason: str | None = None
 
-    def to_json(self) -> files.Json:
-        return {key: value for key, value in records.encode(self).items() if key not in ("allowed", "reason")}
+    def to_json(self) -> atomic_io.Json:
+        return {key: value for key, value in serialization.encode(self).items() if key not in ("allowed", "reason")}
 
 
 def _folder(team: TeamFolder, agent: str) -> Path:
@@ -39,7 +39,7 @@ def approval_file(team: TeamFolder, agent: str, approval_id: str) -> Document[Ap
 
 
 def approval_ids(team: TeamFolder, agent: str) -> list[str]:
-    return [name.removesuffix(".json") for name in files.names_in(_folder(team, agent)) if name.endswith(".json")]
+    return [name.removesuffix(".json") for name in atomic_io.names_in(_folder(team, agent)) if name.endswith(".json")]
 
 
 def approvals_lock(team: TeamFolder) -> Path:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from claws_tui.config.names import USER
-from claws_tui.state import inbox, locations, queue
+from claws_tui.state import inbox, locations, task_index
 from claws_tui.state.folder import TeamFolder
 
 # What belongs to one team and not to the next. `_hwm` and the tasks' lock files stay, so ids are never reused.
@@ -15,7 +15,7 @@ _SESSION_FILES = ("team.json", "usage.json", "mail.jsonl", "events.jsonl", "rece
 def move_files(team: TeamFolder, names: Sequence[str], *, keep_session: bool) -> None:
     """Archives the tasks, the roster and these agents. `keep_session` leaves what a running lead goes on with."""
     archive = team.path / "archive" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**9:09}"
-    with queue.changing(team):
+    with task_index.changing(team):
         paths = list(locations.tasks_folder(team).glob("*.json"))
         paths += [team.agent(name) for name in names]
         paths += [inbox.path_of(team, name) for name in names]
@@ -28,5 +28,5 @@ def move_files(team: TeamFolder, names: Sequence[str], *, keep_session: bool) ->
                 target = archive / path.relative_to(team.path)
                 target.parent.mkdir(0o700, parents=True, exist_ok=True)
                 path.rename(target)
-    queue.drop_index(team)
+    task_index.drop_index(team)
     (team.path / "subagents").mkdir(0o700, exist_ok=True)

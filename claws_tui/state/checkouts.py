@@ -7,9 +7,9 @@ variables and mounts of commands, and the sandbox keeps commands from writing he
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from claws_tui.state import files
-from claws_tui.state.document import Document
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def prepare(team: TeamFolder) -> None:
     team.prepare()
     if not (_folder(team) / ".gitignore").exists():
         _folder(team).mkdir(0o700, parents=True, exist_ok=True)
-        files.write_atomic(_folder(team) / ".gitignore", b"*\n")
+        atomic_io.write_atomic(_folder(team) / ".gitignore", b"*\n")
 
 
 def environment_file(team: TeamFolder, checkout: Path) -> Document[Environment]:

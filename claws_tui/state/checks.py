@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config.choices import Level
-from claws_tui.state import files
-from claws_tui.state.document import Document
+from claws_tui.config.enums import Level
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 from claws_tui.text import one_line
 
 
@@ -64,4 +64,4 @@ def has_passed(team: TeamFolder, key: str) -> bool:
 
 
 def record_pass(team: TeamFolder, key: str) -> None:
-    files.write_atomic(_pass_marker(team, key), b"", durable=False)
+    atomic_io.write_atomic(_pass_marker(team, key), b"", durable=False)

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from claws_tui import diagnostics
-from claws_tui.config.files import user_folder
-from claws_tui.state.files import dump, write_atomic
+from claws_tui.config.parsers import user_folder
+from claws_tui.state.atomic_io import dump, write_atomic
 
 _TRUSTED = "trusted"
 

@@ -8,7 +8,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from claws_tui.state import files
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
 
 
@@ -58,7 +58,7 @@ def _listen_on_socket(path: Path) -> int:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         listener.bind(b"\0" + name)
         listener.setblocking(False)
-        files.write_atomic(_socket_name_file(path), name, durable=False)
+        atomic_io.write_atomic(_socket_name_file(path), name, durable=False)
         return listener.detach()
 
 

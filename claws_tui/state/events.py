@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.diagnostics import log_and_continue
-from claws_tui.state import files, records
+from claws_tui.state import atomic_io, serialization
 from claws_tui.state.folder import TeamFolder
 
 
@@ -91,12 +91,12 @@ def record(team: TeamFolder, actor: str, kind: EventKind, text: str, **data: obj
     """Adds an event to the timeline. The change has been made by now, so a failure to write is only logged."""
     event = Event(time.time(), actor, kind, text, data)
     with log_and_continue("write the timeline", OSError):
-        files.append_lines(_timeline_path(team), files.dump(records.encode(event)))
+        atomic_io.append_lines(_timeline_path(team), atomic_io.dump(serialization.encode(event)))
 
 
 def recent(team: TeamFolder, limit: int = 1000, since: float = 0) -> list[Event]:
     """Returns the last `limit` events after `since`, oldest first."""
-    newest_first = records.decode_each(Event, files.read_lines_backwards(_timeline_path(team)))
+    newest_first = serialization.decode_each(Event, atomic_io.read_lines_backwards(_timeline_path(team)))
     return list(itertools.islice(itertools.takewhile(lambda event: event.at > since, newest_first), limit))[::-1]
 
 
@@ -118,5 +118,5 @@ class Follower:
         if (size := self._size()) == self._offset:
             return []
         # A shorter file is a new one: the team was archived or deleted.
-        lines, self._offset = files.read_lines_from(self._path, self._offset if size > self._offset else 0)
-        return list(records.decode_each(Event, lines))
+        lines, self._offset = atomic_io.read_lines_from(self._path, self._offset if size > self._offset else 0)
+        return list(serialization.decode_each(Event, lines))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from claws_tui.config.names import SUBAGENT_PREFIX, check_name, is_name
 from claws_tui.errors import ClawsError
-from claws_tui.state import files
+from claws_tui.state import atomic_io
 
 FORMAT_VERSION = 1
 WORKTREES = ".worktrees"
@@ -65,13 +65,13 @@ class TeamFolder:
             return
         state = _state_root(self.workspace)
         top = state if self.path.is_relative_to(state) else self.path
-        was_empty = not files.names_in(top)
+        was_empty = not atomic_io.names_in(top)
         for folder in (top, self.path, *(self.path / name for name in ("agents", "inboxes", "tasks", "subagents"))):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
         if (top == state or was_empty) and not (top / ".gitignore").exists():
-            files.write_atomic(top / ".gitignore", b"*\n")
-        files.write_atomic(self.path / "format.json", files.dump({"version": FORMAT_VERSION}))
+            atomic_io.write_atomic(top / ".gitignore", b"*\n")
+        atomic_io.write_atomic(self.path / "format.json", atomic_io.dump({"version": FORMAT_VERSION}))
 
 
 def _state_root(workspace: Path) -> Path:
@@ -119,6 +119,6 @@ def team_at(path: Path, fallback: Path) -> TeamFolder:
 
 def teams_in(workspace: Path) -> list[TeamFolder]:
     """Returns the workspace's teams that exist, the default one first."""
-    keys = sorted(filter(is_name, files.names_in(_state_root(workspace) / "teams")))
+    keys = sorted(filter(is_name, atomic_io.names_in(_state_root(workspace) / "teams")))
     teams = (team_in(workspace, key) for key in (None, *keys))
     return [team for team in teams if team.path.is_dir()]

@@ -11,8 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from claws_tui.state import damage, files
-from claws_tui.state.files import Json
+from claws_tui.state import atomic_io, repair
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
 
 # Marks an id that is derived from a state change: such a message is delivered once however often it is sent.
@@ -76,7 +76,7 @@ def path_of(team: TeamFolder, name: str) -> Path:
 
 
 def _lock(team: TeamFolder, name: str) -> AbstractContextManager[None]:
-    return files.locked(path_of(team, name).with_suffix(".lock"))
+    return atomic_io.locked(path_of(team, name).with_suffix(".lock"))
 
 
 def _receipt(team: TeamFolder, name: str, message_id: str) -> Path:
@@ -93,7 +93,7 @@ def _normalise(raw: Any) -> Json:
         return dict(raw)
     stamp = raw.get("timestamp")
     return {key: value for key, value in raw.items() if key != "content"} | {
-        "id": str(raw.get("id") or hashlib.sha1(files.dump(raw)).hexdigest()),
+        "id": str(raw.get("id") or hashlib.sha1(atomic_io.dump(raw)).hexdigest()),
         "text": text,
         "timestamp": int(stamp) if isinstance(stamp, int | float) and abs(stamp) < 1e18 else 0,
     }
@@ -123,8 +123,8 @@ def _repair(team: TeamFolder, name: str) -> list[Json]:
         try:
             return _parse(data)
         except (ValueError, RecursionError):
-            saved = list(_whole_messages(damage.salvage_objects(data.decode("utf-8", "replace"))))
-        damage.set_aside(team, path, data, files.dump(saved))
+            saved = list(_whole_messages(repair.salvage_objects(data.decode("utf-8", "replace"))))
+        repair.set_aside(team, path, data, atomic_io.dump(saved))
         return saved
 
 
@@ -150,7 +150,7 @@ def deliver(team: TeamFolder, message: Message) -> bool:
         ):
             return False
         record = {key: value for key, value in message.to_json().items() if key != "to"}
-        files.write_atomic(path_of(team, message.to), files.dump([*raws, record]))
+        atomic_io.write_atomic(path_of(team, message.to), atomic_io.dump([*raws, record]))
     return True
 
 
@@ -166,23 +166,23 @@ def mark_read(team: TeamFolder, name: str, ids: Collection[str]) -> None:
     with _lock(team, name):
         raws = _load(team, name)
         done = [raw for raw in raws if raw["id"] in wanted or raw.get("read")]
-        lines = b"".join(files.dump(raw | {"to": name, "read": True, "read_at": int(time.time())}) for raw in done)
-        files.append_lines(team.path / "mail.jsonl", lines, durable=True)
+        lines = b"".join(atomic_io.dump(raw | {"to": name, "read": True, "read_at": int(time.time())}) for raw in done)
+        atomic_io.append_lines(team.path / "mail.jsonl", lines, durable=True)
         for raw in done:
             if raw["id"].startswith(DERIVED):
-                os.close(files.open_private(_receipt(team, name, raw["id"]), os.O_WRONLY))
+                os.close(atomic_io.open_private(_receipt(team, name, raw["id"]), os.O_WRONLY))
         rest = [raw for raw in raws if not (raw["id"] in wanted or raw.get("read"))]
         # With nothing left to lose, a power cut can only bring back messages that the reader knows it has read.
-        files.write_atomic(path_of(team, name), files.dump(rest), durable=bool(rest))
+        atomic_io.write_atomic(path_of(team, name), atomic_io.dump(rest), durable=bool(rest))
 
 
 def history(team: TeamFolder, name: str | None = None, limit: int | None = None, since: int = 0) -> list[Message]:
     """Returns the messages to `name`, or to anyone, oldest first: all unread ones and the last `limit` archived."""
-    stems = [file.removesuffix(".json") for file in files.names_in(team.path / "inboxes") if file.endswith(".json")]
+    stems = [file.removesuffix(".json") for file in atomic_io.names_in(team.path / "inboxes") if file.endswith(".json")]
     # The inboxes are read before the archive, so a message that moves meanwhile is seen twice and not missed.
     waiting = [_message(raw, to) for to in ([name] if name else sorted(stems)) for raw in _load(team, to)]
     archived: dict[tuple[str, str], Message] = {}
-    for raw in _whole_messages(files.read_lines_backwards(team.path / "mail.jsonl")):
+    for raw in _whole_messages(atomic_io.read_lines_backwards(team.path / "mail.jsonl")):
         if len(archived) == limit or raw.get("read_at", since) < since:
             break
         to = str(raw.get("to"))

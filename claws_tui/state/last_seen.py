@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 
 @dataclass(frozen=True)

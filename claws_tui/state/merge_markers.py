@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from claws_tui.state import files, tasks
+from claws_tui.state import atomic_io, tasks
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.locations import git_folder, make_git_folder
 
 
 def lock(team: TeamFolder) -> AbstractContextManager[None]:
-    return files.locked(git_folder(team) / "unmerged.lock")
+    return atomic_io.locked(git_folder(team) / "unmerged.lock")
 
 
 def unmerged_ids(team: TeamFolder) -> list[str]:
     """Returns the ids of the tasks whose commits are marked as unmerged, lowest first."""
-    return sorted(filter(tasks.is_id, files.names_in(git_folder(team) / "unmerged")), key=int)
+    return sorted(filter(tasks.is_id, atomic_io.names_in(git_folder(team) / "unmerged")), key=int)
 
 
 def any_unmerged(team: TeamFolder) -> bool:
@@ -42,7 +42,7 @@ def unmark(team: TeamFolder, task_id: str) -> None:
 
 def undone_commits(team: TeamFolder) -> list[str]:
     """Returns the commits that an undo took out of the workspace."""
-    return files.names_in(git_folder(team) / "undone")
+    return atomic_io.names_in(git_folder(team) / "undone")
 
 
 def mark_undone(team: TeamFolder, commit: str) -> None:
@@ -64,7 +64,7 @@ def seen_head(team: TeamFolder) -> str:
 
 
 def set_seen_head(team: TeamFolder, commit: str) -> None:
-    files.write_atomic(git_folder(team) / "seen", commit.encode(), durable=False)
+    atomic_io.write_atomic(git_folder(team) / "seen", commit.encode(), durable=False)
 
 
 def was_lead_told(team: TeamFolder, task_id: str) -> bool:
@@ -85,4 +85,4 @@ def _read(path: Path) -> str:
 
 def _write(team: TeamFolder, path: Path, text: str, *, durable: bool = True) -> None:
     make_git_folder(team)
-    files.write_atomic(path, text.encode(), durable=durable)
+    atomic_io.write_atomic(path, text.encode(), durable=durable)

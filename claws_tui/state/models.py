@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 
-from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 DEFAULT_CONTEXT_WINDOW = 200_000
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.state.document import Document
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 FIRST_PORT = 4100
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from claws_tui.config.choices import WORKTREE, Level
+from claws_tui.config.enums import WORKTREE, Level
 from claws_tui.config.names import LEAD, is_name
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, files
-from claws_tui.state.document import Document
-from claws_tui.state.files import Json
+from claws_tui.state import agents, atomic_io
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 from claws_tui.text import listing, one_line
 
 
@@ -118,7 +118,7 @@ def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
 
     They would otherwise go on running, out of reach of messages and of a shutdown.
     """
-    names = sorted(set(filter(is_name, files.names_in(team.path / "agents"))) - {LEAD, *roster.names})
+    names = sorted(set(filter(is_name, atomic_io.names_in(team.path / "agents"))) - {LEAD, *roster.names})
     profiles = {name: profile for name in names if (profile := agents.profile_file(team, name).read())}
     lost = (Member(name, isolation=WORKTREE if profile.worktree else None) for name, profile in profiles.items())
     return replace(roster, members=(*roster.members, *lost))

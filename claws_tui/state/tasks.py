@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from claws_tui.config.choices import Level
-from claws_tui.state import damage, files
-from claws_tui.state.document import Document
+from claws_tui.config.enums import Level
+from claws_tui.state import atomic_io, repair
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 _ID = re.compile(r"[0-9]{1,18}")
 
@@ -68,7 +68,7 @@ def details_file(team: TeamFolder, task_id: str) -> Document[Details]:
 
 
 def task_ids(team: TeamFolder) -> list[str]:
-    stems = (name.removesuffix(".json") for name in files.names_in(team.path / "tasks") if name.endswith(".json"))
+    stems = (name.removesuffix(".json") for name in atomic_io.names_in(team.path / "tasks") if name.endswith(".json"))
     return sorted(filter(is_id, stems), key=int)
 
 
@@ -79,18 +79,18 @@ def all_tasks(team: TeamFolder) -> list[Task]:
 def issue_id(team: TeamFolder) -> str:
     """Returns a new task id. A task's lock file is never deleted, so deleted tasks' ids are known without `_hwm`."""
     folder = team.path / "tasks"
-    with files.locked(folder / "_hwm.lock"):
+    with atomic_io.locked(folder / "_hwm.lock"):
         data = (folder / "_hwm").read_bytes() if (folder / "_hwm").exists() else None
         text = (data or b"").decode("ascii", "replace").strip()
         if is_id(text) and (folder / f"{text}.lock").exists() and not _is_used(team, int(text) + 1):
             last = int(text)
         else:
-            stems = [text, *(name.partition(".")[0] for name in files.names_in(folder))]
+            stems = [text, *(name.partition(".")[0] for name in atomic_io.names_in(folder))]
             last = max(map(int, filter(is_id, stems)), default=0)
             if data is not None and not is_id(text):
-                damage.set_aside(team, folder / "_hwm", data, str(last).encode())
-        with files.locked(folder / f"{last + 1}.lock"):
-            files.write_atomic(folder / "_hwm", str(last + 1).encode())
+                repair.set_aside(team, folder / "_hwm", data, str(last).encode())
+        with atomic_io.locked(folder / f"{last + 1}.lock"):
+            atomic_io.write_atomic(folder / "_hwm", str(last + 1).encode())
         return str(last + 1)
 
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from claws_tui.state import files
-from claws_tui.state.files import Json
+from claws_tui.state import atomic_io
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
 
 
@@ -17,12 +17,12 @@ def path_of(team: TeamFolder, name: str) -> Path:
 
 def line(kind: str, **fields: object) -> bytes:
     """Returns one line of a transcript, with the present time. `transcript_entries` has the typed form."""
-    return files.dump({"type": kind, "at": round(time.time(), 3), **fields})
+    return atomic_io.dump({"type": kind, "at": round(time.time(), 3), **fields})
 
 
 def entries(team: TeamFolder, name: str) -> Iterator[Json]:
     """Yields the entries as they are stored, oldest first."""
-    return files.read_lines(path_of(team, name))
+    return atomic_io.read_lines(path_of(team, name))
 
 
 def text_of(content: object) -> str:

@@ -9,10 +9,10 @@ from typing import get_args
 import msgspec
 
 from claws_tui import diagnostics
-from claws_tui.state import files, transcript
-from claws_tui.state.files import Json
+from claws_tui.state import atomic_io, transcript
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import TurnEnd
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -174,7 +174,7 @@ def parse_all(lines: Iterable[Json]) -> Iterator[Entry]:
 
 def own_entries_backwards(team: TeamFolder, name: str) -> Iterator[Entry]:
     """Yields an agent's entries, newest first, without those that a forked sub-agent was given of its parent's."""
-    for entry in parse_all(files.read_lines_backwards(transcript.path_of(team, name))):
+    for entry in parse_all(atomic_io.read_lines_backwards(transcript.path_of(team, name))):
         if isinstance(entry, ForkEntry):
             return
         yield entry

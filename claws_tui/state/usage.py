@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from claws_tui.state import files
-from claws_tui.state.document import Document
+from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.json_file import Document
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def to_json(self) -> files.Json:
+    def to_json(self) -> atomic_io.Json:
         kinds = ("input", "output", "cache_read", "cache_write")
         return {"cost_usd": self.cost_usd, "tokens": {kind: getattr(self, f"{kind}_tokens") for kind in kinds}}
 

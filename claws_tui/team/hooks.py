@@ -12,24 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import settings
-from claws_tui.config.fields import Fields
+from claws_tui.config.field_reader import Fields
 from claws_tui.config.names import USER
 from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
+from claws_tui.polling import wait_until
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Event, Hook, Verdict
 from claws_tui.shell.runner import Ending, Job
-from claws_tui.state import agents, events, files, locations, tasks
+from claws_tui.state import agents, atomic_io, events, locations, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.hook_blocks import Blocks, blocks_file
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
-from claws_tui.state.runs import root_of
+from claws_tui.state.subagent_runs import root_of
 from claws_tui.state.tasks import Task
-from claws_tui.team import classification, commands, launching, mail, shared_edits
-from claws_tui.team.settings import settings_for
-from claws_tui.team.waiting import wait_until
+from claws_tui.team.checkouts import authorship
+from claws_tui.team.core import classification, mail, supervision
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution import commands
 from claws_tui.text import head_and_tail, one_line
 
 MAX_BLOCKS = 5
@@ -75,7 +77,7 @@ def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) 
         return hook.matches(tool)
     # Imported here, since `claws task add` has no use for the parser of commands.
     from claws_tui.policy import paths, rules
-    from claws_tui.policy.script import read_script
+    from claws_tui.policy.shell.unwrap import read_script
 
     rule = rules.parse(hook.condition)
     given = facts["tool_input"]
@@ -133,27 +135,29 @@ def _report_failure(team: TeamFolder, name: str, event: Event, problem: str) -> 
 
 
 def _run(
-    team: TeamFolder, name: str, hook: Hook, payload: files.Json, cwd: Path, cancel: threading.Event | None
+    team: TeamFolder, name: str, hook: Hook, payload: atomic_io.Json, cwd: Path, cancel: threading.Event | None
 ) -> Verdict:
     if hook.kind == "http":
-        return hooks.verdict_in(hook.event, _post(hook, files.dump(payload), cancel))
+        return hooks.verdict_in(hook.event, _post(hook, atomic_io.dump(payload), cancel))
     stem = locations.make_actor_folder(team, name) / f"hook-{os.urandom(4).hex()}"
     given = stem.with_suffix(".in")
     errors = stem.with_suffix(".err")
     try:
         if hook.kind == "prompt":
             question = {"prompt": hook.target, "model": hook.model, "input": payload}
-            files.write_atomic(given, files.dump(question), durable=False)
+            atomic_io.write_atomic(given, atomic_io.dump(question), durable=False)
             # Only an agent's process may load a model's client, and `claws task complete` is not one.
-            argv = launching.python_command("claws_tui.agent.hook_prompt", str(team.workspace), str(team.path), name)
+            argv = supervision.python_command(
+                "claws_tui.agent.lifecycle.prompt_hook", str(team.workspace), str(team.path), name
+            )
             command = commands.unconfined(team, name, argv, team.workspace, os.environ, hook.timeout)
         else:
-            files.write_atomic(given, files.dump(payload), durable=False)
+            atomic_io.write_atomic(given, atomic_io.dump(payload), durable=False)
             # The user's own hooks run unconfined. A repository's may run code that an agent has edited.
             # Only the sandbox keeps a hook from passing on what is classified.
             terms = commands.Terms(confined=hook.source != str(settings.user_file()) or classification.is_on(team))
             command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
-        with shared_edits.staying_its_own(team, root_of(team, name)):
+        with authorship.staying_its_own(team, root_of(team, name)):
             finished = Job(commands.out_of_sight(team, name, command), given, errors).wait(cancel)
         commands.settle(team, name)
         with errors.open("rb") as file:
@@ -178,7 +182,7 @@ def _timeout_error(hook: Hook) -> ClawsError:
     return ClawsError(f"timed out after {hook.timeout:g} s, and was cut off. Mend it, or raise its timeout.")
 
 
-def _variables(team: TeamFolder, payload: files.Json) -> dict[str, str]:
+def _variables(team: TeamFolder, payload: atomic_io.Json) -> dict[str, str]:
     """Returns the environment variables that hooks written for Claude Code or thClaws look for."""
     event = re.sub(r"(?<!^)(?=[A-Z])", "_", payload["hook_event_name"]).lower()
     variables = {"CLAUDE_PROJECT_DIR": str(team.workspace), "THCLAWS_HOOK_EVENT": event}

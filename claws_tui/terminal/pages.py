@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.terminal import escapes
-from claws_tui.terminal.escapes import Move
+from claws_tui.terminal import ansi
+from claws_tui.terminal.ansi import Move
 from claws_tui.terminal.lines import PLAIN, Line, Span, TextStyle, line_of, restyled
 
 PAGE_BYTES = 4096
@@ -102,7 +102,7 @@ def _style_after(data: bytes) -> TextStyle:
 def draw(text: str, style: TextStyle = PLAIN) -> tuple[dict[int, Line], int, int]:
     """Returns the rows that `text` draws, the row that it ends on, and its cost."""
     if _VERTICAL.search(text):
-        steps, _ = escapes.read(text, style)
+        steps, _ = ansi.read(text, style)
         rows, advance = _emulate(steps)
         return rows, advance, 1 + len(text) // 400 + sum(len(line.text) for line in rows.values()) // 500
     rows = {}
@@ -118,11 +118,11 @@ def draw(text: str, style: TextStyle = PLAIN) -> tuple[dict[int, Line], int, int
 def _draw_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
     """Returns the line that `record` draws, and the style after it."""
     old, *frames = re.sub("\r+", "\r", record.rstrip("\r")).rsplit("\r", _FRAMES)
-    if len(frames) == _FRAMES and any(escapes.ESCAPE.sub("", frame).strip() for frame in frames):
+    if len(frames) == _FRAMES and any(ansi.ESCAPE.sub("", frame).strip() for frame in frames):
         if "\x1b" in old:
             style = _style_after(old.encode())
         old = ""
-    steps, style = escapes.read("\r".join([old, *frames]), style)
+    steps, style = ansi.read("\r".join([old, *frames]), style)
     spans = [step for step in steps if not isinstance(step, Move)]
     if len(spans) == len(steps):
         return line_of(spans), style
@@ -137,7 +137,7 @@ _draw_line_cached = functools.lru_cache(maxsize=4096)(_draw_line)
 def _emulate(steps: list[Span | Move]) -> tuple[dict[int, Line], int]:
     """Plays `steps` on a terminal emulator, and returns the rows drawn and the cursor's row."""
     # Most logs never get here, and importing pyte would delay the first frame.
-    from claws_tui.terminal.screen import LogScreen
+    from claws_tui.terminal.emulator import LogScreen
 
     screen = LogScreen()
     screen.play(steps)

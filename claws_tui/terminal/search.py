@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claws_tui.terminal.escapes import ESCAPE
+from claws_tui.terminal.ansi import ESCAPE
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import PAGE_BYTES, last_page, read_bytes, read_page
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from claws_tui.terminal.escapes import REACH
-from claws_tui.terminal.identity import RotationDetector
+from claws_tui.terminal.ansi import REACH
+from claws_tui.terminal.buffer import ALLOWANCE
 from claws_tui.terminal.lines import BLANK, Line, to_ansi
 from claws_tui.terminal.pages import last_page, read_page
-from claws_tui.terminal.sheet import ALLOWANCE
+from claws_tui.terminal.rotation import RotationDetector
 
 
 class Tail:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claws_tui.terminal.escapes import REACH
-from claws_tui.terminal.identity import RotationDetector
+from claws_tui.terminal.ansi import REACH
+from claws_tui.terminal.buffer import PageMark, Sheet
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import last_page
+from claws_tui.terminal.rotation import RotationDetector
 from claws_tui.terminal.search import Hit
-from claws_tui.terminal.sheet import PageMark, Sheet
 from claws_tui.terminal.wrapping import Piece, wrap
 
 # Further behind than this, it is cheaper to open the log again at its end than to read on.

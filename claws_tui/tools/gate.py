@@ -6,13 +6,15 @@ from typing import Any
 from claws_tui import diagnostics
 from claws_tui.errors import ClawsError, CommandFailedError, explain, is_bug
 from claws_tui.shell.hooks import Event
-from claws_tui.state.taint import taint_of
-from claws_tui.team import classification, classified_files, hooks
-from claws_tui.team.commands import Terms
-from claws_tui.tools import consent, envelope
+from claws_tui.state.levels import taint_of
+from claws_tui.team import hooks
+from claws_tui.team.access import file_classification
+from claws_tui.team.core import classification
+from claws_tui.team.execution.commands import Terms
+from claws_tui.tools import approval, message_format
+from claws_tui.tools.base import Access, Call, Result, Tool
 from claws_tui.tools.inputs import ToolInput
-from claws_tui.tools.judging import judge
-from claws_tui.tools.tool import Access, Call, Result, Tool
+from claws_tui.tools.permission_check import judge
 
 _AFTER_A_BUG = (
     "The call was not refused, and may have partly happened. Check that, find another way, and report the bug."
@@ -41,12 +43,12 @@ def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
         def still_asks() -> bool:
             return judge(tool, call, arguments).asks or hooked.permission == "ask"
 
-        lifted = consent.obtain(tool, call, arguments, ruling, still_asks) and ruling.lifts_sandbox
+        lifted = approval.obtain(tool, call, arguments, ruling, still_asks) and ruling.lifts_sandbox
         # The wait may have been long: a rule, a link or a file's level can have changed.
         ruling = judge(tool, call, arguments)
     classification.raise_taint(team, actor, ruling.level, str(ruling.path))
     if ruling.path and tool.access is Access.EDIT:
-        classified_files.mark(team, actor, ruling.path)
+        file_classification.mark(team, actor, ruling.path)
     command = tool.shell_command(call, arguments) if tool.shell_command else None
     if command:
         return _authorise_as_bash(tool, call, command)
@@ -81,7 +83,7 @@ def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
         notices.append(from_hooks)
     if not notices:
         return result
-    text = "\n".join([result.text, *map(envelope.notice, notices)])
+    text = "\n".join([result.text, *map(message_format.notice, notices)])
     return replace(result, text=text, summary=result.summary or result.text)
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from claws_tui.config.fields import fold
+from claws_tui.config.field_reader import fold
 from claws_tui.errors import ClawsError
-from claws_tui.state.files import Json
+from claws_tui.state.atomic_io import Json
 from claws_tui.text import one_line
 
 WholeNumber = Annotated[int, Field(strict=True, ge=0, lt=10**15)]

@@ -13,9 +13,9 @@ from textual.screen import Screen, ScreenResultCallbackType
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
-from claws_tui.team.view import TeamView
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.team.status.team_view import TeamView
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.model.snapshot import TeamSnapshot
 
 T = TypeVar("T")
 

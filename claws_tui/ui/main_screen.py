@@ -10,23 +10,23 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from claws_tui.config.models import CREDENTIALS_HELP
-from claws_tui.console.console import pasted
+from claws_tui.console.interpreter import pasted
 from claws_tui.errors import explain
 from claws_tui.state.events import Event
-from claws_tui.team.overview import AgentView
-from claws_tui.ui import describe
-from claws_tui.ui.actions import BY_ID, COMMANDS_TITLE, MAIN_SCOPES, Action, ActionContext
+from claws_tui.team.status.overview import AgentView
 from claws_tui.ui.context import AppContext, LiveScreen
-from claws_tui.ui.grid import PaneGrid
-from claws_tui.ui.header import Header
-from claws_tui.ui.key_bar import Footer
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.message_box.box import MessageBox
-from claws_tui.ui.notices import banners
-from claws_tui.ui.pane import Pane
-from claws_tui.ui.panels import Sidebar
-from claws_tui.ui.rows import VirtualList
-from claws_tui.ui.text_label import TextLabel
+from claws_tui.ui.keys.actions import BY_ID, COMMANDS_TITLE, MAIN_SCOPES, Action, ActionContext
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.style import formatters
+from claws_tui.ui.widgets.agent_pane import Pane
+from claws_tui.ui.widgets.banners import banners
+from claws_tui.ui.widgets.footer import Footer
+from claws_tui.ui.widgets.header import Header
+from claws_tui.ui.widgets.message_box.box import MessageBox
+from claws_tui.ui.widgets.pane_grid import PaneGrid
+from claws_tui.ui.widgets.sidebar import Sidebar
+from claws_tui.ui.widgets.text_label import TextLabel
+from claws_tui.ui.widgets.virtual_list import VirtualList
 
 # Two digits typed within this time are one pane's number.
 NUMBER_SECONDS = 0.8
@@ -127,7 +127,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         for pane in self.grid.panes.values():
             if pane.is_mounted:
                 pane.refresh_view()
-        ticking = any(describe.is_ticking(snapshot, agent) for agent in snapshot.agents.values())
+        ticking = any(formatters.is_ticking(snapshot, agent) for agent in snapshot.agents.values())
         if ticking and self._ticker is None:
             self._ticker = self.set_interval(1, self._tick)
         elif not ticking and self._ticker is not None:
@@ -186,7 +186,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     async def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
         # Not needed for the first frame.
-        from claws_tui.ui.flows import view
+        from claws_tui.ui.handlers import view
 
         if chosen.rows is self.sidebar.tasks:
             view.board(self._workstation, self.action_context, chosen.item.task.id)
@@ -238,7 +238,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         try:
             if action_id not in self.own_handlers:
                 # Not needed for the first frame.
-                from claws_tui.ui.flows.table import HANDLERS
+                from claws_tui.ui.handlers.table import HANDLERS
 
                 HANDLERS[action_id](self._workstation, self.action_context)
             elif pending := self.own_handlers[action_id]():

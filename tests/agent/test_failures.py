@@ -13,37 +13,40 @@ import httpx2
 import pytest
 
 from claws_tui import diagnostics
-from claws_tui.agent import life, tool_calls
-from claws_tui.agent.asking import Asker
-from claws_tui.agent.log import Log
-from claws_tui.agent.outside import child
-from claws_tui.agent.outside.actions import Action
-from claws_tui.agent.outside.mcp_link import McpLink
-from claws_tui.agent.outside.permissions import Permissions
-from claws_tui.agent.outside.team_tools import Caller
-from claws_tui.agent.session import Session
-from claws_tui.agent.switch import Switch
-from claws_tui.config import outside_agents, settings
-from claws_tui.config.mcp_entries import McpServer
-from claws_tui.config.programs import Program
+from claws_tui.agent.core import tool_runner
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.drivers.acp import process
+from claws_tui.agent.drivers.acp.permissions import Permissions
+from claws_tui.agent.drivers.acp.tool_call import Action
+from claws_tui.agent.drivers.native.retry import Asker
+from claws_tui.agent.drivers.selector import Switch
+from claws_tui.agent.lifecycle import runner
+from claws_tui.agent.mcp_client.connection import McpLink
+from claws_tui.config import external_agents, settings
+from claws_tui.config.command_spec import Program
+from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.errors import ClawsError, CommandFailedError
+from claws_tui.mcp_server.caller import Caller
 from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.faults import Fault, Remedy
+from claws_tui.models.errors import Fault, Remedy
 from claws_tui.models.providers import make_client
-from claws_tui.models.reply import Reply
+from claws_tui.models.response import Reply
 from claws_tui.shell.hooks import Event
 from claws_tui.state import agents, doorbell
 from claws_tui.state.transcript_entries import AssistantEntry
-from claws_tui.team import budget, hooks, launching
-from claws_tui.team.settings import settings_for
-from claws_tui.tools import catalog, gate
-from claws_tui.tools.tool import Call
+from claws_tui.team import hooks
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.lifecycle import budget
+from claws_tui.tools import gate, registry
+from claws_tui.tools.base import Call
 from tests.harness import PATIENCE
-from tests.outside.folders import put
+from tests.peers.folders import put
 
 BUG = "This is a bug in claws (KeyError: 'slip')"
 REQUEST = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
-GLOB = next(tool for tool in catalog.BUILT_IN if tool.name == "Glob")
+GLOB = next(tool for tool in registry.BUILT_IN if tool.name == "Glob")
 
 
 @pytest.fixture
@@ -70,7 +73,7 @@ def run_call(session, tool):
     """Returns what the model is told."""
     call = {"type": "tool_use", "id": "1", "name": tool.name, "input": {"pattern": "*.md"}}
     session.conversation.record(AssistantEntry([call]))
-    asyncio.run(tool_calls.run_open_calls(session, {tool.name: tool}))
+    asyncio.run(tool_runner.run_open_calls(session, {tool.name: tool}))
     return session.conversation.turn.last_result
 
 
@@ -171,7 +174,7 @@ def test_an_sdk_that_cannot_send_is_neither_our_bug_nor_a_garbled_reply(team, mo
 
 
 def test_an_mcp_servers_error_is_not_our_bug(alice, monkeypatch):
-    server = str(Path(__file__).parents[1] / "outside/notes_server.py")
+    server = str(Path(__file__).parents[1] / "peers/notes_server.py")
 
     async def call():
         link = McpLink(alice, McpServer("notes", "stdio", Program(sys.executable, (server,))), alice.log.problem)
@@ -190,7 +193,7 @@ def test_an_mcp_servers_error_is_not_our_bug(alice, monkeypatch):
 def test_an_external_agent_that_cannot_start_is_not_our_bug(team):
     put(settings.user_file(), {"externalAgents": {"toy": {"command": "true", "env": {"A=B": "c"}}}})
     with pytest.raises(ClawsError, match="could not start: ValueError"):
-        asyncio.run(child.start(team, "alice", outside_agents.find(settings_for(team), "agent/toy")))
+        asyncio.run(process.start(team, "alice", external_agents.find(settings_for(team), "agent/toy")))
     assert not logged()
 
 
@@ -203,7 +206,7 @@ def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model,
 
     async def live():
         with contextlib.closing(doorbell.Doorbell(doorbell.agent_bell(alice.team, "alice"))) as bell:
-            agent = life.Life(alice, Switch(alice), bell)
+            agent = runner.Life(alice, Switch(alice), bell)
             running = asyncio.create_task(agent.run())
             async with asyncio.timeout(PATIENCE):
                 while len(beats) < 3:
@@ -211,9 +214,9 @@ def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model,
             agent.leave()
             await running
 
-    monkeypatch.setattr(life, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setattr(alice.presence, "beat", beat)
-    launching.want_running(alice.team, "alice")
+    supervision.want_running(alice.team, "alice")
     agents.life_lock(alice.team, "alice").touch()
     asyncio.run(live())
     assert pane(alice).count(BUG) == 1 and "Traceback" in logged()

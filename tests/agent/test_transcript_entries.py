@@ -4,19 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from claws_tui.agent import compaction
-from claws_tui.agent.conversation import Conversation
-from claws_tui.agent.log import Log
-from claws_tui.agent.session import Session
-from claws_tui.state import files, transcript, transcript_entries
-from claws_tui.team import claiming, tasks
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.conversation import Conversation
+from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.drivers.native import compaction
+from claws_tui.state import atomic_io, transcript, transcript_entries
+from claws_tui.team.tasks import claiming, task_queue
 
 VERSION_1 = sorted((Path(__file__).parents[1] / "fixtures/team-v1").rglob("transcript.jsonl"))
 
 
 @pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.parent.name)
 def test_a_version_1_entry_is_written_back_with_the_same_fields(path):
-    for stored in files.read_lines(path):
+    for stored in atomic_io.read_lines(path):
         written = json.loads(transcript_entries.to_line(transcript_entries.from_json(stored)))
         assert written == stored
 
@@ -28,7 +28,7 @@ def test_unknown_types_and_fields_and_damaged_entries_are_passed_over(team):
         transcript.line("turn_end", reason=["bored"]),
         transcript.line("user", content=content, wakes=True, mood="good"),
     ]
-    files.append_lines(transcript.path_of(team, "alice"), b"".join(lines))
+    atomic_io.append_lines(transcript.path_of(team, "alice"), b"".join(lines))
     conversation = Conversation(team, "alice")
     assert conversation.messages == [{"role": "user", "content": content}]
     assert conversation.in_turn and conversation.mail_ids == {"m1"}
@@ -36,7 +36,7 @@ def test_unknown_types_and_fields_and_damaged_entries_are_passed_over(team):
 
 def test_compaction_replaces_its_own_recap_and_keeps_a_message_that_quotes_one(team):
     session = Session(team, "alice", Log(team.log("alice")))
-    claiming.claim(team, "alice", tasks.create(team, "user", "Parser").id)
+    claiming.claim(team, "alice", task_queue.create(team, "user", "Parser").id)
     session.tell("Where you stand, from the team's files: a quotation")
     for _ in range(2):
         asyncio.run(compaction.compact(session, None, None, 200_000, fits=False))

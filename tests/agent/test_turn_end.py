@@ -5,21 +5,23 @@ import threading
 
 import pytest
 
-from claws_tui.agent import turn_end
-from claws_tui.agent.asking import Asker
-from claws_tui.agent.driver import Ending
-from claws_tui.agent.log import Log
-from claws_tui.agent.session import Session
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.driver import Ending
+from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.drivers.native.retry import Asker
+from claws_tui.agent.lifecycle import turn_end
 from claws_tui.models.client import Request
-from claws_tui.state import agents, inbox, protocol, usage
-from claws_tui.state.protocol import TurnEnd
+from claws_tui.state import agents, control_messages, inbox, usage
+from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.transcript_entries import (
     AssistantEntry,
     Facts,
     ToolResultEntry,
     UserEntry,
 )
-from claws_tui.team import claiming, completion, launching, tasks
+from claws_tui.team.core import supervision
+from claws_tui.team.tasks import claiming, task_queue
+from claws_tui.team.workflows import completion
 
 
 @pytest.fixture
@@ -58,14 +60,14 @@ def play(session, steps):
 def test_a_printed_answer_wakes_the_lead_only_if_it_is_waiting_for_one(alice, steps, wakes):
     play(alice, f"{steps} available")
     notice = inbox.unread(alice.team, "lead")[-1]
-    assert protocol.is_news(notice) == wakes
+    assert control_messages.is_news(notice) == wakes
     assert not wakes or "The findings." in notice.text
 
 
 @pytest.mark.parametrize(("steps", "reminded"), [("to:bob work say", True), ("work to:bob say", False)])
 def test_only_a_message_with_no_work_after_it_is_a_reason_to_wait(alice, steps, reminded):
-    launching.want_running(alice.team, "bob")
-    task = claiming.claim(alice.team, "alice", tasks.create(alice.team, "user", "Parser").id)
+    supervision.want_running(alice.team, "bob")
+    task = claiming.claim(alice.team, "alice", task_queue.create(alice.team, "user", "Parser").id)
     alice.tell("Yours.", wakes=True, claim=claiming.claim_key(alice.team, task))
     play(alice, steps)
     assert (turn_end.reconsider(alice, Ending(TurnEnd.AVAILABLE), threading.Event()) is None) == reminded
@@ -85,14 +87,14 @@ def test_a_reply_with_no_usage_is_not_free(alice):
 
 @pytest.mark.parametrize(("halted", "wakes"), [("failed", False), ("interrupted", False), ("blocked", True)])
 def test_losing_its_task_does_not_restart_one_that_failed_or_was_interrupted(team, halted, wakes):
-    claiming.claim(team, "alice", tasks.create(team, "lead", "Orders", "List them").id)
+    claiming.claim(team, "alice", task_queue.create(team, "lead", "Orders", "List them").id)
     agents.activity_file(team, "alice").update(halted=halted)
-    tasks.update(team, "user", "1", release=True)
-    assert list(map(protocol.is_news, inbox.unread(team, "alice"))) == [wakes]
+    task_queue.update(team, "user", "1", release=True)
+    assert list(map(control_messages.is_news, inbox.unread(team, "alice"))) == [wakes]
 
 
 def test_a_claimant_is_told_but_not_woken_when_the_user_completes_its_task(team):
-    claiming.claim(team, "alice", tasks.create(team, "lead", "Orders", "List them").id)
+    claiming.claim(team, "alice", task_queue.create(team, "lead", "Orders", "List them").id)
     completion.complete(team, "user", "1", None)
     (note,) = inbox.unread(team, "alice")
-    assert "Stop working on it" in protocol.in_words(note) and not protocol.is_news(note)
+    assert "Stop working on it" in control_messages.in_words(note) and not control_messages.is_news(note)

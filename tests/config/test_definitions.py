@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from claws_tui.config import mcp_servers, outside_agents, settings
+from claws_tui.config import external_agents, mcp_servers, settings
 from claws_tui.config.definitions import find_definition, load_definitions
 from claws_tui.config.instructions import project_instructions
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
-from claws_tui.tools import catalog
+from claws_tui.tools import registry
 
 AS_PEOPLE_WRITE_IT = """---
 name: alice
@@ -41,14 +41,14 @@ def save(path, text):
 
 def test_a_claude_code_definition_works_unchanged(team):
     save(team.workspace / ".claude/agents/review/alice.md", AS_PEOPLE_WRITE_IT)
-    alice = catalog.definition_of(team, "alice")
+    alice = registry.definition_of(team, "alice")
     assert alice.description.startswith("Use this agent when: a change") and alice.description.endswith("</example>")
     assert (alice.model, alice.color, alice.instructions) == (
         "inherit",
         "purple",
         "You review code.\n\n---\n\nBe kind.",
     )
-    tools = {tool.name for tool in catalog.tools_for(team, "alice", alice)}
+    tools = {tool.name for tool in registry.tools_for(team, "alice", alice)}
     assert {"Read", "Grep", "SubagentSpawn", "SendMessage", "TeamTaskComplete"} <= tools
     assert not {"Bash", "Write", "Edit", "TeamTaskCreate"} & tools
 
@@ -121,10 +121,10 @@ def test_other_programs_names_for_our_tools():
         ("team_status", "TeamStatus"),
         ("MultiEdit", "Edit"),
     ]:
-        assert [tool.name for tool in catalog.BUILT_IN if same_tool(theirs, tool.name)] == [ours]
+        assert [tool.name for tool in registry.BUILT_IN if same_tool(theirs, tool.name)] == [ours]
     assert same_tool("mcp__notes", "mcp__notes__add") and same_tool("mcp__notes__*", "mcp__notes__add")
     assert not same_tool("mcp__note", "mcp__notes__add")
-    create = next(tool for tool in catalog.BUILT_IN if tool.name == "TeamTaskCreate")
+    create = next(tool for tool in registry.BUILT_IN if tool.name == "TeamTaskCreate")
     assert create.input_type.parse({"subject": "a", "description": "b", "blockedBy": [1]}).blocked_by == ["1"]
 
 
@@ -146,7 +146,7 @@ def test_external_agents_add_to_ours_and_change_them(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     entries = {"gemini": {"env": {"A": 1}, "mode": "plan"}, "mine": {"command": "my-agent", "args": "acp 'a b'"}}
     chosen = settings.combine(settings.flag_layer({"externalAgents": entries}))
-    assert outside_agents.installed(chosen) == ["agent/gemini", "agent/mine"]
-    gemini = outside_agents.find(chosen, "agent/gemini-cli")
+    assert external_agents.installed(chosen) == ["agent/gemini", "agent/mine"]
+    gemini = external_agents.find(chosen, "agent/gemini-cli")
     assert (gemini.program.args, gemini.program.env, gemini.asking_mode) == (("--acp",), {"A": "1"}, "plan")
-    assert outside_agents.find(chosen, "agent/mine").program.args == ("acp", "a b")
+    assert external_agents.find(chosen, "agent/mine").program.args == ("acp", "a b")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from claws_tui.config import settings
-from claws_tui.config.fields import Fields
+from claws_tui.config.field_reader import Fields
 from claws_tui.config.setting_spec import declared_in, harmless, setting
 from claws_tui.policy import trust
 from claws_tui.state import consent

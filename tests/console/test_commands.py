@@ -2,22 +2,23 @@
 
 import pytest
 
-from claws_tui.console import binding
+from claws_tui.attach.feed import Reporter
+from claws_tui.console import focus
 from claws_tui.console.completion import complete
-from claws_tui.console.console import Console
-from claws_tui.console.reporter import Reporter
+from claws_tui.console.interpreter import Console
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, inbox, protocol, runs
+from claws_tui.state import agents, control_messages, inbox, subagent_runs
 from claws_tui.state.approvals import Approval
-from claws_tui.team import approvals, launching
+from claws_tui.team.access import approvals
+from claws_tui.team.core import supervision
+from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.team.subagents import spawning
-from claws_tui.team.view import OwnTeam
 from tests.harness import is_running, use, wait_for
 
 
 @pytest.fixture
 def console(team, monkeypatch):
-    monkeypatch.setattr(launching, "ensure_supervisor", lambda team: None)
+    monkeypatch.setattr(supervision, "ensure_supervisor", lambda team: None)
     return Console(OwnTeam(team), "alice")
 
 
@@ -28,7 +29,7 @@ def said(console, line):
 
 
 def texts(team, name):
-    return [protocol.kind_of(message) or message.text for message in inbox.history(team, name)]
+    return [control_messages.kind_of(message) or message.text for message in inbox.history(team, name)]
 
 
 @pytest.mark.parametrize(
@@ -42,9 +43,9 @@ def texts(team, name):
         ("@src/app.py is wrong", {"alice": "@src/app.py is wrong"}),
         ("/etc/hosts is wrong", {"alice": "/etc/hosts is wrong"}),
         ("//stop is a command", {"alice": "/stop is a command"}),
-        ("/clear", {"alice": protocol.Kind.CLEAR}),
-        ("@bob /compact", {"bob": protocol.Kind.COMPACT}),
-        ("/steer use tabs", {"alice": protocol.Kind.STEER}),
+        ("/clear", {"alice": control_messages.Kind.CLEAR}),
+        ("@bob /compact", {"bob": control_messages.Kind.COMPACT}),
+        ("/steer use tabs", {"alice": control_messages.Kind.STEER}),
     ],
 )
 def test_who_gets_what(team, console, line, received):
@@ -82,7 +83,7 @@ def test_a_mistake_is_explained_and_nothing_is_done(team, console, line, words):
     assert outcome.is_error
     assert words in outcome.text
     assert not inbox.history(team)
-    assert not runs.listed_runs(team)
+    assert not subagent_runs.listed_runs(team)
 
 
 def test_commands_that_show_and_set(team, console):
@@ -111,7 +112,7 @@ def test_approve_and_deny_answer_only_the_recipient(team, console):
 
 def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeypatch):
     said(console, "/subagents spawn --task-name scout --timeout 90 --label 'A scout' Find the user's --flag")
-    [run], shown = runs.listed_runs(team), []
+    [run], shown = subagent_runs.listed_runs(team), []
     assert (run.task, run.timeout_seconds, run.parent) == ("Find the user's --flag", 90, "user")
     assert run.id in said(console, "/subagents")
     assert run.key in said(console, "/subagents info 1")
@@ -122,7 +123,7 @@ def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeyp
     before = len(texts(team, run.name))
     for line in ("more", "/steer less", "@bob meanwhile", "/unfocus", "back", "@scout again"):
         said(console, line)
-    kinds = protocol.Kind
+    kinds = control_messages.Kind
     assert texts(team, run.name)[before:] == [kinds.FOLLOW_UP, kinds.STEER, kinds.FOLLOW_UP]
     assert (texts(team, "alice"), texts(team, "bob")) == (["back"], ["meanwhile"])
 
@@ -134,7 +135,7 @@ def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeyp
         patch.setattr("time.time", lambda: lapses_at)
         assert console.submit("meant for the scout").text.startswith("Not sent.")
     assert console.recipient == "alice"
-    runs.run_file(team, run.name).update(session=True, outcome=runs.Outcome.SUCCESS)
+    subagent_runs.run_file(team, run.name).update(session=True, outcome=subagent_runs.Outcome.SUCCESS)
     (reporter := Reporter(console.view, run.name)).run(lambda report: (shown.append(report), reporter.stop.set()))
     assert "done · it takes follow-ups" in shown[0].status.text
     said(console, "/subagents kill scout")
@@ -150,9 +151,13 @@ def test_stop_cascades_to_the_recipients_subagents_only(team, console):
     child, other = spawn("alice"), spawn("bob")
     grandchild = spawn(child)
     said(console, "/stop")
-    assert [runs.run_file(team, name).get().live for name in (child, grandchild, other)] == [False, False, True]
+    assert [subagent_runs.run_file(team, name).get().live for name in (child, grandchild, other)] == [
+        False,
+        False,
+        True,
+    ]
     said(console, "/stop all")
-    assert not runs.run_file(team, other).get().live
+    assert not subagent_runs.run_file(team, other).get().live
 
 
 @pytest.mark.parametrize(
@@ -175,9 +180,9 @@ def test_completions(team, console, before, offered):
 
 
 def test_lengths_of_time():
-    assert [binding.parse_seconds(text) for text in ("90s", "30m", "2", "1d", "off")] == [90, 1800, 7200, 86400, 0]
+    assert [focus.parse_seconds(text) for text in ("90s", "30m", "2", "1d", "off")] == [90, 1800, 7200, 86400, 0]
     with pytest.raises(ClawsError, match="30m"):
-        binding.parse_seconds("-1h")
+        focus.parse_seconds("-1h")
 
 
 def test_the_commands_take_effect_in_a_running_agent(claws, model):

@@ -6,8 +6,8 @@ from textual.app import App
 from textual.widgets import Static
 
 from claws_tui.state import inbox
-from claws_tui.team.view import OwnTeam
-from claws_tui.ui.message_box.box import MessageBox
+from claws_tui.team.status.team_view import OwnTeam
+from claws_tui.ui.widgets.message_box.box import MessageBox
 from tests.terminal.test_log_view import until
 
 

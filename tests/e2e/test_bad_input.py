@@ -123,7 +123,7 @@ def test_status_loads_nothing_heavy(team):
     loaded = subprocess.run(
         [sys.executable, "-c", code], cwd=team.workspace, capture_output=True, text=True
     ).stdout.split()
-    assert "claws_tui.team.overview" in loaded
+    assert "claws_tui.team.status.overview" in loaded
     assert not {"anthropic", "textual", "git", "filelock", "genai_prices", "asyncio", "yaml", "psutil", "rich"} & set(
         loaded
     )

@@ -12,12 +12,14 @@ import time
 from collections import Counter
 
 from claws_tui.shell.processes import recorded_pid
-from claws_tui.state import events, locations, queue
+from claws_tui.state import events, locations, task_index
 from claws_tui.state.tasks import all_tasks
-from claws_tui.team import mail, pausing, tasks
-from claws_tui.team.claiming import held_task
-from claws_tui.team.overview import overview
-from claws_tui.team.settling import is_settled
+from claws_tui.team.core import mail
+from claws_tui.team.lifecycle import pausing
+from claws_tui.team.status.overview import overview
+from claws_tui.team.status.quiescence import is_settled
+from claws_tui.team.tasks import task_queue
+from claws_tui.team.tasks.claiming import held_task
 from tests.harness import Answer, Refusal, git, processes_under, use, wait_for
 
 KILLS = int(os.environ.get("CHAOS_KILLS", "10"))
@@ -53,7 +55,7 @@ def test_chaos(claws, model):
 
     def add_task():
         earlier = [task.id for task in all_tasks(team)][-8:]
-        tasks.create(team, "user", "Work", blocked_by=dice.sample(earlier, min(len(earlier), dice.randrange(3))))
+        task_queue.create(team, "user", "Work", blocked_by=dice.sample(earlier, min(len(earlier), dice.randrange(3))))
 
     def revive():
         now = overview(team)
@@ -67,7 +69,7 @@ def test_chaos(claws, model):
         claws("spawn", name, "--isolation", "worktree")
     sent = []
     while tally["agent kills"] + tally["supervisor kills"] < KILLS:
-        while queue.read(team).pending < 6:
+        while task_index.read(team).pending < 6:
             add_task()
         sent += mail.send(team, "user", dice.choice([*MEMBERS, "lead", "*"]), f"letter {len(sent)}").messages
         time.sleep(dice.random() * 0.4)
@@ -78,7 +80,11 @@ def test_chaos(claws, model):
                 tally["agent kills" if victim else "supervisor kills"] += 1
         revive()
 
-    wait_for(lambda: revive() or (is_settled(team) and not queue.read(team).pending and not queue.read(team).claimed))
+    wait_for(
+        lambda: (
+            revive() or (is_settled(team) and not task_index.read(team).pending and not task_index.read(team).claimed)
+        )
+    )
     claws("stop", "--wait")
 
     finished = all_tasks(team)

@@ -1,7 +1,7 @@
 import json
 import threading
 
-from claws_tui.state import files, inbox
+from claws_tui.state import atomic_io, inbox
 from tests.harness import Answer, use, wait_for
 
 
@@ -119,5 +119,5 @@ def test_an_idle_agent_notices_mail_and_a_task_from_a_writer_that_does_not_ring(
     inbox.deliver(claws.team, inbox.new_message("lead", "alice", "No bell for this."))
     model.heard("alice", "No bell for this.")
     task = {"id": "1", "subject": "Nor for this", "description": "", "status": "pending", "owner": "bob"}
-    files.write_atomic(claws.team.path / "tasks/1.json", files.dump(task))
+    atomic_io.write_atomic(claws.team.path / "tasks/1.json", atomic_io.dump(task))
     model.heard("bob", "Nor for this")

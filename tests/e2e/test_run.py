@@ -6,7 +6,7 @@ import pytest
 
 from claws_tui.config.team_files import read_team_file
 from claws_tui.state.roster import info_file
-from claws_tui.team.settings import accepts_all
+from claws_tui.team.core.settings import accepts_all
 from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
 
 

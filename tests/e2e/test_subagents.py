@@ -3,7 +3,7 @@ import os
 import signal
 import threading
 
-from claws_tui.state import runs
+from claws_tui.state import subagent_runs
 from tests.harness import Answer, Refusal, is_running, processes_under, use, wait_for
 
 UNTIL_GO = use("Bash", command="touch waiting; until [ -e go ]; do sleep 0.02; done")
@@ -18,7 +18,7 @@ def statuses(claws):
 
 
 def run_named(claws, name):
-    return wait_for(lambda: next((run for run in runs.listed_runs(claws.team) if run.task_name == name), None))
+    return wait_for(lambda: next((run for run in subagent_runs.listed_runs(claws.team) if run.task_name == name), None))
 
 
 def ended(claws, name):

@@ -4,8 +4,8 @@ import pytest
 
 from claws_tui.shell import sandbox
 from tests.harness import require
-from tests.merging.shop import Shop
 from tests.project.samples import write_wheel
+from tests.team.shop import Shop
 
 
 @pytest.fixture(autouse=True)

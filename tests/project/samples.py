@@ -9,7 +9,7 @@ import zipfile
 from dataclasses import dataclass
 
 from tests.harness import git, require
-from tests.merging.shop import write
+from tests.team.shop import write
 
 # A build backend that needs nothing from a registry. It generates an ignored module, as setuptools-scm does.
 BACKEND = """

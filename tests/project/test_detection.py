@@ -5,7 +5,7 @@ import json
 import pytest
 
 from claws_tui.project.detect import detect
-from tests.merging.shop import write
+from tests.team.shop import write
 
 PYTEST_FILE = {"tests/test_a.py": "def test_a(): pass\n"}
 NPM_INSTALL = "npm install --no-package-lock --prefer-offline --no-audit --no-fund"

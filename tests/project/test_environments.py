@@ -8,18 +8,19 @@ import pytest
 from claws_tui.errors import ClawsError
 from claws_tui.state import events
 from claws_tui.state.folder import team_in
-from claws_tui.team import commands, workplace
-from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.checkouts import provision
+from claws_tui.team.execution import commands
+from claws_tui.team.execution.commands import UNWATCHED, Watch
 from tests.harness import git
-from tests.merging.shop import Shop, commit, head, on_disk, outcomes, settings, write
 from tests.project import samples
+from tests.team.shop import Shop, commit, head, on_disk, outcomes, settings, write
 
 KINDS = ("venv", "installed_copy", "uv", "poetry", "npm", "pnpm", "yarn", "cargo", "go", "make")
 
 
 def hired(shop, name):
     folder = shop.hire(name)
-    assert workplace.set_up(shop.team, name, UNWATCHED) is None
+    assert provision.set_up(shop.team, name, UNWATCHED) is None
     return folder
 
 
@@ -133,8 +134,8 @@ def test_a_new_dependency_is_installed_for_the_check_for_the_next_task_and_after
     shop.complete("alice", "1")
 
     shop.start("bob", second := shop.task("bob", after=["1"]))
-    assert workplace.checkout_of(shop.team, "bob").may_be_stale()
-    assert "dependencies changed" in workplace.set_up(shop.team, "bob", UNWATCHED)
+    assert provision.checkout_of(shop.team, "bob").may_be_stale()
+    assert "dependencies changed" in provision.set_up(shop.team, "bob", UNWATCHED)
     assert bash(shop, "bob", "shop-total") == "3"
     # The user's manifest now names a package that their environment lacks.
     assert shop.merge("alice").ok
@@ -177,11 +178,11 @@ def test_an_interrupted_set_up_is_reported_and_run_again(shop):
     alice = shop.hire("alice")
     cancel = threading.Event()
     watch = Watch(cancel, lambda chunk: chunk == b"started\n" and cancel.set())
-    assert "not set up" in workplace.set_up(shop.team, "alice", watch)
+    assert "not set up" in provision.set_up(shop.team, "alice", watch)
     assert events.recent(shop.team)[-1].kind == "worktree.failed"
     write(alice, {"go": ""})
     shown = []
-    assert workplace.set_up(shop.team, "alice", Watch(on_output=shown.append)) is None
+    assert provision.set_up(shop.team, "alice", Watch(on_output=shown.append)) is None
     assert b"started\n" in shown
 
 

@@ -4,8 +4,8 @@ import json
 
 from claws_tui.state import checks
 from tests.harness import git, use, wait_for
-from tests.merging.shop import commit, write
 from tests.project import samples
+from tests.team.shop import commit, write
 
 
 def test_a_run_with_no_settings_refuses_broken_work_and_merges_the_fix_checked(shop, claws, model):

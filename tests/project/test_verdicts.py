@@ -6,13 +6,13 @@ import pytest
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import locks
-from claws_tui.state import files
-from claws_tui.team import completion
+from claws_tui.state import atomic_io
 from claws_tui.team.checks import requirement, work_so_far
-from claws_tui.team.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.workflows import completion
 from tests.harness import git, is_running, wait_for
-from tests.merging.shop import commit, head, outcomes, settings, write
 from tests.project import samples
+from tests.team.shop import commit, head, outcomes, settings, write
 
 
 def counting(tmp_path, verify, **more):
@@ -181,7 +181,7 @@ def test_checks_run_side_by_side_up_to_the_limit_and_the_rest_say_that_they_wait
 
 def test_the_command_line_says_that_it_waits_for_another_merge(shop, claws):
     shop.branch("alice", {"a.txt": "a\n"})
-    with files.locked(locks.merge_lock(shop.root)):
+    with atomic_io.locked(locks.merge_lock(shop.root)):
         merging = claws.start("merge")
         assert merging.stderr.readline() == "claws: Waiting for another merge. Ctrl+C cancels.\n"
     assert "merged 1 commit" in merging.communicate()[0]

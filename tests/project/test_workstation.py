@@ -3,9 +3,9 @@
 import json
 
 from claws_tui.repo import locks
-from claws_tui.state import files
-from tests.merging.shop import head
+from claws_tui.state import atomic_io
 from tests.project import samples
+from tests.team.shop import head
 from tests.terminal.pty import Terminal
 
 
@@ -26,7 +26,7 @@ def test_a_merge_shows_what_it_waits_for_and_what_its_check_prints_and_can_be_ca
     before = head(shop.root)
     with Terminal(claws.command, claws.workspace, (100, 30)) as terminal:
         terminal.see("alice", "to lead")
-        with files.locked(locks.merge_lock(shop.root)):
+        with atomic_io.locked(locks.merge_lock(shop.root)):
             terminal.type("\x02")
             terminal.see("would merge 1 commit")
             terminal.type("y")

@@ -112,8 +112,8 @@ def test_a_failure_that_repeats_is_logged_once(claws, at_start_up, tmp_path):
 def test_a_forked_agent_logs_a_bug_under_its_own_name(claws, at_start_up):
     at_start_up("""
         if IS_SUPERVISOR:
-            import claws_tui.agent.process
-            claws_tui.agent.process.run_agent = lambda team, name: {}["oops"]
+            import claws_tui.agent.lifecycle.main
+            claws_tui.agent.lifecycle.main.run_agent = lambda team, name: {}["oops"]
     """)
     assert "This is a bug in claws (KeyError" in claws("spawn", "alice", status=1).stderr
     (log,) = diagnostics.log_folder().glob("*-alice-*.log")

@@ -35,7 +35,7 @@ def paths_built_in(source):
                     lines.add(node.lineno)
                 case ast.Attribute(attr=method, value=base) if method in _EXTENDERS and is_state_path(base, variables):
                     lines.add(node.lineno)
-                case ast.Call(func=ast.Name(id="Document")) if "claws_tui.state.document" in source:
+                case ast.Call(func=ast.Name(id="Document")) if "claws_tui.state.json_file" in source:
                     lines.add(node.lineno)
     return sorted(lines)
 

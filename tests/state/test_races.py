@@ -4,8 +4,8 @@ import sys
 
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.state import inbox, tasks
-from claws_tui.team import spawning
-from claws_tui.team.tasks import create
+from claws_tui.team.lifecycle import spawning
+from claws_tui.team.tasks.task_queue import create
 
 PRELUDE = """
 import sys

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, files, runs, transcript
-from claws_tui.team import pausing
-from claws_tui.team.settings import store_options
-from claws_tui.team.subagents import control, history, reports, spawning
+from claws_tui.state import agents, atomic_io, subagent_runs, transcript
+from claws_tui.team.core.settings import store_options
+from claws_tui.team.lifecycle import pausing
+from claws_tui.team.subagents import control, reports, spawning, transcript_excerpt
 from claws_tui.team.subagents.spawning import Request
-from claws_tui.tools import catalog
+from claws_tui.tools import registry
 
 TOOLS = ("Read", "Grep", "Bash", "SendMessage", "SubagentSpawn")
 
@@ -79,7 +79,9 @@ def test_a_child_has_no_tool_that_its_parent_lacks_and_deny_wins(held):
     store_options(held, {"subagents": {"tools": {"allow": ["Read", "Grep", "Write", "SendMessage"], "deny": ["Grep"]}}})
     run = spawning.spawn(held, "alice", Request("job"))
     store_options(held, {"subagents": {"maxSpawnDepth": 5}})
-    assert [tool.name for tool in catalog.tools_for(held, run.name, catalog.definition_of(held, run.name))] == ["Read"]
+    assert [tool.name for tool in registry.tools_for(held, run.name, registry.definition_of(held, run.name))] == [
+        "Read"
+    ]
 
 
 def test_targets(held):
@@ -92,12 +94,12 @@ def test_targets(held):
         control.find_runs(held, "alice", "scan")
     with pytest.raises(ClawsError, match="matches no sub-agent"):
         control.kill(held, "alice", other.id)
-    runs.run_file(held, first.name).update(may_spawn=True)
+    subagent_runs.run_file(held, first.name).update(may_spawn=True)
     resting = spawning.spawn(held, first.name, Request("job", session=True, fork=False))
-    reports.finish(held, resting.name, runs.Outcome.SUCCESS, "An answer")
+    reports.finish(held, resting.name, subagent_runs.Outcome.SUCCESS, "An answer")
     control.kill(held, "alice", "all")
-    assert not runs.run_file(held, resting.name).get().takes_messages
-    assert [run.id for run in runs.listed_runs(held) if run.live] == [other.id]
+    assert not subagent_runs.run_file(held, resting.name).get().takes_messages
+    assert [run.id for run in subagent_runs.listed_runs(held) if run.live] == [other.id]
 
 
 def test_history_is_bounded_and_clean(team):
@@ -108,10 +110,13 @@ def test_history_is_bounded_and_clean(team):
     content = [{"type": "thinking", "thinking": "private"}, {"type": "text", "text": words}]
     lines = [transcript.line("assistant", content=[{"type": "text", "text": "x " * 5000}])] * 300
     lines += [transcript.line("tool_result", content="tool output"), transcript.line("assistant", content=content)]
-    files.append_lines(team.agent("sub.1") / "transcript.jsonl", b"".join(lines))
+    atomic_io.append_lines(team.agent("sub.1") / "transcript.jsonl", b"".join(lines))
 
-    assert history.history(team, "sub.1", 1) == (
+    assert transcript_excerpt.history(team, "sub.1", 1) == (
         "assistant: Found it  [redacted] password=[redacted] Bearer [redacted] https://me:[redacted]@example.com"
     )
-    assert len(everything := history.history(team, "sub.1", 10_000)) < 41_000 and "tool output" not in everything
-    assert "tool output" in json.dumps(history.history(team, "sub.1", 2, include_tools=True))
+    assert (
+        len(everything := transcript_excerpt.history(team, "sub.1", 10_000)) < 41_000
+        and "tool output" not in everything
+    )
+    assert "tool output" in json.dumps(transcript_excerpt.history(team, "sub.1", 2, include_tools=True))

@@ -6,10 +6,11 @@ import time
 import pytest
 
 from claws_tui.runtime.timers import Timers
-from claws_tui.state import runs
+from claws_tui.state import subagent_runs
 from claws_tui.state.roster import info_file
-from claws_tui.team import mail, tasks
-from claws_tui.team.settings import timeouts
+from claws_tui.team.core import mail
+from claws_tui.team.core.settings import timeouts
+from claws_tui.team.tasks import task_queue
 from tests.harness import Answer, Refusal, processes_under, use, wait_for
 
 # So long that the supervisor's own timers, on the real clock, never matter.
@@ -115,11 +116,13 @@ def test_the_user_is_told_of_the_finish_and_runs_are_archived_in_time(claws, mod
     wait_for(lambda: any("Every teammate has finished, with 1 task completed" in m.text for m in claws.mail("user")))
     claws("stop")
 
-    (run,), clock = runs.listed_runs(claws.team), Clock(claws.team)
+    (run,), clock = subagent_runs.listed_runs(claws.team), Clock(claws.team)
     clock.advance(55 * 60)
-    assert runs.listed_runs(claws.team)
+    assert subagent_runs.listed_runs(claws.team)
     clock.advance(5 * 60)
-    assert not runs.listed_runs(claws.team) and list(claws.team.agent(run.name).glob("transcript.jsonl.deleted.*"))
+    assert not subagent_runs.listed_runs(claws.team) and list(
+        claws.team.agent(run.name).glob("transcript.jsonl.deleted.*")
+    )
 
 
 def test_tasks_that_a_failed_teammate_will_not_take_are_told_of(claws, model):
@@ -128,7 +131,7 @@ def test_tasks_that_a_failed_teammate_will_not_take_are_told_of(claws, model):
 
     model.script("alice", Refusal(403, "permission_error", "no"))
     claws("create", "shop")
-    tasks.create(claws.team, "user", "First")
+    task_queue.create(claws.team, "user", "First")
     claws("spawn", "alice")
     told("Nobody is working, with 1 task still open: alice has failed.")
 

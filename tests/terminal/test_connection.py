@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from claws_tui.agent.log import Log
+from claws_tui.agent.core.output_log import Log
 from claws_tui.state import agents
-from tests.console.test_logs_and_attach import HOSTILE
+from tests.attach.test_logs_and_attach import HOSTILE
 from tests.harness import use, wait_for
 from tests.terminal.pty import Terminal
 

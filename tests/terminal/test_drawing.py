@@ -5,8 +5,8 @@ import random
 import pytest
 from rich.cells import cell_len
 
-from claws_tui.agent.log import Log
-from claws_tui.terminal import pages, sheet
+from claws_tui.agent.core.output_log import Log
+from claws_tui.terminal import buffer, pages
 from claws_tui.terminal.lines import TextStyle
 from claws_tui.terminal.tail import Tail, Teletype
 from claws_tui.terminal.viewport import Viewport
@@ -139,12 +139,12 @@ def test_only_the_end_of_a_large_log_is_read(path, monkeypatch, kind):
         )
         file.write(b"\x1b[0m\r\n" + b"\n" * 250 + b"the end\n" * (kind != "one long line"))
     read = []
-    monkeypatch.setattr(sheet, "read_page", lambda *at: read.append(at) or pages.read_page(*at))
+    monkeypatch.setattr(buffer, "read_page", lambda *at: read.append(at) or pages.read_page(*at))
     viewport = opened(path, height=260)
     assert rows(viewport)[-1] == ("" if kind == "one long line" else "the end")
     viewport.go_to_start()
     viewport.rows()
-    assert len(read) <= 2 * sheet.ALLOWANCE + 4
+    assert len(read) <= 2 * buffer.ALLOWANCE + 4
 
 
 def test_a_log_that_is_truncated_replaced_or_removed(path):

@@ -6,9 +6,9 @@ import time
 import pytest
 from textual.app import App
 
-from claws_tui.agent.log import Log
-from claws_tui.ui.log_view.pace import BYTES_A_SECOND, schedule_repaint
-from claws_tui.ui.log_view.view import LogView
+from claws_tui.agent.core.output_log import Log
+from claws_tui.ui.widgets.log_view.repaint_scheduler import BYTES_A_SECOND, schedule_repaint
+from claws_tui.ui.widgets.log_view.view import LogView
 
 
 class Pane(App):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from claws_tui.tools import catalog, gate
-from claws_tui.tools.tool import Call
+from claws_tui.tools import gate, registry
+from claws_tui.tools.base import Call
 from tests.harness import git, is_running, make_repository
 
 
@@ -13,7 +13,7 @@ def call(team):
     seen = {}
 
     def call_tool(tool, /, **arguments):
-        chosen = next(each for each in catalog.BUILT_IN if each.name == tool)
+        chosen = next(each for each in registry.BUILT_IN if each.name == tool)
         result = gate.call_tool(chosen, Call(team, "alice", "id", seen=seen), arguments)
         seen.update(result.facts.seen)
         return result

@@ -3,9 +3,10 @@ import sys
 
 import pytest
 
-from claws_tui.config.files import read_text
-from claws_tui.tools import catalog, gate, text_file
-from claws_tui.tools.tool import Call
+from claws_tui.config.parsers import read_text
+from claws_tui.tools import gate, registry
+from claws_tui.tools.base import Call
+from claws_tui.tools.builtin import text_file
 
 SHORT_TEXTS = ["{}", "é", "José", '{"model":"£"}', 'name = "€5"\n', "---\nname: x\n---\nü\n", "MZ café", "\x1b[0mé"]
 WITH_MARK = [("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")]
@@ -44,7 +45,7 @@ def test_reading_utf_8_does_not_import_the_library():
 
 
 def glob(team, pattern):
-    tool = next(tool for tool in catalog.BUILT_IN if tool.name == "Glob")
+    tool = next(tool for tool in registry.BUILT_IN if tool.name == "Glob")
     return gate.call_tool(tool, Call(team, "alice", "id"), {"pattern": pattern}).text
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from claws_tui.config.choices import THINKING_LEVELS
+from claws_tui.config.enums import THINKING_LEVELS
 from claws_tui.errors import ClawsError
-from claws_tui.tools.catalog import BUILT_IN
+from claws_tui.tools.registry import BUILT_IN
 
 TOOLS = {tool.name: tool for tool in BUILT_IN}
 

@@ -17,7 +17,7 @@ def stage(workspace, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-key")
     # What the screen says must not depend on this machine's sandbox, or on the agents installed on it.
     monkeypatch.setattr("claws_tui.shell.sandbox.available", lambda: "bubblewrap")
-    monkeypatch.setattr("claws_tui.config.outside_agents.installed", lambda settings: [])
+    monkeypatch.setattr("claws_tui.config.external_agents.installed", lambda settings: [])
     stage = Stage(workspace)
     yield stage
     stage.power_cut()

@@ -13,20 +13,23 @@ from textual.events import Key
 from textual.keys import _character_to_key
 from textual.notifications import Notify
 
-from claws_tui.agent.log import Log
+from claws_tui.agent.core.output_log import Log
 from claws_tui.config.team_files import MemberSpec, TeamSpec
-from claws_tui.state import agents, files, inbox, locations, runs, tasks, usage
+from claws_tui.state import agents, atomic_io, inbox, locations, subagent_runs, tasks, usage
 from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
 from claws_tui.state.approvals import Approval
+from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import team_in
-from claws_tui.state.protocol import Kind
 from claws_tui.state.roster import info_file
-from claws_tui.team import approvals, claiming, completion, mail
-from claws_tui.team import tasks as board
-from claws_tui.team.creation import create_team
-from claws_tui.team.view import OwnTeam
-from claws_tui.ui.app import Workstation
-from claws_tui.ui.dialogs.dialog import Dialog
+from claws_tui.team.access import approvals
+from claws_tui.team.core import mail
+from claws_tui.team.lifecycle.creation import create_team
+from claws_tui.team.status.team_view import OwnTeam
+from claws_tui.team.tasks import claiming
+from claws_tui.team.tasks import task_queue as board
+from claws_tui.team.workflows import completion
+from claws_tui.ui.app.workstation import Workstation
+from claws_tui.ui.dialogs.base import Dialog
 from tests.harness import PATIENCE
 
 
@@ -47,7 +50,7 @@ class Stage:
 
     def _hold(self, path):
         if path not in self._locks:
-            self._locks[path] = files.open_private(path, os.O_RDWR)
+            self._locks[path] = atomic_io.open_private(path, os.O_RDWR)
             fcntl.flock(self._locks[path], fcntl.LOCK_EX)
 
     def act(self, name, state, ago=0, **activity):
@@ -88,12 +91,12 @@ class Stage:
         return wanted
 
     def subagent(self, run_id, parent, title, outcome=None, started=True, **fields):
-        at = time.time() + len(runs.listed_runs(self.team))
-        run = runs.Run(run_id, parent, label=title, task=title, created_at=at, outcome=outcome, **fields)
+        at = time.time() + len(subagent_runs.listed_runs(self.team))
+        run = subagent_runs.Run(run_id, parent, label=title, task=title, created_at=at, outcome=outcome, **fields)
         self.team.agent(run.name).mkdir()
-        runs.run_file(self.team, run.name).write(run)
-        runs.run_file(self.team, run.name).update(started_at=at if started else None)
-        runs.list_run(self.team, run, True)
+        subagent_runs.run_file(self.team, run.name).write(run)
+        subagent_runs.run_file(self.team, run.name).update(started_at=at if started else None)
+        subagent_runs.list_run(self.team, run, True)
         if started and not outcome:
             self.act(run.name, "working", 4, action="Grep total")
         return run.name
@@ -134,7 +137,7 @@ def settings(path=None, **values):
     path = path or Path.home() / ".config/thclaws/settings.json"
     values = (json.loads(path.read_text()) if path.exists() else {}) | values
     path.parent.mkdir(parents=True, exist_ok=True)
-    files.write_atomic(path, json.dumps(values).encode())
+    atomic_io.write_atomic(path, json.dumps(values).encode())
     return values
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from claws_tui import diagnostics
-from claws_tui.ui.flows.table import HANDLERS
-from claws_tui.ui.picture import SnapshotReader
+from claws_tui.ui.handlers.table import HANDLERS
+from claws_tui.ui.model.snapshot import SnapshotReader
 from tests.ui.stage import workstation
 
 pytestmark = pytest.mark.anyio

@@ -4,9 +4,9 @@ import pytest
 from textual.events import Paste
 
 from claws_tui.config import settings as layers
-from claws_tui.state import agents, inbox, runs, tasks
-from claws_tui.state.protocol import Kind, kind_of
-from claws_tui.team import approvals, trust
+from claws_tui.state import agents, inbox, subagent_runs, tasks
+from claws_tui.state.control_messages import Kind, kind_of
+from claws_tui.team.access import approvals, repo_trust
 from tests.ui.stage import settings, workstation
 
 pytestmark = pytest.mark.anyio
@@ -130,7 +130,7 @@ async def test_trust(stage):
         await desk.until(lambda: "make other" in "".join(desk.app.snapshot.untrusted))
         await desk.press("T", "y")
         await desk.lose("Off until you trust")
-        assert trust.is_trusted(stage.team)
+        assert repo_trust.is_trusted(stage.team)
 
 
 async def test_settings_take_effect_at_once(stage):
@@ -202,4 +202,4 @@ async def test_subagents(stage):
         stage.end(name)
         await desk.until(lambda: not desk.app.snapshot.agents[name].running)
         await desk.press("X", "y")
-        await desk.until(lambda: runs.run_file(stage.team, name).get().killed)
+        await desk.until(lambda: subagent_runs.run_file(stage.team, name).get().killed)

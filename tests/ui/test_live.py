@@ -12,7 +12,8 @@ import pytest
 
 from claws_tui.state import agents, inbox
 from claws_tui.state.roster import info_file
-from claws_tui.team import approvals, launching
+from claws_tui.team.access import approvals
+from claws_tui.team.core import supervision
 from tests.harness import git, kill_everything, use, wait_for
 from tests.ui.stage import workstation
 
@@ -64,7 +65,7 @@ async def test_from_spawn_to_shutdown(claws, model, workspace):
         await desk.press("q", "s")
         await desk.until(lambda: desk.app.return_value)
     assert desk.app.return_value == "The team is shut down."
-    assert not any(agents.is_alive(claws.team, name) for name in launching.everyone(claws.team))
+    assert not any(agents.is_alive(claws.team, name) for name in supervision.everyone(claws.team))
 
 
 @pytest.mark.anyio

@@ -3,7 +3,7 @@
 import pytest
 from textual.events import Paste
 
-from claws_tui.team import approvals
+from claws_tui.team.access import approvals
 from tests.ui.stage import settings, workstation
 
 pytestmark = pytest.mark.anyio

@@ -8,11 +8,11 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from claws_tui.state import inbox
 from claws_tui.state.agents import Wanted
-from claws_tui.state.protocol import Kind
-from claws_tui.state.runs import Outcome
-from claws_tui.team import mail
-from claws_tui.team.view import OwnTeam
-from claws_tui.ui.app import Workstation
+from claws_tui.state.control_messages import Kind
+from claws_tui.state.subagent_runs import Outcome
+from claws_tui.team.core import mail
+from claws_tui.team.status.team_view import OwnTeam
+from claws_tui.ui.app.workstation import Workstation
 from tests.ui.stage import Desk, settings, workstation
 
 pytestmark = pytest.mark.usefixtures("noon")

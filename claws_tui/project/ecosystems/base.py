@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.config.files import read_text
+from claws_tui.config.parsers import read_text
 from claws_tui.errors import ClawsError
 
 

@@ -58,7 +58,7 @@ class Node(Ecosystem):
         return Installation(tuple(folder for folder in folders if folder.is_dir()), repr([times, names]))
 
     def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> list[Path]:
-        from claws_tui.project import node_modules
+        from claws_tui.project.ecosystems import node_modules
 
         node_modules.block_lookups_above(own.checkout, _linked_packages(users))
         if own.has("node_modules"):

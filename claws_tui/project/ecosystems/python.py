@@ -62,7 +62,7 @@ class Python(Ecosystem):
         return globs
 
     def find_installation(self, users: ProjectFolder) -> Installation | None:
-        from claws_tui.project import virtualenv
+        from claws_tui.project.ecosystems import virtualenv
 
         base = virtualenv.find_base(users, _tool(users))
         if base is None:
@@ -74,7 +74,7 @@ class Python(Ecosystem):
         return Installation(paths, repr([str(base.executable), installed]), complete)
 
     def provide(self, users: ProjectFolder, own: ProjectFolder, installation: Installation) -> list[Path]:
-        from claws_tui.project import virtualenv
+        from claws_tui.project.ecosystems import virtualenv
 
         base = virtualenv.find_base(users, _tool(users))
         if base is None or os.path.lexists(own.path / ".venv"):

@@ -10,16 +10,16 @@ from claws_tui.project import detect
 from claws_tui.project.detect import Part, Project
 from claws_tui.project.ecosystems.base import Installation
 from claws_tui.project.ecosystems.registry import MANIFESTS
-from claws_tui.repo import git, ignored_files, layout, worktrees
+from claws_tui.repo import git, gitdir, ignored_files, worktrees
 from claws_tui.shell.runner import Finished
 from claws_tui.state import checkouts
+from claws_tui.state.atomic_io import version_of
 from claws_tui.state.checkouts import Environment
-from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import commands
 from claws_tui.team.checkouts import users_project
-from claws_tui.team.commands import Watch
-from claws_tui.team.settings import settings_for
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution import commands
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import listing, one_line
 
 
@@ -66,7 +66,7 @@ class Checkout:
 
     @property
     def _marker(self) -> Path:
-        return layout.git_dir(self.path) / worktrees.SET_UP
+        return gitdir.git_dir(self.path) / worktrees.SET_UP
 
     def may_be_stale(self) -> bool:
         """Returns whether it is new or moved, or a manifest has changed since its set-up. It runs no git."""

@@ -7,18 +7,19 @@ import re
 from pathlib import Path
 
 from claws_tui.config import settings
-from claws_tui.config.choices import Mode
+from claws_tui.config.enums import Mode
 from claws_tui.config.names import LEAD, USER
 from claws_tui.project import detect
 from claws_tui.project.detect import Part, Project
 from claws_tui.project.ecosystems.base import Installation, ProjectFolder
-from claws_tui.repo import git, ignored_files, layout
+from claws_tui.repo import git, gitdir, ignored_files
 from claws_tui.state import checkouts
+from claws_tui.state.atomic_io import version_of
 from claws_tui.state.checkouts import Installations, InstalledFor
-from claws_tui.state.files import version_of
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import commands, permissions
-from claws_tui.team.settings import settings_for
+from claws_tui.team.access import permission_modes
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution import commands
 
 # Variables that differ from one shell or agent to the next, and say nothing about the project.
 _INCIDENTAL_VARIABLE = re.compile(
@@ -29,7 +30,7 @@ _INCIDENTAL_VARIABLE = re.compile(
 
 def project_in(checkout: Path) -> Project:
     """Returns what is detected among the files that git tracks in `checkout`."""
-    if not (layout.is_checkout(checkout) and detect.candidates(checkout)):
+    if not (gitdir.is_checkout(checkout) and detect.candidates(checkout)):
         return Project()
     return detect.detect(checkout, git.tracked_files(checkout))
 
@@ -110,7 +111,7 @@ def awaits_trust(team: TeamFolder, setting: str) -> bool:
 
 def may_run_unasked(team: TeamFolder, actor: str, command: str) -> bool:
     """Returns whether a detected command may run: only where the agent's own command would, without asking."""
-    mode = permissions.mode_of(team, LEAD if actor == USER else actor)
+    mode = permission_modes.mode_of(team, LEAD if actor == USER else actor)
     if mode not in (Mode.ACCEPT_EDITS, Mode.AUTO) or not commands.is_confined(team):
         return False
     return not _is_denied(command, settings_for(team).deny, team.workspace)
@@ -122,6 +123,6 @@ def _is_denied(command: str, deny: tuple[str, ...], workspace: Path) -> bool:
         return False
     # The shell parser loads tree-sitter, which `claws merge` otherwise has no use for.
     from claws_tui.policy import rules
-    from claws_tui.policy.script import read_script
+    from claws_tui.policy.shell.unwrap import read_script
 
     return rules.denial_of(read_script(command, str(workspace), {}), deny, workspace) is not None

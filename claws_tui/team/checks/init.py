@@ -6,15 +6,15 @@ from claws_tui.config import settings
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.project.detect import Project
-from claws_tui.repo import git, layout
+from claws_tui.repo import git, gitdir
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.checks import Check
-from claws_tui.state.files import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import trust
+from claws_tui.team.access import repo_trust
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run, trial
-from claws_tui.team.commands import Watch
-from claws_tui.team.settings import save_setting, settings_for
+from claws_tui.team.core.settings import save_setting, settings_for
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import table
 
 NO_TESTS = 'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
@@ -74,7 +74,7 @@ class Proposal:
 
 def propose(team: TeamFolder) -> Proposal:
     """Returns what is detected, beside what the settings say. It runs nothing, and changes nothing."""
-    if not layout.is_checkout(team.workspace) or git.tip(team.workspace) is None:
+    if not gitdir.is_checkout(team.workspace) or git.tip(team.workspace) is None:
         raise ClawsError(f"{team.workspace} has no commit. Commit the project, since a check runs on a commit.")
     if any(users_project.awaits_trust(team, name) for name in ("verify", "worktree_setup")):
         raise ClawsError("This repository's settings have their own commands. See them with `claws trust --list`.")
@@ -104,5 +104,5 @@ def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, watch: Watch)
         return replace(proposal, tried=tried)
     for key, command in proposal.new_settings.items():
         save_setting(settings.project_file(team.workspace), key, command)
-    trust.trust_settings(team, actor, proposal.new_settings)
+    repo_trust.trust_settings(team, actor, proposal.new_settings)
     return replace(proposal, tried=tried, saved=True)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.repo import git
-from claws_tui.state import checks, events, files
+from claws_tui.state import atomic_io, checks, events
 from claws_tui.state.checks import Baseline
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import mail
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run
-from claws_tui.team.commands import Watch
-from claws_tui.team.settings import settings_for
+from claws_tui.team.core import mail
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import head_and_tail, one_line
 
 _MAX_QUOTED_CHARACTERS = 1500
@@ -67,7 +67,7 @@ def try_baseline_early(team: TeamFolder, actor: str, watch: Watch) -> None:
     """Tries a detected check on the starting commit, unless another agent is doing so. For a background thread."""
     known = _permitted_check(team, actor)
     if known.is_detected and known.command:
-        with files.try_lock(checks.baseline_lock(team)) as is_free:
+        with atomic_io.try_lock(checks.baseline_lock(team)) as is_free:
             if is_free:
                 _try_baseline(team, actor, known.command, watch)
 

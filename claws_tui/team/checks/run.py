@@ -11,11 +11,11 @@ from claws_tui.shell.runner import Ending, Finished
 from claws_tui.state import checks
 from claws_tui.state.checks import Check
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import commands, confinement, ports
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks.trial import Trial, free_trial
-from claws_tui.team.commands import USUAL, Terms, Watch
-from claws_tui.team.settings import settings_for
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution import commands, ports, sandbox_policy
+from claws_tui.team.execution.commands import USUAL, Terms, Watch
 from claws_tui.text import duration, listing
 
 # Every process that a check starts inherits this, so one that has left the check's process group can still be found.
@@ -89,7 +89,7 @@ def _as_check(team: TeamFolder, command: str, finished: Finished, subject: str) 
 def _run_probed(trial: Trial, actor: str, command: str, watch: Watch, terms: Terms) -> tuple[Finished, list[str]]:
     """Runs the command with a port and a temp folder of its own. Also returns the other code that it saw."""
     team = trial.team
-    scratch = confinement.make_temp_folder(team, actor) / f"check{trial.number}"
+    scratch = sandbox_policy.make_temp_folder(team, actor) / f"check{trial.number}"
     _empty(scratch)
     variables = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))
     variables |= {CHECK_VARIABLE: str(trial.path), "CLAWS_PORT": str(ports.port_of_trial(trial.number))}

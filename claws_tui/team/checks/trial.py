@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.diagnostics import log_and_continue
+from claws_tui.project.ecosystems.node_modules import LOOKUP_BARRIER
 from claws_tui.project.ecosystems.registry import BUILD_CACHES, ENVIRONMENT_FOLDERS
-from claws_tui.project.node_modules import LOOKUP_BARRIER
-from claws_tui.repo import furnishing, git, layout, locks, worktrees
-from claws_tui.state import checkouts, files
+from claws_tui.repo import git, gitdir, locks, submodules, worktrees
+from claws_tui.state import atomic_io, checkouts
 from claws_tui.state.checkouts import FileStamps
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checkouts.checkout import Checkout, FailedSetUp
-from claws_tui.team.commands import Watch
-from claws_tui.team.settings import settings_for
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import count
 
 # No teammate's or team's name starts with a dot.
@@ -35,7 +35,7 @@ class Trial(Checkout):
         worktrees.ensure_detached(self.team.workspace, self.path, commit)
         locks.clear_stale(self.path)
         _reset(self.path, commit)
-        for problem in furnishing.fill_submodules(self.team.workspace, self.path):
+        for problem in submodules.fill_submodules(self.team.workspace, self.path):
             watch.say(problem)
         checkouts.prepare(self.team)
         file = checkouts.set_up_files_file(self.team, self.path)
@@ -69,7 +69,7 @@ def _reset(folder: Path, commit: str) -> None:
 
 
 def _submodules(folder: Path) -> list[str]:
-    return [path for path in furnishing.submodules(folder).values() if layout.is_checkout(folder / path)]
+    return [path for path in submodules.submodules(folder).values() if gitdir.is_checkout(folder / path)]
 
 
 def _untracked(folder: Path, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -124,12 +124,12 @@ def remove_trials_if_unneeded(team: TeamFolder) -> None:
         return
     top = team.workspace / WORKTREES
     numbers = [
-        name.removeprefix(_NAME).removeprefix("-") or "1" for name in files.names_in(top) if name.startswith(_NAME)
+        name.removeprefix(_NAME).removeprefix("-") or "1" for name in atomic_io.names_in(top) if name.startswith(_NAME)
     ]
     with log_and_continue("remove the trial checkouts", OSError):
         for number in map(int, filter(str.isdecimal, numbers)):
-            with files.try_lock(_lock_of(team, number)) as is_free:
+            with atomic_io.try_lock(_lock_of(team, number)) as is_free:
                 if is_free:
                     worktrees.remove_detached(team.workspace, _trial(team, number).path)
-        if files.names_in(top) == [LOOKUP_BARRIER]:
+        if atomic_io.names_in(top) == [LOOKUP_BARRIER]:
             shutil.rmtree(top)

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, layout, trees
+from claws_tui.repo import git, gitdir, trees
 from claws_tui.state import agents, checks
 from claws_tui.state.checks import Check
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.runs import root_of
-from claws_tui.team import classification, classified_files, leftovers, shared_edits
-from claws_tui.team.checkouts import users_project
+from claws_tui.state.subagent_runs import root_of
+from claws_tui.team.access import file_classification
+from claws_tui.team.checkouts import authorship, build_artifacts, users_project
 from claws_tui.team.checks import requirement, run
-from claws_tui.team.commands import Terms, Watch
+from claws_tui.team.core import classification
+from claws_tui.team.execution.commands import Terms, Watch
 
 _SUBJECT = "the work so far"
 
@@ -43,19 +44,19 @@ def _snapshot(team: TeamFolder, actor: str) -> str | None:
     owner = root_of(team, actor)
     in_worktree = agents.profile_file(team, owner).get().worktree
     folder = team.worktree(owner) if in_worktree else team.workspace
-    head = git.tip(folder) if layout.is_checkout(folder) else None
+    head = git.tip(folder) if gitdir.is_checkout(folder) else None
     if head is None:
         return None
     if in_worktree:
-        paths = leftovers.uncommitted(team, owner)
+        paths = build_artifacts.uncommitted(team, owner)
     elif owner in (LEAD, USER):
         # Before Python 3.13, git does not ignore a virtual environment unless the project says so.
         paths = users_project.outside_installations(team, users_project.project_in(folder), git.changed_paths(folder))
     else:
-        paths = [path for path, entry in shared_edits.written_by(team, owner).items() if not entry.doubtful]
+        paths = [path for path, entry in authorship.written_by(team, owner).items() if not entry.doubtful]
     # What the agent may not read must not enter git's objects, where any agent could.
     paths = [
-        path for path in paths if classification.may_see(team, actor, classified_files.level_of(team, folder / path))
+        path for path in paths if classification.may_see(team, actor, file_classification.level_of(team, folder / path))
     ]
     paths = [path for path in paths if not trees.is_folder(folder / path)]
     if not paths:

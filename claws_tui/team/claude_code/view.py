@@ -9,19 +9,19 @@ from claws_tui import diagnostics
 from claws_tui.config.names import LEAD
 from claws_tui.errors import ClawsError
 from claws_tui.shell import processes
-from claws_tui.state import files
+from claws_tui.state import atomic_io
 from claws_tui.state.agents import AgentState
+from claws_tui.state.atomic_io import Json
 from claws_tui.state.events import Event
-from claws_tui.state.files import Json
 from claws_tui.state.inbox import Message
 from claws_tui.state.roster import TeamState
 from claws_tui.state.tasks import TaskState
-from claws_tui.team.claude_code import changes, records
-from claws_tui.team.claude_code.folder import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
-from claws_tui.team.claude_code.journal import Journal
-from claws_tui.team.claude_code.records import ClaudeMessage
-from claws_tui.team.overview import AgentView, Overview, Problem, ProblemCode
-from claws_tui.team.task_view import TaskView
+from claws_tui.team.claude_code import convert, writes
+from claws_tui.team.claude_code.cache import Journal
+from claws_tui.team.claude_code.convert import ClaudeMessage
+from claws_tui.team.claude_code.files import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
+from claws_tui.team.status.overview import AgentView, Overview, Problem, ProblemCode
+from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import listing, one_line
 
 _AWAITED = {"permission_request": "for permission", "plan_approval_request": "for approval of its plan"}
@@ -30,7 +30,7 @@ _AWAITED = {"permission_request": "for permission", "plan_approval_request": "fo
 def claude_code_teams() -> list[str]:
     folder = claude_home() / "teams"
     with diagnostics.log_and_continue("list Claude Code's teams", PermissionError):
-        return sorted(name for name in files.names_in(folder) if (folder / name).is_dir())
+        return sorted(name for name in atomic_io.names_in(folder) if (folder / name).is_dir())
     return []
 
 
@@ -75,7 +75,7 @@ class ClaudeCodeTeam:
             pending=counts[TaskState.PENDING],
             in_progress=counts[TaskState.IN_PROGRESS],
             completed=counts[TaskState.COMPLETED],
-            usage=records.UNKNOWN_COST,
+            usage=convert.UNKNOWN_COST,
             problems=(Problem(ProblemCode.ROSTER_UNREADABLE, text),) if unreadable else (),
         )
 
@@ -84,11 +84,11 @@ class ClaudeCodeTeam:
         return self._journal.messages()
 
     def tasks(self) -> list[TaskView]:
-        return records.task_views(self._files)
+        return convert.task_views(self._files)
 
     def mail(self, name: str | None = None, limit: int | None = None) -> list[Message]:
         messages = self._messages()
-        to = name and changes.find_member(self._files, name, "user", *(message.to for message in messages))
+        to = name and writes.find_member(self._files, name, "user", *(message.to for message in messages))
         chosen: list[Message] = [message for message in messages if to in (None, message.to)]
         return chosen[-limit:] if limit else chosen
 
@@ -98,10 +98,10 @@ class ClaudeCodeTeam:
 
     def log(self, name: str) -> Path:
         self._journal.catch_up()
-        return self._journal.log(changes.find_member(self._files, name) if name == LEAD else name)
+        return self._journal.log(writes.find_member(self._files, name) if name == LEAD else name)
 
     def send(self, to: str, text: str) -> str:
-        names = changes.send(self._files, to, text)
+        names = writes.send(self._files, to, text)
         self._journal.catch_up()
         ended = _why_ended(self._files.config() or {})
         receipt = f"Sent to {listing(names)}."
@@ -110,7 +110,7 @@ class ClaudeCodeTeam:
     def add_task(
         self, subject: str, description: str = "", owner: str | None = None, blocked_by: Sequence[str] = ()
     ) -> str:
-        return changes.add_task(self._files, subject, description, owner, blocked_by)
+        return writes.add_task(self._files, subject, description, owner, blocked_by)
 
 
 def _why_ended(config: Json) -> str | None:
@@ -161,12 +161,12 @@ def _agent_view(member: Json, messages: list[ClaudeMessage], tasks: list[TaskVie
         state=state,
         reason=reason,
         action=held.details.active_form if held and state is AgentState.WORKING else None,
-        since=last.timestamp if last else records.seconds_at(member, "joinedAt"),
+        since=last.timestamp if last else convert.seconds_at(member, "joinedAt"),
         running=state is not AgentState.STOPPED,
         current_task=held.task.id if held else None,
         role=LEAD if name == CLAUDE_LEAD else text_at(member, "agentType"),
         color=text_at(member, "color") or None,
         cwd=Path(cwd) if cwd else None,
         model=text_at(member, "model") or None,
-        usage=records.UNKNOWN_COST,
+        usage=convert.UNKNOWN_COST,
     )

@@ -2,14 +2,15 @@
 
 from claws_tui.config.names import USER, shown_name
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, locations, runs, transcript
+from claws_tui.state import agents, locations, subagent_runs, transcript
 from claws_tui.state.agents import Wanted
-from claws_tui.state.files import Json
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import Kind
-from claws_tui.state.runs import Outcome, Run
+from claws_tui.state.subagent_runs import Outcome, Run
 from claws_tui.state.usage import agent_usage_file
-from claws_tui.team import classification, ending, launching, mail
+from claws_tui.team.core import classification, mail, supervision
+from claws_tui.team.execution import terminate
 from claws_tui.team.subagents import reports
 from claws_tui.text import listing, one_line
 
@@ -18,7 +19,7 @@ _PARENT_STOPPED = "It was killed when its parent stopped."
 
 def visible_runs(team: TeamFolder, actor: str) -> list[Run]:
     """Returns the runs that `actor` can reach. Their positions, from 1, are the list numbers in a target."""
-    return runs.listed_runs(team) if actor == USER else runs.children_of(team, actor)
+    return subagent_runs.listed_runs(team) if actor == USER else subagent_runs.children_of(team, actor)
 
 
 def find_runs(team: TeamFolder, actor: str, target: str) -> list[Run]:
@@ -56,7 +57,7 @@ def status_of(team: TeamFolder, run: Run) -> str:
         return "running"
     if agents.wish_file(team, run.name).get().wanted is Wanted.ASLEEP:
         return "waiting"
-    return "queued" if launching.is_supervised(team) else "lost"
+    return "queued" if supervision.is_supervised(team) else "lost"
 
 
 def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
@@ -93,7 +94,7 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
     mail.check_text(text)
     told = []
     for found in find_runs(team, actor, target):
-        file = runs.run_file(team, found.name)
+        file = subagent_runs.run_file(team, found.name)
         with file.lock():
             run = file.get()
             if run.takes_messages:
@@ -101,13 +102,13 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
                 file.update(outcome=None, ended_at=None, started_at=run.started_at if run.live else None)
                 mail.signal(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
                 if not run.live:
-                    launching.start(team, run.name)
+                    supervision.start(team, run.name)
                 told.append(run.title)
     if not told:
         raise ClawsError(
             "That sub-agent has ended for good. Spawn another; one in mode 'session' stays until it is killed."
         )
-    launching.ensure_supervisor(team)
+    supervision.ensure_supervisor(team)
     return f"{'Steered' if steer else 'Sent to'} {listing(told)}."
 
 
@@ -119,27 +120,27 @@ def kill(team: TeamFolder, actor: str, target: str) -> str:
 
 
 def kill_children(team: TeamFolder, parent: str) -> None:
-    for run in runs.children_of(team, parent):
+    for run in subagent_runs.children_of(team, parent):
         if run.live:
             end(team, run, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
 
 
 def kill_all(team: TeamFolder, actor: str) -> None:
-    for run in runs.listed_runs(team):
-        if runs.run_file(team, run.name).get().live:
+    for run in subagent_runs.listed_runs(team):
+        if subagent_runs.run_file(team, run.name).get().live:
             end(team, run, Outcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=False)
 
 
 def end(team: TeamFolder, run: Run, outcome: Outcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
     """Ends a run from outside, with its commands and its descendants."""
-    ending.terminate(team, [run.name])
-    for child in runs.children_of(team, run.name):
+    terminate.terminate(team, [run.name])
+    for child in subagent_runs.children_of(team, run.name):
         # A session that is at rest goes too: its parent will not be back.
         if child.takes_messages:
             end(team, child, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
     reports.finish(team, run.name, outcome, f"{why} {reports.progress(team, run.name)}", tell=tell, killed=killed)
     if killed and run.session:
-        runs.run_file(team, run.name).update(killed=True)
+        subagent_runs.run_file(team, run.name).update(killed=True)
 
 
 def is_due_for_archive(run: Run, minutes: float, now: float) -> bool:
@@ -155,5 +156,5 @@ def archive(team: TeamFolder, run: Run) -> None:
     path = locations.live_transcript(team, run.name)
     if path.exists():
         path.rename(reports.archived_transcript(team, run))
-    runs.run_file(team, run.name).update(archived=True)
-    runs.list_run(team, run, False)
+    subagent_runs.run_file(team, run.name).update(archived=True)
+    subagent_runs.list_run(team, run, False)

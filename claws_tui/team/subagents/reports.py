@@ -5,13 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.state import events, locations, runs, transcript
+from claws_tui.state import events, locations, subagent_runs, transcript
+from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.protocol import Kind
-from claws_tui.state.runs import Outcome, Run
+from claws_tui.state.subagent_runs import Outcome, Run
 from claws_tui.state.usage import agent_usage_file
-from claws_tui.team import launching, mail
+from claws_tui.team.core import mail, supervision
 from claws_tui.text import count, duration, head_and_tail, listing, money, one_line, tokens
 
 SILENT_REPLIES = ("ANNOUNCE_SKIP", "NO_REPLY", "no_reply")
@@ -29,7 +29,7 @@ def finish(
     killed: bool = False,
 ) -> None:
     """Records how the run ended, unless that is recorded already, and reports it."""
-    file = runs.run_file(team, name)
+    file = subagent_runs.run_file(team, name)
     with file.lock():
         run = file.get()
         if run.live:
@@ -80,7 +80,7 @@ def report(team: TeamFolder, name: str) -> None:
 
     The recipient is fixed before the send and the message's id is derived, so a repeat after a crash is harmless.
     """
-    file = runs.run_file(team, name)
+    file = subagent_runs.run_file(team, name)
     with file.lock():
         run = file.get()
         if run.reported >= run.endings:
@@ -95,14 +95,14 @@ def report(team: TeamFolder, name: str) -> None:
         file.update(reported=run.endings, report_to=None)
     # A parent that is waiting looks again, and so is released even by a run that had nothing to say.
     if to != USER:
-        launching.rouse(team, to)
+        supervision.rouse(team, to)
 
 
 def _recipient(team: TeamFolder, name: str) -> str:
     """Returns `name` if that agent will read its messages, else its nearest ancestor that will."""
     while name != USER:
-        run = runs.run_file(team, name).get() if role_of(name) is Role.SUBAGENT else None
-        if launching.is_wanted(team, name) and (run is None or run.live):
+        run = subagent_runs.run_file(team, name).get() if role_of(name) is Role.SUBAGENT else None
+        if supervision.is_wanted(team, name) and (run is None or run.live):
             break
         if run:
             name = run.parent

@@ -8,22 +8,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from claws_tui.config.choices import THINKING_LEVELS, WORKTREE, Mode
 from claws_tui.config.definitions import Definition, find_definition, load_definitions
-from claws_tui.config.fields import fold
+from claws_tui.config.enums import THINKING_LEVELS, WORKTREE, Mode
+from claws_tui.config.field_reader import fold
 from claws_tui.config.models import FAMILIES, INHERIT, OUTSIDE_PREFIX, cost_of, tidy_model
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.settings import Settings
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
 from claws_tui.policy import rules
-from claws_tui.state import agents, events, files, inbox, locations, runs, transcript
+from claws_tui.state import agents, atomic_io, events, inbox, locations, subagent_runs, transcript
 from claws_tui.state.agents import Profile
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.runs import Run
-from claws_tui.team import classification, commands, launching, mail, permissions
-from claws_tui.team.settings import model_for, settings_for, usable_model
+from claws_tui.state.subagent_runs import Run
+from claws_tui.team.access import permission_modes
+from claws_tui.team.core import classification, mail, supervision
+from claws_tui.team.core.settings import model_for, settings_for, usable_model
+from claws_tui.team.execution import commands
 from claws_tui.text import listing, one_line
 
 _TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
@@ -76,7 +78,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     """Queues a run, and returns at once. The supervisor starts it when a slot is free."""
     settings = settings_for(team)
     mail.check_text(request.task, "task")
-    parent = runs.run_file(team, actor).get() if role_of(actor) is Role.SUBAGENT else None
+    parent = subagent_runs.run_file(team, actor).get() if role_of(actor) is Role.SUBAGENT else None
     if (request.timeout_seconds or 0) < 0:
         raise ClawsError("A timeout is a number of seconds, or 0 for none.")
     if parent and not parent.may_spawn:
@@ -129,29 +131,29 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         or own.thinking
         or settings.subagents.thinking
         or parent_profile.thinking,
-        permission_mode=_narrowest(permissions.mode_of(team, source), chosen.permission_mode),
+        permission_mode=_narrowest(permission_modes.mode_of(team, source), chosen.permission_mode),
         classification_ceiling=parent_profile.classification_ceiling,
     )
     team.prepare()
-    with files.locked(locations.subagent_spawn_lock(team)):
+    with atomic_io.locked(locations.subagent_spawn_lock(team)):
         _check_room(team, actor, request, settings)
         agents.profile_file(team, run.name).write(profile)
         if forks:
             _copy_conversation(team, source, run.name)
         # After the copy, so that it covers whatever the parent had read by then.
         classification.pass_on(team, source if forks else actor, run.name, "What it is given")
-        runs.run_file(team, run.name).write(run)
+        subagent_runs.run_file(team, run.name).write(run)
         mail.post(team, inbox.new_message(actor, run.name, request.task))
-        with launching.supervisor_changing(team):
-            launching.want_running(team, run.name)
-            runs.list_run(team, run, True)
-            launching.ensure_supervisor(team)
+        with supervision.supervisor_changing(team):
+            supervision.want_running(team, run.name)
+            subagent_runs.list_run(team, run, True)
+            supervision.ensure_supervisor(team)
     events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}", agent=run.name)
     return run
 
 
 def _check_room(team: TeamFolder, actor: str, request: Request, settings: Settings) -> None:
-    live = [run for run in runs.children_of(team, actor) if run.live]
+    live = [run for run in subagent_runs.children_of(team, actor) if run.live]
     name = request.task_name
     if len(live) >= settings.subagents.max_children_per_agent:
         raise ClawsError(
@@ -222,14 +224,14 @@ def _narrowest(parents: Mode, own: Mode | None) -> Mode:
 
 def _copy_conversation(team: TeamFolder, source: str, name: str) -> None:
     kept: list[bytes] = []
-    for entry in files.read_lines_backwards(transcript.path_of(team, source)):
-        kept.append(files.dump(entry))
+    for entry in atomic_io.read_lines_backwards(transcript.path_of(team, source)):
+        kept.append(atomic_io.dump(entry))
         if entry.get("type") == "reset":
             break
-    files.write_atomic(transcript.path_of(team, name), b"".join([*reversed(kept), transcript.line("fork")]))
+    atomic_io.write_atomic(transcript.path_of(team, name), b"".join([*reversed(kept), transcript.line("fork")]))
 
 
-def acceptance(team: TeamFolder, run: Run) -> files.Json:
+def acceptance(team: TeamFolder, run: Run) -> atomic_io.Json:
     """Returns what the caller of `spawn` is told."""
     accepted = {"status": "accepted", "run_id": run.id, "key": run.key, "model": model_for(team, run.name)}
     return accepted | ({"warning": run.warning} if run.warning else {})

@@ -9,14 +9,14 @@ from textual.content import Content
 from claws_tui.config.names import USER
 from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
-from claws_tui.team import approvals
-from claws_tui.ui.content import inline, joined, request_text
+from claws_tui.team.access import approvals
 from claws_tui.ui.context import AppContext, app_context
-from claws_tui.ui.describe import name_of, title_of
-from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.dialogs.base import Report
 from claws_tui.ui.dialogs.form import Field, Form, Values
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.theme import MUTED
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.style.content import inline, joined, request_text
+from claws_tui.ui.style.formatters import name_of, title_of
+from claws_tui.ui.style.theme import MUTED
 
 
 def allow(app: AppContext, approval: Approval, always: bool) -> None:

@@ -12,15 +12,15 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
-from claws_tui.console.console import pasted
+from claws_tui.console.interpreter import pasted
 from claws_tui.text import plain
-from claws_tui.ui.content import inline, joined, multiline
 from claws_tui.ui.context import app_context
-from claws_tui.ui.dialogs.dialog import Dialog, Option
-from claws_tui.ui.keys import bindings, first_key_name
-from claws_tui.ui.line_input import LineInput
-from claws_tui.ui.text_label import TextLabel
-from claws_tui.ui.theme import ACCENT, BAD, MUTED, WARN
+from claws_tui.ui.dialogs.base import Dialog, Option
+from claws_tui.ui.keys.bindings import bindings, first_key_name
+from claws_tui.ui.style.content import inline, joined, multiline
+from claws_tui.ui.style.theme import ACCENT, BAD, MUTED, WARN
+from claws_tui.ui.widgets.line_input import LineInput
+from claws_tui.ui.widgets.text_label import TextLabel
 
 Values = Mapping[str, str]
 

@@ -3,12 +3,12 @@
 from claws_tui.config.names import USER
 from claws_tui.team.checks import init
 from claws_tui.team.checks.init import Proposal
-from claws_tui.ui.content import facts, inline, joined
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.dialogs.dialog import Confirm
+from claws_tui.ui.dialogs.base import Confirm
 from claws_tui.ui.dialogs.progress import run_cancellable
-from claws_tui.ui.flows.asking import if_confirmed
-from claws_tui.ui.theme import MUTED
+from claws_tui.ui.dialogs.prompts import if_confirmed
+from claws_tui.ui.style.content import facts, inline, joined
+from claws_tui.ui.style.theme import MUTED
 
 _ABOUT = (
     "The check runs on a fresh checkout. If it passes, these commands are saved in .thclaws/settings.json and "

@@ -6,15 +6,15 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from claws_tui.config.names import USER
-from claws_tui.team import merging
-from claws_tui.team.commands import Watch
-from claws_tui.team.merge_report import MergeReport
-from claws_tui.ui.content import inline, joined, multiline
+from claws_tui.team.execution.commands import Watch
+from claws_tui.team.merge import merging
+from claws_tui.team.merge.report import MergeReport
 from claws_tui.ui.context import app_context
-from claws_tui.ui.dialogs.dialog import Report
+from claws_tui.ui.dialogs.base import Report
 from claws_tui.ui.dialogs.progress import run_cancellable
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.theme import BAD, GOOD, MUTED
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.style.content import inline, joined, multiline
+from claws_tui.ui.style.theme import BAD, GOOD, MUTED
 
 
 class Merge(Report[None]):

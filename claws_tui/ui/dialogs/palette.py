@@ -12,12 +12,12 @@ from textual.content import Content
 from textual.worker import WorkerCancelled
 
 from claws_tui.errors import explain
-from claws_tui.ui.actions import ACTIONS, BY_ID, MAIN_SCOPES, Action, ActionContext
-from claws_tui.ui.content import fitted, inline, joined
 from claws_tui.ui.context import app_context
-from claws_tui.ui.describe import title_of
-from claws_tui.ui.keys import bindings, first_key_name
-from claws_tui.ui.theme import KEY, stylesheet
+from claws_tui.ui.keys.actions import ACTIONS, BY_ID, MAIN_SCOPES, Action, ActionContext
+from claws_tui.ui.keys.bindings import bindings, first_key_name
+from claws_tui.ui.style.content import fitted, inline, joined
+from claws_tui.ui.style.formatters import title_of
+from claws_tui.ui.style.theme import KEY, stylesheet
 
 _LOG_ACTIONS = {
     "log.search": "Search its log",

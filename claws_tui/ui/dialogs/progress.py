@@ -6,13 +6,13 @@ from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
 
-from claws_tui.team.commands import Watch
+from claws_tui.team.execution.commands import Watch
 from claws_tui.text import plain
-from claws_tui.ui.content import inline, joined, multiline
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.dialogs.dialog import Report
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.theme import MUTED, WARN
+from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.style.content import inline, joined, multiline
+from claws_tui.ui.style.theme import MUTED, WARN
 
 T = TypeVar("T")
 

@@ -10,16 +10,16 @@ from textual.content import Content
 
 from claws_tui.config.names import USER
 from claws_tui.state.agents import AgentState
-from claws_tui.team import stopping
-from claws_tui.team.stopping import Answer, Reply
+from claws_tui.team.lifecycle import stopping
+from claws_tui.team.lifecycle.stopping import Answer, Reply
 from claws_tui.text import count
-from claws_tui.ui.content import fitted, inline, joined, multiline
 from claws_tui.ui.context import app_context
-from claws_tui.ui.describe import name_of
-from claws_tui.ui.dialogs.dialog import Report
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.picture import TeamSnapshot
-from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN
+from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.model.snapshot import TeamSnapshot
+from claws_tui.ui.style.content import fitted, inline, joined, multiline
+from claws_tui.ui.style.formatters import name_of
+from claws_tui.ui.style.theme import BAD, GOOD, MUTED, WARN
 
 _REPLIES = {
     Reply.APPROVED: ("✓", GOOD),

@@ -3,22 +3,23 @@
 import math
 import re
 
-from claws_tui.config import outside_agents
-from claws_tui.config.choices import SHARED, WORKTREE
+from claws_tui.config import external_agents
+from claws_tui.config.enums import SHARED, WORKTREE
 from claws_tui.config.models import CREDENTIALS_HELP, FAMILIES, has_credentials
 from claws_tui.config.names import USER
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team import pausing, spawning, tasks
-from claws_tui.team.overview import AgentView
-from claws_tui.team.settings import Options, model_for
-from claws_tui.team.task_view import TaskView
-from claws_tui.team.view import TeamView
+from claws_tui.team.core.settings import Options, model_for
+from claws_tui.team.lifecycle import pausing, spawning
+from claws_tui.team.status.overview import AgentView
+from claws_tui.team.status.team_view import TeamView
+from claws_tui.team.tasks import task_queue
+from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import listing, money, plain
-from claws_tui.ui.dialogs.dialog import Option
+from claws_tui.ui.dialogs.base import Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
-from claws_tui.ui.picture import TeamSnapshot
+from claws_tui.ui.model.snapshot import TeamSnapshot
 
 
 def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None) -> Form:
@@ -27,7 +28,7 @@ def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None
     models = [
         Option("", "default", f"its definition's, or {settings.model}"),
         *(Option(name, name) for name in FAMILIES),
-        *(Option(name, name, "external agent, partly guarded") for name in outside_agents.installed(settings)),
+        *(Option(name, name, "external agent, partly guarded") for name in external_agents.installed(settings)),
     ]
     places = [Option(WORKTREE, "its own worktree", "on a branch of its own"), Option(SHARED, "the shared tree")]
     plans = [Option("", "no"), Option("yes", "yes", "it only reads until the lead approves")]
@@ -101,7 +102,7 @@ def edit_task_form(team: TeamFolder, snapshot: TeamSnapshot, view: TaskView) -> 
         subject = new.get("subject")
         description = new.get("description")
         owner = new.get("owner")
-        tasks.update(team, USER, task_id, subject=subject, description=description, owner=owner, blocked_by=after)
+        task_queue.update(team, USER, task_id, subject=subject, description=description, owner=owner, blocked_by=after)
         return f"Saved task #{task_id}."
 
     return Form(f"Edit task #{task_id}", fields, save, "save")

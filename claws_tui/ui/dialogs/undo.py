@@ -2,15 +2,15 @@
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
-from claws_tui.team import undo
-from claws_tui.team.commands import Watch
-from claws_tui.team.undo import Saved
-from claws_tui.ui.content import inline, joined, multiline
+from claws_tui.team.execution.commands import Watch
+from claws_tui.team.merge import undo
+from claws_tui.team.merge.undo import Saved
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.dialogs.dialog import Confirm
+from claws_tui.ui.dialogs.base import Confirm
 from claws_tui.ui.dialogs.progress import run_cancellable
-from claws_tui.ui.flows.asking import if_confirmed
-from claws_tui.ui.theme import MUTED
+from claws_tui.ui.dialogs.prompts import if_confirmed
+from claws_tui.ui.style.content import inline, joined, multiline
+from claws_tui.ui.style.theme import MUTED
 
 
 def ask_to_undo(app: AppContext) -> None:

@@ -7,14 +7,14 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 
 from claws_tui.console.commands import HELP_ROWS
-from claws_tui.ui.actions import ACTIONS, COMMANDS_TITLE, SCOPES, Action
-from claws_tui.ui.content import fitted, inline, joined
 from claws_tui.ui.context import app_context
-from claws_tui.ui.describe import NEEDS_YOU, STATES
-from claws_tui.ui.keys import key_name, keys_of
-from claws_tui.ui.screens.page import Page
-from claws_tui.ui.text_label import TextLabel
-from claws_tui.ui.theme import ACCENT, KEY, MUTED, WARN, stylesheet
+from claws_tui.ui.keys.actions import ACTIONS, COMMANDS_TITLE, SCOPES, Action
+from claws_tui.ui.keys.bindings import key_name, keys_of
+from claws_tui.ui.screens.base import Page
+from claws_tui.ui.style.content import fitted, inline, joined
+from claws_tui.ui.style.formatters import NEEDS_YOU, STATES
+from claws_tui.ui.style.theme import ACCENT, KEY, MUTED, WARN, stylesheet
+from claws_tui.ui.widgets.text_label import TextLabel
 
 _INTRODUCTION = (
     "Type to an agent in the message box. Escape leaves the box for the panes, where the single keys below work. "

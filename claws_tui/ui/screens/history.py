@@ -10,20 +10,20 @@ from textual.content import Content
 from textual.widgets import Input
 
 from claws_tui.config.names import USER
-from claws_tui.state import protocol
+from claws_tui.state import control_messages
 from claws_tui.state.events import Event, EventKind
 from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail
-from claws_tui.ui import describe
-from claws_tui.ui.actions import SCOPES
-from claws_tui.ui.content import fitted, inline, joined, multiline, spread
 from claws_tui.ui.context import app_context
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.line_input import LineInput
-from claws_tui.ui.rows import VirtualList
-from claws_tui.ui.screens.page import Page
-from claws_tui.ui.text_label import TextLabel
-from claws_tui.ui.theme import BAD, GOOD, MUTED, WARN, stylesheet
+from claws_tui.ui.keys.actions import SCOPES
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.screens.base import Page
+from claws_tui.ui.style import formatters
+from claws_tui.ui.style.content import fitted, inline, joined, multiline, spread
+from claws_tui.ui.style.theme import BAD, GOOD, MUTED, WARN, stylesheet
+from claws_tui.ui.widgets.line_input import LineInput
+from claws_tui.ui.widgets.text_label import TextLabel
+from claws_tui.ui.widgets.virtual_list import VirtualList
 
 T = TypeVar("T")
 
@@ -182,22 +182,24 @@ class Inbox(History[Message]):
         return entry.to, entry.id
 
     def line(self, entry: Message, width: int) -> Content:
-        route = fitted(describe.route(app_context(self).snapshot, entry), min(28, width // 4 + 1))
-        left = joined(inline(describe.clock(entry.timestamp), MUTED), route, describe.gist(entry))
-        return spread(left, describe.receipt(entry), width)
+        route = fitted(formatters.route(app_context(self).snapshot, entry), min(28, width // 4 + 1))
+        left = joined(inline(formatters.clock(entry.timestamp), MUTED), route, formatters.gist(entry))
+        return spread(left, formatters.receipt(entry), width)
 
     def in_full(self, entry: Message) -> tuple[Content, str]:
         delivery = "read by the model" if entry.read else "queued, not read yet"
         receipt = "to you" if entry.to == USER else delivery
-        when = inline(f"{describe.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
-        return joined(describe.route(app_context(self).snapshot, entry), when, gap=" · "), protocol.in_words(entry)
+        when = inline(f"{formatters.clock(entry.timestamp, seconds=True)} · {receipt}", MUTED)
+        return joined(formatters.route(app_context(self).snapshot, entry), when, gap=" · "), control_messages.in_words(
+            entry
+        )
 
     def searchable(self, entry: Message) -> str | None:
-        if self.has_class("-hiding") and protocol.parse(entry):
+        if self.has_class("-hiding") and control_messages.parse(entry):
             return None
-        sender, to = (describe.title_of(app_context(self).snapshot, name) for name in (entry.sender, entry.to))
+        sender, to = (formatters.title_of(app_context(self).snapshot, name) for name in (entry.sender, entry.to))
         names = f"from:{entry.sender} from:{sender} to:{entry.to} to:{to}"
-        return f"{names} {describe.receipt(entry).plain} {entry.summary or ''} {protocol.in_words(entry)}"
+        return f"{names} {formatters.receipt(entry).plain} {entry.summary or ''} {control_messages.in_words(entry)}"
 
     def _correspondent(self) -> str | None:
         agents = app_context(self).snapshot.agents
@@ -235,17 +237,17 @@ class Timeline(History[Event]):
             app_context(self).run_in_thread(self.read, self._loaded)
 
     def line(self, entry: Event, width: int) -> Content:
-        actor = fitted(describe.name_of(app_context(self).snapshot, entry.actor), 12)
+        actor = fitted(formatters.name_of(app_context(self).snapshot, entry.actor), 12)
         text = entry.text
         if entry.kind == EventKind.SUBAGENT_FINISHED and "outcome" in entry.data:
             # The event's own text has the sub-agent's title, which is beside it here.
             text = f"ended: {entry.data['outcome']}"
-        when = inline(describe.clock(entry.at, seconds=True), MUTED)
+        when = inline(formatters.clock(entry.at, seconds=True), MUTED)
         return joined(when, actor, inline(text, _EVENT_STYLES.get(entry.kind, "")))
 
     def in_full(self, entry: Event) -> tuple[Content, str]:
-        return inline(entry.kind, MUTED), f"{describe.title_of(app_context(self).snapshot, entry.actor)} {entry.text}"
+        return inline(entry.kind, MUTED), f"{formatters.title_of(app_context(self).snapshot, entry.actor)} {entry.text}"
 
     def searchable(self, entry: Event) -> str:
-        actor = describe.title_of(app_context(self).snapshot, entry.actor)
+        actor = formatters.title_of(app_context(self).snapshot, entry.actor)
         return f"from:{entry.actor} from:{actor} {entry.kind} {entry.text}"

@@ -10,20 +10,20 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from claws_tui.config import settings
-from claws_tui.config.choices import EFFORTS, Mode
+from claws_tui.config.enums import EFFORTS, Mode
 from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
-from claws_tui.team.settings import check_options, save_setting, store_options
-from claws_tui.ui.actions import SCOPES
-from claws_tui.ui.content import fitted, inline, joined
+from claws_tui.team.core.settings import check_options, save_setting, store_options
 from claws_tui.ui.context import AppContext, app_context
-from claws_tui.ui.dialogs.dialog import Choice, Option
+from claws_tui.ui.dialogs.base import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
-from claws_tui.ui.keys import bindings
-from claws_tui.ui.rows import VirtualList
-from claws_tui.ui.screens.page import Page
-from claws_tui.ui.text_label import TextLabel
-from claws_tui.ui.theme import ACCENT, MUTED, stylesheet
+from claws_tui.ui.keys.actions import SCOPES
+from claws_tui.ui.keys.bindings import bindings
+from claws_tui.ui.screens.base import Page
+from claws_tui.ui.style.content import fitted, inline, joined
+from claws_tui.ui.style.theme import ACCENT, MUTED, stylesheet
+from claws_tui.ui.widgets.text_label import TextLabel
+from claws_tui.ui.widgets.virtual_list import VirtualList
 
 SWITCH = (True, False)
 

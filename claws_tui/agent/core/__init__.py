@@ -1,0 +1,1 @@
+"""The state of one running agent: its conversation, prompt, log, mail and tool calls."""

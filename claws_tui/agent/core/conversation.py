@@ -1,0 +1,292 @@
+"""An agent's conversation: its transcript, folded into the next request and the state of its turn.
+
+A live agent and one that restarts go through the same `_apply`, so they cannot come to differ.
+"""
+
+import json
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from claws_tui.config.names import LEAD, USER
+from claws_tui.errors import is_disk_full
+from claws_tui.state import atomic_io, locations, transcript, transcript_entries
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.control_messages import TurnEnd
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.transcript_entries import (
+    AssistantEntry,
+    DriverEntry,
+    Entry,
+    EpochEntry,
+    Facts,
+    FactsEntry,
+    ForkEntry,
+    ResetEntry,
+    ToolResultEntry,
+    ToolStartedEntry,
+    TurnEndEntry,
+    UserEntry,
+)
+
+CHARACTERS_A_TOKEN = 3
+IMAGE_TOKENS = 1600
+# Tools whose use does not count as work.
+_TALK = ("SendMessage", "CheckInbox", "TeamStatus", "TeamTaskList")
+
+
+@dataclass
+class Turn:
+    id: str = ""
+    rounds: int = 0
+    # The senders of the messages that started or joined the turn.
+    senders: set[str] = field(default_factory=set)
+    # The agent has a task, a first prompt or work left from its last turn, so that the lead is waiting on the outcome.
+    assigned: bool = False
+    nudge_only: bool = False
+    sent: dict[str, str] = field(default_factory=dict)
+    # Whom the agent has written to with no work since. An earlier message was neither its report nor a reason to wait.
+    last_sent: set[str] = field(default_factory=set)
+    completed: dict[str, str] = field(default_factory=dict)
+    last_text: str = ""
+    last_result: str = ""
+    reminders: int = 0
+    cut_offs: int = 0
+    yielded: bool = False
+    # Set once the agent is found in an endless exchange of messages.
+    loop: str | None = None
+    # How often each call has failed since any last succeeded.
+    failing: Counter[str] = field(default_factory=Counter)
+    end: TurnEnd | None = None
+    detail: str | None = None
+    flagged: bool = False
+
+    @property
+    def is_for_lead(self) -> bool:
+        return self.assigned or LEAD in self.senders
+
+    @property
+    def leaves_lead_waiting(self) -> bool:
+        """Whether the turn was cut short, or ended to wait for someone else, before the lead had its answer."""
+        unfinished = self.end is not TurnEnd.AVAILABLE or bool(self.last_sent)
+        return self.is_for_lead and unfinished and not self.completed and LEAD not in self.last_sent
+
+
+def estimate_tokens(content: object) -> int:
+    if isinstance(content, dict):
+        return IMAGE_TOKENS if content.get("type") == "image" else sum(map(estimate_tokens, content.values()))
+    if isinstance(content, list):
+        return sum(map(estimate_tokens, content))
+    return len(str(content).encode(errors="replace")) // CHARACTERS_A_TOKEN + 1
+
+
+class Conversation:
+    def __init__(self, team: TeamFolder, name: str, on_full_disk: Callable[[], None] = lambda: None) -> None:
+        self._path = locations.live_transcript(team, name)
+        self._on_full_disk = on_full_disk
+        self._lock = threading.Lock()
+        # The fixed prefix of requests. None when the next request must start a new one.
+        self.epoch: EpochEntry | None = None
+        self.messages: list[Json] = []
+        self.stop_reason: str | None = None
+        self.context_tokens = 0
+        self.turn = Turn(end=TurnEnd.AVAILABLE)
+        self.open_calls: dict[str, Json] = {}
+        self.started: set[str] = set()
+        self.broken: dict[str, str] = {}
+        self.mail_ids: set[str] = set()
+        self.claim: str | None = None
+        self.seen: dict[str, str] = {}
+        # The changing facts that the model was last told, such as the roster.
+        self.shown: dict[str, list[str]] = {}
+        # The block that summed up the agent's role and tasks at the last reset.
+        self.recap: Json | None = None
+        self.exchanges: Counter[str] = Counter()
+        # The senders that the agent has not answered yet.
+        self._unanswered: set[str] = set()
+        # Whatever the agent's driver keeps for itself, such as an external agent's session id.
+        self.driver_state: Json = {}
+        for entry in transcript_entries.parse_all(atomic_io.read_lines(self._path)):
+            self._apply(entry)
+
+    @property
+    def in_turn(self) -> bool:
+        return self.turn.end is None
+
+    @property
+    def halted(self) -> TurnEnd | None:
+        """How the last turn ended, if only new mail or a resume may start the next."""
+        return None if self.turn.end is TurnEnd.AVAILABLE else self.turn.end
+
+    def exchanges_with(self, name: str) -> int:
+        """Returns how often in a row the agent has answered `name` (`*`: any one agent) with no work between."""
+        return max(self.exchanges.values(), default=0) if name == "*" else self.exchanges[name]
+
+    def record(self, entry: Entry) -> None:
+        """Stores and applies an entry. On a full disk it waits, since a reply or a result cannot be had again."""
+        line = transcript_entries.to_line(entry)
+        stored = transcript_entries.from_json(json.loads(line))
+        with self._lock:
+            while True:
+                try:
+                    atomic_io.append_lines(self._path, line, durable=True)
+                    break
+                except OSError as error:
+                    if not is_disk_full(error):
+                        raise
+                    self._on_full_disk()
+                    time.sleep(0.5)
+            self._apply(stored)
+
+    def _apply(self, entry: Entry) -> None:
+        self.mail_ids.update(entry.mail)
+        match entry:
+            case EpochEntry():
+                self._start_epoch(entry)
+            case ResetEntry():
+                self._reset(entry)
+            case ForkEntry():
+                self._fork()
+            case UserEntry():
+                self._add_input(entry)
+            case AssistantEntry():
+                self._add_reply(entry)
+            case ToolStartedEntry():
+                self.started.add(entry.id)
+            case ToolResultEntry():
+                self._add_result(entry)
+            case FactsEntry():
+                self._apply_facts(entry.facts)
+            case DriverEntry():
+                self.driver_state |= entry.state
+            case TurnEndEntry():
+                self.turn.end = entry.reason
+                self.turn.detail = entry.detail
+                self.turn.flagged = entry.flagged
+
+    def _add(self, role: str, content: list[Json]) -> None:
+        if content and self.messages and self.messages[-1]["role"] == role:
+            self.messages[-1] = {"role": role, "content": self.messages[-1]["content"] + content}
+        elif content:
+            self.messages.append({"role": role, "content": content})
+        self.context_tokens += estimate_tokens(content)
+
+    def _close_calls(self, why: str = "The result of this call was lost.") -> None:
+        """Answers the open calls with an error. Only a fork or a lost line leaves one open at a later entry."""
+        for call_id in list(self.open_calls):
+            self._add_result(ToolResultEntry(call_id, why, is_error=True))
+
+    def _note_work(self, senders: Sequence[str], claim: str | None) -> None:
+        """Records who has written to the agent, and a claim that it has made."""
+        self.turn.senders.update(senders)
+        self._unanswered.update(senders)
+        if claim:
+            self.claim = claim
+            self.turn.assigned = True
+        if claim or USER in senders:
+            self.exchanges.clear()
+
+    def _start_epoch(self, entry: EpochEntry) -> None:
+        self._close_calls()
+        dropped: tuple[str, ...] = ("thinking", "redacted_thinking")
+        if entry.drop_images:
+            dropped += ("image",)
+        earlier = self.messages
+        self.messages = []
+        self.epoch = entry
+        self.context_tokens = estimate_tokens([entry.system, entry.tools])
+        for message in earlier:
+            self._add(message["role"], _without(message["content"], dropped))
+
+    def _reset(self, entry: ResetEntry) -> None:
+        self.epoch = None
+        self.messages = []
+        self.context_tokens = 0
+        self.stop_reason = None
+        self.open_calls = {}
+        self.shown = {}
+        self.driver_state = {}
+        self.recap = entry.content[0] if entry.opens_with_recap and entry.content else None
+        self._add("user", entry.content)
+        if entry.cleared:
+            self.turn = Turn(end=TurnEnd.AVAILABLE)
+            self.seen = {}
+
+    def _fork(self) -> None:
+        self._close_calls("This call was your parent's; the conversation was copied for you here.")
+        self.epoch = None
+        self.turn = Turn(end=TurnEnd.AVAILABLE)
+        self.claim = None
+        self.shown = {}
+        self.driver_state = {}
+
+    def _add_input(self, entry: UserEntry) -> None:
+        self._close_calls()
+        if entry.wakes:
+            if not self.in_turn:
+                first_prompt = not self.turn.id and USER in entry.senders
+                assigned = first_prompt or self.turn.leaves_lead_waiting
+                self.turn = Turn(id=str(entry.at), assigned=assigned, nudge_only=True)
+            self.stop_reason = None
+            self.turn.yielded = False
+            self.turn.nudge_only &= entry.nudge
+            if entry.reminder:
+                self.turn.reminders += 1
+            self._note_work(entry.senders, entry.claim)
+        self.shown |= entry.shown
+        self._add("user", entry.content)
+
+    def _add_reply(self, entry: AssistantEntry) -> None:
+        self._close_calls()
+        self._add("assistant", entry.content)
+        self.open_calls = {block["id"]: block for block in entry.content if block["type"] == "tool_use"}
+        self.started = set()
+        self.broken = entry.broken
+        self.stop_reason = entry.stop_reason
+        self.context_tokens = entry.context_tokens or self.context_tokens
+        self.turn.rounds += 1
+        if any(call["name"] not in _TALK for call in self.open_calls.values()):
+            self.turn.last_sent.clear()
+        self.turn.cut_offs = self.turn.cut_offs + 1 if self.stop_reason == "max_tokens" else 0
+        self.turn.last_text = transcript.text_of(entry.content) or self.turn.last_text
+
+    def _add_result(self, entry: ToolResultEntry) -> None:
+        call = self.open_calls.pop(entry.id, None)
+        if call is None:
+            return
+        content = entry.content or "(no output)"
+        block: Json = {"type": "tool_result", "tool_use_id": entry.id, "content": content}
+        if entry.is_error:
+            block["is_error"] = True
+            self.turn.failing[f"{call['name']} {json.dumps(call['input'], sort_keys=True)}"] += 1
+        else:
+            self.turn.failing.clear()
+        self._add("user", [block])
+        self.stop_reason = None
+        self.turn.last_result = transcript.text_of(content)
+        if call["name"] not in _TALK:
+            self.exchanges.clear()
+            self.turn.nudge_only = False
+        self._apply_facts(entry.facts)
+
+    def _apply_facts(self, facts: Facts) -> None:
+        self._note_work(facts.senders, facts.claim)
+        self.seen |= facts.seen
+        self.turn.sent |= facts.sent
+        self.turn.last_sent.update(facts.sent)
+        self.turn.completed |= facts.completed
+        self.turn.yielded |= facts.yielded
+        self.turn.loop = facts.loop or self.turn.loop
+        answered = self._unanswered & set(facts.sent)
+        self.exchanges.update(answered)
+        self._unanswered -= answered
+
+
+def _without(content: list[Json], kinds: tuple[str, ...]) -> list[Json]:
+    kept = [block for block in content if block["type"] not in kinds]
+    return [
+        block | {"content": _without(block["content"], kinds)} if isinstance(block.get("content"), list) else block
+        for block in kept
+    ]

@@ -1,0 +1,157 @@
+"""An agent's `output.log`. Every line carries its own color, so a reader can start at any of them."""
+
+import difflib
+import os
+import re
+import textwrap
+import threading
+from pathlib import Path
+
+from claws_tui import diagnostics
+from claws_tui.config.names import USER, shown_name
+from claws_tui.state import atomic_io, control_messages
+from claws_tui.state.inbox import Message
+from claws_tui.text import head_and_tail, plain
+
+GREEN, CYAN, DIM, YELLOW, RED, RESET = "\x1b[32m", "\x1b[36m", "\x1b[2m", "\x1b[33m", "\x1b[31m", "\x1b[0m"
+# An alternative font, which terminals ignore. It tells a pane that a line is inside a fenced block, not Markdown.
+CODE = "\x1b[13m"
+DIFF_LINES = 8
+MAIL_CHARACTERS = 8000
+_INDENT = b"  "
+# Where a command's output goes back to the first column, and has more to write there.
+_FIRST_COLUMN = rb"(?:[\r\n]|\x1b\[[01]?G|\x1b\[[0-9]{0,3}[EF])"
+_LINE_START = re.compile(_FIRST_COLUMN + rb"(?=[^\r\n])")
+_ENDS_AT_START = re.compile(_FIRST_COLUMN + rb"\Z")
+_FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,})(.*)")
+
+
+class Log:
+    def __init__(self, path: Path, echo: bool = False) -> None:
+        """With `echo`, everything also goes to standard output, for an agent that runs in the foreground."""
+        self._descriptor = atomic_io.open_private(path, os.O_WRONLY | os.O_APPEND)
+        self._echo = echo
+        self._has_failed = False
+        self._lock = threading.RLock()
+        # The color of the line that is being written, "" for a command's own output, None between lines.
+        self._open: str | None = None
+        # Whether a command may have left a color on, and whether its next byte starts a line.
+        self._after_output = False
+        self._at_start = True
+        # The start of the model's current line, and the marks that opened the fenced block that it is in.
+        self._line_start = ""
+        self._fence = ""
+
+    def _write(self, data: bytes) -> None:
+        try:
+            os.write(self._descriptor, data)
+            if self._echo:
+                os.write(1, plain(data.decode("utf-8", "replace")).encode())
+        except OSError as error:
+            # Logged once, since every piece of a reply would fail in the same way.
+            if not self._has_failed:
+                diagnostics.log_failure("write the agent's output", error)
+            self._has_failed = True
+
+    def end_line(self) -> None:
+        with self._lock:
+            if self._open is not None:
+                self._write(f"{RESET}\n".encode())
+            elif self._after_output:
+                self._write(RESET.encode())
+            self._open = None
+            self._after_output = False
+            self._at_start = True
+            self._line_start = ""
+            self._fence = ""
+
+    def _stream(self, color: str, text: str) -> None:
+        with self._lock:
+            if self._after_output or self._open not in (None, color):
+                self.end_line()
+            pieces = []
+            for position, piece in enumerate(plain(text).split("\n")):
+                if position:
+                    pieces.append("\n" if self._open is None else f"{RESET}\n")
+                    self._open = None
+                    self._follow_fences()
+                if piece:
+                    pieces.append(piece if self._open else color + (CODE if self._fence else "") + piece)
+                    self._open = color
+                    self._line_start = (self._line_start + piece)[:200] if color == GREEN else ""
+            self._write("".join(pieces).encode())
+
+    def _follow_fences(self) -> None:
+        found = _FENCE.fullmatch(self._line_start)
+        self._line_start = ""
+        if found and not self._fence:
+            self._fence = found[1]
+        elif found and found[1].startswith(self._fence) and not found[2].strip():
+            self._fence = ""
+
+    def _lines(self, color: str, text: str) -> None:
+        with self._lock:
+            self.end_line()
+            self._stream(color, text + "\n")
+
+    def words(self, text: str) -> None:
+        """Shows a piece of the model's reply."""
+        self._stream(GREEN, text)
+
+    def thinking(self, text: str) -> None:
+        self._stream(DIM, text)
+
+    def mail(self, message: Message) -> None:
+        """Shows a message that the agent has received."""
+        sender = shown_name(message.sender)
+        text = control_messages.in_words(message)
+        kind = control_messages.kind_of(message)
+        names_itself = kind is control_messages.Kind.REPORT or (kind and text.startswith(f"{sender} "))
+        if message.sender == USER:
+            self._marked("❯", text)
+        else:
+            self._marked("✉" if names_itself else f"✉ {sender}:", text)
+
+    def prompt(self, text: str) -> None:
+        """Shows work or a reminder that claws gives the model."""
+        self._marked("❯", text)
+
+    def _marked(self, mark: str, text: str) -> None:
+        """Shows text after a mark. Later lines are indented, so none can pass for the start of another message."""
+        self._lines(CYAN, f"{mark} " + re.sub(r"\n(?=.)", "\n  ", plain(head_and_tail(text, MAIL_CHARACTERS))))
+
+    def tool(self, headline: str) -> None:
+        self._lines(DIM, f"▸ {headline}")
+
+    def detail(self, text: str) -> None:
+        self._lines(DIM, text)
+
+    def problem(self, text: str) -> None:
+        self._lines(YELLOW, text)
+
+    def output(self, chunk: bytes) -> None:
+        """Shows a command's own bytes, indented under its headline. Whoever shows the log makes them harmless."""
+        if not chunk:
+            return
+        with self._lock:
+            if self._open:
+                self.end_line()
+            indent = _INDENT if self._at_start and chunk[0] not in b"\r\n" else b""
+            self._write(indent + _LINE_START.sub(rb"\g<0>" + _INDENT, chunk))
+            self._open = None if chunk.endswith(b"\n") else ""
+            self._after_output = True
+            self._at_start = bool(_ENDS_AT_START.search(chunk[-8:]))
+
+    def diff(self, before: str, after: str) -> None:
+        lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
+        changes = [line for line in lines if line[0] in "+-"]
+        added = sum(line[0] == "+" for line in changes)
+        more = f" (the first {DIFF_LINES} lines)" if len(changes) > DIFF_LINES else ""
+        with self._lock:
+            self.detail(f"  +{added} −{len(changes) - added}{more}")
+            # A pane is narrow, so the indent that all the lines share is left out.
+            shown = "\n".join(plain(line[1:1000]).expandtabs(4).rstrip() for line in changes[:DIFF_LINES])
+            for line, code in zip(changes, textwrap.dedent(shown).split("\n"), strict=False):
+                code = code if len(code) <= 160 else code[:159] + "…"
+                # The indent has no color, which tells an added line from the model's words.
+                self._write(f"  {GREEN if line[0] == '+' else RED}{line[0]} {code}{RESET}\n".encode())

@@ -1,0 +1,147 @@
+"""An external agent as a driver: each turn is a prompt over the Agent Client Protocol."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from claws_tui.agent.core import mail_intake, mcp_results, recap, system_prompt, tool_runner
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.driver import Ending, OtherDriverError
+from claws_tui.agent.drivers.acp.permissions import Denial
+from claws_tui.config import external_agents
+from claws_tui.config.models import is_outside
+from claws_tui.state import agents, transcript
+from claws_tui.state.control_messages import TurnEnd
+from claws_tui.team.access import file_classification
+from claws_tui.team.checkouts import provision
+from claws_tui.team.core.settings import model_for, settings_for
+from claws_tui.tools import message_format, registry
+
+if TYPE_CHECKING:
+    from claws_tui.agent.drivers.acp.connection import Link
+
+MAX_EXPLANATIONS = 3
+HISTORY_CHARACTERS = 60_000
+_ENDINGS = {
+    "refusal": Ending(TurnEnd.FAILED, "The agent declined to go on (stop reason: refusal). Reword the request."),
+    "max_tokens": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of tokens."),
+    "max_turn_requests": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of requests in one turn."),
+    "cancelled": Ending(TurnEnd.BLOCKED, "The agent cancelled its own turn."),
+}
+_GO_ON = "Your turn was cut short. Go on from where you stopped; first check whatever you were in the middle of."
+
+
+def _explain_denials(denials: list[Denial]) -> str:
+    """Returns the notice that tells the agent why its calls were not allowed."""
+    lines = []
+    if refused := [f"- {denial}" for denial in denials if not denial.is_bug]:
+        lines += ["These calls of yours were refused:", *refused]
+    if unchecked := [f"- {denial}" for denial in denials if denial.is_bug]:
+        lines += ["Nobody refused these calls of yours, but claws failed while checking them:", *unchecked]
+    return "\n".join(lines)
+
+
+class OutsideDriver:
+    """The `Driver` for an external agent. Its process starts with the first turn, so a waiting one takes no memory."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._link: Link | None = None
+        self._opened_for: object = None
+        session.presence.note(model=model_for(session.team, session.name))
+
+    def tool_names(self) -> list[str]:
+        """Returns the names of our tools. The agent's own stand in for them, and are refused where ours would be."""
+        session = self._session
+        return [tool.name for tool in registry.tools_for(session.team, session.name, session.definition)]
+
+    async def close(self) -> None:
+        link = self._link
+        self._link = None
+        if link:
+            await link.close()
+
+    async def take_turn(self) -> Ending:
+        session, conversation = self._session, self._session.conversation
+        tool_runner.close_open_calls(session)
+        mcp_results.collect(session)
+        if conversation.stop_reason == "end_turn":
+            # Its process ended between the reply and the end of the turn.
+            return Ending(TurnEnd.AVAILABLE)
+        explanations = 0
+        while True:
+            await session.hold_while_paused()
+            link = await self._connect()
+            stop_reason = await link.prompt(self._prompt(link))
+            if stop_reason is None:
+                continue
+            if conversation.turn.loop:
+                return Ending(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
+            # The protocol's "no" carries no reason, and some agents end their turn at it.
+            denials, gave_up = link.take_refusals()
+            explanations += 1
+            goes_on = gave_up and explanations <= MAX_EXPLANATIONS
+            if denials:
+                session.tell(_explain_denials(denials), wakes=goes_on)
+            if not gave_up:
+                return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
+            if not goes_on and denials[-1].is_bug:
+                return Ending(TurnEnd.FAILED, f"Its calls could not be checked. The last: {denials[-1]}")
+            if not goes_on:
+                return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {denials[-1]}")
+
+    async def compact(self) -> None:
+        session = self._session
+        session.compact_requested = False
+        await session.hold_while_paused()
+        link = await self._connect()
+        if not await link.run_command("compact"):
+            session.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
+
+    async def _connect(self) -> "Link":
+        """Returns the open connection, or a new one if the agent, its tools or its folder have changed."""
+        session = self._session
+        team, name = session.team, session.name
+        model = model_for(team, name)
+        if not is_outside(model):
+            raise OtherDriverError
+        agent = external_agents.find(settings_for(team), model, team.workspace)
+        tools = self.tool_names()
+        file_classification.admit_outside_agent(team, name)
+        if lost := await asyncio.to_thread(provision.restore, team, name):
+            session.tell(lost)
+        wanted = (agent, tools, agents.working_folder(team, name))
+        if self._link:
+            await self._link.settle()
+            is_current = self._link.session_id == session.conversation.driver_state.get("session")
+            if self._link.is_open and is_current and wanted == self._opened_for and not lost:
+                return self._link
+        await self.close()
+        session.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
+        # The library takes a second to load, in which control messages must still be answered.
+        await asyncio.to_thread(importlib.import_module, "claws_tui.agent.drivers.acp.connection")
+        from claws_tui.agent.drivers.acp.connection import Link
+
+        self._link = Link(session, agent)
+        self._opened_for = wanted
+        try:
+            await self._link.open()
+        except BaseException:
+            await self.close()
+            raise
+        return self._link
+
+    def _prompt(self, link: "Link") -> str:
+        """Returns what the agent has not been told. A new session first gets instructions and a digest."""
+        session = self._session
+        mail_intake.take_mail(session)
+        mail_intake.tell_of_changes(session)
+        earlier = list(session.conversation.messages)
+        unsent = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
+        parts = []
+        if link.is_new:
+            parts += [system_prompt.system_prompt(session, self.tool_names()), system_prompt.template("external")]
+        if link.is_new and earlier:
+            history = recap.digest(earlier, HISTORY_CHARACTERS)
+            parts.append(message_format.notice(f"Your conversation so far, for background:\n{history}"))
+        return "\n\n".join([*parts, unsent or message_format.notice(_GO_ON)])

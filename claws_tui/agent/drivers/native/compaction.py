@@ -1,0 +1,101 @@
+"""Replacing a long conversation with a summary, and with what the files say of the agent's place in the team."""
+
+from dataclasses import replace
+
+from claws_tui import diagnostics
+from claws_tui.agent.core import recap, system_prompt
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.conversation import CHARACTERS_A_TOKEN, estimate_tokens
+from claws_tui.agent.drivers.native.retry import Asker
+from claws_tui.models.client import Request
+from claws_tui.models.errors import Fault, Remedy
+from claws_tui.state import events, transcript
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.events import EventKind
+from claws_tui.state.transcript_entries import (
+    ResetEntry,
+)
+from claws_tui.text import head_and_tail, tokens
+from claws_tui.tools import message_format
+
+FULL_AT = 0.8
+SUMMARY_TOKENS = 8000
+SMALLEST_DIGEST = 2000
+SMALLEST_SHARE = 500
+
+
+def is_due(context_tokens: int, window: int, max_tokens: int) -> bool:
+    """Returns whether the context is nearly full, or leaves too little room for a reply."""
+    return context_tokens > min(window * FULL_AT, window - min(max_tokens, window // 4))
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+async def _summarise(asker: Asker, request: Request, messages: list[Json], window: int, fits: bool) -> str:
+    """Asks the model for a summary, of ever shorter digests if need be. The last resort is a digest itself."""
+    ask = _text(message_format.notice(system_prompt.template("compact")))
+    request = replace(request, max_tokens=min(request.max_tokens, SUMMARY_TOKENS, window // 8))
+    room = min(window, estimate_tokens(messages)) * CHARACTERS_A_TOKEN // 2
+    # With the conversation's own prefix, the summary is read from the cache.
+    attempt = replace(request, messages=[*messages, {"role": "user", "content": [ask]}]) if fits else None
+    for _ in range(6):
+        if attempt is None:
+            content = [_text(recap.digest(messages, max(room, SMALLEST_DIGEST))), ask]
+            attempt = replace(
+                request, system="You are a coding agent.", tools=(), messages=[{"role": "user", "content": content}]
+            )
+            room //= 3
+        try:
+            reply, _ = await asker.ask(lambda sent=attempt: sent, "compacting", show=False)  # type: ignore[misc]
+            if summary := transcript.text_of(reply.content()):
+                return summary
+            if not attempt.tools:
+                break
+        except Fault as fault:
+            if fault.remedy in (Remedy.NONE, Remedy.OTHER_MODEL):
+                raise
+            diagnostics.log_failure("summarise the conversation", fault)
+        attempt = None
+    return recap.digest(messages, SMALLEST_DIGEST)
+
+
+def _fit(texts: list[str], characters: int) -> list[str]:
+    """Cuts the longest of `texts` until together they fit. Short ones stay whole."""
+    share = characters
+    for position, length in enumerate(sorted(map(len, texts))):
+        share = characters // (len(texts) - position)
+        if length > share:
+            break
+        characters -= length
+    return [head_and_tail(text, max(share, SMALLEST_SHARE)) for text in texts]
+
+
+async def compact(session: Session, asker: Asker, request: Request, window: int, *, fits: bool) -> None:
+    """Replaces the conversation with a summary. `fits` says whether the conversation can still be sent whole."""
+    conversation = session.conversation
+    messages = list(conversation.messages)
+    before = conversation.context_tokens
+    if len(messages) < 2 and fits:
+        return
+    # What the model has not answered yet is carried over as it came, so no message is known only by a summary.
+    pending = messages[-1]["content"] if messages and messages[-1]["role"] == "user" else []
+    texts = [block["text"] for block in pending if block["type"] == "text" and block != conversation.recap]
+    room = window // 2
+    if len(messages) > 1:
+        summary = await _summarise(asker, request, messages, window, fits)
+        where = transcript.path_of(session.team, session.name)
+        head = f"Your conversation was compacted; the whole of it is in {where}. Your summary of it:"
+        texts.insert(0, message_format.notice(f"{head}\n\n{summary}"))
+    else:
+        # There is nothing left to sum up, so the window is smaller than it was said to be.
+        room = min(room, estimate_tokens(pending) // 3)
+    standing = recap.standing(session)
+    if standing:
+        texts.insert(0, message_format.notice(standing))
+    content = [_text(text) for text in _fit(texts, room * CHARACTERS_A_TOKEN)]
+    conversation.record(ResetEntry(content, opens_with_recap=bool(standing)))
+    after = conversation.context_tokens
+    session.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
+    events.record(session.team, session.name, EventKind.AGENT_COMPACTED, "compacted its conversation")

@@ -1,0 +1,1 @@
+"""An agent's process: waiting, taking turns and exiting."""

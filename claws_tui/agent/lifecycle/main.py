@@ -1,0 +1,123 @@
+"""One agent as a process: its lock, its signals, and leaving nothing behind."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import time
+import traceback
+from typing import Any
+
+import filelock
+
+from claws_tui import diagnostics
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.drivers.selector import Switch
+from claws_tui.agent.lifecycle.runner import Life
+from claws_tui.config import settings
+from claws_tui.config.names import Role, role_of
+from claws_tui.errors import ClawsError, explain
+from claws_tui.shell import environment, processes
+from claws_tui.state import agents, doorbell, locations, subagent_runs
+from claws_tui.state.agents import Wanted
+from claws_tui.state.doorbell import Doorbell
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.execution import commands, terminate
+from claws_tui.team.subagents import control
+
+COULD_NOT_START = 3
+# Whoever looks to see if the agent is alive holds its lock for an instant.
+LOCK_TIMEOUT_SECONDS = 0.5
+
+
+def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
+    """Runs an agent and returns the exit status. `by_hand` is for the foreground, where a signal stops it for good."""
+    diagnostics.name_process(name)
+    team.agent(name).mkdir(0o700, exist_ok=True)
+    lock = filelock.FileLock(agents.life_lock(team, name), mode=0o600)
+    try:
+        lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
+    except filelock.Timeout:
+        raise ClawsError(f"{name} is already running. A second copy cannot start.") from None
+    processes.record(locations.process_record(team, name), os.getpid())
+    log = Log(team.log(name), echo=by_hand)
+    try:
+        return asyncio.run(_live(team, name, log, by_hand)) if _register(team, name, by_hand) else 0
+    finally:
+        log.end_line()
+        with diagnostics.log_and_continue("clean up after the agent", OSError, ClawsError):
+            _clean_up(team, name)
+
+
+def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
+    """Records that the agent has started. Returns False if it is no longer wanted."""
+    if by_hand:
+        supervision.want_running(team, name)
+    wish = agents.wish_file(team, name)
+    if role_of(name) is Role.SUBAGENT:
+        file = subagent_runs.run_file(team, name)
+        with file.lock():
+            file.update(started_at=file.get().started_at or time.time())
+            if not file.get().live:
+                wish.update(wanted=Wanted.STOPPED)
+    with wish.lock():
+        if wish.get().wanted is not Wanted.RUNNING:
+            return False
+        wish.update(launched=True)
+    commands.end_all(team, name)
+    terminate.set_active(team, name, True)
+    os.environ.update(environment.agent_variables(team, name))
+    if by_hand:
+        supervision.ensure_supervisor(team)
+    return True
+
+
+def _clean_up(team: TeamFolder, name: str) -> None:
+    wish = agents.wish_file(team, name).get()
+    commands.end_all(team, name)
+    if wish.wanted is Wanted.STOPPED and role_of(name) is not Role.SUBAGENT:
+        control.kill_children(team, name)
+    if wish.wanted is not Wanted.RUNNING:
+        terminate.clean_up_after(team, name)
+
+
+async def _live(team: TeamFolder, name: str, log: Log, by_hand: bool) -> int:
+    with contextlib.closing(Doorbell(doorbell.agent_bell(team, name))) as bell:
+        try:
+            settings_for(team)
+            settings.ride_out_mistakes()
+            session = Session(team, name, log)
+            life = Life(session, Switch(session), bell)
+        except ClawsError as error:
+            log.problem(explain(error))
+            if by_hand:
+                agents.wish_file(team, name).update(wanted=Wanted.STOPPED)
+            return COULD_NOT_START
+
+        def on_signal() -> None:
+            if by_hand:
+                agents.wish_file(team, name).update(wanted=Wanted.STOPPED)
+            life.leave()
+
+        def on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+            """Reports the exception of a callback, or of a task that nothing awaits."""
+            error = context.get("exception")
+            if error is None or _is_from_library(error):
+                diagnostics.log_failure("finish a background task", error or RuntimeError(context["message"]))
+            else:
+                log.problem(explain(error))
+
+        asyncio.get_running_loop().set_exception_handler(on_unhandled)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, on_signal)
+        await life.run()
+    return 0
+
+
+def _is_from_library(error: BaseException) -> bool:
+    """Returns whether no code of ours is in the traceback, as when a task of the MCP or ACP library fails."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return not any(module.startswith("claws_tui.") for module in modules)

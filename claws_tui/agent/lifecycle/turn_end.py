@@ -1,0 +1,120 @@
+"""What follows a turn: a reminder, or the notice that tells the lead how it went."""
+
+import threading
+
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.conversation import Turn
+from claws_tui.agent.core.driver import Ending
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.state import agents, events, subagent_runs
+from claws_tui.state.control_messages import Kind, TurnEnd
+from claws_tui.state.events import EventKind
+from claws_tui.state.transcript_entries import (
+    TurnEndEntry,
+)
+from claws_tui.team import hooks
+from claws_tui.team.access import plan_approval
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.core.settings import is_unattended
+from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.team.tasks import claiming
+from claws_tui.text import head_and_tail, one_line
+
+MAX_FORWARDED_CHARACTERS = 30_000
+_COMPLETE_IT = (
+    "If it is done, call TeamTaskComplete. If not, go on with it, or tell the lead with SendMessage what you need."
+)
+
+
+def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> Ending | None:
+    """Returns how the turn really ends, or None after giving the model a reason to go on. It may block on hooks."""
+    team, name = session.team, session.name
+    turn = session.conversation.turn
+    if session.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
+        return ending
+    if turn.yielded or plan_approval.is_in_review(team, name):
+        return ending
+    task = claiming.held_task(team, name)
+    if task and claiming.claim_key(team, task) == session.conversation.claim:
+        must_plan = plan_approval.must_plan(team, name)
+        reason, too_often = ("", False) if must_plan else hooks.objection_to_task(team, name, task, cancel)
+        if too_often:
+            detail = f"A TaskCompleted hook keeps task #{task.id} open: {one_line(reason, 300)}"
+            return Ending(TurnEnd.BLOCKED, detail, flagged=True)
+        if reason:
+            _go_on(session, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
+            return None
+        if not _is_waiting(session):
+            if turn.reminders:
+                return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
+            advice = plan_approval.ADVICE if must_plan else _COMPLETE_IT
+            _go_on(session, f"You still hold task #{task.id}. {advice}", reminder=True)
+            return None
+    if objection := hooks.objection_to_idling(team, name, turn.id, cancel):
+        _go_on(session, f"Keep working, says a TeammateIdle hook: {objection}")
+        return None
+    return ending
+
+
+def _go_on(session: Session, reason: str, *, reminder: bool = False) -> None:
+    session.log.prompt(reason)
+    session.tell(reason, wakes=True, reminder=reminder)
+
+
+def _is_waiting(session: Session) -> bool:
+    """Returns whether the agent waits for a sub-agent, or for someone who can answer its last message."""
+    team = session.team
+    turn = session.conversation.turn
+    can_answer = (not is_unattended(team) if to == USER else supervision.is_wanted(team, to) for to in turn.last_sent)
+    return any(can_answer) or bool(subagent_runs.live_children(team, session.name))
+
+
+def conclude(session: Session, ending: Ending) -> None:
+    """Tells the lead and the user how the turn ended, then records the end.
+
+    The notices go first and have derived ids, so after a crash here the turn is concluded again without harm.
+    """
+    team, name = session.team, session.name
+    turn = session.conversation.turn
+    once = f"turn:{name}:{turn.id}"
+    if ending.reason is not TurnEnd.AVAILABLE:
+        session.log.problem(ending.detail or "Interrupted.")
+    if ending.reason is TurnEnd.FAILED:
+        agents.record_failure(team, name, ending.cause)
+    if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
+        verb = "failed" if ending.reason is TurnEnd.FAILED else "is blocked"
+        events.record(team, name, EventKind(f"agent.{ending.reason}"), f"{verb}: {one_line(ending.detail or '', 300)}")
+    if session.role is Role.TEAMMATE:
+        mail.signal(team, name, LEAD, Kind.IDLE, once=once, **_notification(session, turn, ending))
+    if session.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:
+        mail.notify(team, USER, f"{name} failed. {ending.detail} Once that is fixed, run `claws resume`.", once)
+    elif session.role is not Role.SUBAGENT and (ending.flagged or (name, ending.reason) == (LEAD, TurnEnd.BLOCKED)):
+        mail.notify(team, USER, f"{name} is blocked. {ending.detail} A message starts it again.", once)
+    session.conversation.record(TurnEndEntry(reason=ending.reason, detail=ending.detail, flagged=ending.flagged))
+
+
+def _notification(session: Session, turn: Turn, ending: Ending) -> dict[str, object]:
+    """Returns the fields of the idle notification for the lead."""
+    lines = [
+        f"#{task_id}: {summary}" for task_id, summary in turn.completed.items() if summary or len(turn.completed) > 1
+    ]
+    lines += [f"It wrote to {to}: {gist}" for to, gist in turn.sent.items() if to != LEAD]
+    if ending.reason is not TurnEnd.AVAILABLE:
+        task = claiming.held_task(session.team, session.name)
+        lines += [ending.detail or "", f"It still holds task #{task.id}." if task else ""]
+    spoke = turn.last_text and turn.last_text not in SILENT_REPLIES
+    only_printed = spoke and LEAD not in turn.last_sent and not turn.nudge_only and not turn.yielded
+    # An answer to the user, or one that went to a peer, is shown to the lead but does not wake it.
+    awaited = (turn.is_for_lead or _had_report(turn)) and not turn.last_sent
+    return {
+        "idle_reason": ending.reason,
+        "completed_task_id": next(reversed(turn.completed), None),
+        "completed_status": "completed" if turn.completed else None,
+        "summary": "\n".join(filter(None, lines)) or None,
+        "result": head_and_tail(turn.last_text, MAX_FORWARDED_CHARACTERS) if only_printed else None,
+        "news": bool(only_printed and awaited and ending.reason is TurnEnd.AVAILABLE) or None,
+    }
+
+
+def _had_report(turn: Turn) -> bool:
+    return any(role_of(sender) is Role.SUBAGENT for sender in turn.senders)

@@ -1,0 +1,75 @@
+"""The tools that one of our agents has from MCP servers."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from claws_tui.agent.core.context import Session
+from claws_tui.config.mcp_server_spec import McpServer
+from claws_tui.config.mcp_servers import servers_for
+from claws_tui.team.access import repo_trust
+from claws_tui.text import listing
+from claws_tui.tools.base import Tool
+
+if TYPE_CHECKING:
+    from claws_tui.agent.mcp_client.connection import McpLink
+
+# How long a first request waits for a server. One that takes longer joins a later request.
+FIRST_WAIT_SECONDS = 4
+
+
+def _is_our_own(server: McpServer) -> bool:
+    """Returns whether the server is `claws mcp`, which would only repeat the tools that the agent has."""
+    words = (server.program.command.rpartition("/")[2], *server.program.args) if server.program else ()
+    return "mcp" in words and not {"claws", "claws_tui"}.isdisjoint(words)
+
+
+class McpTools:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._links: dict[str, McpLink] = {}
+        self._reported: set[str] = set()
+
+    def tools(self) -> list[Tool]:
+        tools = {tool.name: tool for name in sorted(self._links) for tool in self._links[name].tools}
+        return list(tools.values())
+
+    def _report(self, problem: str) -> None:
+        if problem not in self._reported:
+            self._reported.add(problem)
+            self._session.log.problem(problem)
+
+    def _wanted(self) -> dict[str, McpServer]:
+        session = self._session
+        users, projects, problems = servers_for(session.team.workspace, session.definition)
+        if projects and not repo_trust.is_trusted(session.team):
+            problems.append(f"The project's MCP servers ({listing(projects)}) are not started until `claws trust`.")
+            projects = {}
+        for problem in problems:
+            self._report(problem)
+        return {name: server for name, server in (users | projects).items() if not _is_our_own(server)}
+
+    async def refresh(self) -> None:
+        """Starts new servers, stops removed ones, and retries failed ones without waiting. It runs before each turn."""
+        wanted = self._wanted()
+        for name in [name for name, link in self._links.items() if wanted.get(name) != link.server]:
+            await self._links.pop(name).close()
+        for link in self._links.values():
+            link.start()
+        new = [server for name, server in wanted.items() if name not in self._links]
+        if not new:
+            return
+        self._session.working("starting MCP servers")
+        # The library is slow to load, and control messages must be answered meanwhile.
+        await asyncio.to_thread(importlib.import_module, "claws_tui.agent.mcp_client.connection")
+        from claws_tui.agent.mcp_client.connection import McpLink
+
+        links = {server.name: McpLink(self._session, server, self._report) for server in new}
+        self._links |= links
+        await asyncio.wait([link.start() for link in links.values()], timeout=FIRST_WAIT_SECONDS)
+        for name, link in links.items():
+            if link.is_starting:
+                self._report(f"The MCP server {name} is slow to start. Its tools join when it is ready.")
+
+    async def close(self) -> None:
+        await asyncio.gather(*(link.close() for link in self._links.values()))

@@ -1,0 +1,1 @@
+"""`claws attach` and `claws logs --follow`: one agent in a plain terminal."""

@@ -1,0 +1,49 @@
+"""`claws merge` and `claws undo`."""
+
+from claws_tui.cli.invocation import Invocation
+from claws_tui.cli.registry import ASK_THE_USER, arg, command, switch
+from claws_tui.config.names import USER
+from claws_tui.errors import UsageError
+
+
+@command(
+    "merge",
+    "Check teammates' branches and merge them",
+    arg("names", nargs="*", metavar="NAME", help="whose branches; everyone's unless given"),
+    arg("--into", metavar="BRANCH", help="the target; the branch that is checked out unless given"),
+    switch("--dry-run", "report commits and conflicts, and change nothing"),
+    switch("--cleanup", "then stop each merged teammate, and remove its worktree and branch"),
+    switch("--keep-conflicts", "leave a conflicted merge in progress, for you to resolve"),
+    instead="use the TeamMerge tool, if you are the lead",
+)
+def merge(cli: Invocation) -> int:
+    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.team.merge import merging
+
+    args = cli.args
+    options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup}
+    watch = terminal_watch(cli)
+    report = merging.merge(cli.team, USER, args.names, **options, keep_conflicts=args.keep_conflicts, watch=watch)
+    cli.report(report.to_json(), str(report))
+    return int(not report.ok)
+
+
+@command(
+    "undo",
+    "Take back the last merge or cleanup, or restore work saved at a forced stop or a delete",
+    arg("id", nargs="?", metavar="ID", help="an earlier one, from --list"),
+    switch("--list", "show all that is saved, and change nothing"),
+    instead=ASK_THE_USER,
+)
+def undo(cli: Invocation) -> None:
+    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.team.merge import undo
+
+    if cli.args.list and cli.args.id:
+        raise UsageError("Give an id or --list, not both.")
+    if cli.args.list:
+        records = undo.saved(cli.team)
+        text = "\n".join(f"{record}\n{'':18}{record.ref}" for record in records)
+        cli.report([record.to_json() for record in records], text or "Nothing is saved.")
+    else:
+        cli.done(undo.undo(cli.team, USER, cli.args.id, terminal_watch(cli)))

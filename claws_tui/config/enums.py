@@ -1,0 +1,55 @@
+"""The fixed sets of values that settings, definitions, flags and tools share."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import TypeVar
+
+from claws_tui.config.field_reader import fold
+from claws_tui.errors import ClawsError
+from claws_tui.text import one_line
+
+T = TypeVar("T")
+
+
+class Mode(StrEnum):
+    """Permission modes, from the fewest rights to the most. Compare them by `rank`."""
+
+    PLAN = "plan"
+    ASK = "ask"
+    ACCEPT_EDITS = "acceptEdits"
+    AUTO = "auto"
+
+    @property
+    def rank(self) -> int:
+        return list(Mode).index(self)
+
+
+class Level(StrEnum):
+    """Classification levels, from the lowest to the highest. Compare them by `rank`."""
+
+    PUBLIC = "PUBLIC"
+    INTERNAL = "INTERNAL"
+    CONFIDENTIAL = "CONFIDENTIAL"
+    RESTRICTED = "RESTRICTED"
+
+    @property
+    def rank(self) -> int:
+        return list(Level).index(self)
+
+
+WORKTREE = "worktree"
+SHARED = "shared"
+
+MODES = {mode.value: mode for mode in Mode} | {"default": Mode.ASK, "bypassPermissions": Mode.AUTO}
+LEVELS = {level.value: level for level in Level}
+ISOLATIONS = {WORKTREE: WORKTREE, SHARED: SHARED, "none": SHARED}
+EFFORTS = {effort: effort for effort in ("low", "medium", "high", "xhigh", "max")}
+THINKING_LEVELS = {"off": "off", "minimal": "low", **EFFORTS}
+
+
+def choose(what: str, word: str, options: Mapping[str, T]) -> T:
+    """Returns the option that `word` names, however it is spelt. `what` names the choice in the refusal."""
+    for option, meaning in options.items():
+        if fold(option) == fold(word):
+            return meaning
+    raise ClawsError(f"'{one_line(word, 40)}' is not a valid {what}. Use one of: {', '.join(options)}.")

@@ -1,0 +1,1 @@
+"""`claws mcp`: the team tools, served to any MCP client."""

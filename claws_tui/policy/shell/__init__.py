@@ -1,0 +1,1 @@
+"""Reading a shell command, to learn what it would do."""

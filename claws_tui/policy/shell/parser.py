@@ -1,0 +1,238 @@
+"""Reading a shell command with tree-sitter, into the simple commands that it would run."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from claws_tui.policy.shell import heredocs
+from claws_tui.policy.shell.argv import UNKNOWN, Step, is_known, path_from
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_REDIRECTS = ("file_redirect", "herestring_redirect")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_ESCAPE = re.compile(r"""\\(?:[abfnrtv\\'"]|x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3][0-7]{2})""", re.ASCII)
+# `$NAME`, `${NAME}` or `${NAME:-fallback}`.
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}")
+_GLOB = re.compile(r"[*?]|\[.+\]")
+_LINE_BREAK = re.compile(rb"(?<!\\)\n")
+_STREAM = re.compile(r"\d+-?|-|/dev/(?:null|stdout|stderr|tty|fd/\d+)")
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+def _start_of(node: "Node") -> int:
+    """Returns where the text of `node` starts. The node itself may begin with the blanks before that."""
+    return node.end_byte - len((node.text or b"").lstrip())
+
+
+def _parse(source: bytes) -> "Node":
+    import tree_sitter
+    import tree_sitter_bash
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language())).parse(source).root_node
+
+
+@dataclass
+class StepCollector:
+    """Collects the steps of a command in the order in which they would run."""
+
+    folder: str
+    # Variables whose values can be relied on.
+    known: Mapping[str, str]
+    steps: list[Step] = field(default_factory=list)
+    # False once something could not be parsed, so that a step may have been missed.
+    is_whole: bool = True
+    _source: bytes = b""
+    _heredocs: Mapping[str, heredocs.Heredoc] = field(default_factory=dict)
+
+    def read(self, command: str, text: str | None = None) -> None:
+        """Adds the steps of `command`, which has `text` on its standard input."""
+        outer_source = self._source
+        outer_heredocs = self._heredocs
+        self._source, self._heredocs, root = heredocs.extract(command.encode("utf-8", "replace"), _parse)
+        self.is_whole &= not root.has_error
+        self._visit(root, (), text)
+        self._source = outer_source
+        self._heredocs = outer_heredocs
+
+    def _read_in_subshell(self, command: str) -> None:
+        """Adds the steps of `command`, whose `cd` does not last."""
+        folder = self.folder
+        self.read(command)
+        self.folder = folder
+
+    def _visit(self, node: "Node", redirects: Sequence["Node"] = (), text: str | None = None) -> None:
+        """Adds the steps under `node`. `redirects` and `text` are the redirects and the input that apply to it."""
+        kind = node.type
+        children = node.named_children
+        if kind == "command":
+            self._command(children, redirects, text)
+        elif kind == "variable_assignment":
+            self._command([node], redirects, text)
+        elif kind == "redirected_statement" and (body := node.child_by_field_name("body")):
+            self._visit(body, [*(each for each in children if each != body), *redirects], text)
+        elif kind in ("list", "pipeline", "negated_command"):
+            self._chain(children, redirects, text, is_pipeline=kind == "pipeline")
+        elif kind in _REDIRECTS:
+            self._command([node], redirects, None)
+        elif kind == "command_substitution" and _text(node).startswith("`"):
+            self._read_in_subshell(re.sub(r"\\([`\\$])", r"\1", _text(node)[1:-1]))
+        else:
+            if redirects:
+                text = self._command([], redirects, text).text
+            folder = self.folder
+            for child in children:
+                self._visit(child, (), text)
+            if kind in _SUBSHELLS:
+                self.folder = folder
+
+    def _chain(
+        self, commands: Sequence["Node"], redirects: Sequence["Node"], text: str | None, *, is_pipeline: bool
+    ) -> None:
+        """Visits the commands of a list or a pipeline. In a pipeline each has a subshell, so its `cd` does not last."""
+        for command in commands:
+            is_piped_to = is_pipeline and command != commands[0]
+            # The grammar hangs the last command's redirects on the whole chain.
+            own_redirects = redirects if command == commands[-1] else ()
+            folder = self.folder
+            self._visit(command, own_redirects, UNKNOWN if is_piped_to else text)
+            if is_pipeline:
+                self.folder = folder
+
+    def _command(self, parts: Sequence["Node"], redirects: Sequence["Node"], text: str | None) -> Step:
+        """Adds the step that `parts` make up, after the steps of any substitution in them, and returns it."""
+        step = Step((), self.folder, text=text)
+        nodes: list[Node] = []
+        for part in (*parts, *redirects):
+            if part.type == "variable_assignment":
+                step = replace(step, variables=(*step.variables, self._assignment(part)))
+            elif part.type in _REDIRECTS:
+                words = list(self._word_groups([n for n in part.named_children if n.type != "file_descriptor"]))
+                target = self._word(words[0]) if words else ""
+                step = self._redirect(step, part, target)
+                # A redirect's node also takes the arguments that follow it: `rm >/dev/null -r x`.
+                nodes += [node for word in words[1:] for node in word]
+            elif part.type == "subshell":
+                # As in `time (make)`.
+                self._visit(part, (), text)
+            elif part.type == "command_name":
+                nodes += part.named_children
+            elif part.type != "comment":
+                nodes.append(part)
+        for line in self._lines(nodes):
+            step = replace(step, words=tuple(map(self._word, self._word_groups(line))), folder=self.folder)
+            self._add(step)
+        return step
+
+    def _assignment(self, node: "Node") -> str:
+        """Returns an assignment as NAME=value, and adds the steps of any substitution in it."""
+        name = _text(node).partition("=")[0]
+        value = node.child_by_field_name("value")
+        # An array's subscript can hold a substitution too.
+        self._visit(node.named_children[0])
+        return f"{name}={self._word([value]) if value else ''}"
+
+    def _add(self, step: Step) -> None:
+        """Adds `step`, and follows its `cd`. A program that is named by a glob counts as unknown."""
+        if step.words and _GLOB.search(step.name):
+            step = replace(step, words=(UNKNOWN, *step.arguments))
+        self.steps.append(step)
+        if step.name in ("cd", "pushd", "popd"):
+            places = [word for word in step.arguments if not word.startswith("-")]
+            self.folder = path_from(self.folder, places[0]) if places else UNKNOWN
+
+    def _redirect(self, step: Step, node: "Node", target: str) -> Step:
+        """Returns `step` with the redirect `node`, to or from `target`, applied."""
+        if node.type == "herestring_redirect":
+            return replace(step, text=target)
+        if heredoc := self._heredocs.get(target):
+            for command in heredoc.commands():
+                self._read_in_subshell(command)
+            return replace(step, text=heredoc.text)
+        found = re.match(r"\d*([<>&|]*)", _text(node))
+        operator = found[1] if found else ""
+        if ">" not in operator:
+            return replace(step, inputs=(*step.inputs, target), text=None if is_known(target) else UNKNOWN)
+        # A number names a stream only after `>&`. After a plain `>` it names a file.
+        is_stream = _STREAM.fullmatch(target) and (target.startswith("/") or operator.endswith("&"))
+        if is_stream or not target:
+            return step
+        return replace(step, outputs=(*step.outputs, target))
+
+    def _lines(self, nodes: Sequence["Node"]) -> Iterator[list["Node"]]:
+        """Yields the nodes of each line. The grammar runs a line that starts with a backslash into the one before."""
+        line: list[Node] = []
+        for node in nodes:
+            gap = self._source[line[-1].end_byte : _start_of(node)] if line else b""
+            if _LINE_BREAK.search(gap) and not re.search(rb"[<>]", gap.partition(b"#")[0]):
+                yield line
+                line = []
+            line.append(node)
+        yield line
+
+    def _word_groups(self, nodes: Sequence["Node"]) -> Iterator[list["Node"]]:
+        """Yields the nodes of each word. The grammar splits a word at a continued line."""
+        group: list[Node] = []
+        for node in nodes:
+            if group and self._source[group[-1].end_byte : node.start_byte].replace(b"\\\n", b""):
+                yield group
+                group = []
+            group.append(node)
+        if group:
+            yield group
+
+    def _word(self, nodes: Sequence["Node"]) -> str:
+        """Returns the word that `nodes` make up, without its quoting and with UNKNOWN for what cannot be told."""
+        parts = [part for node in nodes for part in (node.children if node.type == "concatenation" else [node])]
+        # Quoted and escaped parts are masked, since the shell expands neither `~` nor braces there.
+        bare = "".join(re.sub(r"\\.", "_", _text(part)) if part.type in ("word", "number") else "_" for part in parts)
+        word = "".join(map(self._part, parts))
+        if bare.startswith("~"):
+            is_home = word[:2] in ("~", "~/") and "HOME" in self.known
+            word = self.known["HOME"] + word[1:] if is_home else UNKNOWN
+        if _BRACES.search(bare):
+            return word.partition("{")[0] + UNKNOWN
+        return word
+
+    def _part(self, node: "Node") -> str:
+        """Returns the value of one part of a word, and adds the steps of any substitution in it."""
+        kind = node.type
+        text = _text(node)
+        if kind in ("word", "number") or not node.is_named:
+            return re.sub(r"\\\n|\\(.)", lambda found: found[1] or "", text.lstrip())
+        if kind == "raw_string":
+            return text[1:-1]
+        if kind == "ansi_c_string":
+            return _ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape", "replace"), text[2:-1])
+        if kind in ("string", "translated_string"):
+            return self._string(node if kind == "string" else node.named_children[0])
+        if variable := _VARIABLE.fullmatch(text.strip()):
+            name = variable[1] or variable[2]
+            if name in self.known:
+                return self.known[name]
+        if kind == "process_substitution" and text.startswith(">"):
+            self._visit(node, (), UNKNOWN)
+            return "/dev/fd/63"
+        self._visit(node)
+        return UNKNOWN
+
+    def _string(self, node: "Node") -> str:
+        """Returns the value of a string in double quotes."""
+        pieces = []
+        position = node.start_byte + 1
+        for child in (each for each in node.named_children if each.type != "string_content"):
+            pieces += [self._quoted(position, _start_of(child)), self._part(child)]
+            position = child.end_byte
+        return "".join([*pieces, self._quoted(position, node.end_byte - 1)])
+
+    def _quoted(self, start: int, end: int) -> str:
+        """Returns a stretch of the source that is inside double quotes, without its escapes."""
+        text = self._source[start:end].decode("utf-8", "replace")
+        return re.sub(r'\\\n|\\([$`"\\])', lambda found: found[1] or "", text)

@@ -1,0 +1,96 @@
+"""Keeps what a removed worktree held beyond its commits, byte for byte: changed, untracked and ignored files.
+
+They stay out of git's objects: an ignored file may be a secret, and git's filters may change what it stores.
+"""
+
+import contextlib
+import filecmp
+import os
+import shutil
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from claws_tui.project.ecosystems.registry import ARTIFACT_FOLDERS, REBUILT_MARKS
+from claws_tui.repo import git, locks, submodules
+from claws_tui.repo.trees import is_folder
+
+# Folders that an install or a build makes again are most of a worktree's size, so they are kept only so long.
+REBUILT_SECONDS = 7 * 24 * 3600
+_THINNED = ".thinned"
+
+
+def top(workspace: Path) -> Path:
+    return locks.own_dir(workspace) / "kept"
+
+
+def place(workspace: Path, record_id: str, name: str) -> Path:
+    return top(workspace) / record_id / name
+
+
+def replaceable(folder: Path) -> list[str]:
+    """Returns the files that git is known to give back as they are, and the links to git's own folders."""
+    listed = git.split(git.run(folder, "-c", "submodule.active=.", "ls-files", "-z", "-v", "--recurse-submodules"))
+    # Any other letter is for a file that git was told not to look at.
+    watched = {entry[2:] for entry in listed if entry.startswith("H ")}
+    return [*watched.difference(git.changed_paths(folder)), *_links(folder)]
+
+
+def _links(folder: Path) -> list[str]:
+    inner = [f"{path}/{link}" for path in submodules.submodules(folder).values() for link in _links(folder / path)]
+    return [".git", *inner] if (folder / ".git").is_file() else []
+
+
+def drop(kept: Path, paths: Collection[str]) -> None:
+    """Deletes these files from a backup, and the folders that they leave empty."""
+    for path in paths:
+        # Most folders are not empty, and a file that stays costs only its space.
+        with contextlib.suppress(OSError):
+            (kept / path).unlink()
+            os.removedirs((kept / path).parent)
+
+
+def take_back(kept: Path, folder: Path, replacing: Collection[str]) -> None:
+    """Moves back whatever has nothing in its way. The files in `replacing` are git's copies, and give way."""
+    doomed = {folder / path for path in replacing}
+
+    def move(source: Path, target: Path) -> None:
+        if is_folder(source) and not os.access(source, os.W_OK):
+            # Only root could move a read-only folder, or anything out of it.
+            mode = source.stat().st_mode
+            source.chmod(0o700)
+            move(source, target)
+            if is_folder(target):
+                target.chmod(mode)
+        elif is_folder(source) and is_folder(target):
+            for each in list(source.iterdir()):
+                move(each, target / each.name)
+            with contextlib.suppress(OSError):
+                source.rmdir()
+        elif not os.path.lexists(target):
+            shutil.move(source, target)
+        elif not (is_folder(source) or is_folder(target)) and (target in doomed or _is_same(source, target)):
+            target.unlink()
+            shutil.move(source, target)
+
+    if kept.is_dir():
+        move(kept, folder)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return filecmp.cmp(one, other, shallow=False)
+
+
+def thin_out(workspace: Path) -> None:
+    """Deletes the installed packages and caches of worktrees that were removed long ago."""
+    for record in top(workspace).glob("*"):
+        if (record / _THINNED).exists() or time.time() - record.stat().st_mtime < REBUILT_SECONDS:
+            continue
+        for parent, folders, names in os.walk(record):
+            is_inside = len(Path(parent).relative_to(record).parts) > 1
+            if is_inside and (Path(parent).name in ARTIFACT_FOLDERS or not set(names).isdisjoint(REBUILT_MARKS)):
+                shutil.rmtree(parent, ignore_errors=True)
+                folders.clear()
+        (record / _THINNED).touch()

@@ -1,0 +1,63 @@
+"""Trusts the commands and allow rules that come from a repository's own files."""
+
+from collections.abc import Collection
+
+from claws_tui.config import settings
+from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
+from claws_tui.policy import trust as policy
+from claws_tui.state import consent, events
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import Options, accepts_all, settings_for
+from claws_tui.text import count
+
+
+def _needing_trust(team: TeamFolder, options: Options | None = None) -> list[str]:
+    own = settings.read_layer(settings.user_file()).get("permission_mode", settings.Settings.permission_mode)
+    usual = settings_for(team, options).permission_mode
+    return policy.in_repository(team.workspace, own if policy.is_wider(usual, own) else usual)
+
+
+def untrusted(team: TeamFolder, options: Options | None = None) -> list[str]:
+    """Returns a line for each setting that has no effect until the user trusts it."""
+    return [] if accepts_all(team, options) else consent.untrusted(team.workspace, _needing_trust(team, options))
+
+
+def is_trusted(team: TeamFolder) -> bool:
+    return not untrusted(team)
+
+
+def trust(team: TeamFolder, actor: str) -> list[str]:
+    """Trusts the repository's files as they are now. Returns a line for each setting that is newly trusted."""
+    _require_user(actor)
+    lines = _needing_trust(team)
+    new = consent.untrusted(team.workspace, lines)
+    consent.set_trusted(team.workspace, lines)
+    if new and team.path.is_dir():
+        text = f"trusted {count(len(new), 'setting')} of this repository"
+        events.record(team, actor, EventKind.TRUST_GIVEN, text, settings=len(new))
+        supervision.ring_everyone(team)
+    return new
+
+
+def trust_settings(team: TeamFolder, actor: str, keys: Collection[str]) -> None:
+    """Trusts the project's present values for these keys, and nothing else that waits for trust."""
+    _require_user(actor)
+    project = settings.read_layer(settings.project_file(team.workspace))
+    lines = policy.in_settings(project, settings.read_layer(settings.user_file()))
+    chosen = [line for name, line in lines.items() if settings.DECLARED[name].key in keys]
+    needed = _needing_trust(team)
+    waiting = set(consent.untrusted(team.workspace, needed)).difference(chosen)
+    consent.set_trusted(team.workspace, [line for line in needed if line not in waiting])
+
+
+def revoke(team: TeamFolder, actor: str) -> None:
+    _require_user(actor)
+    consent.set_trusted(team.workspace, [])
+
+
+def _require_user(actor: str) -> None:
+    if actor != USER:
+        raise ClawsError("Only the user may decide whether a repository is trusted. Ask them with SendMessage.")

@@ -1,0 +1,127 @@
+"""Provides the place where a teammate works: a worktree of its own, or a folder of the shared tree."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.names import LEAD, USER
+from claws_tui.errors import ClawsError, explain
+from claws_tui.repo import git, gitdir, locks, submodules, worktrees
+from claws_tui.state import agents, atomic_io, checkouts, events
+from claws_tui.state.branch_marks import marks_file
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.state.roster import roster_file
+from claws_tui.team.checkouts import build_artifacts
+from claws_tui.team.checkouts.checkout import Checkout, FailedSetUp
+from claws_tui.team.core import classification, mail
+from claws_tui.team.execution import commands
+from claws_tui.team.execution.commands import Watch
+from claws_tui.text import head_and_tail, listing, one_line
+
+_MAX_QUOTED_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Workplace:
+    folder: Path
+    notes: tuple[str, ...] = ()
+
+
+def check_cwd(team: TeamFolder, cwd: str) -> Path:
+    """Returns `cwd` as a path relative to the workspace, if a teammate may start there."""
+    folder = (team.workspace / cwd.replace("\0", "?")).resolve()
+    if not folder.is_relative_to(team.workspace) or not folder.is_dir():
+        raise ClawsError(f"The cwd '{one_line(cwd)}' is not a folder inside the workspace {team.workspace}.")
+    inside = folder.relative_to(team.workspace)
+    if not {".git", ".thclaws", WORKTREES}.isdisjoint(inside.parts):
+        raise ClawsError(f"The cwd '{one_line(cwd)}' is git's or claws' own. For a worktree, use isolation 'worktree'.")
+    return inside
+
+
+def checkout_of(team: TeamFolder, name: str) -> Checkout | None:
+    """Returns the teammate's own checkout, or None if it works in the shared tree."""
+    return Checkout(team, team.worktree(name)) if agents.profile_file(team, name).get().worktree else None
+
+
+def make_worktree(team: TeamFolder, name: str) -> Workplace:
+    """Makes the teammate's worktree, or finds the one that it had."""
+    workspace = team.workspace
+    folder = team.worktree(name)
+    notes = []
+    member = roster_file(team).get().member(name)
+    # thClaws, which shares the roster, leaves no mark on the worktrees that it makes.
+    is_its_own = bool(member and member.cwd and (workspace / member.cwd).is_relative_to(folder))
+    was_there = worktrees.is_whole(folder)
+    team.prepare()
+    with atomic_io.locked(checkouts.first_commit_lock(team)):
+        if worktrees.ensure_repository(workspace):
+            notes.append("The workspace had no commit, so it was given a repository with an empty first one.")
+    is_new = worktrees.ensure_worktree(workspace, folder, team.branch(name), adopt=is_its_own)
+    if is_new:
+        marks_file(team, name).update(target=git.current_branch(workspace))
+    if not was_there:
+        notes += submodules.fill_submodules(workspace, folder)
+        notes += Checkout(team, folder).copy_what_is_asked_for()
+    lacking = git.changed_paths(workspace) if is_new else []
+    if lacking:
+        notes.append(f"Its worktree starts from HEAD, so it lacks the uncommitted changes to: {listing(lacking)}.")
+    return Workplace(folder, tuple(notes))
+
+
+def restore(team: TeamFolder, name: str) -> str | None:
+    """Checks the teammate's branch out again if its worktree was deleted. Returns what it must be told."""
+    folder = team.worktree(name)
+    if not agents.profile_file(team, name).get().worktree or worktrees.is_whole(folder):
+        return None
+    had_branch = gitdir.is_checkout(team.workspace) and git.tip(team.workspace, team.branch(name))
+    was_there = (folder / ".git").exists()
+    make_worktree(team, name)
+    agents.working_folder(team, name).mkdir(parents=True, exist_ok=True)
+    if was_there:
+        return None
+    if not had_branch:
+        return f"Your worktree and branch were removed. You have new ones in {folder}, made from HEAD."
+    return (
+        f"Your worktree {folder} was deleted, and has been checked out again. "
+        "What you had committed or staged is there; check for the rest, and for what the set-up installs."
+    )
+
+
+def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
+    """Sets the teammate's worktree up, if it is new or a manifest has changed. Returns what it must be told."""
+    checkout = checkout_of(team, name)
+    if checkout is None or not worktrees.is_whole(checkout.path):
+        return None
+    locks.clear_stale(checkout.path)
+    before = checkout.environment
+    try:
+        plan = checkout.plan(name)
+        if plan.fingerprint == before.fingerprint:
+            checkout.note_manifests(plan)
+            return None
+        if plan.command:
+            with build_artifacts.noting_litter(team, name):
+                failure = checkout.set_up(name, plan, watch)
+        else:
+            failure = checkout.set_up(name, plan, watch)
+    except (ClawsError, OSError) as error:
+        problem = explain(error)
+        events.record(team, name, EventKind.WORKTREE_FAILED, f"did not finish setting up its worktree: {problem}")
+        return f"Your worktree is not set up, and may be half installed: {problem} Your next task tries again."
+    if failure:
+        return _report(team, name, failure)
+    if before.fingerprint and plan.command:
+        return f"The project's dependencies changed, so `{one_line(plan.command)}` was run in your worktree."
+    return None
+
+
+def _report(team: TeamFolder, name: str, failure: FailedSetUp) -> str:
+    """Tells the lead and the user. Returns what the teammate is told."""
+    finished = failure.finished
+    output = head_and_tail(commands.output_of(finished), _MAX_QUOTED_CHARACTERS)
+    events.record(team, name, EventKind.WORKTREE_FAILED, f"could not set up its worktree: {finished.verdict}")
+    for listener in (LEAD, USER):
+        shown = classification.for_reader(team, listener, finished.level, output)
+        text = f"In {name}'s worktree: {failure} {name} goes on without it.\n\n{shown}"
+        mail.notify(team, listener, text, once=f"set-up:{name}:{failure.plan.fingerprint}")
+    return f"{failure} What it installs may be missing; fix the cause and run it yourself if you need it.\n\n{output}"

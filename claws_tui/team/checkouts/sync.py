@@ -1,0 +1,73 @@
+"""Merging other people's commits into a teammate's worktree."""
+
+from pathlib import Path
+
+from claws_tui.errors import ClawsError
+from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees
+from claws_tui.state.folder import TeamFolder
+from claws_tui.team.checkouts import build_artifacts
+from claws_tui.text import listing
+
+
+def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
+    """Merge each commit in turn, up to a conflict. `sources` has what to call each. Returns what to tell `name`."""
+    folder, branch = team.worktree(name), team.branch(name)
+    locks.clear_stale(folder)
+    left, brought, problem = dict(sources), [], None
+    try:
+        for commit, label in sources.items():
+            if gitdir.operation(folder):
+                break
+            _merge(folder, branch, commit, label, build_artifacts.litter(team, name))
+            if not gitdir.operation(folder):
+                brought.append(left.pop(commit))
+    except ClawsError as error:
+        problem = f"First of all: your worktree could not be brought up to date. {error}"
+    if operation := gitdir.operation(folder):
+        label = left.pop(gitdir.read(gitdir.git_dir(folder) / "MERGE_HEAD"), "")
+        conflicts = branch_update.unresolved(folder)
+        problem = f"First of all: a {operation}{f' of {label}' if label else ''} is in progress in your worktree" + (
+            f", with a conflict in: {listing(conflicts, 100)}. Resolve it, keeping what both sides meant, then commit."
+            if conflicts
+            else ". Finish it."
+        )
+    rest = [f"`git merge {commit[:12]}` ({label})" for commit, label in left.items()]
+    parts = [
+        problem,
+        rest and f"Then bring in the rest of what the task builds on: {listing(rest)}.",
+        brought and f"Your worktree now has the code of {listing(brought)}.",
+        *(submodules.fill_submodules(team.workspace, folder) if brought else ()),
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _merge(folder: Path, branch: str, commit: str, label: str, litter: list[str]) -> None:
+    if git.current_branch(folder) != branch:
+        raise ClawsError(f"It is not on {branch}. Go back to that branch, taking your commits with you.")
+    try:
+        _merge_once(folder, branch, commit, label)
+    except ClawsError as error:
+        if not git.changed_paths(folder):
+            raise
+        # Edits from before this task are in the way. A commit keeps them, and lets git merge them too.
+        with branch_update.changing(folder):
+            git.stage_all(folder)
+            in_the_way = error.paths if isinstance(error, branch_update.Overlap) else ()
+            branch_update.unstage(folder, [path for path in litter if path not in in_the_way])
+            message = f"Keep unfinished work before merging {label}"
+            git.commit(folder, "-m", message)
+        _merge_once(folder, branch, commit, label)
+
+
+def _merge_once(folder: Path, branch: str, commit: str, label: str) -> None:
+    head, message = git.tip(folder) or "HEAD", f"Merge {label} into {branch}"
+    base = git.attempt(folder, "merge-base", head, commit).out
+    if base == commit:
+        return
+    if base != head:
+        merged = trees.merge(folder, head, commit)
+        if merged.conflicts:
+            branch_update.begin_merge(folder, commit, message)
+            return
+        commit = trees.commit(folder, merged.tree, [head, commit], message)
+    branch_update.advance_checkout(folder, branch, head, commit, f"merge {label}")

@@ -1,0 +1,103 @@
+"""Tracks which completed tasks have commits that the workspace still lacks."""
+
+from collections.abc import Iterable
+
+from claws_tui.diagnostics import log_and_continue
+from claws_tui.errors import ClawsError
+from claws_tui.repo import git, gitdir
+from claws_tui.state import merge_markers, task_index, tasks
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.tasks import Task
+from claws_tui.team.core import wakeups
+
+
+def add(team: TeamFolder, task_id: str, commit: str) -> None:
+    """Records the task's commit, and whether the workspace has it."""
+    with merge_markers.lock(team):
+        # The marker comes first, so that a merge which ends meanwhile does not overlook the commit.
+        merge_markers.mark_unmerged(team, task_id, commit)
+        merged = git.contains(team.workspace, "HEAD", commit)
+        tasks.details_file(team, task_id).update(commit=commit, merged=merged)
+        if merged:
+            merge_markers.unmark(team, task_id)
+
+
+def brings_back_undone(team: TeamFolder, commit: str) -> bool:
+    """Returns whether merging `commit` would bring back work that an undo took out of the workspace."""
+    undone = merge_markers.undone_commits(team)
+    return bool(undone) and not lacking(team, "HEAD", [commit]).isdisjoint(undone)
+
+
+def pass_on(team: TeamFolder, task: Task) -> None:
+    """Records the task's unmerged blockers, so that a review between two tasks does not hide the first one's commit."""
+    behind = blockers_of(team, task)
+    if behind and (own := merge_markers.unmerged_commit(team, task.id)):
+        # Commits that the task's own commit builds on are merged with it.
+        absent = lacking(team, own, behind.values())
+        behind = {task_id: commit for task_id, commit in behind.items() if commit in absent}
+    if behind:
+        merge_markers.set_inherited_blockers(team, task.id, behind)
+
+
+def blockers_of(team: TeamFolder, task: Task) -> dict[str, str]:
+    """Returns, by task id, the commit of each task that this one follows and that is not in the workspace."""
+    direct = list(filter(tasks.is_id, task.blocked_by))
+    inherited = [each for blocker in direct for each in merge_markers.inherited_blockers(team, blocker)]
+    commits = {each: merge_markers.unmerged_commit(team, each) for each in filter(tasks.is_id, [*inherited, *direct])}
+    return {task_id: commit for task_id, commit in commits.items() if gitdir.is_commit_id(commit)}
+
+
+def head_moved(team: TeamFolder) -> bool:
+    """Returns whether an unmerged commit may have been merged since `settle` last ran."""
+    try:
+        return merge_markers.any_unmerged(team) and git.tip(team.workspace) != merge_markers.seen_head(team)
+    except (ClawsError, OSError):
+        # Every idle agent asks at every heartbeat. Without a readable repository, nothing was merged.
+        return False
+
+
+def notice_merges(team: TeamFolder) -> None:
+    """Catches up with a merge that was made by hand. Never call it under the queue's lock."""
+    with log_and_continue("look for merges made by hand", ClawsError, OSError):
+        if head_moved(team):
+            settle(team)
+
+
+def settle(team: TeamFolder, into: str | None = None, whole: str | None = None) -> None:
+    """Marks the tasks that the branch `into` now has as merged, and wakes whoever waited for those in the workspace.
+
+    `whole` is a teammate whose whole branch went in. Its tasks did too, even if it has since rewritten their commits.
+    """
+    if not merge_markers.unmerged_ids(team):
+        return
+    with merge_markers.lock(team):
+        commits = {each: merge_markers.unmerged_commit(team, each) for each in merge_markers.unmerged_ids(team)}
+        with_branch = {each for each in commits if whole and tasks.task_file(team, each).get().owner == whole}
+        head = git.tip(team.workspace)
+        in_workspace = _contained_in(team, head, commits)
+        target = git.tip(team.workspace, into) if into else head
+        if target == head:
+            in_workspace |= with_branch
+            merged = in_workspace
+        else:
+            merged = in_workspace | with_branch | _contained_in(team, target, commits)
+        for task_id in merged:
+            tasks.details_file(team, task_id).update(merged=True)
+        for task_id in in_workspace:
+            merge_markers.unmark(team, task_id)
+        merge_markers.set_seen_head(team, head or "")
+    if in_workspace:
+        board = task_index.read(team)
+        wakeups.announce(team, board, list(board.ready))
+
+
+def lacking(team: TeamFolder, tip: str, commits: Iterable[str]) -> set[str]:
+    """Returns the commits that lead up to `commits` and that `tip` does not have."""
+    wanted = "".join(f"{commit}\n" for commit in commits if gitdir.is_commit_id(commit))
+    return set(git.run(team.workspace, "rev-list", "--ignore-missing", "--stdin", stdin=f"{wanted}^{tip}\n").split())
+
+
+def _contained_in(team: TeamFolder, tip: str | None, commits: dict[str, str]) -> set[str]:
+    """Returns the ids of the tasks whose commits `tip` has."""
+    absent = lacking(team, tip, commits.values()) if tip else set(commits.values())
+    return {task_id for task_id, commit in commits.items() if commit not in absent}

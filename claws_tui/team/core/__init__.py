@@ -1,0 +1,1 @@
+"""What every operation needs: settings, the supervisor, mail and classification levels."""

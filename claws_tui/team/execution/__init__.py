@@ -1,0 +1,1 @@
+"""Running and ending processes for an agent."""

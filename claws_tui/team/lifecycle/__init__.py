@@ -1,0 +1,1 @@
+"""Starting, pausing and stopping agents and teams."""

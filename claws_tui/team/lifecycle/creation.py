@@ -1,0 +1,145 @@
+"""Creates a team, and archives one that has ended."""
+
+import re
+import time
+from dataclasses import replace
+
+from claws_tui.config.enums import WORKTREE
+from claws_tui.config.names import LEAD, USER, check_name, require_director
+from claws_tui.config.settings import Settings
+from claws_tui.config.team_files import MemberSpec, TeamSpec
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, archive, atomic_io, events, locations
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.core.settings import Options, check_options, refuse_if_teams_off, store_options, usable_model
+from claws_tui.team.lifecycle import spawning, stopping
+from claws_tui.team.tasks import task_queue
+from claws_tui.text import count, listing
+
+_WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECASE)
+
+
+def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options | None = None) -> list[str]:
+    """Writes the roster, and starts nobody. Returns warnings."""
+    require_director(actor, "create a team")
+    refuse_if_teams_off(team)
+    check_name(spec.name, "team name")
+    settings = check_starting_options(team, options or {})
+    names: list[str] = []
+    for member in spec.members:
+        if member.name in names:
+            raise ClawsError(f"The name '{member.name}' is given twice. Give each teammate its own.")
+        spawning.check_member(team, settings, member, names, spec.classification_ceiling)
+        spawning.check_briefing(team, actor, member)
+        names.append(member.name)
+    lead = spec.lead or MemberSpec(LEAD)
+    lead_model = usable_model(settings, lead.model) if lead.model else None
+    team.prepare()
+    with atomic_io.locked(locations.create_lock(team)):
+        _make_room(team, actor)
+        store_options(team, options or {})
+        info_file(team).update(
+            task=spec.task,
+            lead_alias=lead.name if lead.name != LEAD else None,
+            idle_timeout_seconds=spec.idle_timeout_seconds,
+            max_lifetime_seconds=spec.max_lifetime_seconds,
+            timed=spec.lead is not None,
+            classification_ceiling=spec.classification_ceiling,
+        )
+        if spec.lead:
+            changes = {"role": lead.role, "model": lead_model, "classification_ceiling": lead.classification_ceiling}
+            agents.profile_file(team, LEAD).update(**changes, definition=lead.name)
+        with roster_file(team).lock():
+            roster_file(team).write(Roster(spec.name, spec.description, int(time.time())))
+        for member in spec.members:
+            spawning.enrol(team, actor, member)
+    text = f"created the team {spec.name} with {count(len(names), 'teammate')}"
+    events.record(team, actor, EventKind.TEAM_CREATED, text, team_name=spec.name, agents=names)
+    return [
+        f"The prompt for {member.name} tells it to run `git worktree add`, which makes a worktree that claws cannot "
+        f"see or merge. Drop that, and give it isolation '{WORKTREE}' instead."
+        for member in spec.members
+        if _WORKTREE_ADD.search(member.prompt or "")
+    ]
+
+
+def check_starting_options(team: TeamFolder, options: Options) -> Settings:
+    """Returns the settings that a team would start with. The flags of one that is about to be archived do not count."""
+    info = info_file(team).get()
+    is_over = info.state.ended and not agents.is_alive(team, LEAD)
+    return check_options(team, dict.fromkeys(info.options if is_over else ()) | dict(options))
+
+
+def _make_room(team: TeamFolder, actor: str) -> None:
+    """Archives a team that has ended, and refuses if there is one that has not."""
+    roster = roster_file(team).get()
+    if info_file(team).get().state.ended:
+        put_away(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
+    elif roster.members:
+        advice = "Add to it with SpawnTeammate" if actor == LEAD else "Use --team NAME for a second team"
+        raise ClawsError(
+            f"The team '{roster.name}' exists, with {listing(roster.names)}. {advice}, or disband it first."
+        )
+
+
+def start_afresh_if_ended(team: TeamFolder) -> None:
+    if info_file(team).get().state.ended:
+        with atomic_io.locked(locations.create_lock(team)):
+            if info_file(team).get().state.ended:
+                put_away(team, keep_lead=agents.is_alive(team, LEAD))
+
+
+def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
+    """Moves the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
+    names = roster_file(team).get().names
+    if not keep_lead:
+        names.append(LEAD)
+    if running := [name for name in names if agents.is_alive(team, name)]:
+        raise ClawsError(f"{listing(running)} must stop first. Use `claws stop --force`.")
+    archive.move_files(team, names, keep_session=keep_lead)
+    with info_file(team).lock():
+        old = info_file(team).get()
+        kept = TeamInfo(options=old.options, accept_all=old.accept_all, demo=old.demo) if keep_lead else TeamInfo()
+        info_file(team).write(replace(kept, consent=old.consent))
+
+
+def start_lead(team: TeamFolder) -> None:
+    if agents.is_foreign(team, LEAD):
+        raise ClawsError("Another program is running this team's lead. Use --team NAME for a team of your own.")
+    if not agents.is_alive(team, LEAD):
+        supervision.start(team, LEAD)
+        supervision.wait_until_up(team, LEAD)
+
+
+def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[str]:
+    """Creates the team, starts everyone and hands out the first work. Returns what the user should know."""
+    notes = create_team(team, USER, spec, options)
+    try:
+        return notes + _start_everyone(team, spec)
+    except BaseException:
+        # Half a team would go on spending with no lead, and stand in the way of the next try.
+        info_file(team).update(state=TeamState.DISBANDED, reason="it could not start")
+        stopping.shut_down(team, USER, [member.name for member in spec.members], force=True)
+        if not supervision.is_wanted(team, LEAD):
+            supervision.see_supervisor_out(team)
+        raise
+
+
+def _start_everyone(team: TeamFolder, spec: TeamSpec) -> list[str]:
+    # The tasks come first, so that a teammate's first look at the queue finds all that is reserved for it.
+    ids: list[str] = []
+    for task in spec.tasks:
+        blockers = [ids[position] for position in task.after]
+        ids.append(
+            task_queue.create(team, USER, task.subject, task.description, owner=task.owner, blocked_by=blockers).id
+        )
+    info_file(team).update(state=TeamState.RUNNING, reason=None)
+    notes = []
+    for member in spec.members:
+        notes += [f"{member.name}: {note}" for note in spawning.spawn(team, USER, MemberSpec(member.name)).notes]
+    start_lead(team)
+    mail.send(team, USER, LEAD, "\n\n".join(filter(None, [spec.task, spec.lead.prompt if spec.lead else None])))
+    return notes

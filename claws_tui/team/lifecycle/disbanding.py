@@ -1,0 +1,89 @@
+"""Ends a team for good, and removes its state."""
+
+import shutil
+
+from claws_tui.config.names import LEAD, require_director
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, events, task_index
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import TeamState, info_file, roster_file
+from claws_tui.team.checkouts import snapshots
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import is_unattended
+from claws_tui.team.lifecycle import creation, stopping
+from claws_tui.team.lifecycle.stopping import Answer, OnAnswer
+from claws_tui.text import listing
+
+GRACE_SECONDS = 4
+_END_EVENTS = {
+    TeamState.COMPLETED: EventKind.TEAM_COMPLETED,
+    TeamState.DISBANDED: EventKind.TEAM_DISBANDED,
+    TeamState.TIMED_OUT: EventKind.TEAM_TIMED_OUT,
+}
+
+
+def end_team(
+    team: TeamFolder,
+    actor: str,
+    state: TeamState,
+    reason: str | None = None,
+    on_answer: OnAnswer = lambda answer: None,
+) -> list[Answer]:
+    """Asks everyone to stop, and forces those that have not after a grace period. Their work is saved."""
+    if state.ended and info_file(team).get().state is not state:
+        info_file(team).update(state=state, reason=reason)
+        text = f"ended the team: {state} ({reason})" if reason else f"ended the team: {state}"
+        events.record(team, actor, _END_EVENTS[state], text)
+    answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
+    if actor != LEAD:
+        info_file(team).update(paused=None, pause_cause=None)
+        supervision.see_supervisor_out(team)
+    return answers
+
+
+def disband(
+    team: TeamFolder, actor: str, reason: str | None = None, on_answer: OnAnswer = lambda answer: None
+) -> list[Answer]:
+    require_director(actor, "disband the team")
+    if not (roster_file(team).path.exists() or info_file(team).path.exists()):
+        raise ClawsError("There is no team here to disband.")
+    return end_team(team, actor, TeamState.DISBANDED, reason, on_answer)
+
+
+def delete(team: TeamFolder, actor: str) -> str:
+    """Removes the team's state.
+
+    Branches and worktrees stay. A lead that deletes its own team keeps its conversation.
+    """
+    require_director(actor, "delete the team")
+    if not team.path.is_dir():
+        raise ClawsError("There is no team here to delete.")
+    if not team.has_team_files():
+        raise ClawsError(f"{team.path} is not a team's folder, so it is left alone.")
+    teammates = roster_file(team).get().names
+    others = teammates if actor == LEAD else supervision.everyone(team)
+    restarting = [name for name in others if supervision.has_supervisor(team) and supervision.is_wanted(team, name)]
+    if running := [n for n in others if n in restarting or agents.is_running(team, n)]:
+        raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
+    if actor == LEAD and is_unattended(team) and _has_open_tasks(team):
+        raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
+    snapshots.save_work(team, actor, teammates, "delete")
+    if actor == LEAD:
+        creation.put_away(team, keep_lead=True)
+    else:
+        supervision.dismiss_supervisor(team)
+        _remove_state(team)
+    kept = [team.branch(name) for name in teammates if team.worktree(name).exists()]
+    return "The team is deleted." + (f" These branches and their worktrees are kept: {listing(kept)}." if kept else "")
+
+
+def _has_open_tasks(team: TeamFolder) -> bool:
+    board = task_index.read(team)
+    return bool(board.pending or board.claimed)
+
+
+def _remove_state(team: TeamFolder) -> None:
+    if team.workspace.is_relative_to(team.path):
+        raise ClawsError(f"{team.path} holds the workspace too, so it is left alone.")
+    shutil.rmtree(team.path)

@@ -1,0 +1,1 @@
+"""Landing teammates' work, and taking it back."""

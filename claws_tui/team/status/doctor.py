@@ -1,0 +1,176 @@
+"""Checks the set-up and the state, and repairs what can be repaired without losing anything."""
+
+import functools
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from claws_tui.config.definitions import load_definitions
+from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
+from claws_tui.config.settings import Settings
+from claws_tui.errors import ClawsError, explain
+from claws_tui.repo import git, git_version
+from claws_tui.shell import sandbox
+from claws_tui.state import agents, atomic_io, inbox, locations, repair, subagent_runs, tasks
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import agent_names, roster_file
+from claws_tui.state.tasks import TaskState
+from claws_tui.team.access import repo_trust
+from claws_tui.team.checkouts import provision
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import check_options, settings_for
+from claws_tui.team.execution import commands
+from claws_tui.team.status.overview import ProblemCode, overview
+from claws_tui.team.subagents import control
+from claws_tui.team.tasks.task_queue import release_all
+from claws_tui.text import listing
+
+LEAST_GIT = git_version.MINIMUM
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+    FIXED = "fixed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    area: str
+    verdict: Verdict
+    text: str
+    fix: Callable[[], object] | None = None
+
+
+def examine(team: TeamFolder, *, fix: bool = False) -> list[Finding]:
+    """Returns the findings of `claws doctor`. With `fix`, makes the repairs too."""
+    findings: list[Finding] = []
+    for area, check in _CHECKS.items():
+        try:
+            findings += [Finding(area, *found) for found in check(team)] or [Finding(area, Verdict.OK, "in order")]
+        except (ClawsError, OSError) as error:
+            findings.append(Finding(area, Verdict.PROBLEM, explain(error)))
+    return [_repaired(finding) if fix else finding for finding in findings]
+
+
+def _repaired(finding: Finding) -> Finding:
+    if finding.fix is None:
+        return finding
+    try:
+        finding.fix()
+    except (ClawsError, OSError) as error:
+        return replace(finding, text=f"{finding.text} It could not be repaired: {explain(error)}", fix=None)
+    return replace(finding, verdict=Verdict.FIXED, fix=None)
+
+
+Found = Iterator[tuple[Verdict, str] | tuple[Verdict, str, Callable[[], object]]]
+
+
+def _readable_settings(team: TeamFolder) -> Settings:
+    """Returns the settings, or the defaults if they have a mistake, which `_check_settings` reports."""
+    try:
+        return settings_for(team)
+    except ClawsError:
+        return Settings()
+
+
+def _check_git(team: TeamFolder) -> Found:
+    version = git.run(team.workspace, "--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:
+        yield Verdict.PROBLEM, f"{version} is too old to try a merge safely. Install 2.34 or later."
+    elif not (team.workspace / ".git").exists():
+        yield Verdict.WARNING, f"{team.workspace} is no repository. The first worktree teammate makes it one."
+    else:
+        yield Verdict.OK, version
+
+
+def _check_credentials(team: TeamFolder) -> Found:
+    settings = _readable_settings(team)
+    if has_credentials(settings.provider, settings.model):
+        yield Verdict.OK, f"found for {settings.provider}; they are not tried until the first request"
+    else:
+        yield Verdict.PROBLEM, CREDENTIALS_HELP
+
+
+def _check_sandbox(team: TeamFolder) -> Found:
+    kind = sandbox.available()
+    if _readable_settings(team).sandbox == "off":
+        yield Verdict.WARNING, "It is switched off (bash.sandbox), so commands can write wherever you can."
+    elif kind == "none":
+        yield (
+            Verdict.WARNING,
+            "Neither bubblewrap nor Landlock works here, so commands are not confined. Install bubblewrap.",
+        )
+    elif kind == "landlock":
+        yield Verdict.OK, "landlock; bubblewrap would also protect .thclaws/ and git's hooks and config"
+    else:
+        yield Verdict.OK, kind
+
+
+def _check_settings(team: TeamFolder) -> Found:
+    yield from ((Verdict.PROBLEM, problem) for problem in load_definitions(team.workspace)[1].values())
+    yield from ((Verdict.WARNING, warning) for warning in check_options(team, {}).warnings)
+    if waiting := repo_trust.untrusted(team):
+        yield Verdict.WARNING, f"These wait for `claws trust`: {listing(waiting)}"
+
+
+def _check_state(team: TeamFolder) -> Found:
+    if not team.path.is_dir():
+        return
+    if team.path.stat().st_mode & 0o077:
+        yield Verdict.PROBLEM, f"{team.path} can be read by other users.", lambda: team.path.chmod(0o700)
+    # Reading a damaged file is what sets it aside.
+    inbox.history(team, limit=0)
+    tasks.all_tasks(team)
+    for problem in overview(team).problems:
+        # The settings' warnings are reported with the settings.
+        if problem.code is not ProblemCode.SETTINGS_WARNING:
+            yield Verdict.PROBLEM, problem.text
+    for path in repair.damaged_files(team):
+        yield Verdict.WARNING, f"{path} was damaged and set aside. Delete it once you have looked at it."
+    if (free := shutil.disk_usage(team.path).free) < 100 * 1024**2:
+        yield Verdict.WARNING, f"Only {free // 1024**2} MB of the disk is free."
+    yield from _check_agents(team)
+    yield from _check_tasks(team)
+
+
+def _check_agents(team: TeamFolder) -> Found:
+    for name in supervision.everyone(team):
+        recorded = atomic_io.names_in(locations.commands_folder(team, name))
+        if not agents.is_alive(team, name) and any(map(str.isdigit, recorded)):
+            yield (
+                Verdict.PROBLEM,
+                f"{name} is gone, but left commands.",
+                functools.partial(commands.end_all, team, name),
+            )
+    for name in roster_file(team).get().names:
+        deleted = agents.profile_file(team, name).get().worktree and not (team.worktree(name) / ".git").exists()
+        if deleted and git.resolve(team.workspace, f"refs/heads/{team.branch(name)}"):
+            text = f"The worktree of {name} is gone; its commits are on {team.branch(name)}."
+            yield Verdict.PROBLEM, text, functools.partial(provision.restore, team, name)
+    for run in subagent_runs.listed_runs(team):
+        if run.wedged:
+            yield (
+                Verdict.PROBLEM,
+                f"The sub-agent {run.title} kept dying.",
+                functools.partial(control.archive, team, run),
+            )
+
+
+def _check_tasks(team: TeamFolder) -> Found:
+    unfinished = [task for task in tasks.all_tasks(team) if task.status is not TaskState.COMPLETED]
+    for owner in sorted({task.owner for task in unfinished if task.owner} - set(agent_names(team))):
+        release = functools.partial(release_all, team, owner, f"{owner} had this task, and is not on the roster.")
+        yield Verdict.PROBLEM, f"{owner} has tasks, but is not on the roster.", release
+
+
+_CHECKS = {
+    "git": _check_git,
+    "credentials": _check_credentials,
+    "sandbox": _check_sandbox,
+    "settings": _check_settings,
+    "state": _check_state,
+}

@@ -1,0 +1,312 @@
+"""The team at a glance, for `status`, the workstation and the lead. It reads small files only, and never git."""
+
+import os
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from claws_tui.config.enums import Level, Mode
+from claws_tui.config.names import LEAD
+from claws_tui.config.settings import Settings
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, task_index, usage
+from claws_tui.state.agents import Activity, AgentState, TurnEnd, Wanted, Wish
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.levels import taint_of
+from claws_tui.state.overlaps import warnings
+from claws_tui.state.roster import Member, PauseCause, TeamInfo, TeamState, info_file, roster_file
+from claws_tui.state.subagent_runs import Run, listed_runs
+from claws_tui.state.usage import Usage
+from claws_tui.team.access import permission_modes, repo_trust
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import settings_for
+from claws_tui.text import count, duration, money, one_line
+
+LOW_DISK_BYTES = 1024 * 1024
+_UNMANAGED_STATES = {"alive": AgentState.IDLE, "active": AgentState.WORKING} | {each.value: each for each in AgentState}
+
+
+class ProblemCode(StrEnum):
+    SETTINGS_WARNING = "settings_warning"
+    SETTINGS_INVALID = "settings_invalid"
+    UNTRUSTED = "untrusted"
+    PROCESSES_GONE = "processes_gone"
+    DISK_FULL = "disk_full"
+    ROSTER_UNREADABLE = "roster_unreadable"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that is wrong with the set-up. The text says what to do about it."""
+
+    code: ProblemCode
+    text: str
+
+
+class StopCause(StrEnum):
+    """Why an agent has no process."""
+
+    NOT_STARTED = "not_started"
+    # It should be running, and nothing is restarting it.
+    LOST = "lost"
+    # A message or a task starts it again.
+    ASLEEP = "asleep"
+    SHUT_DOWN = "shut_down"
+    GIVEN_UP = "given_up"
+
+
+@dataclass(frozen=True)
+class AgentView:
+    name: str
+    state: AgentState
+    # Why it is waiting, stopped or failed.
+    reason: str | None = None
+    # How its last turn ended, if it is running and that keeps it from starting another unprompted.
+    halted: TurnEnd | None = None
+    stop_cause: StopCause | None = None
+    action: str | None = None
+    since: float = 0
+    until: float | None = None
+    needs_user: bool = False
+    running: bool = False
+    # It should be running and nothing is restarting it: a resume brings it back.
+    lost: bool = False
+    pid: int | None = None
+    current_task: str | None = None
+    role: str = ""
+    color: str | None = None
+    cwd: Path | None = None
+    branch: str | None = None
+    model: str | None = None
+    taint: Level = Level.PUBLIC
+    permission_mode: Mode = Mode.ACCEPT_EDITS
+    usage: Usage = field(default_factory=Usage)
+    context_tokens: int = 0
+    context_window: int = 0
+    tools: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # Set for a sub-agent.
+    run: Run | None = None
+
+    def to_json(self) -> Json:
+        shown = ("reason", "action", "needs_user", "pid", "current_task", "role", "branch", "model", "taint")
+        return {
+            "name": self.name,
+            "status": self.state,
+            **{name: getattr(self, name) for name in shown},
+            "permission_mode": self.permission_mode,
+            "cwd": self.cwd and str(self.cwd),
+            **self.usage.to_json(),
+            "context_tokens": self.context_tokens,
+            "context_window": self.context_window,
+            "last_activity": int(self.since),
+            "warnings": list(self.warnings),
+        }
+
+    def doing(self, now: float) -> str:
+        """Returns, in a few words, what the agent is doing or why it is not working."""
+        if self.until and self.until > now:
+            return f"{self.reason}; again in {duration(self.until - now + 1)}"
+        return one_line(self.reason or self.action or "", 200)
+
+
+@dataclass(frozen=True)
+class Overview:
+    name: str
+    state: TeamState
+    # The lead first, then the teammates in the roster's order.
+    agents: tuple[AgentView, ...]
+    subagents: tuple[AgentView, ...] = ()
+    reason: str | None = None
+    pause_cause: PauseCause | None = None
+    # False where there is no roster, and the lead works alone.
+    exists: bool = True
+    pending: int = 0
+    in_progress: int = 0
+    completed: int = 0
+    usage: Usage = field(default_factory=Usage)
+    budget_usd: float | None = None
+    demo: bool = False
+    sandbox_setting: str = "workspace"
+    classified: bool = False
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def taint(self) -> Level:
+        return max((agent.taint for agent in (*self.agents, *self.subagents)), key=lambda level: level.rank)
+
+    @property
+    def sandbox(self) -> str:
+        """What confines commands: bubblewrap, landlock, off (by the settings) or none (the system has neither)."""
+        # Finding out runs a program, and `claws status` without --json does not need it.
+        from claws_tui.shell.sandbox import in_use
+
+        return in_use(self.sandbox_setting)
+
+    @property
+    def spending(self) -> str:
+        return money(self.usage.cost_usd) + ("" if self.budget_usd is None else f" of {money(self.budget_usd)}")
+
+    def to_json(self) -> Json:
+        team = {"name": self.name, "status": self.state, "reason": self.reason, "taint": self.taint}
+        return {
+            "team": team | self.usage.to_json() | {"budget_usd": self.budget_usd, "sandbox": self.sandbox},
+            "agents": [agent.to_json() for agent in self.agents],
+            "subagents": [agent.to_json() for agent in self.subagents],
+            "tasks": {"pending": self.pending, "in_progress": self.in_progress, "completed": self.completed},
+            "problems": [problem.text for problem in self.problems],
+        }
+
+
+def overview(team: TeamFolder) -> Overview:
+    roster = roster_file(team).get()
+    info = info_file(team).get()
+    board = task_index.read(team, repair=False)
+    overlaps = warnings(team)
+    views = tuple(
+        agent_view(team, member.name, member, board.held_by(member.name), overlaps.get(member.name, []))
+        for member in (Member(LEAD, role="lead"), *roster.members)
+    )
+    subagents = tuple(agent_view(team, run.name, run=run) for run in listed_runs(team))
+    active = any(agent.running or agent.state is AgentState.SPAWNING for agent in (*views, *subagents))
+    state, reason = _state_and_reason(info, active)
+    settings, problems = _settings_and_problems(team)
+    if any(agent.lost for agent in views):
+        text = "The team's processes have gone. `claws resume` brings it back where it was."
+        problems.append(Problem(ProblemCode.PROCESSES_GONE, text))
+    if _is_disk_full(team):
+        text = "The disk is full. Agents wait, and go on by themselves once there is space."
+        problems.append(Problem(ProblemCode.DISK_FULL, text))
+    return Overview(
+        name=roster.name,
+        state=state,
+        reason=reason,
+        pause_cause=info.pause_cause if info.paused else None,
+        agents=views,
+        subagents=subagents,
+        exists=roster_file(team).path.exists(),
+        pending=board.pending,
+        in_progress=len(board.claimed),
+        completed=board.completed,
+        usage=usage.totals_file(team).get(),
+        budget_usd=settings.budget_usd,
+        demo=info.demo,
+        sandbox_setting=settings.sandbox,
+        classified=bool(settings.classified_paths),
+        problems=tuple(problems),
+    )
+
+
+def _state_and_reason(info: TeamInfo, active: bool) -> tuple[TeamState, str | None]:
+    if info.paused:
+        return TeamState.PAUSED, info.paused
+    if info.state.ended:
+        return info.state, info.reason
+    return TeamState.RUNNING if active else TeamState.STOPPED, None
+
+
+def _settings_and_problems(team: TeamFolder) -> tuple[Settings, list[Problem]]:
+    """Returns the team's settings, or the defaults if they cannot be read, and what is wrong with them."""
+    settings = Settings()
+    problems = []
+    try:
+        settings = settings_for(team)
+        problems += [Problem(ProblemCode.SETTINGS_WARNING, warning) for warning in settings.warnings]
+        if waiting := repo_trust.untrusted(team):
+            text = f"Not in effect until `claws trust`: {count(len(waiting), 'setting')} of this repository."
+            problems.append(Problem(ProblemCode.UNTRUSTED, text))
+    except ClawsError as error:
+        problems.append(Problem(ProblemCode.SETTINGS_INVALID, str(error)))
+    return settings, problems
+
+
+def _is_disk_full(team: TeamFolder) -> bool:
+    if not team.path.is_dir():
+        return False
+    disk = os.statvfs(team.path)
+    free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+    return disk.f_blocks > 0 and free_blocks * disk.f_frsize < LOW_DISK_BYTES
+
+
+def agent_view(
+    team: TeamFolder,
+    name: str,
+    member: Member | None = None,
+    task: str | None = None,
+    overlaps: list[str] | None = None,
+    run: Run | None = None,
+) -> AgentView:
+    profile = agents.profile_file(team, name).get()
+    alive = agents.is_alive(team, name)
+    last = agents.activity_file(team, name).get()
+    wish = None if alive else agents.wish_file(team, name).read()
+    unmanaged = not alive and agents.is_foreign(team, name)
+    stop_cause = None
+    if alive:
+        now = last
+    elif unmanaged:
+        now = _unmanaged_activity(team, name)
+    else:
+        now, stop_cause = _without_process(team, name, last, wish)
+    return AgentView(
+        name=name,
+        state=now.state,
+        reason=now.reason,
+        halted=now.halted,
+        stop_cause=stop_cause,
+        action=now.action,
+        since=now.since,
+        until=now.until,
+        needs_user=now.needs_user,
+        running=alive or unmanaged,
+        lost=stop_cause is StopCause.LOST,
+        pid=now.pid,
+        current_task=task,
+        role=profile.role or (member.role if member else ""),
+        color=member.color if member else None,
+        cwd=team.workspace / (profile.cwd or (member.cwd if member else None) or ""),
+        branch=team.branch(name) if member and (profile.worktree or member.isolation) else None,
+        model=last.model or profile.model,
+        taint=taint_of(team, name),
+        permission_mode=_mode(team, name),
+        usage=usage.agent_usage_file(team, name).get(),
+        context_tokens=last.context_tokens,
+        context_window=last.context_window,
+        tools=last.tools,
+        warnings=tuple(overlaps or ()),
+        run=run,
+    )
+
+
+def _mode(team: TeamFolder, name: str) -> Mode:
+    try:
+        return permission_modes.mode_of(team, name)
+    except ClawsError:
+        # The settings have a mistake, which is listed among the problems.
+        return Mode.ACCEPT_EDITS
+
+
+def _unmanaged_activity(team: TeamFolder, name: str) -> Activity:
+    status = agents.status_file(team, name).get()
+    return Activity(_UNMANAGED_STATES.get(status.status, AgentState.WORKING), since=status.last_heartbeat)
+
+
+def _without_process(
+    team: TeamFolder, name: str, last: Activity, wish: Wish | None
+) -> tuple[Activity, StopCause | None]:
+    """Returns what to show for an agent that does not hold its lock, whatever it last wrote of itself."""
+    if wish is None:
+        if agents.status_file(team, name).read():
+            return Activity(AgentState.STOPPED), StopCause.SHUT_DOWN
+        return Activity(AgentState.STOPPED, reason="not started"), StopCause.NOT_STARTED
+    if wish.wanted is Wanted.RUNNING:
+        if not supervision.is_supervised(team):
+            gone = Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
+            return gone, StopCause.LOST
+        reason = last.reason if last.state is AgentState.SPAWNING else "restarting"
+        return Activity(AgentState.SPAWNING, reason=reason, since=last.since), None
+    if wish.wanted is Wanted.FAILED:
+        return Activity(AgentState.FAILED, reason=wish.reason, since=last.since, needs_user=True), StopCause.GIVEN_UP
+    cause = StopCause.ASLEEP if wish.wanted is Wanted.ASLEEP else StopCause.SHUT_DOWN
+    return Activity(AgentState.STOPPED, reason=wish.reason, since=last.since), cause

@@ -1,0 +1,1 @@
+"""The task queue: adding, changing and claiming tasks."""

@@ -1,0 +1,263 @@
+"""Completes a task: its work is checked, committed and perhaps merged before it shows as completed."""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+
+from claws_tui.config.names import RUNTIME, USER
+from claws_tui.errors import ClawsError, CommandFailedError
+from claws_tui.repo import git, gitdir, locks, submodules
+from claws_tui.state import agents, events, task_index, tasks
+from claws_tui.state.authorship import Written
+from claws_tui.state.branch_marks import marks_file
+from claws_tui.state.checks import Check, check_file
+from claws_tui.state.control_messages import Kind
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import find_agent
+from claws_tui.state.tasks import Task, TaskState
+from claws_tui.team import hooks
+from claws_tui.team.checkouts import authorship, build_artifacts, committing, overlaps, provision, unmerged
+from claws_tui.team.checks import requirement, run
+from claws_tui.team.checks.requirement import Requirement
+from claws_tui.team.core import mail
+from claws_tui.team.core.settings import settings_for
+from claws_tui.team.core.wakeups import announce
+from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.merge import merging
+from claws_tui.team.tasks import dependencies
+from claws_tui.team.tasks.task_queue import find_task
+from claws_tui.text import format_task_ids, listing, one_line
+
+
+@dataclass(frozen=True)
+class Completion:
+    task: Task
+    # What became of the work, for whoever completed it and for the lead.
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join([f"Task #{self.task.id} is completed.", *self.notes])
+
+
+def check_may_complete(team: TeamFolder, actor: str, task: Task) -> None:
+    if task.status is TaskState.COMPLETED:
+        raise ClawsError(f"Task #{task.id} is already completed.")
+    if blockers := task_index.open_blockers(team, task):
+        raise ClawsError(f"Task #{task.id} is blocked by {format_task_ids(blockers)}, which must be completed first.")
+    if actor != USER and task.status is TaskState.PENDING:
+        raise ClawsError(f"Task #{task.id} is not claimed. Claim it before completing it.")
+    if actor not in (USER, task.owner):
+        raise ClawsError(f"Task #{task.id} is claimed by {task.owner}; only they or the user can complete it.")
+
+
+def complete(
+    team: TeamFolder, actor: str, task_id: str, summary: str | None = None, watch: Watch = UNWATCHED
+) -> Completion:
+    actor = find_agent(team, actor, USER)
+    task = find_task(team, task_id)
+    check_may_complete(team, actor, task)
+    hooks.task_completed(team, actor, task, watch.cancel)
+    # A task that nobody has claimed has no work of its own; the user is only ticking it off.
+    author = task.owner if task.status is TaskState.IN_PROGRESS else None
+    notes = _Delivery(team, actor, author, task, summary, watch).deliver() if author else []
+    unmerged.pass_on(team, task)
+    with task_index.changing(team) as board:
+        task = find_task(team, task_id)
+        check_may_complete(team, actor, task)
+        tasks.details_file(team, task.id).update(summary=summary)
+        task = board.change(task, status=TaskState.COMPLETED)
+    announce(team, board, task.blocks)
+    if author and author != actor:
+        text = f"Your task #{task.id} was marked as completed by {actor}. Stop working on it."
+        mail.signal(team, RUNTIME, author, Kind.NOTE, text=text)
+    text = f"completed task #{task.id}: {one_line(task.subject)}"
+    events.record(team, actor, EventKind.TASK_COMPLETED, text, task=task.id)
+    for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
+        dependencies.tell_lead(team, waiter)
+    return Completion(task, tuple(notes))
+
+
+@dataclass
+class _Delivery:
+    """The work of one task on its way to a commit. Every step is safe to repeat after a crash."""
+
+    team: TeamFolder
+    actor: str
+    author: str
+    task: Task
+    summary: str | None
+    watch: Watch
+    required: Requirement = field(default_factory=Requirement)
+    passed_trees: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def deliver(self) -> list[str]:
+        """Returns what the author and the lead should know."""
+        team = self.team
+        author = self.author
+        in_worktree = agents.profile_file(team, author).get().worktree
+        if in_worktree:
+            provision.restore(team, author)
+            committing.check_worktree(team, author)
+        uncommitted = build_artifacts.uncommitted(team, author) if in_worktree else []
+        written = authorship.written_by(team, author)
+        has_work = bool(uncommitted or written or (in_worktree and self._has_commits()))
+        if has_work or _can_write(team, author):
+            self.required = requirement.required_check(team, author, self.watch)
+        check_may_complete(team, self.actor, find_task(team, self.task.id))
+
+        left = self._commit_worktree(bool(uncommitted)) if in_worktree else []
+        is_whole = self._commit_shared(written) if written else True
+        if not (in_worktree or written):
+            self._check_shared_tree()
+        head = git.tip(team.worktree(author)) if in_worktree else None
+        self._record_verdict(is_whole, has_work, head)
+        if head and has_work and self._has_commits():
+            self._hand_in(head)
+        elif gitdir.is_checkout(team.workspace) and not (written or left or self._has_recorded_commit()):
+            self.notes.append("It made no changes.")
+        if written:
+            overlaps.refresh(team)
+        return self.notes
+
+    def _has_recorded_commit(self) -> bool:
+        return tasks.details_file(self.team, self.task.id).get().commit is not None
+
+    @property
+    def _message(self) -> str:
+        return committing.message_for(self.team, self.task, self.author, self.summary)
+
+    def _commit_worktree(self, has_uncommitted: bool) -> list[str]:
+        """Returns what is still uncommitted."""
+        team = self.team
+        folder = team.worktree(self.author)
+        left = []
+        if has_uncommitted or gitdir.operation(folder):
+            artifacts = build_artifacts.litter(team, self.author)
+            checker = self._check if self.required.command else None
+            committing.commit_worktree(team, self.author, self._message, artifacts, checker, self.watch)
+            left = build_artifacts.uncommitted(team, self.author)
+        if left:
+            self.notes.append(f"Git left these uncommitted, as it does changes inside a submodule: {listing(left)}.")
+        # This runs nothing if the commit is what was checked. It is not when the teammate or a hook committed.
+        self._check(git.tip(folder) or "HEAD")
+        return left
+
+    def _commit_shared(self, written: dict[str, Written]) -> bool:
+        """Returns whether all of the work could be committed."""
+        team = self.team
+        checker = self._check if self.required.command else None
+        # A merge during the check would move the branch, and the check would have to start again.
+        merge_lock = self.watch.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
+        with merge_lock if checker else contextlib.nullcontext():
+            done = committing.commit_shared(team, self.author, written, self._message, checker, self.watch)
+        details = tasks.details_file(team, self.task.id)
+        if done.commit and not details.get().commit:
+            details.update(commit=done.commit, merged=True)
+        authorship.forget(team, written)
+        self.notes += done.notes
+        return not done.is_partial
+
+    def _check_shared_tree(self) -> None:
+        head = git.tip(self.team.workspace) if gitdir.is_checkout(self.team.workspace) else None
+        if head:
+            self._check(head)
+        elif self.required.command:
+            self._accept(run.run_in_place(self.team, self.author, self.required.command, self._subject, self.watch))
+
+    @property
+    def _subject(self) -> str:
+        return f"task #{self.task.id}"
+
+    def _check(self, commit: str) -> None:
+        if self.required.command is None:
+            return
+        tree = git.run(self.team.workspace, "rev-parse", f"{commit}^{{tree}}")
+        if tree in self.passed_trees:
+            return
+        submodules.share_submodule_commits(self.team.workspace, self.team.worktree(self.author), commit)
+        self._accept(run.check_commit(self.team, self.author, commit, self.required.command, self._subject, self.watch))
+        self.passed_trees.add(tree)
+
+    def _accept(self, check: Check) -> None:
+        """Stores the verdict. Raises ClawsError if it is a failure, or if the task changed hands during the check."""
+        team = self.team
+        check_file(team, self.author).write(check)
+        if check.ok:
+            check_may_complete(team, self.actor, find_task(team, self.task.id))
+            return
+        text = f"failed the check on {check.subject}"
+        events.record(team, self.author, EventKind.CHECK_FAILED, text, task=self.task.id)
+        advice = "Fix it, then complete the task again."
+        if self.actor == USER:
+            mail.notify(team, self.author, f"{check} The task stays open. {advice}\n\n{check.output}")
+            advice = f"{self.author} has the output. To close the task regardless, release it and then complete it."
+        raise CommandFailedError(f"{check} The task stays open. {advice}", check.output)
+
+    def _record_verdict(self, is_whole: bool, has_work: bool, head: str | None) -> None:
+        if self.required.command and is_whole:
+            tasks.details_file(self.team, self.task.id).update(checked=True)
+            file = check_file(self.team, self.author)
+            file.write(replace(file.get(), commit=head))
+            self.notes.insert(0, f"The check `{one_line(self.required.command, 60)}` passed.")
+        elif self.required.command:
+            self.notes.insert(0, "It does not count as checked, since part of the work could not be committed.")
+        elif has_work and self.required.note:
+            self.notes.insert(0, self.required.note)
+
+    def _hand_in(self, head: str) -> None:
+        team = self.team
+        submodules.share_submodule_commits(team.workspace, team.worktree(self.author), head)
+        unmerged.add(team, self.task.id, head)
+        self.notes.append(f"Its work is commit {head[:8]} on {team.branch(self.author)}.")
+        if settings_for(team).auto_merge and not tasks.details_file(team, self.task.id).get().merged:
+            self.notes.append(_auto_merge(team, self.actor, self.author, head, self.watch))
+        marks_file(team, self.author).update(completed=head)
+
+    def _has_commits(self) -> bool:
+        """Returns whether the author has committed since the task began, or has commits of no other task."""
+        team = self.team
+        folder = team.worktree(self.author)
+        marks = marks_file(team, self.author).get()
+        head = git.tip(folder)
+        if head == tasks.details_file(team, self.task.id).get().commit:
+            return True
+        if marks.task == self.task.id and marks.started != head:
+            return True
+        others = (git.tip(team.workspace), marks.completed, *unmerged.blockers_of(team, self.task).values())
+        known = [commit for commit in others if commit]
+        if head in known:
+            return False
+        return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
+
+
+def _can_write(team: TeamFolder, name: str) -> bool:
+    """A reviewer that changed nothing is not held to a check that it has no means to fix."""
+    tools = agents.activity_file(team, name).get().tools
+    return not tools or not {"Write", "Edit"}.isdisjoint(tools)
+
+
+def _auto_merge_blocker(team: TeamFolder, name: str, commit: str) -> str | None:
+    """Returns why the commit must not be merged without the user's word."""
+    target = marks_file(team, name).get().target
+    current = git.current_branch(team.workspace)
+    if target and current and target != current:
+        return f"the workspace has gone from {target} to {current}"
+    return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None
+
+
+def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> str:
+    """Merges the task's commit, and returns a note on how that went."""
+    if reason := _auto_merge_blocker(team, name, commit):
+        mail.notify(team, USER, f"The work of {name} was not merged automatically: {reason}.", once=f"held:{commit}")
+        return f"It is not merged, since {reason}. Whether to merge it is for the user to say."
+    try:
+        result = merging.merge_commit(team, actor, name, commit, watch)
+    except ClawsError as error:
+        result = merging.BranchResult(name, team.branch(name), merging.Outcome.REFUSED, notes=(str(error),))
+    if watch.is_cancelled and not result.ok:
+        raise ClawsError("The merge was interrupted, so the task stays open. Its work is committed.")
+    if result.ok:
+        return "It is merged."
+    why = f"conflict in {listing(result.conflicts)}" if result.conflicts else result.outcome
+    return " ".join([f"It is not merged ({why}), and needs a merge by the lead once that is put right.", *result.notes])

@@ -1,0 +1,266 @@
+"""Drives a team to its end with nobody watching, for `claws run`."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
+from claws_tui.config.names import LEAD, RUNTIME, USER, shown_name
+from claws_tui.config.team_files import TeamSpec
+from claws_tui.errors import ClawsError
+from claws_tui.state import agents, control_messages, events, inbox, locations, transcript
+from claws_tui.state.agents import AgentState
+from claws_tui.state.atomic_io import Json
+from claws_tui.state.events import EventKind
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.roster import TeamState, info_file, roster_file
+from claws_tui.state.tasks import TaskState
+from claws_tui.state.timers import clock_file
+from claws_tui.team.access import plan_approval, repo_trust
+from claws_tui.team.checkouts import build_artifacts
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.core.settings import Options, store_options
+from claws_tui.team.lifecycle import creation, disbanding
+from claws_tui.team.merge import merging
+from claws_tui.team.status import quiescence
+from claws_tui.team.status.overview import Overview, overview
+from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.team.tasks import task_queue
+from claws_tui.team.tasks.task_view import TaskView
+from claws_tui.text import count, duration, format_task_ids, listing, one_line
+
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    # How many of its commits are not merged.
+    ahead: int
+    uncommitted: tuple[str, ...]
+
+    @property
+    def merged(self) -> bool:
+        return not (self.ahead or self.uncommitted)
+
+    def to_json(self) -> Json:
+        return {"branch": self.name, "ahead": self.ahead, "uncommitted": list(self.uncommitted), "merged": self.merged}
+
+    def __str__(self) -> str:
+        facts = []
+        if self.ahead:
+            facts.append(f"{count(self.ahead, 'commit')} not merged")
+        if self.uncommitted:
+            facts.append(f"not committed: {listing(self.uncommitted, 10)}")
+        return f"{self.name}: {'; '.join(facts) or 'nothing left to merge'}"
+
+
+def _branches(team: TeamFolder, names: Sequence[str] = ()) -> tuple[Branch, ...]:
+    counts = merging.commits_ahead(team, names).items()
+    return tuple(
+        Branch(team.branch(name), ahead, tuple(build_artifacts.uncommitted(team, name))) for name, ahead in counts
+    )
+
+
+@dataclass(frozen=True)
+class Report:
+    team: Overview
+    # Why the run did not succeed; empty if it did.
+    problems: tuple[str, ...]
+    answer: str
+    tasks: tuple[TaskView, ...]
+    branches: tuple[Branch, ...]
+    # Calls that would have asked for permission.
+    refused: tuple[str, ...]
+    messages: tuple[inbox.Message, ...]
+
+    @property
+    def unmerged(self) -> list[str]:
+        return [branch.name for branch in self.branches if not branch.merged]
+
+    def to_json(self) -> Json:
+        return self.team.to_json() | {
+            "ok": not self.problems,
+            "status": self.team.state,
+            "problems": list(self.problems),
+            "answer": self.answer,
+            "tasks": [view.to_json() for view in self.tasks],
+            "branches": [branch.to_json() for branch in self.branches],
+            "unmerged": self.unmerged,
+            "refused": list(self.refused),
+            "messages": [message.to_json() for message in self.messages],
+            "cost_usd": self.team.usage.cost_usd,
+        }
+
+
+class _Progress:
+    """Passes on each new event, and each message for the user."""
+
+    def __init__(self, team: TeamFolder, say: Callable[[str], None]) -> None:
+        self._team = team
+        self._say = say
+        self.started = time.time()
+        self._events = events.Follower(team)
+        # All who have been on the roster, which the lead may delete.
+        self.teammates: dict[str, None] = {}
+        self.refused: list[str] = []
+        self.messages: list[inbox.Message] = []
+
+    def catch_up(self) -> None:
+        self.teammates |= dict.fromkeys(roster_file(self._team).get().names)
+        for event in self._events.new():
+            self._say(f"{duration(event.at - self.started):>6}  {shown_name(event.actor)} {event.text}")
+            if event.kind == EventKind.APPROVAL_REFUSED:
+                self.refused.append(f"{event.actor} {event.text}")
+        waiting = inbox.unread(self._team, USER)
+        for message in filter(control_messages.is_news, waiting):
+            self._say(f"{duration(time.time() - self.started):>6}  {shown_name(message.sender)} to you: {message.text}")
+            self.messages.append(message)
+        inbox.mark_read(self._team, USER, [message.id for message in waiting])
+
+
+def run_to_end(
+    team: TeamFolder,
+    work: str | TeamSpec,
+    options: Options,
+    *,
+    timeout: float | None = None,
+    stop: threading.Event | None = None,
+    say: Callable[[str], None] = lambda line: None,
+) -> Report:
+    """Runs `work`, a goal for the lead or a whole team, to its end. Setting `stop` ends the run early, and cleanly."""
+    import filelock
+
+    settings = creation.check_starting_options(team, options)
+    lead_model = (work.lead and work.lead.model if isinstance(work, TeamSpec) else None) or settings.model
+    if not has_credentials(settings.provider, lead_model):
+        raise ClawsError(CREDENTIALS_HELP)
+    if waiting := repo_trust.untrusted(team, options):
+        raise ClawsError(
+            f"This repository has commands or rules that you have not trusted: {one_line(listing(waiting), 300)}\n"
+            "See them with `claws trust --list`, and allow them with `claws trust`."
+        )
+    if isinstance(work, str):
+        mail.check_text(work, "goal")
+    team.prepare()
+    stop = stop or threading.Event()
+    try:
+        with filelock.FileLock(locations.run_lock(team), mode=0o600).acquire(0.5):
+            creation.start_afresh_if_ended(team)
+            progress = _Progress(team, say)
+            _start(team, work, options, say, stop)
+            try:
+                state, problems = _wait_for_end(team, progress, timeout, stop)
+            except BaseException:
+                disbanding.end_team(team, USER, TeamState.STOPPED)
+                raise
+            return _end_and_report(team, progress, state, problems)
+    except filelock.Timeout:
+        raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.") from None
+
+
+def _start(
+    team: TeamFolder, work: str | TeamSpec, options: Options, say: Callable[[str], None], stop: threading.Event
+) -> None:
+    if isinstance(work, TeamSpec):
+        for note in creation.start_from_file(team, work, options):
+            say(note)
+        return
+    if agents.is_alive(team, LEAD):
+        say("This team is already running. The goal goes to its lead, and the team is shut down at the end.")
+    store_options(team, options)
+    info_file(team).update(consent=True, paused=None, pause_cause=None, task=info_file(team).get().task or work)
+    clock_file(team).update(lived=0, expired_at=None)
+    creation.start_lead(team)
+    if not stop.is_set():
+        mail.send(team, USER, LEAD, work)
+
+
+def _wait_for_end(
+    team: TeamFolder, progress: _Progress, timeout: float | None, stop: threading.Event
+) -> tuple[TeamState, list[str]]:
+    """Waits until the run is over. Returns the state that it ends in, and its problems."""
+    reminded = False
+    while not stop.wait(POLL_SECONDS):
+        progress.catch_up()
+        info = info_file(team).get()
+        if timeout and time.time() - progress.started > timeout:
+            return TeamState.TIMED_OUT, [f"The run reached its timeout of {duration(timeout)}."]
+        if info.paused:
+            return TeamState.STOPPED, [f"The team paused: {info.paused}."]
+        if not quiescence.is_settled(team):
+            if not supervision.has_supervisor(team):
+                supervision.ensure_supervisor(team)
+            continue
+        quiescence.report_waiting_tasks(team)
+        if info.state is TeamState.TIMED_OUT or clock_file(team).get().expired_at is not None:
+            return TeamState.TIMED_OUT, ["The team reached the end of its lifetime (maxLifetimeSeconds)."]
+        if not supervision.is_wanted(team, LEAD):
+            return TeamState.STOPPED, ["The team was stopped from outside this run."]
+        if reminded or agents.activity_file(team, LEAD).get().halted:
+            return TeamState.COMPLETED, []
+        left = _unfinished_work(team)
+        if not left:
+            return TeamState.COMPLETED, []
+        mail.notify(team, LEAD, f"Nobody is working, and the run is about to end. {left} Then give your final answer.")
+        reminded = True
+    return TeamState.STOPPED, ["The run was interrupted."]
+
+
+def _unfinished_work(team: TeamFolder) -> str:
+    """Returns, for the lead, the open tasks, unmerged branches and unreviewed plans. It is empty if there are none."""
+    parts = []
+    if views := [view for view in task_queue.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]:
+        parts.append(f"These tasks are open, so have them done, or delete them: {listing(map(str, views))}.")
+    if branches := [f"({branch})" for branch in _branches(team) if not branch.merged]:
+        parts.append(
+            f"These branches are not merged, so have what is wanted committed, and merge it: {listing(branches)}."
+        )
+    if names := plan_approval.in_review(team):
+        parts.append(f"These wait for you to review their plans: {listing(names)}.")
+    return " ".join(parts)
+
+
+def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
+    views = task_queue.list_tasks(team, USER)
+    for agent in overview(team).agents:
+        last = agents.activity_file(team, agent.name).get()
+        # An agent that has since been shut down shows as stopped, however its last turn ended.
+        in_this_run = last.since >= progress.started
+        if agent.state is AgentState.FAILED:
+            problems.append(f"{agent.name} failed: {agent.reason}")
+        elif in_this_run and last.state is AgentState.FAILED:
+            problems.append(f"{agent.name} failed: {last.reason}")
+        elif in_this_run and agent.name == LEAD and last.halted:
+            problems.append(f"The lead did not finish: {last.reason}")
+    if unfinished := [view.task.id for view in views if view.task.status is not TaskState.COMPLETED]:
+        problems.append(f"{count(len(unfinished), 'task')} left open: {format_task_ids(unfinished)}.")
+    if state is TeamState.COMPLETED and problems:
+        state = TeamState.STOPPED
+    if state is not TeamState.COMPLETED and info_file(team).get().state.ended:
+        state = info_file(team).get().state
+    disbanding.end_team(team, RUNTIME, state, problems[0] if problems else None)
+    progress.catch_up()
+    return Report(
+        team=overview(team),
+        problems=tuple(problems),
+        answer=_final_answer(team, progress.started),
+        tasks=tuple(task_queue.list_tasks(team, USER)),
+        branches=_branches(team, list(progress.teammates)),
+        refused=tuple(progress.refused),
+        messages=tuple(progress.messages),
+    )
+
+
+def _final_answer(team: TeamFolder, since: float) -> str:
+    # Imported here to keep msgspec out of the start of `claws run`.
+    from claws_tui.state.transcript_entries import AssistantEntry, own_entries_backwards
+
+    for entry in own_entries_backwards(team, LEAD):
+        if entry.at < since:
+            break
+        text = transcript.text_of(entry.content) if isinstance(entry, AssistantEntry) else ""
+        if text and text not in SILENT_REPLIES:
+            return text
+    return ""

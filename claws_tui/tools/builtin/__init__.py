@@ -1,0 +1,1 @@
+"""The tools themselves. `registry.py`, one folder up, lists these modules."""

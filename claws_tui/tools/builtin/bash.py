@@ -1,0 +1,73 @@
+"""The Bash tool."""
+
+import re
+
+from pydantic import Field
+
+from claws_tui.shell.runner import Ending, Finished
+from claws_tui.team.checkouts import edit_tracking
+from claws_tui.team.execution import commands
+from claws_tui.text import one_line, plain
+from claws_tui.tools.base import Access, Call, Result, Tool
+from claws_tui.tools.inputs import ToolInput, WholeNumber
+
+DEFAULT_TIMEOUT_MS = 120_000
+MAX_TIMEOUT_MS = 3_600_000
+_BLOCKED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|no new privileges|not write config file")
+_SANDBOX_HINT = (
+    "If the sandbox stopped this: commands may write only in the workspace (not in .thclaws, git's config or others' "
+    "worktrees), under $TMPDIR and in package caches. The user can add places with bash.sandbox_write_paths."
+)
+
+
+class BashInput(ToolInput):
+    command: str
+    timeout: WholeNumber = Field(default=0, description="Milliseconds; 120000 unless set")
+    run_in_background: bool = Field(
+        default=False, description="Return at once; read its output from the file named in the result"
+    )
+
+
+def bash(call: Call, arguments: BashInput) -> Result:
+    command = arguments.command
+    background = arguments.run_in_background
+    timeout = min(arguments.timeout or (0 if background else DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) / 1000
+    edit_tracking.before_tool(call.team, call.actor, None, command)
+    job, output_file = commands.start(
+        call.team, call.actor, command, call.cwd, timeout=timeout or None, terms=call.terms
+    )
+    if background:
+
+        def ended(finished: Finished) -> None:
+            commands.settle(call.team, call.actor)
+            call.host.show_notice(f"The background job `{one_line(command, 60)}` ended: {finished.verdict}.")
+
+        job.detach(ended)
+        return Result(f"Started in the background as job {job.pid}. Its output goes to {output_file}.")
+    finished = job.wait(call.cancel, call.host.show_output)
+    commands.settle(call.team, call.actor)
+    edit_tracking.after_tool(call.team, call.actor, None, command)
+    # Color codes mean nothing to a model. The pane has had them already.
+    output = plain(finished.output)
+    if finished.ok:
+        return Result(output or "(no output)")
+    verdict = f"The command {finished.verdict}" if finished.ending is not Ending.EXITED else finished.verdict
+    if finished.ending is Ending.TIMED_OUT:
+        verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
+    elif _BLOCKED.search(finished.output) and call.terms.confined and commands.is_confined(call.team):
+        verdict += f". {_SANDBOX_HINT}"
+    return Result(f"{output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
+
+
+TOOLS = (
+    Tool(
+        "Bash",
+        "Run a bash command in your working folder. Each call is a new shell with no stdin, so cd and variables do "
+        "not carry over. Long output is cut to its head and tail, and kept whole in a file. Run servers in the "
+        "background, on the port in $CLAWS_PORT. Scratch files go under $TMPDIR: /tmp itself is read-only.",
+        BashInput,
+        bash,
+        Access.COMMAND,
+        headline=("command",),
+    ),
+)

@@ -1,0 +1,52 @@
+"""TeamMerge."""
+
+from pydantic import Field
+
+from claws_tui.team.merge import merging
+from claws_tui.text import plain
+from claws_tui.tools.base import LEAD_ONLY, Access, Call, Result, Tool
+from claws_tui.tools.inputs import ToolInput
+
+
+class MergeInput(ToolInput):
+    into: str | None = Field(default=None, description="The target branch; the one checked out unless set")
+    only: list[str] = Field(default=[], description="Names of teammates; all unless set")
+    dry_run: bool = Field(default=False, description="Report commits and conflicts, and change nothing")
+    cleanup: bool = Field(
+        default=False, description="Then stop each merged teammate, and remove its worktree and branch"
+    )
+    keep_conflicts: bool = Field(
+        default=False, description="Leave a conflicted merge in progress, for you to resolve and commit"
+    )
+
+
+def merge(call: Call, arguments: MergeInput) -> Result:
+    report = merging.merge(
+        call.team,
+        call.actor,
+        arguments.only,
+        into=arguments.into,
+        dry_run=arguments.dry_run,
+        cleanup=arguments.cleanup,
+        keep_conflicts=arguments.keep_conflicts,
+        watch=call.watch,
+    )
+    is_error = not report.ok and not report.dry_run
+    if not is_error:
+        lines = (f"{branch.branch}: {branch.headline}\n" for branch in report.branches)
+        call.host.show_output(plain("".join(lines)).encode())
+    return Result(str(report), is_error=is_error)
+
+
+TOOLS = (
+    Tool(
+        "TeamMerge",
+        "Merge teammates' branches, one at a time. A branch that conflicts or fails the check goes back to its "
+        "author and the others still merge.",
+        MergeInput,
+        merge,
+        Access.TEAM,
+        LEAD_ONLY,
+        headline=("only", "into", "dry_run", "cleanup"),
+    ),
+)

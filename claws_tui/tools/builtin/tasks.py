@@ -1,0 +1,188 @@
+"""The task queue's tools."""
+
+from pydantic import Field
+
+from claws_tui.config.enums import Level
+from claws_tui.config.names import LEAD
+from claws_tui.state import agents
+from claws_tui.state.roster import roster_file
+from claws_tui.state.tasks import Task, TaskState
+from claws_tui.state.transcript_entries import (
+    Facts,
+)
+from claws_tui.team.checkouts import provision
+from claws_tui.team.core import supervision
+from claws_tui.team.tasks import claiming, dependencies, task_queue
+from claws_tui.team.workflows import completion
+from claws_tui.text import head_and_tail, listing
+from claws_tui.tools.base import MEMBERS, Access, Call, Result, Tool
+from claws_tui.tools.inputs import ToolInput
+
+MAX_LISTED = 200
+DETAIL_CHARACTERS = 20_000
+_BLOCKED_BY = "Ids of the tasks that must be completed first"
+
+
+class CreateTaskInput(ToolInput):
+    subject: str
+    description: str = Field(
+        description="The goal, the files it owns, the interfaces it must keep to, and how to check it"
+    )
+    owner: str | None = Field(default=None, description="Reserve it for this teammate")
+    blocked_by: list[str] = Field(default=[], description=_BLOCKED_BY)
+    active_form: str | None = Field(default=None, description="Such as 'Writing the parser'")
+
+
+class ListTasksInput(ToolInput):
+    status: TaskState | None = None
+
+
+class TaskInput(ToolInput):
+    task_id: str
+
+
+class CompleteTaskInput(TaskInput):
+    summary: str | None = Field(
+        default=None, description="What you did and how you checked it, for the lead and the next task"
+    )
+
+
+class UpdateTaskInput(TaskInput):
+    subject: str | None = None
+    description: str | None = None
+    owner: str | None = None
+    blocked_by: list[str] | None = Field(default=None, description=_BLOCKED_BY)
+    release: bool = Field(default=False, description="Put it back in the queue")
+    delete: bool = False
+
+
+def _owner_note(call: Call, task: Task) -> str:
+    """Returns a warning if nobody will claim the task unprompted, else an empty string."""
+    team = call.team
+    if task.status is not TaskState.PENDING:
+        return ""
+    if task.owner and not supervision.is_wanted(team, task.owner):
+        return f" {task.owner} is not running, so the task waits until it is spawned."
+    names = [task.owner] if task.owner else roster_file(team).get().names
+    held_up = {name: claiming.why_not_claiming(team, name) for name in names if agents.is_alive(team, name)}
+    if not held_up or not all(held_up.values()):
+        return ""
+    reasons = listing(f"{name} {why.value}" for name, why in held_up.items() if why)
+    return f" It may wait, since {reasons}. Send a message to have it claimed, or give it to another teammate."
+
+
+def create(call: Call, arguments: CreateTaskInput) -> str:
+    task = task_queue.create(
+        call.team,
+        call.actor,
+        arguments.subject,
+        arguments.description,
+        owner=arguments.owner,
+        blocked_by=arguments.blocked_by,
+        active_form=arguments.active_form,
+    )
+    view = task_queue.view_of(call.team, task, call.actor)
+    text = f"Created task {view}.{_owner_note(call, task)}"
+    if not task.owner and view.details.level is not Level.PUBLIC:
+        text += f" It is {view.details.level}: nobody below that claims it unless you make them its owner."
+    return text
+
+
+def list_tasks(call: Call, arguments: ListTasksInput) -> str:
+    views = task_queue.list_tasks(call.team, call.actor, arguments.status)
+    views.sort(key=lambda view: view.task.status is TaskState.COMPLETED)
+    lines = []
+    for view in views[:MAX_LISTED]:
+        detail = view.details.summary if view.task.status is TaskState.COMPLETED else view.task.description
+        is_held = view.task.owner == call.actor and view.task.status is TaskState.IN_PROGRESS
+        limit = DETAIL_CHARACTERS if is_held else max(DETAIL_CHARACTERS // len(views), 300)
+        lines.append(f"{view}\n    {head_and_tail(detail, limit)}" if detail else str(view))
+    more = [f"[{len(views) - MAX_LISTED} more. Filter by status.]"] if len(views) > MAX_LISTED else []
+    return "\n".join([*lines, *more]) or "There are no such tasks."
+
+
+def claim(call: Call, arguments: TaskInput) -> Result:
+    task = claiming.claim(call.team, call.actor, arguments.task_id)
+    handed_over = dependencies.prepare(call.team, call.actor, task)
+    set_up = provision.set_up(call.team, call.actor, call.watch)
+    parts = ["Claimed.", handed_over, set_up, claiming.briefing(call.team, task)]
+    return Result("\n\n".join(filter(None, parts)), facts=Facts(claim=claiming.claim_key(call.team, task)))
+
+
+def complete(call: Call, arguments: CompleteTaskInput) -> Result:
+    task = task_queue.find_task(call.team, arguments.task_id)
+    summary = arguments.summary
+    if task.status is TaskState.COMPLETED and task.owner == call.actor:
+        # After a crash in mid-call the model cannot know that it went through, and the lead has not been told yet.
+        done = completion.Completion(task)
+    else:
+        done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
+    next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and any next task comes by itself."
+    outcome = "\n".join(filter(None, [summary, " ".join(done.notes)]))
+    return Result(f"{done}{next_step}", facts=Facts(completed={task.id: outcome}))
+
+
+def update(call: Call, arguments: UpdateTaskInput) -> str:
+    if arguments.delete:
+        return f"Deleted task #{task_queue.delete(call.team, call.actor, arguments.task_id).id}."
+    task = task_queue.update(
+        call.team,
+        call.actor,
+        arguments.task_id,
+        subject=arguments.subject,
+        description=arguments.description,
+        owner=arguments.owner,
+        blocked_by=arguments.blocked_by,
+        release=arguments.release,
+    )
+    return f"Updated task {task_queue.view_of(call.team, task, call.actor)}.{_owner_note(call, task)}"
+
+
+TOOLS = (
+    Tool(
+        "TeamTaskCreate",
+        "Add a task to the queue. An idle teammate claims it once it is ready, and knows only what you write here.",
+        CreateTaskInput,
+        create,
+        Access.TEAM,
+        MEMBERS,
+        headline=("subject",),
+    ),
+    Tool(
+        "TeamTaskList",
+        "List the tasks, with their owners and what they wait on.",
+        ListTasksInput,
+        list_tasks,
+        Access.TEAM,
+        MEMBERS,
+        headline=("status",),
+    ),
+    Tool(
+        "TeamTaskClaim",
+        "Claim a ready task. You hold one at a time. When you are idle, the next one is claimed for you.",
+        TaskInput,
+        claim,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id",),
+    ),
+    Tool(
+        "TeamTaskComplete",
+        "Complete your task, once its work is done and checked. If the project has a check, it must pass "
+        "first. What is uncommitted is committed, and tasks that wait on this one then start.",
+        CompleteTaskInput,
+        complete,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id", "summary"),
+    ),
+    Tool(
+        "TeamTaskUpdate",
+        "Edit, reassign, release or delete a task.",
+        UpdateTaskInput,
+        update,
+        Access.TEAM,
+        MEMBERS,
+        headline=("task_id",),
+    ),
+)

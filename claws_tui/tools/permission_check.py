@@ -1,0 +1,221 @@
+"""Judging one call: guards, paths, deny rules and classification refuse it, or the mode says whether it asks."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from claws_tui.config.enums import Level, Mode
+from claws_tui.config.models import is_outside
+from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.errors import ClawsError
+from claws_tui.policy import paths, role_guards, rules
+from claws_tui.policy.rules import Rule
+from claws_tui.policy.shell import effects
+from claws_tui.policy.shell.argv import Step, git_call, is_known
+from claws_tui.policy.shell.unwrap import Script, read_script
+from claws_tui.repo.queries import Repository
+from claws_tui.state import subagent_runs
+from claws_tui.state.roster import info_file, roster_file
+from claws_tui.team.access import file_classification, permission_modes, plan_approval
+from claws_tui.team.core import classification
+from claws_tui.team.core.settings import model_for, settings_for
+from claws_tui.team.execution import commands, sandbox_policy
+from claws_tui.text import listing
+from claws_tui.tools.base import Access, Call, Tool
+from claws_tui.tools.builtin.bash import BashInput
+from claws_tui.tools.builtin.files import FileInput
+from claws_tui.tools.builtin.search import GlobInput, GrepInput
+from claws_tui.tools.inputs import ToolInput
+
+# Linux passes no single argument that is longer than 128 KiB.
+MAX_COMMAND_BYTES = 120_000
+PLAN_MODE = "You are in plan mode, and can only read. Say what you would do; the user can change the mode."
+_READ_ONLY_HINT = " Only commands known to change nothing (ls, cat, grep, git log and the like) run."
+# The input that a rule's pattern is matched against, for tools that take neither a path nor a command.
+_SUBJECTS = ("agent", "to", "name", "action", "url")
+
+
+@dataclass(frozen=True)
+class Ruling:
+    asks: bool = False
+    # The file that it reads or writes, and that file's classification.
+    path: Path | None = None
+    level: Level = Level.PUBLIC
+    # The command was let through for changing nothing, so the sandbox holds it to that.
+    read_only: bool = False
+    # `sudo` cannot work in the sandbox. If the user approves the command, it runs outside.
+    lifts_sandbox: bool = False
+
+
+def judge(tool: Tool, call: Call, arguments: ToolInput) -> Ruling:
+    """Returns how a call may run, or raises ClawsError to refuse it. It changes nothing, so it can be repeated."""
+    return _PermissionCheck(tool, call, arguments).ruling()
+
+
+class _PermissionCheck:
+    def __init__(self, tool: Tool, call: Call, arguments: ToolInput) -> None:
+        self.tool = tool
+        self.call = call
+        self.arguments = arguments
+        self.team = call.team
+        self.actor = call.actor
+        self.settings = settings_for(call.team)
+        self.deny = (*self.settings.deny, *tool.denied)
+        self.allow = rules.about(tool.name, self.settings.allow)
+        self.root = subagent_runs.root_of(call.team, call.actor)
+        self.mode = permission_modes.mode_of(call.team, call.actor)
+
+    def ruling(self) -> Ruling:
+        if isinstance(self.arguments, BashInput):
+            return self._command(self.arguments.command)
+        if isinstance(self.arguments, FileInput):
+            return self._file(self.arguments.file_path or ".")
+        if isinstance(self.arguments, GlobInput | GrepInput):
+            return self._file(self.arguments.path or ".")
+        return self._other()
+
+    def _is_leading(self) -> bool:
+        team = self.team
+        return self.root == LEAD and bool(roster_file(team).get().members) and not info_file(team).get().state.ended
+
+    def _read_only_reason(self) -> str | None:
+        """Returns why the agent may change nothing now, or None if it may."""
+        if self.mode is Mode.PLAN:
+            return PLAN_MODE
+        return plan_approval.ADVICE if plan_approval.must_plan(self.team, self.actor) else None
+
+    def _deny(self, rule: Rule | None) -> None:
+        if rule:
+            raise ClawsError(f"The rule {rule.written} denies this. Do without it, or ask the user to change the rule.")
+
+    def _limit_error(self, limit: tuple[str, ...]) -> ClawsError:
+        return ClawsError(f"Your role may use {self.tool.name} only as: {listing(limit)}. Keep to that.")
+
+    def _file(self, written: str) -> Ruling:
+        team = self.team
+        path = paths.resolve(self.call.cwd, written)
+        reach = sandbox_policy.reach_of(team, self.actor, self.settings)
+        writes = self.tool.access is Access.EDIT
+        if writes:
+            reach.check_write(path, written)
+        else:
+            reach.check_read(path, written)
+        if writes and self._is_leading() and not role_guards.lead_may_write(str(path), Repository(team.workspace)):
+            raise ClawsError(
+                f"While you lead a team you may edit only files that a merge left in conflict. {role_guards.DELEGATE}"
+            )
+
+        def fits(rule: Rule) -> bool:
+            return rule.fits_path(team.workspace, path)
+
+        as_written = Path(os.path.normpath(self.call.cwd / written))
+        # What may not be read may not be edited, since an edit shows whether a text is there.
+        for rule in (
+            *rules.about(self.tool.name, self.deny),
+            *(r for r in rules.about("Read", self.deny) if r.pattern),
+        ):
+            self._deny(rule if fits(rule) or rule.fits_path(team.workspace, as_written) else None)
+        for limit in self.tool.limits:
+            if not any(map(fits, map(rules.parse, limit))):
+                raise self._limit_error(limit)
+        if writes and (reason := self._read_only_reason()):
+            raise ClawsError(reason)
+        # A search reads nothing above the agent's level.
+        opens = isinstance(self.arguments, FileInput) and path.is_file()
+        level = file_classification.level_of(team, path) if opens else Level.PUBLIC
+        classification.check_ceiling(team, self.actor, level, str(path))
+        return Ruling(writes and self.mode is Mode.ASK and not any(map(fits, self.allow)), path, level)
+
+    def _command(self, command: str) -> Ruling:
+        if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            raise ClawsError(
+                "The command is empty, holds a NUL, or is over 120 KB. Put long content in a file with Write."
+            )
+        team = self.team
+        reach = sandbox_policy.reach_of(self.team, self.actor, self.settings)
+        is_ours = not is_outside(model_for(team, self.actor))
+        known = {"HOME": Path.home(), "TMPDIR": reach.temp if is_ours else paths.temp_root().parent}
+        known["THCLAWS_PROJECT_ROOT"] = team.workspace
+        script = read_script(command, str(reach.cwd), {name: str(value) for name, value in known.items()})
+        repository = Repository(team.workspace)
+        meant = role_guards.with_aliases(script, repository)
+        if self._is_leading():
+            role_guards.check_lead(meant, repository)
+        elif role_of(self.root) is Role.TEAMMATE:
+            role_guards.check_teammate(meant, repository)
+        role_guards.check_anyone(meant, reach.check_command_write)
+        self._deny(rules.denial_of(meant, self.deny, team.workspace))
+
+        def is_scratch(path: str) -> bool:
+            return is_known(path) and paths.real(Path(path)).is_relative_to(reach.temp)
+
+        for limit in self.tool.limits:
+            if not rules.covers(script, list(map(rules.parse, limit)), effects.only_reads, is_scratch):
+                raise self._limit_error(limit)
+        reason = self._read_only_reason()
+        if (reason or self.mode is Mode.ASK) and rules.covers(script, (), effects.only_reads, is_scratch):
+            return Ruling(read_only=True)
+        if reason:
+            raise ClawsError(reason + _READ_ONLY_HINT)
+        confined = is_ours and commands.is_confined(team)
+        if self.mode is Mode.AUTO or self._needs_no_asking(script, meant, reach, confined):
+            return Ruling()
+        elevates = confined and any(step.name in effects.ELEVATORS for step in script.every_step())
+        is_bound = self.settings.classified_paths or subagent_runs.run_file(team, self.actor).get().require_sandbox
+        return Ruling(True, lifts_sandbox=elevates and not is_bound)
+
+    def _needs_no_asking(self, script: Script, meant: Script, reach: paths.Reach, confined: bool) -> bool:
+        """Returns whether the mode or the allow rules cover the script. `meant` has its git aliases spelt out."""
+        accepts_edits = self.mode is Mode.ACCEPT_EDITS
+        workspace = self.team.workspace
+        if accepts_edits and confined:
+            if not any(map(effects.leaves_the_box, meant.every_step())):
+                return True
+            return rules.covers(meant, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
+
+        def is_own_commit(step: Step) -> bool:
+            call = git_call(step)
+            if not call or call.command not in ("add", "commit") or not is_known(call.folder):
+                return False
+            top = paths.split(workspace, paths.real(Path(call.folder)))
+            is_own = top is not None and top[0] == (reach.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
+            return is_own and effects.is_plain(step) and effects.is_plain_git(call)
+
+        def may_write(written: str) -> bool:
+            if not is_known(written):
+                return False
+            path = paths.real(Path(written))
+            is_allowed = any(rule.fits_path(workspace, path) for rule in rules.about("Edit", self.settings.allow))
+            return path.is_relative_to(reach.temp) or (reach.may_write(path) and (accepts_edits or is_allowed))
+
+        return rules.covers(
+            script,
+            self.allow,
+            lambda step: effects.only_reads(step) or (accepts_edits and is_own_commit(step)),
+            may_write,
+        )
+
+    def _other(self) -> Ruling:
+        tool = self.tool
+        given = self.arguments.as_json()
+        if not isinstance(given, dict):
+            given = {}
+        subject = next((str(given[key]) for key in _SUBJECTS if key in given), "")
+
+        def fits(rule: Rule) -> bool:
+            return rule.fits_subject(subject)
+
+        self._deny(next(filter(fits, rules.about(tool.name, self.deny)), None))
+        for limit in tool.limits:
+            if not any(map(fits, map(rules.parse, limit))):
+                raise self._limit_error(limit)
+        if tool.name == "TeamTaskComplete" and plan_approval.must_plan(self.team, self.actor):
+            raise ClawsError(plan_approval.ADVICE)
+        # A merge changes the files of the shared tree, as an edit does.
+        merges = tool.name == "TeamMerge" and not given.get("dry_run")
+        if self.actor == USER or not (merges or tool.access is Access.EXTERNAL):
+            return Ruling()
+        if reason := self._read_only_reason():
+            raise ClawsError(reason)
+        asks = self.mode is Mode.ASK or (self.mode is Mode.ACCEPT_EDITS and not merges)
+        return Ruling(asks and not any(map(fits, self.allow)))

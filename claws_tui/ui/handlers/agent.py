@@ -1,0 +1,79 @@
+"""Actions on the focused agent."""
+
+from claws_tui.config.enums import Mode
+from claws_tui.config.names import USER
+from claws_tui.ui.context import AppContext
+from claws_tui.ui.dialogs.base import Choice, Confirm, Option
+from claws_tui.ui.dialogs.prompts import if_chosen, if_confirmed
+from claws_tui.ui.keys.actions import ActionContext
+from claws_tui.ui.style.content import inline
+from claws_tui.ui.style.formatters import title_of
+
+_MODES = {
+    Mode.PLAN: "reads only",
+    Mode.ASK: "asks before every edit and command",
+    Mode.ACCEPT_EDITS: "asks only for what leaves the sandbox",
+    Mode.AUTO: "never asks; guards and deny rules still hold",
+}
+
+
+def approve(app: AppContext, now: ActionContext, always: bool = False) -> None:
+    from claws_tui.ui.dialogs.approvals import allow
+
+    if now.approval:
+        allow(app, now.approval, always)
+
+
+def always_allow(app: AppContext, now: ActionContext) -> None:
+    approve(app, now, always=True)
+
+
+def refuse(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.ui.dialogs import approvals
+
+    if now.approval:
+        approvals.refuse(app, now.approval)
+
+
+def interrupt(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.team.lifecycle import stopping
+
+    if agent := now.agent:
+        team = app.team
+        title = title_of(app.snapshot, agent.name)
+        app.mutate(lambda: stopping.interrupt(team, USER, agent.name).replace(agent.name, title, 1))
+
+
+def stop(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.team.subagents import control
+    from claws_tui.ui.dialogs.shutdown import Shutdown
+
+    team = app.team
+    agent = now.agent
+    if agent and (run := agent.run):
+        question = Confirm(f"Kill {run.title}?", inline("Its commands and its own sub-agents end too."), "kill")
+        if_confirmed(app, question, lambda: app.mutate(lambda: control.kill(team, USER, run.id)))
+    elif agent:
+        app.push_screen(Shutdown([agent.name]))
+
+
+def choose_mode(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.team.access.permission_modes import set_mode
+
+    if agent := now.agent:
+        team = app.team
+        title = title_of(app.snapshot, agent.name)
+
+        def change(option: Option) -> str:
+            set_mode(team, USER, agent.name, option.value)
+            return f"{title} is now in {option.label} mode."
+
+        options = [Option(each, each.value, about) for each, about in _MODES.items()]
+        if_chosen(app, Choice(f"Permission mode of {title}", options, agent.permission_mode), change)
+
+
+def show_details(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.ui.dialogs.agent_details import Details
+
+    if agent := now.agent:
+        app.push_screen(Details(app.snapshot, agent, app.commits_ahead.get(agent.name, 0)))

@@ -1,0 +1,1 @@
+"""The actions, and the keys that they are bound to."""

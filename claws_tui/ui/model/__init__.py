@@ -1,0 +1,1 @@
+"""What the workstation knows of a team, and how it is kept current."""

@@ -1,0 +1,229 @@
+"""The snapshot of all that the workstation shows of a team, and the reader that keeps it up to date."""
+
+import contextlib
+import functools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from claws_tui.config import settings
+from claws_tui.config.models import has_credentials
+from claws_tui.config.names import USER
+from claws_tui.config.parsers import project_mcp_file
+from claws_tui.config.settings import Settings
+from claws_tui.errors import ClawsError
+from claws_tui.repo import gitdir
+from claws_tui.state import agents, control_messages, events, tasks
+from claws_tui.state.agents import AgentState
+from claws_tui.state.approvals import Approval
+from claws_tui.state.atomic_io import version_of
+from claws_tui.state.events import Event
+from claws_tui.state.folder import TeamFolder
+from claws_tui.state.inbox import Message, NoticeKind
+from claws_tui.state.roster import TeamState
+from claws_tui.state.tasks import TaskState
+from claws_tui.team.access import approvals, repo_trust
+from claws_tui.team.core import supervision
+from claws_tui.team.core.settings import model_for, settings_for, teams_enabled
+from claws_tui.team.status.overview import AgentView, Overview
+from claws_tui.team.status.team_view import TeamView
+from claws_tui.team.tasks.task_view import TaskView
+
+RECENT_MAIL = 100
+_TASK_FOLDERS = ("tasks", "task-details", "task-usage")
+
+
+@dataclass(frozen=True)
+class TeamSnapshot:
+    overview: Overview
+    # False for a team that another program runs, which can only be watched, messaged and given tasks.
+    own: bool
+    settings: Settings = field(default_factory=Settings)
+    tasks: Mapping[str, TaskView] = field(default_factory=dict)
+    # Tasks that nobody can start until their blockers' work is merged.
+    awaiting_merge: frozenset[str] = frozenset()
+    mail: tuple[Message, ...] = ()
+    approvals: tuple[Approval, ...] = ()
+    untrusted: tuple[str, ...] = ()
+    branch: str | None = None
+    has_credentials: bool = True
+    # Nobody has said yet whether the lead may start a team.
+    teams_undecided: bool = False
+    # The kinds of project that the workspace seems to hold, such as "Python".
+    ecosystems: tuple[str, ...] = ()
+    # False in the first snapshot, which leaves out tasks and mail so that the screen need not wait for them.
+    complete: bool = False
+
+    @functools.cached_property
+    def agents(self) -> dict[str, AgentView]:
+        return {agent.name: agent for agent in (*self.overview.agents, *self.overview.subagents)}
+
+    @property
+    def can_init(self) -> bool:
+        """Whether the workspace seems to hold a project whose check no setting names."""
+        return bool(self.ecosystems) and self.settings.detect and not (self.settings.verify or self.untrusted)
+
+    @property
+    def lead(self) -> str:
+        return self.overview.agents[0].name if self.overview.agents else ""
+
+    @property
+    def anyone_running(self) -> bool:
+        return any(agent.running or agent.state is AgentState.SPAWNING for agent in self.agents.values())
+
+    @property
+    def unread(self) -> list[Message]:
+        return [message for message in self.mail if message.to == USER and not message.read] if self.own else []
+
+    @property
+    def new_messages(self) -> list[Message]:
+        """The unread messages to show the user. They stay on the screen until read, however long that takes."""
+        return [
+            message for message in self.unread if control_messages.is_news(message) and not self._is_redundant(message)
+        ]
+
+    def _is_redundant(self, message: Message) -> bool:
+        """Returns whether a notice is about a state that is over, or that the header and banners show anyway."""
+        kind = message.notice_kind
+        if kind is NoticeKind.FINISHED:
+            return any(agent.state is AgentState.WORKING for agent in self.overview.agents)
+        if kind is NoticeKind.BUDGET_WARNING:
+            return self.overview.state is TeamState.PAUSED
+        return kind is NoticeKind.BUDGET_SPENT
+
+    @functools.cached_property
+    def questions(self) -> dict[str, Message]:
+        """The unread, unanswered message of each teammate that has stopped in mid-task to write to the user."""
+        stopped = {each.name for each in self.overview.agents if each.current_task and each.state is AgentState.IDLE}
+        asked = {message.sender: message for message in self.new_messages if message.sender in stopped}
+        # Messages are timed in whole seconds, so what the user wrote in the same second counts as the answer.
+        answered = {
+            each.to: each.timestamp for each in self.mail if each.sender == USER and control_messages.is_news(each)
+        }
+        return {name: message for name, message in asked.items() if answered.get(name, -1) < message.timestamp}
+
+    def approval_of(self, name: str | None) -> Approval | None:
+        return next((approval for approval in self.approvals if approval.agent == name), None)
+
+    def needs_user(self, agent: AgentView) -> bool:
+        asks = agent.name in self.questions or self.approval_of(agent.name) is not None
+        return asks or agent.needs_user or agent.state is AgentState.FAILED
+
+
+class SnapshotReader:
+    """Holds the latest snapshot, and reads again only the part that a change affects."""
+
+    def __init__(self, view: TeamView) -> None:
+        self.view = view
+        self._team = view.folder
+        self._follower = events.Follower(self._team) if self._team else None
+        self.snapshot = self._with_overview(TeamSnapshot(view.overview(), own=self._team is not None), reread=False)
+
+    def read_all(self) -> None:
+        self.snapshot = replace(
+            self._with_overview(self.snapshot),
+            tasks={each.task.id: each for each in self.view.tasks()},
+            mail=tuple(self.view.mail(limit=RECENT_MAIL)),
+            ecosystems=_ecosystems_in(self._team.workspace) if self._team else (),
+            complete=True,
+        )
+        self._update_awaiting_merge()
+
+    def read(self, paths: Collection[Path]) -> None:
+        """Takes in changes to these paths. With none, it reads only who is alive, and the settings."""
+        if self._team is None:
+            self.read_all()
+            return
+        places = [path.relative_to(self._team.path).parts for path in paths if path.is_relative_to(self._team.path)]
+        # Files may be written in a new folder before the watcher has got to it.
+        if any(len(place) == 1 and place[0] in _TASK_FOLDERS for place in places):
+            self.read_all()
+            return
+        snapshot = self._with_overview(self.snapshot)
+        if task_ids := {place[1].removesuffix(".json") for place in places if place[0] in _TASK_FOLDERS}:
+            snapshot = replace(snapshot, tasks=_with_tasks(self._team, snapshot.tasks, task_ids))
+        if any(place[0] in ("inboxes", "mail.jsonl") for place in places):
+            snapshot = replace(snapshot, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
+        self.snapshot = snapshot
+        self._update_awaiting_merge()
+
+    def _update_awaiting_merge(self) -> None:
+        """Finds the tasks that wait for a merge. That depends on who is running too, so it follows every change."""
+        views = self.snapshot.tasks.values()
+        pending = (view for view in views if view.task.status is TaskState.PENDING)
+        unblocked = [view.task for view in pending if view.task.blocked_by and not view.waiting_on]
+        waiting: frozenset[str] = frozenset()
+        if unblocked and (team := self._team):
+            # Not needed for the first frame.
+            from claws_tui.team.tasks.dependencies import awaits_merge
+
+            waiting = frozenset(task.id for task in unblocked if awaits_merge(team, task))
+        self.snapshot = replace(self.snapshot, awaiting_merge=waiting)
+
+    def matters(self, path: Path) -> bool:
+        """Returns whether a change to `path` can change the snapshot. A heartbeat cannot, nor can a transcript."""
+        if self._team is None:
+            return True
+        if path.name == "status.json":
+            agent = self.snapshot.agents.get(path.parent.name)
+            return agent is None or agent.pid is None
+        quiet = path.name in ("clock.json", "seen.json", "transcript.jsonl")
+        return not quiet and path.suffix not in (".tmp", ".lock", ".log")
+
+    def new_events(self) -> list[Event]:
+        return self._follower.new() if self._follower else []
+
+    def unwatched_state(self) -> object:
+        """Returns a value that differs after a change outside the state folder: a death, an edit or a commit."""
+        if (team := self._team) is None:
+            return version_of(settings.user_file()), self.view.overview()
+        running = [agent.name for agent in self.snapshot.agents.values() if agent.running]
+        dead = [name for name in running if not agents.is_running(team, name)]
+        git = gitdir.git_dir(team.workspace)
+        edited = (settings.user_file(), settings.project_file(team.workspace), project_mcp_file(team.workspace))
+        return dead, supervision.is_supervised(team), [version_of(path) for path in (*edited, git / "logs" / "HEAD")]
+
+    def _with_overview(self, snapshot: TeamSnapshot, reread: bool = True) -> TeamSnapshot:
+        """Returns `snapshot` with the present overview, settings, approvals and branch."""
+        if reread:
+            snapshot = replace(snapshot, overview=self.view.overview())
+        team = self._team
+        # The overview reports a mistake in the settings. Until it is mended, the last good ones hold.
+        with contextlib.suppress(ClawsError):
+            chosen = settings_for(team) if team else settings.combine(settings.read_layer(settings.user_file()))
+            snapshot = replace(snapshot, settings=chosen)
+            if team:
+                lead = snapshot.agents[snapshot.lead]
+                signed_in = lead.running or has_credentials(chosen.provider, model_for(team, lead.name))
+                snapshot = replace(
+                    snapshot,
+                    has_credentials=signed_in or snapshot.overview.demo,
+                    teams_undecided=chosen.team_enabled is None and not teams_enabled(team),
+                    untrusted=tuple(repo_trust.untrusted(team)),
+                )
+        if team is None:
+            return snapshot
+        return replace(snapshot, approvals=tuple(approvals.pending(team)), branch=gitdir.head_name(team.workspace))
+
+
+def _ecosystems_in(workspace: Path) -> tuple[str, ...]:
+    # Imported here to keep it out of the first frame.
+    from claws_tui.project.detect import candidates
+
+    found = candidates(workspace) if gitdir.is_checkout(workspace) else []
+    return tuple(dict.fromkeys(ecosystem.name for ecosystem, _ in found))
+
+
+def _with_tasks(team: TeamFolder, before: Mapping[str, TaskView], changed: set[str]) -> dict[str, TaskView]:
+    """Returns `before` with the changed tasks, and those that they block, read again."""
+    # Not needed for the first frame.
+    from claws_tui.team.tasks.task_queue import view_of
+
+    after = dict(before)
+    dependents = {each for task_id in changed if task_id in before for each in before[task_id].task.blocks}
+    for task_id in sorted(filter(tasks.is_id, changed | dependents), key=int):
+        if task := tasks.task_file(team, task_id).read():
+            after[task_id] = view_of(team, task)
+        else:
+            after.pop(task_id, None)
+    return after

@@ -1,0 +1,1 @@
+"""Themes, and text in their colors."""

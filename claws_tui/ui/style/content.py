@@ -1,0 +1,54 @@
+"""Builds styled lines from text that is never read as markup."""
+
+from textual.content import Content
+
+from claws_tui.text import one_line, plain
+from claws_tui.ui.style.theme import BAD, GOOD, MUTED
+
+
+def inline(text: str, style: str = "", limit: int = 400) -> Content:
+    """Returns untrusted text as one styled line of at most `limit` characters."""
+    return Content.styled(one_line(text, limit), style)
+
+
+def multiline(text: str, style: str = "") -> Content:
+    """Returns untrusted text, styled, with its line breaks."""
+    return Content.styled(plain(text).expandtabs(4), style)
+
+
+def joined(*parts: Content | str | None, gap: str = " ") -> Content:
+    """Joins the parts that are not empty."""
+    return Content.styled(gap, MUTED).join(part for part in parts if part)
+
+
+def fitted(text: Content, width: int) -> Content:
+    """Returns `text` cut or padded to exactly `width` cells."""
+    return text.truncate(width, ellipsis=True, pad=True) if width > 0 else Content()
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """Returns a line with `right` against the far edge, and as much of `left` as fits."""
+    if not right:
+        return fitted(left, width)
+    right = right.truncate(max(1, width * 2 // 3), ellipsis=True)
+    return Content.assemble(fitted(left, width - right.cell_length - 1), " ", right)
+
+
+def bar(done: float, total: float, width: int) -> Content:
+    """Returns a progress bar of `width` cells."""
+    full = min(width, int(width * done / total)) if total else 0
+    return Content.assemble(("━" * full, GOOD), ("─" * (width - full), "$line"))
+
+
+def facts(*pairs: tuple[str, Content | str | None]) -> Content:
+    """Returns a line with a name and a value for each pair that has a value."""
+    known = [(name, inline(value) if isinstance(value, str) else value) for name, value in pairs if value]
+    width = max((len(name) for name, _ in known), default=0) + 2
+    return Content("\n").join(Content.assemble((name.ljust(width), MUTED), value) for name, value in known)
+
+
+def request_text(text: str, is_diff: bool = False) -> Content:
+    """Returns an approval's text. Unprintable characters are escaped, since dropping one would hide it."""
+    spelt = "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text.rstrip("\n"))
+    styles = {"+": GOOD, "-": BAD, "@": MUTED} if is_diff else {}
+    return Content("\n").join(multiline(line, styles.get(line[:1], "")) for line in spelt.split("\n"))

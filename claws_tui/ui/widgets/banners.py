@@ -1,0 +1,104 @@
+"""The banners under the header, and what an empty pane says. Each tells the user what to do next."""
+
+from collections.abc import Callable, Sequence
+
+from textual.content import Content
+
+from claws_tui.state import control_messages
+from claws_tui.state.agents import AgentState
+from claws_tui.state.roster import PauseCause, TeamState
+from claws_tui.team.status.overview import AgentView, Problem, ProblemCode
+from claws_tui.text import count, format_task_ids, one_line
+from claws_tui.ui.keys.actions import can_resume
+from claws_tui.ui.model.snapshot import TeamSnapshot
+from claws_tui.ui.style.content import inline, joined
+from claws_tui.ui.style.formatters import title_of
+from claws_tui.ui.style.theme import ACCENT, BAD, MUTED, WARN
+
+Hint = Callable[[str, str], Content]
+"""Takes an action's id and a label, and returns the label after the action's key."""
+
+MOST_PROBLEMS = 3
+
+
+def banners(
+    snapshot: TeamSnapshot, problems: Sequence[str], away_summary: str | None, hint: Hint, width: int
+) -> Content:
+    """Returns the banners' lines. `problems` are those that the workstation found in the settings."""
+    overview = snapshot.overview
+    lines = []
+
+    def say(glyph: str, style: str, text: str, offer: Content | None = None) -> None:
+        said = inline(f"{glyph} {text}", style)
+        # A key and what it does stay on one line.
+        fits = not offer or said.wrap(max(width, 10))[-1].cell_length + 2 + offer.cell_length <= width
+        lines.append(joined(said, offer, gap="  " if fits else "\n  "))
+
+    resume = hint("team.resume", "resume") if can_resume(snapshot) else None
+    if overview.demo:
+        say("▶", ACCENT, "Demo: the model is a script. The processes, tools and git are real.")
+    if not snapshot.has_credentials and snapshot.agents[snapshot.lead].since:
+        say("△", WARN, "No credentials: set ANTHROPIC_API_KEY and run claws again.", hint("app.demo", "demo"))
+    if overview.state is TeamState.PAUSED:
+        by_hand = overview.pause_cause is PauseCause.BY_HAND
+        say("‖", WARN, "Paused by hand." if by_hand else f"Paused: {overview.reason}.", resume)
+    elif overview.state is TeamState.STOPPED and resume and not any(agent.lost for agent in overview.agents):
+        say("■", MUTED, "The team is stopped. Its tasks and mail are kept.", resume)
+    if snapshot.untrusted:
+        waiting = count(len(snapshot.untrusted), "setting")
+        say("△", WARN, f"Off until you trust this repository: {waiting}.", hint("team.trust", "review"))
+    if snapshot.teams_undecided and snapshot.has_credentials:
+        say("○", ACCENT, "Teams are off, so the lead works alone.", hint("team.enable", "switch teams on"))
+    if snapshot.can_init and not snapshot.agents[snapshot.lead].since:
+        kinds = " and ".join(snapshot.ecosystems)
+        say("○", ACCENT, f"This looks like a {kinds} project.", hint("team.init", "try and save its check"))
+    # Trust has its own line above, with the key in place of the command.
+    everything = [each for each in overview.problems if each.code is not ProblemCode.UNTRUSTED]
+    everything += [Problem(ProblemCode.SETTINGS_WARNING, text) for text in problems]
+    for problem in everything[:MOST_PROBLEMS]:
+        say("✗", BAD, problem.text, resume if problem.code is ProblemCode.PROCESSES_GONE else None)
+    if more := len(everything[MOST_PROBLEMS:]):
+        say("✗", BAD, f"And {count(more, 'more problem')}.")
+    if new_messages := snapshot.new_messages:
+        shown = [*new_messages, *snapshot.questions.values()][-1]
+        others = f" (and {len(new_messages) - 1} more)" if len(new_messages) > 1 else ""
+        heading = f"From {title_of(snapshot, shown.sender)}{others}"
+        say("✉", ACCENT, f"{heading}: {one_line(control_messages.in_words(shown), 140)}", hint("view.inbox", "inbox"))
+    if away_summary:
+        say("↺", ACCENT, away_summary, hint("view.timeline", "timeline"))
+    return Content("\n").join(lines)
+
+
+def empty_pane(snapshot: TeamSnapshot, agent: AgentView, external: Sequence[str], hint: Hint) -> Content:
+    """Returns what a pane says while its log is empty. `external` names the installed external agents."""
+    if waiting := next((v for v in snapshot.tasks.values() if v.task.owner == agent.name and v.waiting_on), None):
+        return inline(f"Starts #{waiting.task.id} after {format_task_ids(waiting.waiting_on)}.", MUTED)
+    if not snapshot.own or agent.running or agent.state is AgentState.SPAWNING or agent.run:
+        return inline("Nothing here yet.", MUTED)
+    if agent.name != snapshot.lead:
+        return _paragraphs([inline("Not started.", MUTED)], [hint("team.spawn", "spawn it")])
+    demo = hint("app.demo", "watch the demo; it needs no key")
+    if not snapshot.has_credentials:
+        return _paragraphs(
+            [inline("No Anthropic credentials were found", f"bold {WARN}")],
+            ["Add them in your shell, then run claws again:", inline("export ANTHROPIC_API_KEY=...", "bold")],
+            [
+                demo,
+                hint("team.outside_lead", f"lead with {' or '.join(external)}, on its own login") if external else None,
+            ],
+        )
+    alone = snapshot.teams_undecided or snapshot.settings.team_enabled is False
+    how = f"{'With teams on, the' if alone else 'The'} lead splits the work, and each teammate gets a pane."
+    return _paragraphs(
+        [inline("What do you want built?", "bold")],
+        [inline(f"Type a goal below and press Enter. {how}", MUTED)],
+        [
+            hint("app.help", "every key"),
+            hint("app.palette", "every command"),
+            None if snapshot.overview.exists else demo,
+        ],
+    )
+
+
+def _paragraphs(*paragraphs: list[Content | str | None]) -> Content:
+    return joined(*(joined(*lines, gap="\n") for lines in paragraphs), gap="\n\n")

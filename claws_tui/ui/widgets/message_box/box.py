@@ -1,0 +1,235 @@
+"""The box in which the user writes messages and /commands."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.message import Message
+from textual.timer import Timer
+from textual.widget import Widget
+from textual.widgets import Static
+
+from claws_tui.console.input_history import History
+from claws_tui.console.interpreter import Console
+from claws_tui.console.result import LineResult
+from claws_tui.team.status.team_view import TeamView
+from claws_tui.text import one_line
+from claws_tui.ui.widgets.message_box.input import MessageInput
+
+if TYPE_CHECKING:
+    from claws_tui.console.completion import Choice
+
+PLACEHOLDER = "Type a message. @ picks someone else, / lists commands"
+
+
+class MessageBox(Widget):
+    DEFAULT_CSS = """
+    MessageBox {
+        height: auto;
+        & > Horizontal { height: auto; }
+        & #message-to { width: auto; max-width: 50%; padding: 0 1; color: $foreground 62%; text-wrap: nowrap; }
+        &.-typing #message-to { color: $text-primary; text-style: bold; }
+        & MessageInput, & MessageInput:focus {
+            height: auto;
+            max-height: 8;
+            padding: 0;
+            background: transparent;
+            scrollbar-size-vertical: 1;
+        }
+        /* Drawn over the row above, so that offering a completion does not move the panes. */
+        & #message-choices {
+            display: none;
+            overlay: screen;
+            position: absolute;
+            offset: 0 -1;
+            height: 1;
+            padding: 0 1;
+            background: $panel;
+            text-wrap: nowrap;
+            text-overflow: ellipsis;
+        }
+    }
+    """
+
+    class Feedback(Message):
+        def __init__(self, text: str, is_error: bool = False, title: str = "") -> None:
+            super().__init__()
+            self.text = text
+            self.is_error = is_error
+            self.title = title
+
+    class ActionRequested(Message):
+        def __init__(self, action: str, argument: str = "") -> None:
+            super().__init__()
+            self.action = action
+            self.argument = argument
+
+    class RecipientChanged(Message):
+        def __init__(self, name: str) -> None:
+            super().__init__()
+            self.name = name
+
+    class Left(Message):
+        pass
+
+    def __init__(self, view: TeamView, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._interpreter = Console(view)
+        self._histories: dict[tuple[TeamView, str], History] = {}
+        # Whose draft is in the text area.
+        self._drafting = self._history_of(self.recipient)
+        self._input = MessageInput(self._complete, lambda text, direction: self._drafting.step(text, direction))
+        self._input.placeholder = PLACEHOLDER
+        self._label = Static(Content(f"{self._interpreter.label} ❯"), id="message-to")
+        self._choices = Static(id="message-choices")
+        # One thread, so that lines are done in the order typed. Those still waiting are done even if the app exits.
+        self._sender = ThreadPoolExecutor(1, "message-box")
+        self._lapse_timer: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._choices
+        yield Horizontal(self._label, self._input)
+
+    @property
+    def view(self) -> TeamView:
+        return self._interpreter.view
+
+    @view.setter
+    def view(self, view: TeamView) -> None:
+        if view != self.view:
+            refusal = self.refusal
+            self._interpreter = Console(view)
+            self.refusal = refusal
+            self._show_recipient()
+
+    @property
+    def recipient(self) -> str:
+        """Whom messages go to. While `/focus` binds the box, setting this takes effect only after `/unfocus`."""
+        return self._interpreter.recipient
+
+    @recipient.setter
+    def recipient(self, name: str) -> None:
+        self._interpreter.chosen = name
+        self._show_recipient()
+
+    @property
+    def refusal(self) -> str | None:
+        return self._interpreter.refusal
+
+    @refusal.setter
+    def refusal(self, text: str | None) -> None:
+        self._interpreter.refusal = text
+
+    @property
+    def text(self) -> str:
+        return self._input.text
+
+    def set_text(self, text: str) -> None:
+        self._input.replace_all(text)
+
+    def focus_input(self) -> None:
+        # At once, unlike `focus`, so that the very next key is typed here.
+        self.screen.set_focus(self._input)
+
+    def clear_draft(self) -> bool:
+        """Moves the draft to the history, from which Up brings it back. Returns False if there was none."""
+        if text := self.text:
+            self._drafting.add(text)
+            self.set_text("")
+        return bool(text)
+
+    def on_descendant_focus(self) -> None:
+        # Not `:focus-within`, which Textual does not take back from a widget that had the focus from the start.
+        self.set_class(self._input.has_focus, "-typing")
+
+    on_descendant_blur = on_descendant_focus
+
+    def _history_of(self, name: str) -> History:
+        return self._histories.setdefault((self.view, name), History(self.view, name))
+
+    def _show_recipient(self) -> None:
+        if (history := self._history_of(self.recipient)) is not self._drafting:
+            self._drafting.draft = self.text
+            self._drafting.stop_walking()
+            self._drafting = history
+            self.set_text(history.draft)
+            self.post_message(self.RecipientChanged(self.recipient))
+        if (label := Content(f"{self._interpreter.label} ❯")) != self._label.content:
+            self._label.update(label)
+
+    def _complete(self, before: str) -> "list[Choice]":
+        # Not needed for the first frame.
+        from claws_tui.console.completion import complete
+
+        return complete(self.view, self.recipient, before)
+
+    def on_message_input_offered(self, event: MessageInput.Offered) -> None:
+        event.stop()
+        choices = event.choices
+        chosen = event.chosen
+        first = max(0, (chosen or 0) - 2)
+        parts = [
+            Content.styled(f" {_short(choice.text)} ", "reverse" if position == chosen else "")
+            for position, choice in enumerate(choices[first : first + 40], first)
+        ]
+        described = 0 if chosen is None and len(choices) == 1 else chosen
+        if described is not None and choices[described].help:
+            parts.insert(described - first + 1, Content.styled(f" {choices[described].help} ", "italic"))
+        self._choices.update(Content("").join(parts), layout=False)
+        self._choices.display = bool(choices)
+
+    def on_message_input_escaped(self, event: MessageInput.Escaped) -> None:
+        event.stop()
+        self.post_message(self.Left())
+
+    def on_text_area_changed(self, event: MessageInput.Changed) -> None:
+        event.stop()
+
+    def on_message_input_submitted(self, event: MessageInput.Submitted) -> None:
+        event.stop()
+        console = self._interpreter
+        history = self._drafting
+        history.add(event.text)
+        done = self._sender.submit(console.submit, event.text, console.chosen)
+
+        async def finish() -> None:
+            self._finish(await asyncio.shield(asyncio.wrap_future(done)), event.text, history)
+
+        self.run_worker(finish, group="send")  # type: ignore[arg-type]
+
+    def _finish(self, outcome: LineResult, text: str, history: History) -> None:
+        if outcome.is_error and history is self._drafting:
+            self.set_text("\n".join(filter(None, [text, self.text])))
+        elif outcome.is_error:
+            history.draft = "\n".join(filter(None, [text, history.draft]))
+        self._interpreter.chosen = outcome.recipient or self._interpreter.chosen
+        if not outcome.is_error and history is self._drafting and self.recipient != history.name and self.text:
+            # What was typed straight after `@name` or `/focus` is meant for the new recipient.
+            self._history_of(self.recipient).draft += self.text
+            self.set_text("")
+        if outcome.text:
+            self.post_message(self.Feedback(outcome.text, outcome.is_error, outcome.title))
+        self._watch_binding()
+        if outcome.action:
+            self.post_message(self.ActionRequested(outcome.action, outcome.argument))
+
+    def _watch_binding(self) -> None:
+        if lapsed := self._interpreter.lapse():
+            self.post_message(self.Feedback(lapsed))
+        self._show_recipient()
+        if self._lapse_timer:
+            self._lapse_timer.stop()
+        if (seconds := self._interpreter.lapses_in) is not None:
+            self._lapse_timer = self.set_timer(seconds, self._on_lapse_time)
+
+    def _on_lapse_time(self) -> None:
+        self._lapse_timer = None
+        self._watch_binding()
+
+
+def _short(choice: str) -> str:
+    """Returns a completion's label. A path shows only its last part, since the rest is in the box."""
+    return one_line(choice[choice.rstrip("/").rfind("/", 1) + 1 :], 40)

@@ -1,0 +1,56 @@
+"""How long an agent goes on through a provider's outage, on a clock that the test moves."""
+
+import asyncio
+import itertools
+
+import pytest
+
+from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.drivers.native.retry import LONGEST_BACKOFF_SECONDS, Asker
+from claws_tui.models.client import ModelClient, Request
+from claws_tui.models.errors import Fault
+from claws_tui.models.providers import make_client
+from claws_tui.state import events
+from tests.harness import Refusal
+
+
+def ask_through_an_outage(team, model, monkeypatch, seconds):
+    monkeypatch.delenv("CLAWS_RETRY_SECONDS")
+    now, tries = [1000.0], []
+
+    def answer(request):
+        tries.append(now[0])
+        return Refusal(529, "overloaded_error") if now[0] - 1000 < seconds else "Back."
+
+    async def pass_time(left):
+        now[0] += left + 0.001
+
+    async def ask():
+        session = Session(team, "alice", Log(team.log("alice")))
+        session.wait_for_ring = pass_time
+        client = ModelClient(team, make_client("anthropic", "alice", None))
+        request = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
+        try:
+            reply, _ = await Asker(session, client, lambda: now[0]).ask(lambda: request)
+        finally:
+            await client.close()
+        return reply.content()[-1]["text"], tries
+
+    model.always("alice", answer)
+    return asyncio.run(ask())
+
+
+def test_it_goes_on_unaided_through_twenty_minutes_backing_off_with_jitter(team, model, monkeypatch):
+    text, tries = ask_through_an_outage(team, model, monkeypatch, 20 * 60)
+    waits = [after - before for before, after in itertools.pairwise(tries)]
+    assert text == "Back."
+    assert waits[0] < 2 and all(LONGEST_BACKOFF_SECONDS / 2 <= wait < LONGEST_BACKOFF_SECONDS + 1 for wait in waits[6:])
+    told = [event.text for event in events.recent(team) if event.kind == "agent.waiting"]
+    assert 4 <= len(told) <= 6 and told[0].startswith("is waiting: the API is overloaded; trying again in ")
+    assert len({round(wait) for wait in waits[6:]}) > 3
+
+
+def test_it_gives_up_in_the_end_and_says_why(team, model, monkeypatch):
+    with pytest.raises(Fault, match=r"Gave up after 3\dm\d\ds of retries: .*overloaded"):
+        ask_through_an_outage(team, model, monkeypatch, float("inf"))

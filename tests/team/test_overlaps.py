@@ -1,0 +1,66 @@
+"""The early warning."""
+
+from claws_tui.team.checkouts import edit_tracking
+from claws_tui.team.status.overview import overview
+from tests.team.shop import LINES, commit, state_of, write
+
+
+def warnings(shop):
+    return {agent.name: list(agent.warnings) for agent in overview(shop.team).agents if agent.warnings}
+
+
+def test_an_overlap_then_a_conflict_are_each_told_once_and_end_when_they_do(shop):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    shop.edit("alice", alice, {"app.txt": "top\n" + LINES, "a.txt": "a\n"})
+    shop.edit("bob", bob, {"b.txt": "b\n"})
+    assert warnings(shop) == {}
+
+    for ending in ("bottom\n", "the very bottom\n"):
+        shop.edit("bob", bob, {"app.txt": LINES + ending})
+    assert warnings(shop) == {"alice": ["overlaps with bob in app.txt"], "bob": ["overlaps with alice in app.txt"]}
+    assert len(shop.mail("alice")) == len(shop.mail("bob")) == 1
+
+    before = state_of(alice)
+    for beginning in ("first\n", "very first\n"):
+        shop.edit("bob", bob, {"app.txt": beginning + LINES})
+    assert warnings(shop)["alice"] == ["conflicts with bob in app.txt"] and state_of(alice) == before
+    assert len(shop.mail("alice")) == len(shop.mail("bob")) == 2 and "would conflict" in shop.mail("alice")[1]
+
+    shop.edit("bob", bob, {"app.txt": LINES})
+    assert warnings(shop) == {}
+
+
+def test_commits_and_commands_count_and_so_does_the_shared_tree(shop):
+    alice = shop.hire("alice")
+    shop.hire("bob", isolation=None)
+    commit(alice, {"new.txt": "alice's\n"})
+    edit_tracking.after_tool(shop.team, "alice", None, "git commit")
+    shop.edit("bob", shop.root, {"new.txt": "bob's\n"})
+    assert warnings(shop)["bob"] == ["conflicts with alice in new.txt"]
+
+
+def test_code_that_was_handed_over_or_merged_is_no_overlap(shop):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    shop.start("alice", first := shop.task("alice"))
+    shop.edit("alice", alice, {"a.txt": "a\n"})
+    shop.complete("alice", first)
+    shop.start("bob", second := shop.task("bob", after=[first]))
+    shop.edit("bob", bob, {"a.txt": "built on\n", "app.txt": LINES + "bottom\n"})
+    assert warnings(shop) == {}
+
+    shop.edit("alice", alice, {"app.txt": "top\n" + LINES})
+    assert warnings(shop)["alice"] == ["overlaps with bob in app.txt"]
+    shop.complete("bob", second)
+    shop.merge("bob")
+    assert warnings(shop) == {}
+
+
+def test_it_costs_nothing_while_nobody_edits(shop, git_calls):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    shop.edit("alice", alice, {"app.txt": "a\n"}), shop.edit("bob", bob, {"app.txt": "b\n"})
+    git_calls.clear()
+    assert warnings(shop) and git_calls == []
+    write(bob, {"pkg/__pycache__/x.pyc": "from a test run"})
+    edit_tracking.before_tool(shop.team, "bob", None, "pytest")
+    edit_tracking.after_tool(shop.team, "bob", None, "pytest")
+    assert [call[1] for call in git_calls] == ["status"], "a command that changed nothing costs one look"

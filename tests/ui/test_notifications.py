@@ -1,0 +1,205 @@
+"""What the screen says of the team, and when it calls the user."""
+
+import sys
+import time
+
+import pytest
+from textual.events import Paste
+from textual.notifications import Notification, Notify
+
+from claws_tui.config import external_agents
+from claws_tui.config.enums import Level
+from claws_tui.state import agents, events, inbox, subagent_runs, tasks, usage
+from claws_tui.state.agents import Wanted
+from claws_tui.state.roster import info_file, roster_file
+from claws_tui.team.core import classification, mail
+from claws_tui.ui.app import notifications
+from tests.ui.stage import settings, workstation
+
+pytestmark = pytest.mark.anyio
+
+HOSTILE = "[b]x[/][/i][@click=app.quit]y [ \x1b]0;t\x07\x1b[2J\x9b\u202e\r\n$a"
+AS_TEXT = "[b]x[/]"
+INSTALLED = external_agents.installed
+
+
+async def test_hostile_text_stays_text(stage):
+    stage.create("backend")
+    roster_file(stage.team).update(name=HOSTILE)
+    agents.profile_file(stage.team, "backend").update(role=HOSTILE)
+    stage.task(HOSTILE, "backend", claimed=True)
+    stage.subagent("a1", "lead", HOSTILE)
+    stage.act("lead", "working", action=HOSTILE, model=HOSTILE)
+    stage.ask("backend", HOSTILE, tool=HOSTILE)
+    info_file(stage.team).update(paused=HOSTILE)
+    events.record(stage.team, HOSTILE, HOSTILE, HOSTILE)
+    async with workstation(stage.team, (140, 40), notifications=True) as desk:
+        mail.send(stage.team, "backend", "user", HOSTILE, HOSTILE)
+        await desk.see(f"From backend: {AS_TEXT}")
+        desk.app.show_error(HOSTILE)
+        await desk.until(lambda: desk.app.screen.query("Toast"))
+        assert AS_TEXT in desk.app.screen.query_one("Toast").render().plain
+        await desk.press("escape", "2")
+        for keys in ("z", "b", "be", "bd", "bo", "i", "e", "A", "An", "I", "w", ":go"):
+            await desk.press(*keys)
+            screen = await desk.still()
+            assert AS_TEXT in screen and screen.replace("\n", "").isprintable(), keys
+            assert keys != "A" or "\\x1b[2J" in screen
+            await desk.go_back()
+    assert notifications.notification(HOSTILE, HOSTILE)[1:-1].isprintable()
+
+
+async def test_calls_the_user_once_for_each_cause(stage):
+    async with workstation(stage.create("backend", "qa").team) as desk:
+        calls = []
+        desk.app.alert_user = calls.append
+        stage.ask("backend", "git push")
+        await desk.until(lambda: calls)
+        stage.end("qa", Wanted.FAILED, "it crashed three times")
+        await desk.see("1 failed", "it crashed three times")
+        events.record(
+            stage.team, "runtime", "team.finished", "found that every task is done", summary="every task is done"
+        )
+        await desk.until(lambda: len(calls) == 3)
+        mail.send(stage.team, "lead", "user", "Which database?")
+        await desk.until(lambda: len(calls) == 4)
+        settings(notifications=False)
+        stage.ask("lead", "git push")
+        await desk.see("2 need you")
+        assert calls == ["backend needs you", "qa has failed", "every task is done", "lead wrote to you"]
+
+
+async def test_a_teammate_that_stops_to_ask_needs_you_until_it_is_answered(stage, noon):
+    stage.create("backend").task("Schema", "backend", claimed=True)
+    async with workstation(stage.team, (120, 30)) as desk:
+        desk.app.alert_user = (calls := []).append
+        mail.send(stage.team, "backend", "user", "Which database?")
+        mail.notify(stage.team, "user", "Nobody is working.")
+        await desk.see("1 needs you", "From backend (and 1 more): Which database?")
+        await desk.press("escape", "!")
+        await desk.see("m answer")
+        await desk.type("mPostgres\n")
+        await desk.lose("needs you")
+        assert calls == ["backend wrote to you"]
+
+
+async def test_the_digest_on_coming_back(stage):
+    stage.create("backend")
+    async with workstation(stage.team) as desk:
+        assert "away" not in desk.text
+    stage.finish(stage.task("Schema", "backend", claimed=True), "backend")
+    stage.spend("backend", 0.4)
+    mail.send(stage.team, "lead", "user", "Which database?")
+    async with workstation(stage.team, (120, 30)) as desk:
+        await desk.see(
+            "While you were away", "1 task completed, 1 task added, $0.40 spent", "From lead: Which database?"
+        )
+        assert inbox.unread(stage.team, "user")
+        await desk.press("escape", "i")
+        await desk.see("lead → you", "Which database?")
+        await desk.press("escape")
+        await desk.lose("From lead")
+        mail.send(stage.team, "backend", "user", "Done")
+        await desk.see("From backend: Done", "away")
+        await desk.press("escape")
+        await desk.lose("away")
+        await desk.until(lambda: not inbox.unread(stage.team, "user"))
+
+
+async def test_warnings(stage, monkeypatch):
+    monkeypatch.setattr("claws_tui.shell.sandbox.available", lambda: "none")
+    settings(classification={"paths": {"secret/**": "CONFIDENTIAL"}})
+    stage.create("backend", "qa")
+    stage.act("qa", "idle", model="agent/opencode")
+    info_file(stage.team).update(demo=True)
+    classification.raise_taint(stage.team, "backend", Level.CONFIDENTIAL, "secret/keys")
+    usage.add(stage.team, "qa", None, usage.Usage(requests=1, unpriced=1))
+    async with workstation(stage.team, (140, 40)) as desk:
+        await desk.see(
+            "scripted model  △ no sandbox  CONFIDENTIAL  cost unknown",
+            "the model is a script",
+            "partly guarded",
+            "CONF ",
+        )
+        stage.act("lead", "waiting", reason="overloaded", until=time.time() + 600)
+        await desk.see("overloaded again in 9m", "◔ 1 waiting")
+        tasks.task_file(stage.team, stage.task("Schema")).path.write_text("{")
+        await desk.see("A state file was damaged")
+        stage.power_cut()
+        await desk.see("✗ gone", "processes have gone", "r resume")
+
+
+async def test_without_credentials(stage, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setattr(external_agents, "installed", INSTALLED)
+    settings(externalAgents={"mine": {"command": sys.executable}})
+    async with workstation(stage.team, (140, 30)) as desk:
+        await desk.see("No Anthropic credentials", "watch the demo", "agent/mine")
+        await desk.type("Build it\n")
+        await desk.until(lambda: desk.toasts and desk.app.main.box.text == "Build it")
+        assert not stage.team.path.exists()
+        await desk.press("escape", "s", "tab", "tab", "tab", "left")
+        await desk.see("‹ agent/mine › external agent, partly guarded")
+        await desk.press("escape", "ctrl+g", "end", "enter")
+        await desk.see("What do you want built?")
+        assert info_file(stage.team).get().options == {"model": "agent/mine"}
+
+
+async def test_no_color(stage, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with workstation(stage.at_work().team) as desk:
+        await desk.press("escape", "b")
+        lines = desk.app.screen._compositor.render_strips()
+        colors = [each for line in lines for piece in line for each in (piece.style.color, piece.style.bgcolor)]
+        assert all(each is None or each.is_default or len(set(each.get_truecolor())) == 1 for each in colors)
+        assert [piece for piece in lines[2] if "Order schema" in piece.text and piece.style.reverse]
+
+
+async def test_a_notice_goes_once_it_is_untrue_and_a_blocked_teammate_says_so(stage):
+    stage.create("backend")
+    mail.notify(stage.team, "user", "Nobody is working.", once="finished:1")
+    async with workstation(stage.team) as desk:
+        await desk.see("From claws: Nobody is working")
+        stage.act("backend", "working")
+        await desk.lose("From claws")
+        stage.act("backend", "idle", reason="blocked: out of iterations", halted="blocked")
+        await desk.see("⊘ backend blocked", "⊘ blocked · out of iterations")
+        await desk.until(lambda: not inbox.unread(stage.team, "user"))
+
+
+async def test_a_typed_budget_replaces_the_suggested_one(stage, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "claws_tui.team.lifecycle.pausing.resume", lambda team, actor, options: (asked.append(options) or [], [])
+    )
+    info_file(stage.create().team).update(options={"budgetUsd": 1}, paused="the budget is spent")
+    stage.spend("lead", 1.01)
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "r", "5", "enter")
+        await desk.see("The budget is $5.00.")
+        assert asked == [{"budgetUsd": 5}]
+
+        await desk.press(",", *["down"] * 5, "enter", "3", "enter")
+        await desk.see("for this team alone")
+        assert info_file(stage.team).get().options == {"budgetUsd": 3} and "budgetUsd" not in settings()
+
+
+async def test_a_paste_in_a_pane_starts_a_message_and_a_focus_opens_a_pane(stage):
+    scout = stage.create("backend").subagent("a1", "user", "scout")
+    stage.log(scout).words("Scouting.\n")
+    async with workstation(stage.team, (140, 40)) as desk:
+        await desk.press("escape", "2")
+        desk.app.post_message(Paste("a\rb"))
+        await desk.until(lambda: (desk.app.main.box.recipient, desk.app.main.box.text) == ("backend", "a\nb"))
+        await desk.press("ctrl+c")
+        await desk.type("/focus scout\n")
+        await desk.see("Scouting.", "to scout (focused)", "❯ you")
+        subagent_runs.run_file(stage.team, scout).update(outcome=subagent_runs.Outcome.ERROR, killed=True)
+        await desk.type("/agents\n")
+        await desk.see("to backend ❯")
+
+
+async def test_a_toast_that_is_held_up_still_gets_its_time(stage):
+    async with workstation(stage.create().team, notifications=True) as desk:
+        desk.app.post_message(Notify(Notification("Merged.", timeout=600, raised_at=time.time() - 600)))
+        await desk.until(lambda: desk.app.screen.query("Toast"))
