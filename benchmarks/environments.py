@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.rig import Figure, latency, rig
 from claws_tui.team.checkouts import provision
-from claws_tui.team.execution.commands import UNWATCHED
+from claws_tui.team.execution.commands import NO_PROGRESS
 from tests.harness import git
 from tests.team.shop import Shop, write
 
@@ -49,7 +49,7 @@ def _set_up_times(make_project: Callable[[Path], None], samples: int) -> list[fl
         for name in (f"agent{number}" for number in range(samples + 1)):
             shop.hire(name)
             started = time.perf_counter()
-            problem = provision.set_up(shop.team, name, UNWATCHED)
+            problem = provision.set_up(shop.team, name, NO_PROGRESS)
             times.append(time.perf_counter() - started)
             assert problem is None, problem
         # The first warms the disk's cache.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec
-from claws_tui.demo.server import Request, use
+from claws_tui.demo.server import ReceivedRequest, use
 from claws_tui.team.core import mail
 from claws_tui.team.lifecycle import spawning
 from claws_tui.team.status.overview import overview
@@ -65,7 +65,7 @@ def _compact(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _repeats(before: Request, after: Request) -> bool:
+def _repeats(before: ReceivedRequest, after: ReceivedRequest) -> bool:
     earlier = after.body["messages"][: len(before.body["messages"])]
     return _compact(before.body) == _compact(after.body | {"messages": earlier})
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from benchmarks.rig import Figure, Rig, latency, milliseconds, rig
-from claws_tui.demo.server import Request, Use, use
+from claws_tui.demo.server import ReceivedRequest, ToolUse, use
 from claws_tui.state import inbox
 from claws_tui.team.core import mail
 from claws_tui.team.tasks import task_queue
@@ -24,11 +24,11 @@ def measure(quick: bool) -> Iterator[Figure]:
     yield latency("Task completed to the dependent task's first request", _handovers(samples), 40, None, polled)
 
 
-def _emit(setup: Rig, agent: str, call: Use, start: Callable[[], object]) -> float:
+def _emit(setup: Rig, agent: str, call: ToolUse, start: Callable[[], object]) -> float:
     """Has `agent` answer its next request, which `start` causes, with `call`. Returns when that was."""
     emitted, moments = threading.Event(), []
 
-    def answer(request: Request) -> Use:
+    def answer(request: ReceivedRequest) -> ToolUse:
         time.sleep(REST_SECONDS)
         moments.append(time.monotonic())
         emitted.set()
@@ -42,7 +42,7 @@ def _emit(setup: Rig, agent: str, call: Use, start: Callable[[], object]) -> flo
     return moments[0]
 
 
-def _prompted(setup: Rig, agent: str, call: Use) -> float:
+def _prompted(setup: Rig, agent: str, call: ToolUse) -> float:
     return _emit(setup, agent, call, lambda: mail.send(setup.claws.team, "user", agent, "Go."))
 
 

@@ -7,10 +7,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from benchmarks.footprint import start_team
+from benchmarks.changes import start_team
 from benchmarks.rig import MIB, Figure, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec, TeamSpec
-from claws_tui.demo.server import Request, Use, use
+from claws_tui.demo.server import ReceivedRequest, ToolUse, use
 from claws_tui.state import inbox, task_index
 from claws_tui.state.folder import TeamFolder, team_in
 from claws_tui.state.roster import info_file
@@ -72,8 +72,8 @@ def _drain(size: int, number: int) -> tuple[float, int, int]:
     """Seconds taken, the most memory in use, and how many tasks were not given out and completed exactly once."""
     given: Counter[str] = Counter()
 
-    def work(request: Request) -> Use | str:
-        if not (found := re.search(r"Task #(\d+): ", request.news)):
+    def work(request: ReceivedRequest) -> ToolUse | str:
+        if not (found := re.search(r"Task #(\d+): ", request.new_text)):
             return "Done."
         given[found[1]] += 1
         return use("TeamTaskComplete", task_id=found[1])

@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 import pyte
 
-from benchmarks.footprint import start_team
+from benchmarks.changes import start_team
 from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, rig
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.state.roster import agent_names
 from claws_tui.team.lifecycle.creation import create_team
@@ -68,7 +68,7 @@ def _echo(terminal: Terminal, key: str) -> float:
     return time.monotonic() - began
 
 
-def _write_lines(log: Log, chance: random.Random, lines: int) -> None:
+def _write_lines(log: OutputLog, chance: random.Random, lines: int) -> None:
     for _ in range(lines):
         text = f"{chance.randrange(10**6)} {' '.join(chance.choices(_WORDS, k=chance.randint(2, 10)))}"
         if (kind := chance.random()) < 0.6:
@@ -79,7 +79,7 @@ def _write_lines(log: Log, chance: random.Random, lines: int) -> None:
 
 def _fill(path: Path, size: int) -> None:
     path.unlink(missing_ok=True)
-    _write_lines(Log(path), random.Random(0), 5000)
+    _write_lines(OutputLog(path), random.Random(0), 5000)
     block = path.read_bytes()
     with path.open("ab") as file:
         file.writelines(itertools.repeat(block, size // len(block)))
@@ -121,7 +121,7 @@ def _launches(setup: Rig, samples: int, size: int) -> Iterator[Figure]:
 
 def _repaint_seconds(path: Path) -> float:
     """Processor time for all of a repaint that touches the log. The rest sees only the rows on screen."""
-    viewport, log, chance, seconds = Viewport(path), Log(path), random.Random(path.stat().st_size), []
+    viewport, log, chance, seconds = Viewport(path), OutputLog(path), random.Random(path.stat().st_size), []
     for _ in range(100):
         _write_lines(log, chance, 10)
         began = time.process_time()
@@ -166,7 +166,7 @@ def _meanwhile(step: Callable[[], None], every: float) -> Iterator[None]:
 def _flood(setup: Rig, samples: int, minutes: float) -> Iterator[Figure]:
     team, chance = setup.claws.team, random.Random(1)
     create_team(team, "user", TeamSpec("shop", tuple(MemberSpec(f"member{n}") for n in range(PANES - 1))))
-    logs = [Log(team.log(name)) for name in agent_names(team)]
+    logs = [OutputLog(team.log(name)) for name in agent_names(team)]
 
     def write() -> None:
         for log in logs:

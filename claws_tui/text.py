@@ -13,7 +13,7 @@ def plain(text: str) -> str:
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
-def spelt(text: str, keep: str = "") -> str:
+def escape_invisible(text: str, keep: str = "") -> str:
     """Returns `text` with each character that a terminal would obey or hide written as an escape, unless in `keep`.
 
     This is for text that the user must judge, such as a command that waits for approval.

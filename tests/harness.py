@@ -15,11 +15,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from claws_tui.demo.server import Answer, Refusal, ScriptedServer, Use, use
+from claws_tui.demo.server import Answer, ApiError, ScriptedServer, ToolUse, use
 from claws_tui.state import inbox, transcript
 from claws_tui.state.folder import team_in
 
-__all__ = ["Answer", "Claws", "Model", "Refusal", "Use", "git", "is_running", "require", "use", "wait_for"]
+__all__ = ["Answer", "ApiError", "Claws", "Model", "ToolUse", "git", "is_running", "require", "use", "wait_for"]
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 60
@@ -83,7 +83,7 @@ def is_running(pid):
 class Model:
     """The scripted model. An agent is named by its X-Claws-Agent header, and patterns such as `lead/*` work.
 
-    A step is a text, a `use(...)`, a list of those, an `Answer`, a `Refusal`, or a function from the request to one.
+    A step is a text, a `use(...)`, a list of those, an `Answer`, a `ApiError`, or a function from the request to one.
     An agent with no step left, and no `always`, says "ok".
     """
 
@@ -112,7 +112,7 @@ class Model:
         """Waits for a request from the agent whose last message has `text` in its mail, notices or tool results."""
 
         def found():
-            return next((r for r in self.of(agent) if text in "\n".join([r.news, *r.results])), None)
+            return next((r for r in self.of(agent) if text in "\n".join([r.new_text, *r.results])), None)
 
         return wait_for(found, f"{agent} hearing {text!r}")
 
@@ -125,7 +125,7 @@ class Model:
             standing = [step for name, step in self._always.items() if fnmatch.fnmatchcase(request.agent, name)]
             step = queued[0].popleft() if queued else [*standing, "ok"][0]
         step = step(request) if callable(step) else step
-        if isinstance(step, Answer | Refusal):
+        if isinstance(step, Answer | ApiError):
             return step
         return Answer(step if isinstance(step, list) else [step])
 

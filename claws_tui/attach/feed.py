@@ -120,7 +120,7 @@ class Reporter:
         teammates = roster_file(self._team).get().names
         for message in messages:
             is_ours = message.sender == self.name or (self.name == LEAD and message.sender not in teammates)
-            if is_ours and message.id not in self._seen_messages and control_messages.is_news(message):
+            if is_ours and message.id not in self._seen_messages and control_messages.wakes_agent(message):
                 text = head_and_tail(control_messages.in_words(message), _SHOWN_CHARACTERS)
                 yield from lines_in(f"✉ {addressing.title_of(self._view, message.sender)} to you: {text}", MESSAGE)
         self._seen_messages = {message.id for message in messages}

@@ -16,7 +16,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 
 from claws_tui.attach.log_follower import wants_color
 from claws_tui.console import completion
-from claws_tui.console.input_history import History
+from claws_tui.console.input_history import InputHistory
 from claws_tui.console.interpreter import Console, pasted
 from claws_tui.terminal.lines import Line, to_ansi
 from claws_tui.terminal.wrapping import wrap
@@ -39,7 +39,7 @@ class Prompt:
         self._interrupt = interrupt
         self._color = wants_color()
         self._above: Iterable[Line] = ()
-        self._histories: dict[str, History] = {}
+        self._histories: dict[str, InputHistory] = {}
         depth = None if self._color else ColorDepth.DEPTH_1_BIT
         output = Vt100_Output.from_pty(sys.stdout, os.environ.get("TERM"), depth, enable_bell=False)
         # Only a toolbar needs to know where the cursor is, and not every terminal answers.
@@ -90,9 +90,9 @@ class Prompt:
         self._buffer.document = Document(text)
 
     @property
-    def _history(self) -> History:
+    def _history(self) -> InputHistory:
         name = self._console.recipient
-        return self._histories.setdefault(name, History(self._console.view, name))
+        return self._histories.setdefault(name, InputHistory(self._console.view, name))
 
     def _take_text(self) -> str:
         text = self._buffer.text

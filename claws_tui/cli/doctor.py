@@ -13,7 +13,7 @@ from claws_tui.errors import ClawsError
     switch("--fix", "repair what can be repaired without losing anything"),
 )
 def doctor(cli: Invocation) -> int:
-    from claws_tui.team.status.doctor import Verdict, examine
+    from claws_tui.team.status.doctor import Severity, examine
 
     if cli.args.fix and os.environ.get("THCLAWS_TEAM_AGENT"):
         raise ClawsError("`claws doctor --fix` changes the team, so an agent's shell may not run it. Ask the user to.")
@@ -23,7 +23,7 @@ def doctor(cli: Invocation) -> int:
         f"{f.verdict:8} {f.area}: {f.text}" + (" `claws doctor --fix` repairs this." if f.fix else "") for f in findings
     ]
     cli.report(data, "\n".join(lines))
-    return int(any(finding.verdict is Verdict.PROBLEM for finding in findings))
+    return int(any(finding.verdict is Severity.PROBLEM for finding in findings))
 
 
 @command(

@@ -12,11 +12,11 @@ from claws_tui.config.names import USER
     instead=ASK_THE_USER,
 )
 def init(cli: Invocation) -> int:
-    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.cli.progress import terminal_progress
     from claws_tui.team.checks import init
 
     proposal = init.propose(cli.team)
     if not cli.args.dry_run:
-        proposal = init.try_and_save(cli.team, USER, proposal, terminal_watch(cli))
+        proposal = init.try_and_save(cli.team, USER, proposal, terminal_progress(cli))
     cli.report(proposal.to_json(), str(proposal))
     return int(proposal.tried is not None and not proposal.tried.ok)

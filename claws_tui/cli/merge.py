@@ -17,13 +17,13 @@ from claws_tui.errors import UsageError
     instead="use the TeamMerge tool, if you are the lead",
 )
 def merge(cli: Invocation) -> int:
-    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.cli.progress import terminal_progress
     from claws_tui.team.merge import merging
 
     args = cli.args
     options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup}
-    watch = terminal_watch(cli)
-    report = merging.merge(cli.team, USER, args.names, **options, keep_conflicts=args.keep_conflicts, watch=watch)
+    progress = terminal_progress(cli)
+    report = merging.merge(cli.team, USER, args.names, **options, keep_conflicts=args.keep_conflicts, progress=progress)
     cli.report(report.to_json(), str(report))
     return int(not report.ok)
 
@@ -36,7 +36,7 @@ def merge(cli: Invocation) -> int:
     instead=ASK_THE_USER,
 )
 def undo(cli: Invocation) -> None:
-    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.cli.progress import terminal_progress
     from claws_tui.team.merge import undo
 
     if cli.args.list and cli.args.id:
@@ -46,4 +46,4 @@ def undo(cli: Invocation) -> None:
         text = "\n".join(f"{record}\n{'':18}{record.ref}" for record in records)
         cli.report([record.to_json() for record in records], text or "Nothing is saved.")
     else:
-        cli.done(undo.undo(cli.team, USER, cli.args.id, terminal_watch(cli)))
+        cli.done(undo.undo(cli.team, USER, cli.args.id, terminal_progress(cli)))

@@ -4,12 +4,12 @@ import signal
 import sys
 
 from claws_tui.cli.invocation import Invocation
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import plain
 
 
-def terminal_watch(cli: Invocation) -> Watch:
-    """Returns a `Watch` that prints to standard error, and makes a hang-up or a kill act as Ctrl+C does."""
+def terminal_progress(cli: Invocation) -> Progress:
+    """Returns a `Progress` that prints to standard error, and makes a hang-up or a kill act as Ctrl+C does."""
     # Otherwise a dropped connection would leave the check running.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
@@ -19,7 +19,7 @@ def terminal_watch(cli: Invocation) -> Watch:
         if what:
             cli.warn(f"Waiting for {what}. Ctrl+C cancels.")
 
-    return Watch(on_output=_show_output if sys.stderr.isatty() else None, on_wait=show_wait)
+    return Progress(on_output=_show_output if sys.stderr.isatty() else None, on_wait=show_wait)
 
 
 def _show_output(chunk: bytes) -> None:

@@ -13,7 +13,7 @@ Argument = tuple[tuple[str, ...], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Command:
+class CliCommand:
     # One word, or a group and a word: "task add".
     name: str
     help: str
@@ -23,7 +23,7 @@ class Command:
     instead: str | None
 
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, CliCommand] = {}
 GROUPS = {"task": "The task queue", "subagents": "Sub-agents: background runs that report back"}
 ASK_THE_USER = "ask the user to do it"
 
@@ -50,7 +50,7 @@ def command(name: str, help: str, *arguments: Argument, instead: str | None = No
     """Returns a decorator that registers a handler as the command `name`."""
 
     def register(handler: Handler) -> Handler:
-        COMMANDS[name] = Command(name, help, arguments, handler, instead)
+        COMMANDS[name] = CliCommand(name, help, arguments, handler, instead)
         return handler
 
     return register

@@ -12,7 +12,7 @@ from claws_tui.state.folder import TeamFolder
 
 if TYPE_CHECKING:
     from claws_tui.config.team_files import TeamSpec
-    from claws_tui.team.workflows.headless_run import Report
+    from claws_tui.team.workflows.headless_run import RunReport
 
 
 @command(
@@ -50,7 +50,7 @@ def drive(
     return int(bool(report.problems))
 
 
-def in_words(report: "Report") -> str:
+def in_words(report: "RunReport") -> str:
     """Returns the report as text."""
     sections: dict[str, Sequence[object]] = {
         "Tasks": report.tasks,

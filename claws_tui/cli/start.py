@@ -66,7 +66,7 @@ def spawn(cli: Invocation) -> None:
     info = info_file(team).read()
     is_new_team = info is None or info.state.ended
     names = [] if is_new_team else roster_file(team).get().names
-    spawning.check_member(team, creation.check_starting_options(team, options), spec, names)
+    spawning.check_teammate(team, creation.check_starting_options(team, options), spec, names)
     creation.start_afresh_if_ended(team)
     # On a team that exists, a mode given here is this teammate's alone.
     mode = None if is_new_team else MODES.get(options.pop("permissions", ""))
@@ -82,7 +82,7 @@ def spawn(cli: Invocation) -> None:
 
 def run_in_foreground(cli: Invocation) -> int:
     """Runs the agent that --team-agent names in this process, and returns the exit status."""
-    from claws_tui.config.names import check_member_name
+    from claws_tui.config.names import check_teammate_name
     from claws_tui.config.team_files import MemberSpec
     from claws_tui.state import agents
     from claws_tui.team.core import settings
@@ -93,7 +93,7 @@ def run_in_foreground(cli: Invocation) -> int:
     by_hand = not cli.args.supervised
     if by_hand:
         if name != LEAD:
-            check_member_name(name)
+            check_teammate_name(name)
         if agents.is_running(team, name):
             raise ClawsError(f"{name} is already running. A second copy cannot start.")
         settings.store_options(team, cli.options)

@@ -7,12 +7,12 @@ from claws_tui.cli.registry import ASK_THE_USER, arg, command, switch
 from claws_tui.config.names import USER
 
 if TYPE_CHECKING:
-    from claws_tui.team.lifecycle.stopping import Answer
+    from claws_tui.team.lifecycle.stopping import ShutdownAnswer
 
 _TEAM_CONTROL = "use the TeamControl tool, if you are the lead"
 
 
-def _answers(answers: "list[Answer]") -> list[dict[str, object]]:
+def _answers(answers: "list[ShutdownAnswer]") -> list[dict[str, object]]:
     return [
         {"name": each.name, "answer": each.reply, "reason": each.reason, "stopped": each.stopped} for each in answers
     ]
@@ -62,12 +62,12 @@ def resume(cli: Invocation) -> int:
 def stop(cli: Invocation) -> int:
     from claws_tui.team.lifecycle import stopping
 
-    patience = float("inf") if cli.args.wait and not cli.args.force else 0
+    retry_seconds = float("inf") if cli.args.wait and not cli.args.force else 0
     answers = stopping.shut_down(
         cli.team,
         USER,
         cli.args.names,
-        patience=patience,
+        retry_seconds=retry_seconds,
         force=cli.args.force,
         on_answer=lambda each: cli.say(str(each)),
     )

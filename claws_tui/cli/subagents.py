@@ -85,7 +85,7 @@ def spawn(cli: Invocation) -> None:
     args = cli.args
     options = cli.options
     given = vars(args) | {"task": cli.text(args.task), "model": options.pop("model", None)}
-    request = spawning.Request.from_input(given | {"timeout_seconds": args.timeout})
+    request = spawning.SpawnRequest.from_input(given | {"timeout_seconds": args.timeout})
     if options:
         store_options(cli.team, options)
     run = spawning.spawn(cli.team, USER, request)

@@ -53,7 +53,7 @@ def claim(cli: Invocation) -> None:
     from claws_tui.team.tasks import claiming
 
     task = claiming.claim(cli.team, cli.args.actor, cli.args.id)
-    supervision.rouse(cli.team, str(task.owner))
+    supervision.wake_or_start(cli.team, str(task.owner))
     _show(cli, task.id)
 
 
@@ -66,10 +66,10 @@ def claim(cli: Invocation) -> None:
     instead="use the TeamTaskComplete tool",
 )
 def complete(cli: Invocation) -> None:
-    from claws_tui.cli.progress import terminal_watch
+    from claws_tui.cli.progress import terminal_progress
     from claws_tui.team.workflows import completion
 
-    done = completion.complete(cli.team, cli.args.actor, cli.args.id, cli.args.summary, terminal_watch(cli))
+    done = completion.complete(cli.team, cli.args.actor, cli.args.id, cli.args.summary, terminal_progress(cli))
     _show(cli, done.task.id, str(done))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claws_tui.config import parsers
 from claws_tui.config.enums import ISOLATIONS, MODES, THINKING_LEVELS, Mode
-from claws_tui.config.field_reader import Fields, fold
+from claws_tui.config.field_reader import Fields, normalize_key
 from claws_tui.config.front_matter import split_front_matter
 from claws_tui.config.mcp_server_spec import McpServer, read_server
 from claws_tui.config.models import INHERIT, model_at, tidy_model
@@ -87,16 +87,16 @@ def find_definition(workspace: Path, name: str) -> Definition:
     """Returns the definition of that name, or an empty one. Only a mistake in this agent's own file is an error."""
     found, problems = load_definitions(workspace)
     for broken, problem in problems.items():
-        if broken == name or (fold(broken) == fold(name) and name not in found):
+        if broken == name or (normalize_key(broken) == normalize_key(name) and name not in found):
             raise ClawsError(problem)
-    alike = (each for each in reversed(found.values()) if fold(each.name) == fold(name))
+    alike = (each for each in reversed(found.values()) if normalize_key(each.name) == normalize_key(name))
     return found.get(name) or next(alike, Definition(name))
 
 
 def _tools(fields: Fields) -> tuple[str, ...] | None:
     """Returns the tools that the agent is limited to, or None if it may use all."""
     tools = fields.tools("tools")
-    if tools and any(fold(tool) in _EVERY_TOOL for tool in tools):
+    if tools and any(normalize_key(tool) in _EVERY_TOOL for tool in tools):
         return None
     return tools
 

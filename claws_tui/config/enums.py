@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeVar
 
-from claws_tui.config.field_reader import fold
+from claws_tui.config.field_reader import normalize_key
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line
 
@@ -50,6 +50,6 @@ THINKING_LEVELS = {"off": "off", "minimal": "low", **EFFORTS}
 def choose(what: str, word: str, options: Mapping[str, T]) -> T:
     """Returns the option that `word` names, however it is spelt. `what` names the choice in the refusal."""
     for option, meaning in options.items():
-        if fold(option) == fold(word):
+        if normalize_key(option) == normalize_key(word):
             return meaning
     raise ClawsError(f"'{one_line(word, 40)}' is not a valid {what}. Use one of: {', '.join(options)}.")

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config.command_spec import Program, read_program
-from claws_tui.config.field_reader import fold
-from claws_tui.config.models import OUTSIDE_PREFIX
+from claws_tui.config.field_reader import normalize_key
+from claws_tui.config.models import EXTERNAL_PREFIX
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.text import listing, one_line
 
 
 @dataclass(frozen=True)
-class OutsideAgent:
+class ExternalAgent:
     name: str
     title: str
     program: Program
@@ -30,7 +30,7 @@ class OutsideAgent:
 
     @property
     def model(self) -> str:
-        return OUTSIDE_PREFIX + self.name
+        return EXTERNAL_PREFIX + self.name
 
 
 _CLAUDE_TEAM_TOOLS = ["TeamCreate", "TeamDelete", "SendMessage", "EnterWorktree", "ExitWorktree"]
@@ -44,7 +44,7 @@ _CLAUDE_VARIABLES = {
 _OPENCODE_ASKS = json.dumps({"edit": "ask", "bash": "ask"})
 
 BUILT_IN = (
-    OutsideAgent(
+    ExternalAgent(
         "claude",
         "Claude Code",
         Program("claude-agent-acp", env=_CLAUDE_VARIABLES),
@@ -54,7 +54,7 @@ BUILT_IN = (
         asking_mode="default",
         session_meta={"claudeCode": {"options": {"disallowedTools": _CLAUDE_TEAM_TOOLS}}},
     ),
-    OutsideAgent(
+    ExternalAgent(
         "codex",
         "Codex",
         Program("codex-acp"),
@@ -62,7 +62,7 @@ BUILT_IN = (
         login="codex login",
         asking_mode="read-only",
     ),
-    OutsideAgent(
+    ExternalAgent(
         "gemini",
         "Gemini CLI",
         Program("gemini", ("--acp",)),
@@ -71,7 +71,7 @@ BUILT_IN = (
         aliases=("gemini-cli",),
         asking_mode="default",
     ),
-    OutsideAgent(
+    ExternalAgent(
         "opencode",
         "opencode",
         Program("opencode", ("acp",), {"OPENCODE_PERMISSION": _OPENCODE_ASKS}),
@@ -81,17 +81,17 @@ BUILT_IN = (
 )
 
 
-def known(settings: Settings) -> list[OutsideAgent]:
+def known(settings: Settings) -> list[ExternalAgent]:
     """Returns the built-in agents, as `externalAgents` changes them, and then the user's own."""
-    agents = {fold(agent.name): agent for agent in BUILT_IN}
+    agents = {normalize_key(agent.name): agent for agent in BUILT_IN}
     for name, fields in settings.external_agents.items():
         install = fields.text("install")
         mode = fields.text("mode")
-        if usual := agents.get(fold(name)):
+        if usual := agents.get(normalize_key(name)):
             program = read_program(fields, usual.program)
-            agents[fold(name)] = replace(usual, program=program, asking_mode=mode or usual.asking_mode)
+            agents[normalize_key(name)] = replace(usual, program=program, asking_mode=mode or usual.asking_mode)
         else:
-            agents[fold(name)] = OutsideAgent(name, name, read_program(fields), install, asking_mode=mode)
+            agents[normalize_key(name)] = ExternalAgent(name, name, read_program(fields), install, asking_mode=mode)
     return list(agents.values())
 
 
@@ -105,7 +105,7 @@ def installed(settings: Settings) -> list[str]:
     return [agent.model for agent in agents if _is_installed(agent)]
 
 
-def _is_installed(agent: OutsideAgent) -> bool:
+def _is_installed(agent: ExternalAgent) -> bool:
     try:
         return agent.program.locate() is not None
     except ClawsError:
@@ -113,12 +113,12 @@ def _is_installed(agent: OutsideAgent) -> bool:
         return False
 
 
-def find(settings: Settings, model: str, workspace: Path | None = None) -> OutsideAgent:
+def find(settings: Settings, model: str, workspace: Path | None = None) -> ExternalAgent:
     """Returns the agent that `model` names. Refuses one that is unknown or not installed, saying what to do."""
-    wanted = fold(model.removeprefix(OUTSIDE_PREFIX))
+    wanted = normalize_key(model.removeprefix(EXTERNAL_PREFIX))
     agents = known(settings)
-    named = [each for each in agents if fold(each.name) == wanted]
-    named += [each for each in agents if wanted in map(fold, each.aliases)]
+    named = [each for each in agents if normalize_key(each.name) == wanted]
+    named += [each for each in agents if wanted in map(normalize_key, each.aliases)]
     if not named:
         raise ClawsError(
             f"There is no external agent '{one_line(model, 60)}'. These are known: "

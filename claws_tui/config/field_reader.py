@@ -16,7 +16,7 @@ _TOOL = re.compile(r"[\w*.-]++(?:\([^()]*\))?")
 _TOOLS = re.compile(rf"(?:{_TOOL.pattern}[\s,]*+)++")
 
 
-def fold(word: str) -> str:
+def normalize_key(word: str) -> str:
     """Returns the form in which `maxTokens`, `max_tokens` and `MAX-TOKENS` are one key."""
     return re.sub(r"[\s_-]", "", word).lower()
 
@@ -54,34 +54,38 @@ class Fields:
         self.data: Mapping[str, Any] = {str(key): value for key, value in data.items()}
         self._spellings: dict[str, list[str]] = {}
         for key in self.data:
-            self._spellings.setdefault(fold(key), []).append(key)
+            self._spellings.setdefault(normalize_key(key), []).append(key)
 
     def place_of(self, key: str) -> str:
         """Returns the file and line of `key`. A missing key is placed at the start of the entry that lacks it."""
         if not self.data:
             return self.source.name
-        spellings = self._spellings.get(fold(key))
+        spellings = self._spellings.get(normalize_key(key))
         written = spellings[-1] if spellings else next(iter(self.data))
         return self.source.place_of(written, self.data[written])
 
     def error(self, key: str, problem: str) -> ClawsError:
-        written = self._spellings.get(fold(key), [key])[-1]
+        written = self._spellings.get(normalize_key(key), [key])[-1]
         return ClawsError(f"{self.place_of(key)}: '{one_line(written)}' {problem}.")
 
     def near_misses(self, keys: Iterable[str]) -> list[tuple[str, str]]:
         """Returns each written key that is none of `keys` but nearly one of them, with that one."""
-        known = {fold(key): key for key in keys}
-        unknown = [key for key in self.data if fold(key) not in known and "." not in key and len(key) < 40]
+        known = {normalize_key(key): key for key in keys}
+        unknown = [key for key in self.data if normalize_key(key) not in known and "." not in key and len(key) < 40]
         if not unknown:
             return []
         # Imported here to keep it out of `claws status` for a file with no unknown key.
         import difflib
 
-        return [(key, known[near]) for key in unknown for near in difflib.get_close_matches(fold(key), known, 1, 0.85)]
+        return [
+            (key, known[near])
+            for key in unknown
+            for near in difflib.get_close_matches(normalize_key(key), known, 1, 0.85)
+        ]
 
     def raw(self, key: str) -> Any:
         """Returns the value of `key` in any spelling, unconverted. Refuses two spellings with different values."""
-        spellings = self._spellings.get(fold(key))
+        spellings = self._spellings.get(normalize_key(key))
         if not spellings:
             return None
         value = self.data[spellings[0]]
@@ -138,7 +142,7 @@ class Fields:
             return None
         if not isinstance(value, list | Mapping):
             for word, meaning in options.items():
-                if fold(word) == fold(str(value)):
+                if normalize_key(word) == normalize_key(str(value)):
                     return meaning
         raise self._wrong_type(key, expected or f"one of {', '.join(options)}")
 

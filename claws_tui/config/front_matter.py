@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import parsers
-from claws_tui.config.field_reader import Fields, Source, fold
+from claws_tui.config.field_reader import Fields, Source, normalize_key
 from claws_tui.errors import ClawsError
 
 _OPENING = re.compile(r"\s*+---[ \t]*(?=\n)")
@@ -31,10 +31,10 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
     try:
         data = parsers.parse_yaml(header, path)
     except parsers.MalformedError:
-        data = _key_by_key(header, path, set(map(fold, keys)))
+        data = _key_by_key(header, path, set(map(normalize_key, keys)))
         if not data:
             raise
-    if isinstance(data, dict) and any(fold(key) == _PROSE and not isinstance(data[key], str) for key in data):
+    if isinstance(data, dict) and any(normalize_key(key) == _PROSE and not isinstance(data[key], str) for key in data):
         # Prose such as `[beta]`, or an indented `Use when: ...`, happens to be YAML for something else.
         data |= _key_by_key(header, path, {_PROSE})
     return Fields(data, source, "the front matter"), text[closing.end() :].strip()
@@ -47,7 +47,7 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
     """
     starts: list[re.Match[str]] = []
     for found in _KEY.finditer(header):
-        in_prose = starts and fold(starts[-1][1]) == _PROSE
+        in_prose = starts and normalize_key(starts[-1][1]) == _PROSE
         in_example = in_prose and found[1].lower() in ("user", "assistant", "context", "example", "examples")
         if not in_example:
             starts.append(found)
@@ -55,7 +55,7 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
     ends = [*(each.start() for each in starts[1:]), len(header)]
     for start, end in zip(starts, ends, strict=False):
         key = start[1]
-        if fold(key) not in keys:
+        if normalize_key(key) not in keys:
             continue
         above = "\n" * header.count("\n", 0, start.start())
         written = header[start.end() : end].strip()
@@ -63,11 +63,11 @@ def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:
             raise ClawsError(f"{path}, line {len(above) + 1}: '{key}' is given twice. Keep one.")
         try:
             entry = parsers.parse_yaml(f"{above}{key}: {header[start.end() : end]}", path)
-            is_misread = len(entry) != 1 or (fold(key) == _PROSE and not isinstance(entry[key], str))
+            is_misread = len(entry) != 1 or (normalize_key(key) == _PROSE and not isinstance(entry[key], str))
             data[key] = written if is_misread else entry[key]
         except parsers.MalformedError:
             # `tools: *` is not valid YAML either, since `*` starts an alias.
-            if fold(key) != _PROSE and written != "*":
+            if normalize_key(key) != _PROSE and written != "*":
                 raise
             data[key] = written
     return data

@@ -14,7 +14,7 @@ from claws_tui.text import one_line
 
 FAMILIES = ("sonnet", "opus", "haiku")
 INHERIT = "inherit"
-OUTSIDE_PREFIX = "agent/"
+EXTERNAL_PREFIX = "agent/"
 
 CREDENTIALS_HELP = (
     "No Anthropic credentials were found. Set ANTHROPIC_API_KEY and run claws again, use an agent that has its own "
@@ -38,14 +38,14 @@ class Price:
     cache_write: float
 
 
-def is_outside(model: str | None) -> bool:
+def is_external(model: str | None) -> bool:
     """Returns whether `model` names an external agent."""
-    return (model or "").startswith(OUTSIDE_PREFIX)
+    return (model or "").startswith(EXTERNAL_PREFIX)
 
 
 def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
     """Returns whether the SDK has something to sign in with, judged without importing it."""
-    if provider != "anthropic" or is_outside(model):
+    if provider != "anthropic" or is_external(model):
         return True
     profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic") / "configs"
     return any(map(os.environ.get, _CREDENTIAL_VARIABLES)) or any(profiles.glob("*.json"))
@@ -54,7 +54,7 @@ def has_credentials(provider: str = "anthropic", model: str = "") -> bool:
 def tidy_model(name: str) -> str:
     """Returns `name` in lower case if it is a name that we know. Another server's names are left as written."""
     name = name.strip()
-    is_ours = name.lower() in (*FAMILIES, INHERIT) or name.lower().startswith(("claude-", OUTSIDE_PREFIX))
+    is_ours = name.lower() in (*FAMILIES, INHERIT) or name.lower().startswith(("claude-", EXTERNAL_PREFIX))
     return name.lower() if is_ours else name
 
 
@@ -73,7 +73,7 @@ def check_model(name: str, provider: str = "anthropic") -> str:
         return name
     if not re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,255}", name, re.ASCII):
         raise ClawsError(f"'{one_line(name, 60)}' is not a model name. Use sonnet, opus, haiku or a full model id.")
-    if name.startswith(("claude-", OUTSIDE_PREFIX)):
+    if name.startswith(("claude-", EXTERNAL_PREFIX)):
         return name
     # Imported here to keep it out of `claws status`.
     import difflib

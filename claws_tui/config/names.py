@@ -49,14 +49,14 @@ def check_name(name: str, what: str = "name") -> str:
     return name
 
 
-def check_member_name(name: str) -> str:
+def check_teammate_name(name: str) -> str:
     """Returns `name` if a teammate may have it."""
     if name.lower() in (LEAD, USER):
         raise ClawsError(f"'{name}' is reserved. Choose another name for the teammate.")
     return check_name(name, "teammate name")
 
 
-def require_director(actor: str, action: str) -> None:
+def require_lead_or_user(actor: str, action: str) -> None:
     """Refuses `action` to everyone but the user, the lead and the runtime."""
     if role_of(actor) in (Role.TEAMMATE, Role.SUBAGENT):
         raise ClawsError(f"Only the lead or the user may {action}. Ask the lead with SendMessage.")

@@ -169,7 +169,7 @@ def read_layer(path: Path) -> Layer:
     return _last_valid[path]
 
 
-def ride_out_mistakes() -> None:
+def use_last_valid_settings() -> None:
     """Makes this process use a file's last valid settings while the file has a mistake, so a typo stops no team."""
     global _use_last_valid
     _use_last_valid = True

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from claws_tui.config import parsers
-from claws_tui.config.field_reader import Fields, Source, fold
+from claws_tui.config.field_reader import Fields, Source, normalize_key
 from claws_tui.config.settings import parse_layer
 
 _KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
@@ -39,7 +39,7 @@ def _set(text: str, brace: int, keys: list[str], value: object) -> str:
     for key in reversed(keys[1:]):
         nested = {key: nested}
     for name, start, end in reversed(entries):
-        if fold(name) == fold(keys[0]):
+        if normalize_key(name) == normalize_key(keys[0]):
             if keys[1:] and text[start] == "{":
                 return _set(text, start, keys[1:], value)
             return text[:start] + json.dumps(nested) + text[end:]

@@ -8,7 +8,7 @@ from claws_tui.config import parsers
 from claws_tui.config.enums import ISOLATIONS, LEVELS, Level
 from claws_tui.config.field_reader import Fields, Source
 from claws_tui.config.models import model_at
-from claws_tui.config.names import check_member_name, check_name
+from claws_tui.config.names import check_name, check_teammate_name
 from claws_tui.errors import ClawsError
 
 _PARSERS = {
@@ -116,7 +116,7 @@ def _name(fields: Fields, key: str, check: Callable[[str], str]) -> str:
 def _member(fields: Fields) -> MemberSpec:
     _refuse_misspelling(fields, _MEMBER_KEYS)
     return MemberSpec(
-        name=_name(fields, "role", check_name if fields.flag("is_lead") else check_member_name),
+        name=_name(fields, "role", check_name if fields.flag("is_lead") else check_teammate_name),
         role=fields.required_text("description"),
         prompt=fields.text("initial_task"),
         model=model_at(fields, "model"),

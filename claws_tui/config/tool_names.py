@@ -1,6 +1,6 @@
 """Tool names as they are written in tool lists and rules, by us and by other programs."""
 
-from claws_tui.config.field_reader import fold
+from claws_tui.config.field_reader import normalize_key
 
 MCP_PREFIX = "mcp__"
 
@@ -20,7 +20,7 @@ OTHER_NAMES = {
     "SubagentYield": ("sessions_yield",),
     "Subagents": ("sessions_list", "sessions_history", "agents_list"),
 }
-_OURS = {fold(other): ours for ours, others in OTHER_NAMES.items() for other in others}
+_OURS = {normalize_key(other): ours for ours, others in OTHER_NAMES.items() for other in others}
 
 
 def same_tool(written: str, ours: str) -> bool:
@@ -33,4 +33,4 @@ def same_tool(written: str, ours: str) -> bool:
         if written.endswith("*"):
             return ours.startswith(written[:-1])
         return written == ours or (written.startswith(MCP_PREFIX) and ours.startswith(f"{written}__"))
-    return fold(written) == fold(ours) or _OURS.get(fold(written)) == ours
+    return normalize_key(written) == normalize_key(ours) or _OURS.get(normalize_key(written)) == ours

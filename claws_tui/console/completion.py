@@ -20,7 +20,7 @@ _MAX_FILES = 5000
 
 
 @dataclass(frozen=True)
-class Choice:
+class Suggestion:
     # It takes the place of the word before the cursor. It ends in a space unless there is more to type.
     text: str
     help: str = ""
@@ -31,7 +31,7 @@ def word_before(text: str) -> str:
     return re.split(r"[\s`\"'(]", text[-1000:])[-1]
 
 
-def complete(view: TeamView, recipient: str, before: str) -> list[Choice]:
+def complete(view: TeamView, recipient: str, before: str) -> list[Suggestion]:
     """Returns the completions of the last word of `before`, which is the text up to the cursor."""
     try:
         return _choices(view, recipient, before)
@@ -40,15 +40,15 @@ def complete(view: TeamView, recipient: str, before: str) -> list[Choice]:
         return []
 
 
-def _choices(view: TeamView, recipient: str, before: str) -> list[Choice]:
+def _choices(view: TeamView, recipient: str, before: str) -> list[Suggestion]:
     word = word_before(before)
     earlier = addressing.parse(before[: len(before) - len(word)]).text.split()
     if word.startswith("/") and not earlier:
-        choices = [Choice(f"/{name} ", command.help) for name, command in COMMANDS.items()]
+        choices = [Suggestion(f"/{name} ", command.help) for name, command in COMMANDS.items()]
     elif word.startswith("@"):
-        choices = [Choice(f"@{handle} ") for handle in addressing.handles(view)]
+        choices = [Suggestion(f"@{handle} ") for handle in addressing.handles(view)]
     else:
-        choices = [Choice(f"{each} ") for each in _arguments(view, earlier)]
+        choices = [Suggestion(f"{each} ") for each in _arguments(view, earlier)]
     matching = [choice for choice in choices if choice.text.lower().startswith(word.lower())]
     if matching or not word:
         return matching
@@ -77,7 +77,7 @@ def _arguments(view: TeamView, earlier: list[str]) -> list[str]:
     return []
 
 
-def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
+def _paths(view: TeamView, recipient: str, word: str) -> list[Suggestion]:
     """Returns the paths that complete `word`, from the recipient's working folder, since it will look there."""
     base = Path()
     if view.folder:
@@ -91,4 +91,4 @@ def _paths(view: TeamView, recipient: str, word: str) -> list[Choice]:
             for entry in itertools.islice(entries, _MAX_FILES)
             if entry.name.startswith(start) and entry.name.isprintable() and (start or entry.name[0] != ".")
         ]
-    return [Choice(word[: len(word) - len(start)] + name) for name in sorted(names)]
+    return [Suggestion(word[: len(word) - len(start)] + name) for name in sorted(names)]

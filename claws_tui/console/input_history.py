@@ -27,7 +27,7 @@ def sent_before(view: TeamView, name: str) -> list[str]:
 
 
 @dataclass
-class History:
+class InputHistory:
     view: TeamView
     name: str
     draft: str = ""

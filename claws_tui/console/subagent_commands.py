@@ -83,7 +83,7 @@ def _describe(facts: Mapping[str, object]) -> str:
     return "\n".join(f"{key}: {head_and_tail(str(value), 2000)}" for key, value in facts.items() if value)
 
 
-def _spawn_request(text: str) -> spawning.Request:
+def _spawn_request(text: str) -> spawning.SpawnRequest:
     """Parses the options at the start of `text`. The rest is the task: prose, which may hold any quote or dash."""
     given: dict[str, Any] = {}
     while found := _OPTION.match(text):
@@ -100,7 +100,7 @@ def _spawn_request(text: str) -> spawning.Request:
             given["timeout_seconds"] = parse_seconds(f"{value}s" if value[-1:].isdigit() else value)
         else:
             given[name.replace("-", "_")] = value
-    return spawning.Request.from_input(given | {"task": text})
+    return spawning.SpawnRequest.from_input(given | {"task": text})
 
 
 def _run_list(context: CommandContext) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from claws_tui.demo import project
-from claws_tui.demo.server import Answer, Request, Use, use
+from claws_tui.demo.server import Answer, ReceivedRequest, ToolUse, use
 from claws_tui.state import task_index
 from claws_tui.state.folder import TeamFolder
 
@@ -18,7 +18,7 @@ SECONDS_A_WORD = 0.07
 SECONDS_A_STEP = 1.3
 REVIEW_SECONDS = 12
 
-Step = list[str | Use]
+Step = list[str | ToolUse]
 # A part yields None while it waits for something, and its agent then ends its turn.
 Part = Iterator[Step | None]
 
@@ -26,19 +26,19 @@ _ROLES = {"backend": "The orders API", "frontend": "The history page", "qa": "En
 _TO_THE_USER = "Your message reached me at once. I am only a script, so I cannot act on it, but a real model would."
 
 
-def _write(path: str, content: str) -> Use:
+def _write(path: str, content: str) -> ToolUse:
     return use("Write", file_path=path, content=content)
 
 
-def _edit(path: str, old: str, new: str) -> Use:
+def _edit(path: str, old: str, new: str) -> ToolUse:
     return use("Edit", file_path=path, old_string=old, new_string=new)
 
 
-def _commit(message: str) -> Use:
+def _commit(message: str) -> ToolUse:
     return use("Bash", command=f"git add -A && git commit -q -m {shlex.quote(message)}")
 
 
-class Script:
+class DemoScript:
     """Answers each agent's requests with the next step of that agent's part."""
 
     def __init__(self, team: TeamFolder, pace: float, interactive: bool) -> None:
@@ -50,10 +50,10 @@ class Script:
         self._backend_edited_readme = threading.Event()
         self.finished = threading.Event()
 
-    def __call__(self, request: Request) -> Answer:
+    def __call__(self, request: ReceivedRequest) -> Answer:
         name = request.agent
-        typed = '<message from="user">' in request.news and GOAL not in request.news
-        if GOAL in request.news or task_index.read(self._team).held_by(name):
+        typed = '<message from="user">' in request.new_text and GOAL not in request.new_text
+        if GOAL in request.new_text or task_index.read(self._team).held_by(name):
             self._started.add(name)
         time.sleep(SECONDS_A_STEP * self._pace)
         step = next(self._parts[name], None) if name in self._started and name in self._parts else None

@@ -20,7 +20,7 @@ BYTES_A_TOKEN = 4
 
 
 @dataclass(frozen=True)
-class Request:
+class ReceivedRequest:
     agent: str
     body: Json
     headers: Mapping[str, str]
@@ -32,7 +32,7 @@ class Request:
         return content if isinstance(content, list) else [{"type": "text", "text": content}]
 
     @property
-    def news(self) -> str:
+    def new_text(self) -> str:
         """Returns the text of the request's last turn, which holds the agent's new messages and notices."""
         return text_of(self._last)
 
@@ -54,22 +54,22 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """A tool call. An input that is a string is sent as it is, valid JSON or not."""
 
     name: str
     input: Json | str
 
 
-def use(tool: str, /, **arguments: Any) -> Use:
-    return Use(tool, arguments)
+def use(tool: str, /, **arguments: Any) -> ToolUse:
+    return ToolUse(tool, arguments)
 
 
 @dataclass(frozen=True)
 class Answer:
     """A reply for the server to stream."""
 
-    parts: Sequence[str | Use]
+    parts: Sequence[str | ToolUse]
     stop_reason: str | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
     # Seconds between words.
@@ -81,7 +81,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class ApiError:
     """An API error for the server to return."""
 
     status: int
@@ -95,7 +95,7 @@ class Refusal:
         return {"type": "error", "error": {"type": self.kind, "message": self.message, **details}}
 
 
-Script = Callable[[Request], Answer | Refusal]
+Script = Callable[[ReceivedRequest], Answer | ApiError]
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -152,17 +152,17 @@ class _Handler(BaseHTTPRequestHandler):
             # The client hung up in the middle of its request.
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(headers.get("x-claws-agent", ""), json.loads(data), headers, time.monotonic())
+        request = ReceivedRequest(headers.get("x-claws-agent", ""), json.loads(data), headers, time.monotonic())
         needed = size // BYTES_A_TOKEN
         window = self.server.context_window
         if objection := next(api_validation.objections(request.body), None):
             self.server.objections.append(f"{request.agent}: {objection}")
-            answer: Answer | Refusal = Refusal(400, "invalid_request_error", objection)
+            answer: Answer | ApiError = ApiError(400, "invalid_request_error", objection)
         elif needed > window:
-            answer = Refusal(400, "invalid_request_error", f"prompt is too long: {needed} tokens > {window} maximum")
+            answer = ApiError(400, "invalid_request_error", f"prompt is too long: {needed} tokens > {window} maximum")
         else:
             answer = self.server.script(request)
-        if isinstance(answer, Refusal):
+        if isinstance(answer, ApiError):
             self._send_json(answer.status, answer.body(), answer.headers)
         else:
             self._stream(request, answer, size)
@@ -171,7 +171,7 @@ class _Handler(BaseHTTPRequestHandler):
         data = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
-    def _stream(self, request: Request, answer: Answer, size: int) -> None:
+    def _stream(self, request: ReceivedRequest, answer: Answer, size: int) -> None:
         previous = self.server.cached_bytes.get(request.agent, 0)
         cached = previous if previous < size else 0
         self.server.cached_bytes[request.agent] = size
@@ -203,15 +203,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.shutdown(socket.SHUT_RDWR)
             return
         if answer.fault == "overloaded":
-            self._write(Refusal(529, "overloaded_error", "Overloaded").body())
+            self._write(ApiError(529, "overloaded_error", "Overloaded").body())
         elif answer.fault is None:
-            usual = "tool_use" if any(isinstance(part, Use) for part in answer.parts) else "end_turn"
+            usual = "tool_use" if any(isinstance(part, ToolUse) for part in answer.parts) else "end_turn"
             delta = {"delta": {"stop_reason": answer.stop_reason or usual}, "usage": {"output_tokens": output_tokens}}
             self._write({"type": "message_delta", **delta}, {"type": "message_stop"})
         self.wfile.write(b"0\r\n\r\n")
 
 
-def _content_events(request: Request, answer: Answer) -> Iterator[Json]:
+def _content_events(request: ReceivedRequest, answer: Answer) -> Iterator[Json]:
     """Yields the stream's events for each block of `answer`, after a signed thinking block if one was asked for."""
     blocks: list[tuple[Json, list[Json]]] = []
     if "thinking" in request.body:

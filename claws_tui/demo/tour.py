@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.demo import project
-from claws_tui.demo.script import GOAL, TESTS, Script
+from claws_tui.demo.script import GOAL, TESTS, DemoScript
 from claws_tui.demo.server import ScriptedServer
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git
@@ -29,7 +29,7 @@ class Tour:
         git.load()
         self.folder = (folder or Path(tempfile.mkdtemp(prefix="claws-demo-")) / "shopflow").resolve()
         self.team = team_in(self.folder)
-        self.script = Script(self.team, pace, interactive)
+        self.script = DemoScript(self.team, pace, interactive)
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> "Tour":

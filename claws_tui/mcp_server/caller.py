@@ -10,8 +10,8 @@ import psutil
 
 from claws_tui.agent.core import mcp_results
 from claws_tui.agent.core.conversation import Conversation
-from claws_tui.agent.core.output_log import Log
-from claws_tui.config.models import is_outside
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.config.models import is_external
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
@@ -25,7 +25,7 @@ from claws_tui.team.core import settings, supervision
 from claws_tui.team.lifecycle import creation
 from claws_tui.text import listing, one_line
 from claws_tui.tools import gate, registry
-from claws_tui.tools.base import Access, Call, Host, Result, Tool
+from claws_tui.tools.base import Access, Call, Result, Tool, ToolCallbacks
 
 _STARTERS = ("TeamCreate", "SpawnTeammate")
 _TEAM_INPUT = {"type": "string", "description": "One of several teams in this workspace; the default team unless set"}
@@ -36,7 +36,7 @@ def _agent_above(team: TeamFolder) -> tuple[TeamFolder, str] | None:
     pids = {
         processes.recorded_pid(locations.process_record(each, name)): (each, name)
         for each in (team, *folder.teams_in(team.workspace))
-        for name in supervision.everyone(each)
+        for name in supervision.all_agent_names(each)
     }
     return next((pids[parent.pid] for parent in psutil.Process().parents() if parent.pid in pids), None)
 
@@ -51,16 +51,16 @@ def caller_for(team: TeamFolder, wanted: str | None, options: Mapping[str, Any])
     if above is None:
         return Caller(team, find_agent(team, wanted, USER) if wanted else USER, options=options)
     own, name = above
-    if wanted not in (None, name) or own.path != team.path or options or name not in supervision.everyone(team):
+    if wanted not in (None, name) or own.path != team.path or options or name not in supervision.all_agent_names(team):
         raise ClawsError(f"From {name}'s shell, `claws mcp` can act only as {name}, on its own team and as it is set.")
     return Caller(team, name, is_agent=True)
 
 
-class _ExternalAgentHost(Host):
+class _ExternalAgentCallbacks(ToolCallbacks):
     def __init__(self, team: TeamFolder, name: str) -> None:
         self._team = team
         self._name = name
-        self._log = Log(team.log(name))
+        self._log = OutputLog(team.log(name))
 
     def show_output(self, chunk: bytes) -> None:
         self._log.output(chunk)
@@ -87,8 +87,8 @@ class Caller:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._is_external = self.is_agent and is_outside(settings.model_for(self.team, self.name))
-        self._host = _ExternalAgentHost(self.team, self.name) if self._is_external else Host()
+        self._is_external = self.is_agent and is_external(settings.model_for(self.team, self.name))
+        self._callbacks = _ExternalAgentCallbacks(self.team, self.name) if self._is_external else ToolCallbacks()
 
     def tools(self, team: TeamFolder | None = None) -> list[Tool]:
         team = team or self.team
@@ -122,10 +122,10 @@ class Caller:
                 creation.start_afresh_if_ended(team)
                 if not roster_file(team).get().members:
                     settings.store_options(team, self.options)
-            call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._host, cancel)
+            call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._callbacks, cancel)
             result = gate.call_tool(tool, call, dict(arguments))
             if self._is_external:
-                mcp_results.leave(team, actor, result)
+                mcp_results.store(team, actor, result)
             if not cancel.is_set():
                 inbox.mark_read(team, actor, result.mail)
         except Exception as error:

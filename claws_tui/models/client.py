@@ -11,13 +11,13 @@ import anthropic
 
 from claws_tui import diagnostics
 from claws_tui.config.models import listed_context_window
-from claws_tui.models.errors import Fault, Remedy, classify
+from claws_tui.models.errors import ModelError, Recovery, classify
 from claws_tui.models.providers import Sdk
-from claws_tui.models.response import Reply
+from claws_tui.models.response import ModelResponse
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
-from claws_tui.state.models import DEFAULT_CONTEXT_WINDOW, Limits, limits_file
+from claws_tui.state.json_file import JsonFile
+from claws_tui.state.models import DEFAULT_CONTEXT_WINDOW, ModelCapabilities, capabilities_file
 
 LOOKUP_SECONDS = 5
 REMEMBER_SECONDS = 24 * 3600
@@ -38,7 +38,7 @@ _Stream = anthropic.AsyncStream[anthropic.types.RawMessageStreamEvent]
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     model: str
     system: str
     tools: Sequence[Json]
@@ -52,17 +52,17 @@ class ModelClient:
     def __init__(self, team: TeamFolder, sdk: Sdk) -> None:
         self._team = team
         self._sdk = sdk
-        self._limits: dict[str, Limits] = {}
+        self._limits: dict[str, ModelCapabilities] = {}
 
-    def _limits_file(self, model: str) -> Document[Limits]:
-        return limits_file(self._team, str(self._sdk.base_url), model)
+    def _limits_file(self, model: str) -> JsonFile[ModelCapabilities]:
+        return capabilities_file(self._team, str(self._sdk.base_url), model)
 
-    def _remember(self, model: str, limits: Limits) -> None:
+    def _remember(self, model: str, limits: ModelCapabilities) -> None:
         self._limits[model] = limits
         with diagnostics.log_and_continue("store a model's limits", OSError):
             self._limits_file(model).write(limits)
 
-    async def limits(self, model: str) -> Limits:
+    async def limits(self, model: str) -> ModelCapabilities:
         """Returns the model's limits. They are looked up once for the team, so that no new teammate waits for them."""
         if model not in self._limits:
             stored = self._limits_file(model).read()
@@ -73,7 +73,7 @@ class ModelClient:
         return self._limits[model]
 
     async def _look_up(self, model: str) -> None:
-        guess = Limits(listed_context_window(model) or DEFAULT_CONTEXT_WINDOW, checked_at=time.time())
+        guess = ModelCapabilities(listed_context_window(model) or DEFAULT_CONTEXT_WINDOW, checked_at=time.time())
         if not isinstance(self._sdk, anthropic.AsyncAnthropic):
             # The clouds have no list of models, so what theirs lack is learnt from what they refuse.
             self._remember(model, guess)
@@ -88,17 +88,17 @@ class ModelClient:
             diagnostics.log_failure(f"look up the limits of {model}", error)
             self._limits[model] = guess
 
-    async def stream(self, request: Request, reply: Reply, on_event: Callable[[Json], None]) -> None:
-        """Fills `reply`, which keeps what had arrived even if this raises a `Fault` or is cancelled."""
+    async def stream(self, request: ModelRequest, reply: ModelResponse, on_event: Callable[[Json], None]) -> None:
+        """Fills `reply`, which keeps what had arrived even if this raises a `ModelError` or is cancelled."""
         async with contextlib.aclosing(self._events(request)) as events:
             async for event in events:
                 reply.add(event)
                 on_event(event)
         if reply.stop_reason is None:
-            raise Fault(Remedy.WAIT, "the API's reply ended early")
+            raise ModelError(Recovery.WAIT, "the API's reply ended early")
 
-    async def _events(self, request: Request) -> AsyncGenerator[Json, None]:
-        """Yields the reply's events. Only the SDK's exceptions become a `Fault`, so a bug of ours is never retried."""
+    async def _events(self, request: ModelRequest) -> AsyncGenerator[Json, None]:
+        """Yields the events. Only the SDK's exceptions become a `ModelError`, so a bug of ours is never retried."""
         async with await self._open_stream(request) as events:
             try:
                 async for event in events:
@@ -106,7 +106,7 @@ class ModelClient:
             except Exception as error:
                 raise classify(error, request.model, in_stream=True) from error
 
-    async def _open_stream(self, request: Request) -> _Stream:
+    async def _open_stream(self, request: ModelRequest) -> _Stream:
         """Sends the request, again and again with less in it while the server refuses an optional part."""
         limits = await self.limits(request.model)
         while True:
@@ -114,10 +114,10 @@ class ModelClient:
             try:
                 events = await self._sdk.messages.create(**body, stream=True)
             except Exception as error:
-                fault = classify(error, request.model, in_stream=False)
-                lesser = _without_what_was_refused(error, fault, body, limits)
+                failure = classify(error, request.model, in_stream=False)
+                lesser = _without_what_was_refused(error, failure, body, limits)
                 if lesser is None:
-                    raise fault from error
+                    raise failure from error
                 limits = lesser
                 continue
             # Only now is it known that what was dropped was the cause.
@@ -129,7 +129,7 @@ class ModelClient:
         await self._sdk.close()
 
 
-def _limits_from(info: dict[str, Any], guess: Limits) -> Limits:
+def _limits_from(info: dict[str, Any], guess: ModelCapabilities) -> ModelCapabilities:
     limits = replace(guess, context_window=info.get("max_input_tokens") or guess.context_window)
     limits = replace(limits, max_tokens=info.get("max_tokens"))
     capabilities = info.get("capabilities")
@@ -141,7 +141,7 @@ def _limits_from(info: dict[str, Any], guess: Limits) -> Limits:
     return replace(limits, thinking=[*thinking, "adaptive"][0], lacks=tuple(filter(lacks.get, lacks)))
 
 
-def _body(request: Request, limits: Limits) -> dict[str, Any]:
+def _body(request: ModelRequest, limits: ModelCapabilities) -> dict[str, Any]:
     max_tokens = min(request.max_tokens, limits.max_tokens or request.max_tokens)
     body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens, "system": request.system}
     body |= {"messages": request.messages, "cache_control": {"type": "ephemeral"}}
@@ -166,13 +166,15 @@ def _with_cache_mark(messages: Sequence[Json]) -> list[Json]:
     return [*earlier, last | {"content": [*blocks, end | {"cache_control": {"type": "ephemeral"}}]}]
 
 
-def _without(feature: str, limits: Limits) -> Limits:
+def _without(feature: str, limits: ModelCapabilities) -> ModelCapabilities:
     if feature in limits.lacks:
         return replace(limits, marks_cache=False)
     return replace(limits, lacks=(*limits.lacks, feature), marks_cache=limits.marks_cache or feature == "cache_control")
 
 
-def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, Any], limits: Limits) -> Limits | None:
+def _without_what_was_refused(
+    error: Exception, failure: ModelError, body: dict[str, Any], limits: ModelCapabilities
+) -> ModelCapabilities | None:
     """Returns the limits that would leave out what the server's error names, or None if it names nothing optional."""
     said = str(error).lower()
     if getattr(error, "status_code", None) not in (400, 422):
@@ -180,7 +182,7 @@ def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, An
     if re.search(r"max_tokens.{0,40} too large", said):
         # It reads like a conversation that is too long, but compacting cannot help while the reply may take it all.
         return _with_shorter_replies(said, body["max_tokens"], limits)
-    if fault.remedy is not Remedy.NONE:
+    if failure.recovery is not Recovery.NONE:
         return None
     sent = [feature for feature in _FEATURES if feature in body or (feature == "cache_control" and limits.marks_cache)]
     for feature in sent:
@@ -193,7 +195,7 @@ def _without_what_was_refused(error: Exception, fault: Fault, body: dict[str, An
     return _with_shorter_replies(said, body["max_tokens"], limits) if "max_tokens" in said else None
 
 
-def _with_shorter_replies(said: str, asked: int, limits: Limits) -> Limits | None:
+def _with_shorter_replies(said: str, asked: int, limits: ModelCapabilities) -> ModelCapabilities | None:
     if found := re.search(r"context length is (\d{4,7})", said):
         window = int(found[1])
         return replace(limits, context_window=window, max_tokens=window // 4) if asked > window // 4 else None

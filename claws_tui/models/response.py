@@ -56,7 +56,7 @@ class _Event(msgspec.Struct):
 
 
 @dataclass
-class Reply:
+class ModelResponse:
     stop_reason: str | None = None
     usage: dict[str, int] = field(default_factory=dict)
     # Tool calls that must not run, each with the reason to give the model.

@@ -9,7 +9,7 @@ import httpx2
 from claws_tui import diagnostics
 from claws_tui.config.models import FAMILIES, cost_of
 from claws_tui.models.providers import trust_store
-from claws_tui.models.response import Reply
+from claws_tui.models.response import ModelResponse
 from claws_tui.state.atomic_io import Json
 
 _EVENTS: list[Json] = [
@@ -45,7 +45,7 @@ async def _request() -> None:
     async with anthropic.AsyncAnthropic(api_key="none", base_url="http://warm-up.invalid", http_client=http) as sdk:
         (await sdk.models.retrieve("a")).to_dict(mode="json", warnings=False)
         messages: list[anthropic.types.MessageParam] = [{"role": "user", "content": "a"}]
-        reply = Reply()
+        reply = ModelResponse()
         async for event in await sdk.messages.create(model="a", max_tokens=1, messages=messages, stream=True):
             reply.add(event.to_dict(warnings=False))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from claws_tui.config.enums import Level
 from claws_tui.policy import paths
 from claws_tui.state.folder import WORKTREES
-from claws_tui.state.levels import Marks, Writer
+from claws_tui.state.levels import FileLevels, Writer
 
 GIT = ".git"
 # A folder with more new files than this, and no old one, is marked whole.
@@ -52,7 +52,7 @@ def _indirect_matches(workspace: Path, written: str) -> Iterator[Path]:
 class Levels:
     """Looks up the classification level of paths."""
 
-    def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: Marks, kept: Path) -> None:
+    def __init__(self, workspace: Path, globs: Mapping[str, Level], marks: FileLevels, kept: Path) -> None:
         """`kept` holds what is left of removed worktrees, each two folders down."""
         self._workspace = workspace
         self._marks = marks
@@ -98,7 +98,9 @@ class Levels:
         levels += [
             writer.level
             for writer in self._marks.writers.values()
-            if top in reach_of(self._workspace, writer) and path.is_file() and path.stat().st_ctime >= writer.since
+            if top in writable_checkouts(self._workspace, writer)
+            and path.is_file()
+            and path.stat().st_ctime >= writer.since
         ]
         return max(levels, key=lambda level: level.rank)
 
@@ -159,7 +161,7 @@ def names_under(folder: Path, prefix: str = "") -> Iterator[str]:
             yield from names_under(Path(entry.path), f"{prefix}{entry.name}/")
 
 
-def reach_of(workspace: Path, writer: Writer) -> list[Path]:
+def writable_checkouts(workspace: Path, writer: Writer) -> list[Path]:
     """Returns the checkouts that `writer` can write to."""
     return [workspace, workspace / writer.worktree] if writer.worktree else [workspace]
 

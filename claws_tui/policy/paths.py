@@ -52,7 +52,7 @@ def temp_root() -> Path:
 
 
 @dataclass(frozen=True)
-class Reach:
+class PathScope:
     """Where one agent's file tools may go. Every path here and in the checks is a real one."""
 
     workspace: Path

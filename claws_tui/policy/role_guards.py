@@ -34,7 +34,7 @@ _MAX_ALIAS_DEPTH = 5
 _COMMON_GIT_COMMANDS = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
 
 
-class Repository(Protocol):
+class RepositoryQueries(Protocol):
     """What the guards ask of git, and only for the few commands whose words leave a doubt."""
 
     @property
@@ -49,7 +49,7 @@ class Repository(Protocol):
     def is_conflicted(self, path: Path) -> bool: ...
 
 
-def lead_may_write(path: str, repository: Repository) -> bool:
+def lead_may_write(path: str, repository: RepositoryQueries) -> bool:
     """Returns whether the lead may write `path`: only outside the workspace, or to resolve a conflict.
 
     `path` is absolute, or has UNKNOWN in it.
@@ -70,9 +70,9 @@ def _known_part(path: str) -> Path:
     return paths.real(Path(path.partition(UNKNOWN)[0]))
 
 
-def check_lead(script: Script, repository: Repository) -> None:
+def check_lead(script: Script, repository: RepositoryQueries) -> None:
     """Refuses a script that would let the lead destroy work or edit the workspace."""
-    if not script.is_whole and _MAY_DESTROY.search(script.text):
+    if not script.fully_parsed and _MAY_DESTROY.search(script.text):
         raise ClawsError("The command could not be parsed, and so not checked. Write it as plain, simple commands.")
     for step in script.every_step():
         if problem := _lead_problem(step, repository):
@@ -86,7 +86,7 @@ def check_lead(script: Script, repository: Repository) -> None:
                 )
 
 
-def check_teammate(script: Script, repository: Repository) -> None:
+def check_teammate(script: Script, repository: RepositoryQueries) -> None:
     """Refuses a script that would reset a teammate's branch to another branch."""
     for call in filter(None, map(git_call, script.every_step())):
         options = read_options(call.arguments)
@@ -100,7 +100,7 @@ def check_teammate(script: Script, repository: Repository) -> None:
             )
 
 
-def with_aliases(script: Script, repository: Repository, depth: int = 0) -> Script:
+def with_aliases(script: Script, repository: RepositoryQueries, depth: int = 0) -> Script:
     """Returns `script` with the steps that its git aliases stand for added."""
     if depth >= _MAX_ALIAS_DEPTH:
         return script
@@ -113,7 +113,7 @@ def with_aliases(script: Script, repository: Repository, depth: int = 0) -> Scri
     return replace(script, steps=steps)
 
 
-def _lead_problem(step: Step, repository: Repository) -> str | None:
+def _lead_problem(step: Step, repository: RepositoryQueries) -> str | None:
     """Returns why the lead may not run `step`, as the end of a sentence about it, or None if the lead may."""
     if not is_known(step.name):
         return _SPELL_OUT
@@ -156,7 +156,7 @@ def _inline_code(step: Step) -> list[str]:
     return [*options.values(*code_options), step.text or ""]
 
 
-def _git_problem(call: GitCall, repository: Repository) -> str | None:
+def _git_problem(call: GitCall, repository: RepositoryQueries) -> str | None:
     if not is_known(call.command):
         return _SPELL_OUT
     if call.command not in _GIT_RULES:
@@ -179,21 +179,21 @@ def _git_problem(call: GitCall, repository: Repository) -> str | None:
     return None if options.is_known else _SPELL_OUT
 
 
-def _discard_problem(call: GitCall, files: tuple[str, ...], repository: Repository) -> str | None:
+def _discard_problem(call: GitCall, files: tuple[str, ...], repository: RepositoryQueries) -> str | None:
     """Returns the problem with overwriting `files`: none if all are conflicted, since taking one side resolves them."""
     places = [path_from(call.folder, file) for file in files]
     resolves = places and all(is_known(each) and repository.is_conflicted(paths.real(Path(each))) for each in places)
     return None if resolves else _DISCARDS
 
 
-def _checkout_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _checkout_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     if options.has("-f", "-F", "--force", "-p", "--patch", "--pathspec-from-file"):
         return _DISCARDS
     files = _checked_out_files(call, options, repository)
     return _discard_problem(call, files, repository) if files else None
 
 
-def _checked_out_files(call: GitCall, options: Options, repository: Repository) -> tuple[str, ...]:
+def _checked_out_files(call: GitCall, options: Options, repository: RepositoryQueries) -> tuple[str, ...]:
     """Returns the operands of `git checkout` that name files. The first may name a revision instead."""
     operands = options.operands
     if options.dashes is not None:
@@ -210,44 +210,44 @@ def _checked_out_files(call: GitCall, options: Options, repository: Repository) 
     return operands if is_file else operands[1:]
 
 
-def _restore_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _restore_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     only_unstages = options.has("-S", "--staged") and not options.has("-W", "--worktree")
     return None if only_unstages else _discard_problem(call, options.operands, repository)
 
 
-def _push_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _push_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     forced = options.has("-f", "-F", "--force-with-lease", "--force-if-includes", "--mirror")
     if forced or any(each.startswith("+") for each in options.operands):
         return "overwrites history on the remote. Fetch, merge, and push without force"
     return None
 
 
-def _worktree_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _worktree_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     if options.first_operand.lower() in ("remove", "prune", "move") and not options.has("-n", "--dry-run"):
         return "takes a teammate's worktree away. Use TeamMerge with cleanup, which saves its work first"
     return None
 
 
-def _pull_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _pull_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     settings = (each.lower().partition("=") for each in call.options.values("-c"))
     ways = [*options.values("-r", "--rebase"), *(value for key, _, value in settings if key.endswith(".rebase"))]
     return _REWRITES if set(ways) - {"false", "no"} else None
 
 
-def _branch_problem(call: GitCall, options: Options, repository: Repository) -> str | None:
+def _branch_problem(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
     names_team_branch = any(name.startswith("team/") for name in options.operands)
     if names_team_branch and options.has("-D", "-M", "-m", "-f", "--force", "--move"):
         return "takes a teammate's branch away. Use TeamMerge with cleanup, which saves its work first"
     return None
 
 
-_GitRule = Callable[[GitCall, Options, Repository], str | None]
+_GitRule = Callable[[GitCall, Options, RepositoryQueries], str | None]
 
 
 def _refuse(problem: str, given: str = "", *, unless: str = "") -> _GitRule:
     """Returns a rule that finds `problem` if any option of `given` is there (always, if empty) and none of `unless`."""
 
-    def rule(call: GitCall, options: Options, repository: Repository) -> str | None:
+    def rule(call: GitCall, options: Options, repository: RepositoryQueries) -> str | None:
         applies = not given or options.has(*given.split())
         return problem if applies and not options.has(*unless.split()) else None
 

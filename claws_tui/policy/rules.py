@@ -96,7 +96,7 @@ def denial_of(script: Script, deny: Sequence[str], workspace: Path) -> Rule | No
             return rule
         # In what could not be parsed, a mention has to count.
         fixed_start = re.split(r"[: ]?\*", rule.pattern or "")[0]
-        if not script.is_whole and fixed_start in script.text:
+        if not script.fully_parsed and fixed_start in script.text:
             return rule
     for tool, named in (("Edit", effects.written_files), ("Read", _named_files)):
         for rule in (each for each in about(tool, deny) if each.pattern):
@@ -137,4 +137,4 @@ def covers(
 
     if any(rule.pattern in (None, script.text.strip()) for rule in rules):
         return True
-    return script.is_whole and all(map(is_covered, script.steps))
+    return script.fully_parsed and all(map(is_covered, script.steps))

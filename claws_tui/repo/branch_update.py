@@ -11,7 +11,7 @@ from claws_tui.state import atomic_io
 from claws_tui.text import listing
 
 
-class Overlap(ClawsError):
+class WouldOverwriteError(ClawsError):
     """A move would overwrite uncommitted changes."""
 
     def __init__(self, folder: Path, paths: list[str]) -> None:
@@ -22,7 +22,7 @@ class Overlap(ClawsError):
         self.paths = tuple(paths)
 
 
-class Moved(ClawsError):
+class BranchMovedError(ClawsError):
     """The branch is no longer where the caller saw it."""
 
 
@@ -52,11 +52,11 @@ def check(folder: Path, old: str, new: str) -> None:
         for path in git.changed_paths(folder)
         if path in changes or path in folders or not added.isdisjoint(map(str, Path(path).parents))
     }
-    paths.update(*trees.in_the_way(folder, changes).values())
+    paths.update(*trees.blocking_files(folder, changes).values())
     # A move changes only which commit a submodule should be at, never what is in its folder.
     submodules = {path for path in paths if changes.get(path) == "M" and (folder / path / ".git").exists()}
     if overlap := sorted(paths - submodules):
-        raise Overlap(folder, overlap)
+        raise WouldOverwriteError(folder, overlap)
 
 
 def advance(workspace: Path, branch: str, old: str, new: str, why: str) -> None:
@@ -66,7 +66,7 @@ def advance(workspace: Path, branch: str, old: str, new: str, why: str) -> None:
         return
     with locks.repository(workspace):
         if git.tip(workspace, branch) != old:
-            raise Moved(f"{branch} moved meanwhile. Try again.")
+            raise BranchMovedError(f"{branch} moved meanwhile. Try again.")
         git.run(workspace, "update-ref", "-m", f"claws: {why}", f"refs/heads/{branch}", new, old)
 
 
@@ -74,9 +74,9 @@ def advance_checkout(folder: Path, branch: str, old: str, new: str, why: str) ->
     """Moves `branch` from `old` to `new`, along with the files of `folder`, where it is checked out."""
     with changing(folder):
         if not gitdir.operation(folder) and (git.current_branch(folder), git.tip(folder)) != (branch, old):
-            raise Moved(f"{branch} moved meanwhile. Try again.")
+            raise BranchMovedError(f"{branch} moved meanwhile. Try again.")
         check(folder, old, new)
-        git.attempt(folder, "update-index", "-q", "--refresh")
+        git.run_unchecked(folder, "update-index", "-q", "--refresh")
         git.run(folder, "read-tree", "-m", "-u", "--dry-run", old, new)
         atomic_io.write_atomic(_journal(folder), f"{old} {new}".encode())
         try:
@@ -94,7 +94,7 @@ def begin_merge(folder: Path, commit: str, message: str) -> list[str]:
         if staged := git.split(git.run(folder, "diff-index", "--cached", "--name-only", "-z", head, "--")):
             raise ClawsError(f"The changes staged in {folder} would become part of the merge: {listing(staged)}.")
         options = ("--no-ff", "--no-commit", "--no-autostash", "--no-rerere-autoupdate", "-m", message)
-        output = git.attempt(folder, "merge", *options, commit, env=git.identity(folder))
+        output = git.run_unchecked(folder, "merge", *options, commit, env=git.identity(folder))
         if gitdir.operation(folder) != "merge":
             raise ClawsError(f"git merge failed: {output.err or output.out}")
         return unresolved(folder)
@@ -121,7 +121,7 @@ def _roll_back(folder: Path) -> None:
             for path, kind in trees.differences(folder, now, old).items()
             if path not in not_ours or not os.path.lexists(folder / path) or _is_truncated(folder, path, new)
         }
-        blocked = trees.in_the_way(folder, back)
+        blocked = trees.blocking_files(folder, back)
         trees.write_out(folder, old, {path: kind for path, kind in back.items() if path not in blocked})
         unstage(folder, list(paths))
     _journal(folder).unlink(missing_ok=True)
@@ -129,7 +129,7 @@ def _roll_back(folder: Path) -> None:
 
 def _is_truncated(folder: Path, path: str, commit: str) -> bool:
     """Returns whether the file holds only the beginning of what `commit` has there."""
-    whole = os.fsencode(git.attempt(folder, "cat-file", "blob", f"{commit}:{path}").out)
+    whole = os.fsencode(git.run_unchecked(folder, "cat-file", "blob", f"{commit}:{path}").out)
     return (folder / path).is_file() and whole.startswith((folder / path).read_bytes())
 
 

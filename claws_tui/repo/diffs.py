@@ -14,7 +14,7 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@")
 _CHANGES = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     # The line's number before and after; None on the side that lacks it.
     old: int | None
     new: int | None
@@ -24,7 +24,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Hunk:
     heading: str
-    lines: tuple[Line, ...]
+    lines: tuple[DiffLine, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def _hunks(patch: str) -> Iterator[Hunk]:
         for text in (text for text in texts if not text.startswith("\\")):
             in_old = not text.startswith("+")
             in_new = not text.startswith("-")
-            lines.append(Line(old if in_old else None, new if in_new else None, text[1:]))
+            lines.append(DiffLine(old if in_old else None, new if in_new else None, text[1:]))
             if in_old:
                 old += 1
             if in_new:

@@ -59,7 +59,9 @@ def load() -> None:
         raise ClawsError("git was not found. Install it, and make sure that it is on PATH.") from error
 
 
-def attempt(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> Output:
+def run_unchecked(
+    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None
+) -> Output:
     """Runs git and returns its output, whatever its exit status. Tries again while the index is locked."""
     for seconds in LOCK_WAITS:
         output = _run_once(folder, arguments, env, stdin)
@@ -104,7 +106,7 @@ def _as_file(text: str | None) -> Iterator[BinaryIO | None]:
 
 def run(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: str | None = None) -> str:
     """Runs git and returns its standard output. Raises `ClawsError` if git fails."""
-    output = attempt(folder, *arguments, env=env, stdin=stdin)
+    output = run_unchecked(folder, *arguments, env=env, stdin=stdin)
     if output.code:
         verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
         raise ClawsError(f"git {verb} failed: {one_line(output.err or output.out, 400)}")
@@ -125,7 +127,7 @@ def identity(folder: Path) -> dict[str, str]:
     """Returns the variables that let a commit be made on a machine where git does not know who the user is."""
     # Where git itself is missing, nothing commits.
     with contextlib.suppress(ClawsError):
-        if folder in _has_identity or attempt(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
+        if folder in _has_identity or run_unchecked(folder, "var", "GIT_COMMITTER_IDENT").code == 0:
             _has_identity.add(folder)
             return {}
     return dict(CLAWS_IDENTITY)
@@ -133,13 +135,13 @@ def identity(folder: Path) -> dict[str, str]:
 
 def resolve(folder: Path, revision: str) -> str | None:
     """Returns the commit that `revision` names, or None."""
-    output = attempt(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    output = run_unchecked(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return None if output.code else output.out
 
 
 def contains(folder: Path, tip: str, commit: str) -> bool:
     """Returns whether `commit` is `tip` or an ancestor of it."""
-    return tip == commit or attempt(folder, "merge-base", "--is-ancestor", commit, tip).code == 0
+    return tip == commit or run_unchecked(folder, "merge-base", "--is-ancestor", commit, tip).code == 0
 
 
 def subjects(folder: Path, tip: str, without: str) -> list[str]:
@@ -151,16 +153,16 @@ def subjects(folder: Path, tip: str, without: str) -> list[str]:
 def hooks_folder(folder: Path) -> Path:
     """Returns the folder of the user's hooks for this checkout."""
     # The last value is our own, from the command line.
-    chosen = split(attempt(folder, "config", "-z", "--type=path", "--get-all", "core.hooksPath").out)[:-1]
+    chosen = split(run_unchecked(folder, "config", "-z", "--type=path", "--get-all", "core.hooksPath").out)[:-1]
     return folder / chosen[-1] if chosen else gitdir.common_dir(folder) / "hooks"
 
 
 def signs_commits(folder: Path) -> bool:
-    return attempt(folder, "config", "--type=bool", "commit.gpgSign").out == "true"
+    return run_unchecked(folder, "config", "--type=bool", "commit.gpgSign").out == "true"
 
 
 def current_branch(folder: Path) -> str | None:
-    return attempt(folder, "symbolic-ref", "--quiet", "HEAD").out.removeprefix("refs/heads/") or None
+    return run_unchecked(folder, "symbolic-ref", "--quiet", "HEAD").out.removeprefix("refs/heads/") or None
 
 
 def tip(folder: Path, branch: str | None = None) -> str | None:
@@ -184,7 +186,7 @@ def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
     """Stages every change but build artifacts. Skips what git cannot hold, such as a repository with no commit."""
     without = (f":(exclude,glob)**/{name}/**" for name in ARTIFACT_FOLDERS)
     for arguments in (("--update",), ("--all", "--", ".", *without)):
-        added = attempt(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)
+        added = run_unchecked(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)
         if added.code > 1:
             raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
 
@@ -192,19 +194,19 @@ def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
 def commit(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> None:
     """Runs `git commit`, unsigned if the user's key is not at hand."""
     variables = {**(env or {}), **identity(folder)}
-    if attempt(folder, "commit", *arguments, env=variables).code:
+    if run_unchecked(folder, "commit", *arguments, env=variables).code:
         run(folder, "commit", "--no-gpg-sign", *arguments, env=variables)
 
 
 def is_committed(path: Path) -> bool:
     """Returns whether git holds the file exactly as it is on disk."""
-    tracked = attempt(path.parent, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path.name)
+    tracked = run_unchecked(path.parent, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", path.name)
     return tracked.code == 0 and not changed_paths(path.parent, path.name)
 
 
 def visible_files(folder: Path) -> list[str] | None:
     """Returns the files under `folder` that git does not ignore, relative to it. None outside a repository."""
-    output = attempt(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    output = run_unchecked(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return None if output.code else list(dict.fromkeys(filter(None, output.out.split("\0"))))
 
 

@@ -57,7 +57,7 @@ def copy(source: Path, folder: Path, paths: Sequence[str]) -> list[str]:
     """Copies those of `paths` that git ignores in `folder`, unless it has a newer one. Returns all that it ignores."""
     if not paths:
         return []
-    ignored = git.split(git.attempt(folder, "check-ignore", "-z", "--stdin", stdin=git.joined(paths)).out)
+    ignored = git.split(git.run_unchecked(folder, "check-ignore", "-z", "--stdin", stdin=git.joined(paths)).out)
     for path in ignored:
         _copy_file(source / path, folder / path, folder)
     return ignored

@@ -10,12 +10,12 @@ _known: dict[Path, tuple[frozenset[str], frozenset[str]]] = {}
 
 
 def _names(folder: Path, *arguments: str) -> set[str]:
-    return set(filter(None, git.attempt(folder, *arguments).out.split("\0")))
+    return set(filter(None, git.run_unchecked(folder, *arguments).out.split("\0")))
 
 
 def paths_ever_committed(workspace: Path) -> frozenset[str]:
     """Returns the paths in any commit or in the shared tree's index. Reads only commits new since the last call."""
-    tips = frozenset(git.attempt(workspace, "rev-list", "--no-walk", "--all").out.split())
+    tips = frozenset(git.run_unchecked(workspace, "rev-list", "--no-walk", "--all").out.split())
     seen, names = _known.get(workspace, (frozenset(), frozenset()))
     if tips != seen:
         before = [f"^{tip}" for tip in sorted(seen)[:1000]]
@@ -38,7 +38,7 @@ class Repository:
         return gitdir.read_ref(self.workspace, f"refs/heads/{name}") is not None
 
     def alias(self, name: str) -> str | None:
-        return git.attempt(self.workspace, "config", "--get", f"alias.{name}").out or None
+        return git.run_unchecked(self.workspace, "config", "--get", f"alias.{name}").out or None
 
     def is_conflicted(self, path: Path) -> bool:
         """Returns whether the merge in progress left `path` in conflict, even if it is now marked as resolved."""

@@ -16,7 +16,7 @@ from claws_tui.repo import (
     worktree_backup,
     worktrees,
 )
-from claws_tui.repo.undo_records import Move, Saved, Snapshot
+from claws_tui.repo.undo_records import BranchMove, Snapshot, UndoRecord
 from claws_tui.text import count, listing
 
 
@@ -24,12 +24,12 @@ from claws_tui.text import count, listing
 class Unmerged:
     """A merge that was taken out of its target branch."""
 
-    move: Move
+    move: BranchMove
     # If it had to be reverted, a commit that makes its changes again. Git counts the old ones as merged for ever.
     again: str | None = None
 
 
-def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
+def unmerge(workspace: Path, saved: UndoRecord) -> list[Unmerged]:
     """Takes the record's merges out of their target: all of them, or none."""
     into = saved.into or ""
     start = git.tip(workspace, into) if saved.moves else None
@@ -50,9 +50,11 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
             tip = move.before
             done.append(Unmerged(move))
             continue
-        opposite = trees.hold(workspace, f"{move.before}^{{tree}}", [after], "The merge, reversed")
+        opposite = trees.temp_commit(workspace, f"{move.before}^{{tree}}", [after], "The merge, reversed")
         # After a rebase or an amend, the target has the merge's changes without its commit.
-        reverted = trees.merge(workspace, trees.hold(workspace, f"{tip}^{{tree}}", [after], "Since then"), opposite)
+        reverted = trees.merge(
+            workspace, trees.temp_commit(workspace, f"{tip}^{{tree}}", [after], "Since then"), opposite
+        )
         if reverted.conflicts:
             if not git.contains(workspace, tip, after):
                 continue
@@ -71,7 +73,7 @@ def unmerge(workspace: Path, saved: Saved) -> list[Unmerged]:
     return done
 
 
-def with_resolution(workspace: Path, saved: Saved) -> Saved:
+def with_resolution(workspace: Path, saved: UndoRecord) -> UndoRecord:
     """Adds to the record the commit with which someone concluded its conflicted merge, so that its ref holds that."""
     if not saved.moves or saved.moves[-1].after:
         return saved
@@ -93,14 +95,14 @@ def branches_with(workspace: Path, commit: str) -> list[str]:
     ).split()
 
 
-def left_in_conflict(workspace: Path, saved: Saved) -> Path | None:
+def left_in_conflict(workspace: Path, saved: UndoRecord) -> Path | None:
     """Returns the checkout in which this record's merge is still being resolved."""
     kept = [move.merged for move in saved.moves if move.after is None]
     folder = worktrees.checkout_of(workspace, saved.into) if kept and saved.into else None
     return folder if folder and gitdir.read(gitdir.git_dir(folder) / "MERGE_HEAD") in kept else None
 
 
-def abort_merge(workspace: Path, folder: Path, saved: Saved) -> str:
+def abort_merge(workspace: Path, folder: Path, saved: UndoRecord) -> str:
     """Aborts the merge in `folder`, and returns the ref that holds its resolution as far as that had got."""
     ref = f"refs/claws/resolving/{saved.id}"
     snapshot = undo_records.snapshot(workspace, "the resolution", folder)
@@ -115,7 +117,7 @@ def abort_merge(workspace: Path, folder: Path, saved: Saved) -> str:
             *branch_update.unresolved(folder),
         }
         back = {path: kind for path, kind in trees.differences(folder, snapshot.files, head).items() if path in paths}
-        blocked = trees.in_the_way(folder, back)
+        blocked = trees.blocking_files(folder, back)
         trees.write_out(folder, head, {path: kind for path, kind in back.items() if path not in blocked})
         branch_update.unstage(folder, sorted(paths))
         git.run(folder, "merge", "--quit")
@@ -141,12 +143,12 @@ def offer_again(workspace: Path, branch: str, again: str) -> bool:
     return True
 
 
-def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
+def restore(workspace: Path, saved: UndoRecord, snapshot: Snapshot) -> str:
     """Restores one teammate's worktree, commits and files. Returns a sentence for the user on what was done."""
     folder = workspace / snapshot.folder
     notes = []
     if snapshot.branch:
-        fresh = not worktrees.is_whole(folder)
+        fresh = not worktrees.is_intact(folder)
         is_ours = not fresh or git.tip(workspace, snapshot.branch) == snapshot.tip
         worktrees.ensure_worktree(
             workspace, folder, snapshot.branch, start=snapshot.tip or snapshot.head, adopt=is_ours
@@ -160,7 +162,7 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
     with branch_update.changing(folder):
         written, changed = _restore_files(folder, snapshot)
     kept = worktree_backup.place(workspace, saved.id, snapshot.name)
-    worktree_backup.take_back(kept, folder, written)
+    worktree_backup.restore(kept, folder, written)
     if written:
         notes.append(f"{count(len(written), 'uncommitted file')} restored")
     if changed:
@@ -175,7 +177,7 @@ def restore(workspace: Path, saved: Saved, snapshot: Snapshot) -> str:
 
 def _switch_to_saved_head(folder: Path, snapshot: Snapshot) -> None:
     on = snapshot.on if snapshot.on and git.tip(folder, snapshot.on) == snapshot.head else None
-    if on is None or git.attempt(folder, "switch", "--quiet", on).code:
+    if on is None or git.run_unchecked(folder, "switch", "--quiet", on).code:
         git.run(folder, "switch", "--quiet", "--detach", snapshot.head)
 
 
@@ -202,16 +204,16 @@ def _restore_files(folder: Path, snapshot: Snapshot) -> tuple[list[str], list[st
     differing = trees.differences(folder, now, snapshot.files)
     touched = trees.differences(folder, head, now)
     changes = {path: kind for path, kind in differing.items() if path not in touched}
-    blocked = trees.in_the_way(folder, changes)
+    blocked = trees.blocking_files(folder, changes)
     changes = {path: kind for path, kind in changes.items() if path not in blocked}
     trees.write_out(folder, snapshot.files, changes)
     index = trees.staged(folder) if snapshot.staged and git.tip(folder) == head else None
     if snapshot.staged and index and not trees.differences(folder, head, index):
         # Unlike a plain read, this keeps the marks on files that a sparse checkout leaves out.
         git.run(folder, "read-tree", "--reset", snapshot.staged)
-        git.attempt(folder, "update-index", "-q", "--refresh")
+        git.run_unchecked(folder, "update-index", "-q", "--refresh")
     return list(changes), sorted(differing.keys() - changes.keys())
 
 
-def mark_undone(workspace: Path, saved: Saved) -> None:
+def mark_undone(workspace: Path, saved: UndoRecord) -> None:
     undo_records.store(workspace, replace(saved, undone=True))

@@ -35,7 +35,7 @@ def merge(folder: Path, ours: str, theirs: str) -> tuple[str, list[str] | None]:
         # Git wants to know the committer even for a merge that makes no commit.
         env = git.CLAWS_IDENTITY | {"GIT_DIR": str(gitdir.git_dir(checkout)), "GIT_WORK_TREE": str(checkout)}
         git.run(checkout, *_OPTIONS, "read-tree", "--reset", "-u", "HEAD", env=env)
-        output = git.attempt(checkout, *_OPTIONS, *_MERGE, their_commit, env=env)
+        output = git.run_unchecked(checkout, *_OPTIONS, *_MERGE, their_commit, env=env)
         if output.code == 0:
             return git.run(checkout, *_OPTIONS, "write-tree", env=env), None
         if gitdir.operation(checkout) != "merge":

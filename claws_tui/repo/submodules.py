@@ -11,7 +11,9 @@ def submodules(folder: Path) -> dict[str, str]:
     """Returns the path of each submodule, by name."""
     if not (folder / ".gitmodules").is_file():
         return {}
-    listed = git.attempt(folder, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$").out
+    listed = git.run_unchecked(
+        folder, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
+    ).out
     entries = (entry.split("\n", 1) for entry in git.split(listed) if "\n" in entry)
     named = {key.removeprefix("submodule.").removesuffix(".path"): path for key, path in entries}
     return {name: path for name, path in named.items() if (folder / path).resolve().is_relative_to(folder.resolve())}
@@ -39,10 +41,10 @@ def fill_submodules(source: Path, folder: Path) -> list[str]:
         if gitdir.is_checkout(folder / path):
             if has_own_work(source / path, folder / path):
                 continue
-            git.attempt(folder / path, "fetch", "--quiet", str(source / path), "HEAD")
+            git.run_unchecked(folder / path, "fetch", "--quiet", str(source / path), "HEAD")
         settings = ("protocol.file.allow=always", f"submodule.{name}.url={source / path}", "submodule.active=.")
         options = [word for setting in settings for word in ("-c", setting)]
-        output = git.attempt(folder, *options, "submodule", "--quiet", "update", "--checkout", "--", path)
+        output = git.run_unchecked(folder, *options, "submodule", "--quiet", "update", "--checkout", "--", path)
         if output.code:
             problems.append(f"The submodule {path} could not be checked out: {one_line(output.err, 300)}")
         else:
@@ -54,10 +56,12 @@ def share_submodule_commits(source: Path, folder: Path, commit: str) -> None:
     """Copies into `source`'s submodules the commits that `commit` needs of them, which only `folder`'s may have."""
     for path in submodules(folder).values():
         if gitdir.is_checkout(source / path) and gitdir.is_checkout(folder / path):
-            wanted = git.attempt(folder, "rev-parse", "--verify", "--quiet", f"{commit}:{path}").out
+            wanted = git.run_unchecked(folder, "rev-parse", "--verify", "--quiet", f"{commit}:{path}").out
             if wanted and not git.resolve(source / path, wanted):
                 options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-                git.attempt(source / path, "fetch", *options, str(folder / path), f"{wanted}:refs/claws/work/{wanted}")
+                git.run_unchecked(
+                    source / path, "fetch", *options, str(folder / path), f"{wanted}:refs/claws/work/{wanted}"
+                )
                 share_submodule_commits(source / path, folder / path, wanted)
 
 

@@ -18,14 +18,14 @@ _MERGE_TREE_VERSION = (2, 38)
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergeResult:
     """The result of a merge. The tree's files have conflict markers where there are `conflicts`."""
 
     tree: str
     conflicts: tuple[str, ...]
 
 
-def merge(folder: Path, ours: str, theirs: str) -> Merged:
+def merge(folder: Path, ours: str, theirs: str) -> MergeResult:
     """Merges two commits, and changes no branch and nobody's checkout."""
     version = git_version.installed()
     if version is not None and version < _MERGE_TREE_VERSION:
@@ -34,21 +34,21 @@ def merge(folder: Path, ours: str, theirs: str) -> Merged:
     else:
         tree, conflicts = _merge_tree(folder, ours, theirs)
     if conflicts is None:
-        return Merged(tree, ())
+        return MergeResult(tree, ())
     # A clash of renamed folders is a conflict in no one file.
-    return Merged(tree, tuple(dict.fromkeys(conflicts)) or ("(a renamed folder)",))
+    return MergeResult(tree, tuple(dict.fromkeys(conflicts)) or ("(a renamed folder)",))
 
 
 def _merge_tree(folder: Path, ours: str, theirs: str) -> tuple[str, list[str] | None]:
     """Returns the merged tree, and the paths in conflict or None for a clean merge."""
-    output = git.attempt(folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    output = git.run_unchecked(folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     tree, *conflicts = git.split(output.out) or [""]
     if output.code not in (0, 1) or not gitdir.is_commit_id(tree):
         raise ClawsError(f"git could not try the merge: {one_line(output.err, 400)}")
     return tree, conflicts if output.code else None
 
 
-def hold(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
+def temp_commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str:
     """Makes a commit for claws' own use, which joins no branch."""
     links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     return git.run(folder, "commit-tree", "--no-gpg-sign", tree, *links, env=git.CLAWS_IDENTITY, stdin=message)
@@ -59,7 +59,7 @@ def commit(folder: Path, tree: str, parents: Sequence[str], message: str) -> str
     arguments = [tree, *(word for parent in parents for word in ("-p", parent))]
     env = git.identity(folder)
     if git.signs_commits(folder):
-        signed = git.attempt(folder, "commit-tree", "-S", *arguments, env=env, stdin=message + "\n")
+        signed = git.run_unchecked(folder, "commit-tree", "-S", *arguments, env=env, stdin=message + "\n")
         if signed.code == 0:
             return signed.out
     return git.run(folder, "commit-tree", *arguments, env=env, stdin=message + "\n")
@@ -85,7 +85,7 @@ def spare_index(copy_of: Path | None = None, inside: Path | None = None) -> Iter
 def staged(folder: Path) -> str | None:
     """Returns the tree in the checkout's index, or None while the index holds conflicts."""
     with spare_index(folder) as env:
-        return git.attempt(folder, "write-tree", env=env).out or None
+        return git.run_unchecked(folder, "write-tree", env=env).out or None
 
 
 def on_disk(folder: Path) -> str:
@@ -95,7 +95,7 @@ def on_disk(folder: Path) -> str:
         skipped = (entry[2:] for entry in git.split(git.run(folder, "ls-files", "-z", "-t")) if entry[0] == "S")
         if present := git.joined(path for path in skipped if os.path.lexists(folder / path)):
             git.run(folder, "update-index", "--no-skip-worktree", "-z", "--stdin", env=env, stdin=present)
-        git.attempt(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
+        git.run_unchecked(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
         git.stage_all(folder, env)
         return git.run(folder, "write-tree", env=env)
 
@@ -140,7 +140,7 @@ def _remove_with_empty_folders(path: Path) -> None:
         os.removedirs(path.parent)
 
 
-def in_the_way(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
+def blocking_files(folder: Path, changes: dict[str, str]) -> dict[str, list[str]]:
     """Returns, for each added path, the files that writing it would destroy. Git would overwrite an ignored one."""
     found = {}
     for path in (path for path, kind in changes.items() if kind == "A"):

@@ -16,7 +16,7 @@ _REFS = "refs/claws/saved/"
 
 
 @dataclass(frozen=True)
-class Move:
+class BranchMove:
     """The target went from `before` to `after`, by merging the commit `merged` of the teammate `name`."""
 
     name: str
@@ -47,7 +47,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Saved:
+class UndoRecord:
     """The undo record of one action: the merges that it made, and the checkouts as they were before it."""
 
     id: str
@@ -57,7 +57,7 @@ class Saved:
     # Linked worktrees and named teams share one repository's refs, so each record says whose it is.
     scope: str
     into: str | None = None
-    moves: tuple[Move, ...] = ()
+    moves: tuple[BranchMove, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
     undone: bool = False
 
@@ -88,14 +88,14 @@ def scope_of(workspace: Path, key: str | None) -> str:
     return f"{'' if own == gitdir.common_dir(workspace) else own.name}:{key or ''}"
 
 
-def begin(workspace: Path, key: str | None, actor: str, action: str) -> Saved:
+def begin(workspace: Path, key: str | None, actor: str, action: str) -> UndoRecord:
     """Returns a record that is not stored yet."""
     seconds, fraction = divmod(time.time_ns(), 10**9)
     name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{fraction // 1000:06}-{action.replace(' ', '-')}"
-    return Saved(name, seconds + fraction / 1e9, action, actor, scope_of(workspace, key))
+    return UndoRecord(name, seconds + fraction / 1e9, action, actor, scope_of(workspace, key))
 
 
-def store(workspace: Path, saved: Saved) -> Saved:
+def store(workspace: Path, saved: UndoRecord) -> UndoRecord:
     """Writes the record, or drops it if it is empty. Its tree has a folder for each teammate's files."""
     parents = [commit for move in saved.moves for commit in (move.before, move.merged, move.after)]
     parents += [commit for each in saved.snapshots for commit in (each.files, each.staged, each.tip)]
@@ -110,18 +110,20 @@ def store(workspace: Path, saved: Saved) -> Saved:
         )
         tree = git.run(workspace, "mktree", "-z", stdin=git.joined(entries))
         message = f"claws: {saved.what}\n\n{json.dumps(serialization.encode(saved))}\n"
-        git.run(workspace, "update-ref", saved.ref, trees.hold(workspace, tree, list(filter(None, parents)), message))
+        git.run(
+            workspace, "update-ref", saved.ref, trees.temp_commit(workspace, tree, list(filter(None, parents)), message)
+        )
     return saved
 
 
-def load(workspace: Path, key: str | None) -> list[Saved]:
+def load(workspace: Path, key: str | None) -> list[UndoRecord]:
     """Returns the team's records, newest first."""
     found = []
     for line in git.run(workspace, "for-each-ref", "--sort=-refname", "--format=%(body)", _REFS).split("\n"):
         if not line:
             continue
         try:
-            found.append(serialization.decode(Saved, json.loads(line)))
+            found.append(serialization.decode(UndoRecord, json.loads(line)))
         except ValueError as error:
             diagnostics.log_failure("read an undo record", error)
     scope = scope_of(workspace, key)
@@ -138,8 +140,8 @@ def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None
         name,
         str(folder.relative_to(workspace)) if folder.is_relative_to(workspace) else str(folder),
         head,
-        files=trees.hold(folder, tree, [head, *merging], f"The files of {name}"),
-        staged=index and trees.hold(folder, index, [head], f"What {name} had staged"),
+        files=trees.temp_commit(folder, tree, [head, *merging], f"The files of {name}"),
+        staged=index and trees.temp_commit(folder, index, [head], f"What {name} had staged"),
         branch=branch,
         tip=git.tip(workspace, branch) if branch else None,
         on=git.current_branch(folder),
@@ -149,10 +151,10 @@ def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None
 
 def snapshot_paths(workspace: Path, name: str, head: str, paths: Collection[str]) -> Snapshot:
     """Records only `paths` of the shared tree, on top of `head`."""
-    files = trees.hold(workspace, trees.with_paths(workspace, head, paths), [head], f"The files of {name}")
+    files = trees.temp_commit(workspace, trees.with_paths(workspace, head, paths), [head], f"The files of {name}")
     return Snapshot(name, ".", head, files, dirty=bool(trees.differences(workspace, head, files)))
 
 
-def adding(saved: Saved, snapshot: Snapshot) -> Saved:
+def adding(saved: UndoRecord, snapshot: Snapshot) -> UndoRecord:
     """Returns the record with one more snapshot."""
     return replace(saved, snapshots=(*saved.snapshots, snapshot))

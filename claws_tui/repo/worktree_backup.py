@@ -50,7 +50,7 @@ def drop(kept: Path, paths: Collection[str]) -> None:
             os.removedirs((kept / path).parent)
 
 
-def take_back(kept: Path, folder: Path, replacing: Collection[str]) -> None:
+def restore(kept: Path, folder: Path, replacing: Collection[str]) -> None:
     """Moves back whatever has nothing in its way. The files in `replacing` are git's copies, and give way."""
     doomed = {folder / path for path in replacing}
 
@@ -83,7 +83,7 @@ def _is_same(one: Path, other: Path) -> bool:
     return filecmp.cmp(one, other, shallow=False)
 
 
-def thin_out(workspace: Path) -> None:
+def delete_old_caches(workspace: Path) -> None:
     """Deletes the installed packages and caches of worktrees that were removed long ago."""
     for record in top(workspace).glob("*"):
         if (record / _THINNED).exists() or time.time() - record.stat().st_mtime < REBUILT_SECONDS:

@@ -47,7 +47,9 @@ def _hide_worktrees(workspace: Path) -> None:
 
 def made_branches(workspace: Path) -> list[str]:
     """Returns the branches that claws made. The mark is in a branch's own config, which git deletes with it."""
-    keys = git.attempt(workspace, "config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.madebyclaws$").out
+    keys = git.run_unchecked(
+        workspace, "config", "--local", "--name-only", "--get-regexp", r"^branch\..*\.madebyclaws$"
+    ).out
     return [key.removeprefix("branch.").rpartition(".")[0] for key in keys.splitlines()]
 
 
@@ -56,7 +58,7 @@ def is_made(path: Path) -> bool:
     return (path / ".git").is_file() and (gitdir.git_dir(path) / "claws-made").exists()
 
 
-def is_whole(path: Path) -> bool:
+def is_intact(path: Path) -> bool:
     """Returns whether `path` is a worktree whose first checkout was finished."""
     return (path / ".git").is_file() and gitdir.is_checkout(path) and not _is_unfinished(path)
 
@@ -89,7 +91,7 @@ def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "H
         _reconnect(workspace, path)
         if adopt or not os.path.lexists(path):
             revive(workspace, path)
-        if is_whole(path):
+        if is_intact(path):
             if not (adopt or is_made(path)):
                 raise ClawsError(f"{path} is a worktree that claws did not make. Remove it, or choose another name.")
             return False
@@ -118,7 +120,7 @@ def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
     with locks.repository(workspace):
         _hide_worktrees(workspace)
         _reconnect(workspace, path)
-        if not (is_whole(path) and is_made(path)):
+        if not (is_intact(path) and is_made(path)):
             _make_room(workspace, path)
             _add(workspace, path, "--detach", commit)
 
@@ -181,12 +183,12 @@ def revive(workspace: Path, path: Path) -> None:
         if record is None or gitdir.read(record / "locked") == _UNFINISHED:
             return
         place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(path)}
-        if git.attempt(workspace, "rev-parse", "--verify", "HEAD", env=place).code:
+        if git.run_unchecked(workspace, "rev-parse", "--verify", "HEAD", env=place).code:
             return
         path.mkdir(parents=True, exist_ok=True)
         # Files that are still there stay as they are. The link comes last, so that after a kill this is done again.
         missing = git.run(path, "ls-files", "--deleted", "--deduplicate", "-z", env=place)
-        git.attempt(path, "checkout-index", "--index", "-z", "--stdin", env=place, stdin=missing)
+        git.run_unchecked(path, "checkout-index", "--index", "-z", "--stdin", env=place, stdin=missing)
         (record / SET_UP).unlink(missing_ok=True)
         (path / ".git").write_bytes(b"gitdir: " + os.fsencode(record) + b"\n")
 
@@ -205,4 +207,4 @@ def remove(workspace: Path, path: Path, branch: str, tip: str, files_to: Path) -
             shutil.move(path, files_to)
         _forget(workspace, path)
         git.run(workspace, "update-ref", "-d", f"refs/heads/{branch}", tip)
-        git.attempt(workspace, "config", "--local", "--remove-section", f"branch.{branch}")
+        git.run_unchecked(workspace, "config", "--local", "--remove-section", f"branch.{branch}")

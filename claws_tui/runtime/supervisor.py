@@ -22,7 +22,7 @@ from claws_tui.runtime.pidfd import open_pidfd
 from claws_tui.runtime.timers import Timers
 from claws_tui.shell import processes
 from claws_tui.state import agents, doorbell, locations
-from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.agents import AgentState, Target
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.core import supervision
@@ -53,7 +53,7 @@ class Supervisor:
 
     def run(self, release: Callable[[], None]) -> None:
         """Supervises until no agent is wanted, or the team's folder is removed. `release` gives up the lock."""
-        settings.ride_out_mistakes()
+        settings.use_last_valid_settings()
         while locations.supervisor_lock(self._team).exists():
             self._poll_soon = False
             has_agents = self._reconcile()
@@ -79,9 +79,9 @@ class Supervisor:
 
     def _retire(self, release: Callable[[], None]) -> bool:
         """Gives up the doorbell and the lock if no agent is wanted, and returns whether it did."""
-        with self._surviving("exit"), supervision.supervisor_changing(self._team):
-            names = supervision.everyone(self._team)
-            if not any(agents.wish_file(self._team, name).get().wanted is Wanted.RUNNING for name in names):
+        with self._surviving("exit"), supervision.hold_start_lock(self._team):
+            names = supervision.all_agent_names(self._team)
+            if not any(agents.desired_state_file(self._team, name).get().wanted is Target.RUNNING for name in names):
                 self._bell.close()
                 release()
                 return True
@@ -116,14 +116,14 @@ class Supervisor:
         due: list[str] = []
         self._reap()
         with self._surviving("list the agents"):
-            for name in supervision.everyone(self._team):
+            for name in supervision.all_agent_names(self._team):
                 with self._surviving(f"look after {name}"):
                     if self._has_process(name):
                         running.append(name)
                     elif self._should_start(name):
                         due.append(name)
         free_slots = self._subagent_limit() - sum(role_of(name) is Role.SUBAGENT for name in running)
-        for name in sorted(due, key=lambda name: agents.wish_file(self._team, name).get().asked_at):
+        for name in sorted(due, key=lambda name: agents.desired_state_file(self._team, name).get().asked_at):
             if role_of(name) is Role.SUBAGENT:
                 if free_slots <= 0:
                     continue
@@ -177,16 +177,16 @@ class Supervisor:
     def _should_start(self, name: str) -> bool:
         """Handles the crash, if any, of an agent that has no process, and returns whether the agent should start."""
         team = self._team
-        wish = agents.wish_file(team, name)
+        desired = agents.desired_state_file(team, name)
         code = self._exit_codes.pop(name, None)
-        if wish.get().wanted is not Wanted.RUNNING:
+        if desired.get().wanted is not Target.RUNNING:
             return False
-        if wish.get().launched:
+        if desired.get().launched:
             if code and code > 0 and agents.activity_file(team, name).get().state is AgentState.SPAWNING:
-                crash_recovery.give_up(team, name, f"it could not start ({supervision.tail_of(team.log(name), 1)})")
+                crash_recovery.give_up(team, name, f"it could not start ({supervision.log_tail(team.log(name), 1)})")
             else:
                 crash_recovery.after_crash(team, name, time.time(), _how_it_died(code))
-        return wish.get().wanted is Wanted.RUNNING
+        return desired.get().wanted is Target.RUNNING
 
     def _start(self, name: str) -> None:
         try:
@@ -210,20 +210,20 @@ class Supervisor:
     def _mark_launched(self, name: str) -> bool:
         """Records that the agent is about to start. Returns False if it is no longer wanted, or is running already."""
         team = self._team
-        wish = agents.wish_file(team, name)
-        with wish.lock():
-            if wish.get().wanted is not Wanted.RUNNING or agents.is_alive(team, name):
+        desired = agents.desired_state_file(team, name)
+        with desired.lock():
+            if desired.get().wanted is not Target.RUNNING or agents.is_alive(team, name):
                 return False
             if agents.activity_file(team, name).get().state is not AgentState.SPAWNING:
                 supervision.mark_spawning(team, name)
-            wish.update(launched=True)
+            desired.update(launched=True)
         return True
 
     def _after_failed_launch(self, name: str, error: Exception) -> None:
         """Has the launch tried again soon, or gives up on the agent. No process was made, so this is not a crash."""
         self._poll_soon = True
         self._failed_launches[name] += 1
-        agents.wish_file(self._team, name).update(launched=False)
+        agents.desired_state_file(self._team, name).update(launched=False)
         if is_bug(error) or self._failed_launches[name] >= MAX_LAUNCH_ATTEMPTS:
             del self._failed_launches[name]
             crash_recovery.give_up(self._team, name, f"its process could not be started ({explain(error)})")

@@ -20,13 +20,13 @@ from claws_tui.state import (
     task_index,
     tasks,
 )
-from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import TeamState, info_file, roster_file
-from claws_tui.state.subagent_runs import Outcome, Run
+from claws_tui.state.subagent_runs import Run, RunOutcome
 from claws_tui.state.tasks import TaskState
 from claws_tui.state.timers import Clock, Idling, clock_file
 from claws_tui.team.access import plan_approval
@@ -117,7 +117,7 @@ class Timers:
         for run in timed:
             if spent[run.id] >= run.timeout_seconds:
                 reason = f"It was stopped at its limit of {duration(run.timeout_seconds)}."
-                control.end(self._team, run, Outcome.TIMEOUT, reason)
+                control.end(self._team, run, RunOutcome.TIMEOUT, reason)
         return spent
 
     def _time_idling(self, clock: Clock, timeout: float, passed: float) -> dict[str, Idling]:
@@ -126,7 +126,10 @@ class Timers:
         idling = {}
         idle_now = set()
         for name in roster_file(team).get().names:
-            if not agents.is_alive(team, name) or agents.wish_file(team, name).get().wanted is not Wanted.RUNNING:
+            if (
+                not agents.is_alive(team, name)
+                or agents.desired_state_file(team, name).get().wanted is not Target.RUNNING
+            ):
                 continue
             activity = agents.activity_file(team, name).get()
             so_far = clock.idling.get(name)
@@ -153,15 +156,15 @@ class Timers:
         if not so_far.nudged:
             if not halted:
                 text = f"You have been idle for {idle_for}. If you have anything to report, send it to the lead now."
-                mail.signal(team, RUNTIME, name, Kind.NUDGE, text=text)
+                mail.send_control(team, RUNTIME, name, Kind.NUDGE, text=text)
             return replace(so_far, nudged=True)
-        agents.wish_file(team, name).update(
-            wanted=Wanted.ASLEEP, reason=f"idle for {idle_for}; mail or a task wakes it"
+        agents.desired_state_file(team, name).update(
+            wanted=Target.ASLEEP, reason=f"idle for {idle_for}; mail or a task wakes it"
         )
         doorbell.ring(doorbell.agent_bell(team, name))
         events.record(team, RUNTIME, EventKind.AGENT_STOPPED, f"stopped {name}, idle for {idle_for}")
         text = f"{name} was stopped after idling for {idle_for}. Mail or a reserved task starts it again."
-        mail.signal(team, RUNTIME, LEAD, Kind.NOTE, text=text)
+        mail.send_control(team, RUNTIME, LEAD, Kind.NOTE, text=text)
         return Idling(so_far.worked_at)
 
     def _waits_on_dependency(self, name: str) -> bool:
@@ -197,7 +200,7 @@ class Timers:
         team = self._team
         if clock.lived - (clock.expired_at or 0) >= FINAL_ANSWER_SECONDS or not supervision.is_wanted(team, LEAD):
             return True
-        unread = any(map(control_messages.is_news, inbox.unread(team, LEAD)))
+        unread = any(map(control_messages.wakes_agent, inbox.unread(team, LEAD)))
         return not unread and agents.activity_file(team, LEAD).get().state in (AgentState.IDLE, AgentState.FAILED)
 
     def _announce_finish(self, clock: Clock) -> Clock:
@@ -205,7 +208,7 @@ class Timers:
         team = self._team
         names = roster_file(team).get().names
         latest = max((agents.activity_file(team, name).get().worked_at for name in names), default=0)
-        if task_index.read(team).ready and any(agents.wish_file(team, name).path.exists() for name in names):
+        if task_index.read(team).ready and any(agents.desired_state_file(team, name).path.exists() for name in names):
             # A task that nobody takes starts no period of work, and would wait unnoticed.
             latest = max(latest, locations.tasks_folder(team).stat().st_mtime)
         if latest <= clock.announced or is_unattended(team) or not quiescence.is_settled(team):

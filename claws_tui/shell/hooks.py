@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from claws_tui.config.field_reader import Fields, fold
+from claws_tui.config.field_reader import Fields, normalize_key
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
 
@@ -16,7 +16,7 @@ MAX_ANSWER_BYTES = 100_000
 _TARGET_KEYS = {"command": "command", "http": "url", "prompt": "prompt"}
 
 
-class Event(StrEnum):
+class HookEvent(StrEnum):
     PRE_TOOL_USE = "PreToolUse"
     POST_TOOL_USE = "PostToolUse"
     TASK_CREATED = "TaskCreated"
@@ -26,7 +26,7 @@ class Event(StrEnum):
 
 @dataclass(frozen=True)
 class Hook:
-    event: Event
+    event: HookEvent
     # command, http or prompt.
     kind: str
     # The command, the URL or the prompt.
@@ -48,7 +48,7 @@ class Hook:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookResult:
     # Why the hook blocks, if it does.
     block: str | None = None
     # "allow" or "ask", from a PreToolUse hook.
@@ -59,7 +59,7 @@ class Verdict:
     rewrites: bool = False
 
 
-_EVENTS = {fold(event): event for event in Event}
+_EVENTS = {normalize_key(event): event for event in HookEvent}
 
 
 def parse(sections: Iterable[Fields]) -> list[Hook]:
@@ -71,12 +71,12 @@ def parse(sections: Iterable[Fields]) -> list[Hook]:
         hook
         for section in sections
         for key, value in section.data.items()
-        if value and (event := _EVENTS.get(fold(key)))
+        if value and (event := _EVENTS.get(normalize_key(key)))
         for hook in _hooks(event, Fields({key: [value] if isinstance(value, Mapping) else value}, section.source), key)
     ]
 
 
-def _hooks(event: Event, entry: Fields, key: str) -> Iterator[Hook]:
+def _hooks(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
     command = entry.raw(key)
     if isinstance(command, str):
         yield Hook(event, "command", command, entry.source.name)
@@ -112,7 +112,7 @@ def _headers(handler: Fields) -> dict[str, str]:
     return {name: re.sub(r"\$(?:(\w+)|\{(\w+)\})", value_of, str(value)) for name, value in written.items()}
 
 
-def verdict_in(event: Event, answer: str) -> Verdict:
+def verdict_in(event: HookEvent, answer: str) -> HookResult:
     """Returns the verdict in a command's output, a response's body or a model's reply.
 
     Anything but a JSON object lets the action go ahead.
@@ -120,17 +120,17 @@ def verdict_in(event: Event, answer: str) -> Verdict:
     try:
         data = json.loads(answer)
     except (ValueError, RecursionError):
-        return Verdict()
+        return HookResult()
     if not isinstance(data, dict):
-        return Verdict()
+        return HookResult()
     specific = data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {}
     decision = specific.get("permissionDecision") or data.get("decision")
     if decision in ("deny", "block") or data.get("ok") is False:
-        return Verdict(
+        return HookResult(
             block=str(specific.get("permissionDecisionReason") or data.get("reason") or "It gave no reason.")
         )
-    if data.get("continue") is False and event in (Event.PRE_TOOL_USE, Event.POST_TOOL_USE):
-        return Verdict(block=str(data.get("stopReason") or "It gave no reason."))
+    if data.get("continue") is False and event in (HookEvent.PRE_TOOL_USE, HookEvent.POST_TOOL_USE):
+        return HookResult(block=str(data.get("stopReason") or "It gave no reason."))
     context = specific.get("additionalContext")
     rewrites = bool(specific.get("updatedInput"))
     permission = None
@@ -139,7 +139,7 @@ def verdict_in(event: Event, answer: str) -> Verdict:
     # A hook that rewrites the input allows only the rewritten call, which is never made.
     elif decision in ("allow", "approve") and not rewrites:
         permission = "allow"
-    return Verdict(None, permission, str(context) if context else None, rewrites)
+    return HookResult(None, permission, str(context) if context else None, rewrites)
 
 
 def post(hook: Hook, payload: bytes) -> str:

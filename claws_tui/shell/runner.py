@@ -22,7 +22,7 @@ _GLANCE_SECONDS = 0.05
 _GATE = 'read -r _ || exit 125; exec <"$1"; [ -z "$2" ] || exec 2>"$2"; shift 2; exec "$@"'
 
 
-class Ending(StrEnum):
+class ExitReason(StrEnum):
     EXITED = "exited"
     TIMED_OUT = "timed out"
     INTERRUPTED = "was interrupted"
@@ -45,7 +45,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Finished:
-    ending: Ending
+    ending: ExitReason
     code: int
     # Standard output and error together; if that is long, its head and tail and where the whole is.
     output: str
@@ -53,11 +53,11 @@ class Finished:
 
     @property
     def ok(self) -> bool:
-        return self.ending is Ending.EXITED and self.code == 0
+        return self.ending is ExitReason.EXITED and self.code == 0
 
     @property
     def verdict(self) -> str:
-        return f"exit status {self.code}" if self.ending is Ending.EXITED else str(self.ending)
+        return f"exit status {self.code}" if self.ending is ExitReason.EXITED else str(self.ending)
 
 
 class _Capture:
@@ -126,7 +126,7 @@ class Job:
         except BaseException:
             processes.end_group(self.pid)
             raise
-        if ending is not Ending.EXITED:
+        if ending is not ExitReason.EXITED:
             processes.end_group(self.pid)
         code = self._process.wait()
         # No more than the pipe can have held: a child in the background may go on writing for ever.
@@ -144,24 +144,24 @@ class Job:
         self._capture.spill()
         threading.Thread(target=lambda: on_end(self.wait()), daemon=True).start()
 
-    def _follow(self, cancel: threading.Event | None, on_output: Callable[[bytes], None] | None) -> Ending:
+    def _follow(self, cancel: threading.Event | None, on_output: Callable[[bytes], None] | None) -> ExitReason:
         started = time.monotonic()
         while self._process.poll() is None:
             if cancel is not None and cancel.is_set():
-                return Ending.INTERRUPTED
+                return ExitReason.INTERRUPTED
             if self._command.timeout and time.monotonic() - started > self._command.timeout:
-                return Ending.TIMED_OUT
+                return ExitReason.TIMED_OUT
             if self._capture.size > MAX_OUTPUT_BYTES:
-                return Ending.FLOODED
+                return ExitReason.FLOODED
             if self._open:
                 self._read(_GLANCE_SECONDS, on_output)
             else:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(_GLANCE_SECONDS)
-        return Ending.EXITED
+        return ExitReason.EXITED
 
-    def _read(self, patience: float | None, on_output: Callable[[bytes], None] | None) -> bool:
-        if not self._open or not select.select([self._pipe], [], [], patience)[0]:
+    def _read(self, timeout: float | None, on_output: Callable[[bytes], None] | None) -> bool:
+        if not self._open or not select.select([self._pipe], [], [], timeout)[0]:
             return False
         chunk = os.read(self._pipe.fileno(), 65536)
         self._open = bool(chunk)

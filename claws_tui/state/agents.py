@@ -8,7 +8,7 @@ from pathlib import Path
 from claws_tui.config.enums import Level, Mode
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 HEARTBEAT_SECONDS = 5
 # thClaws counts an agent with an older heartbeat as dead. claws applies this only to unmanaged agents.
@@ -34,7 +34,7 @@ class TurnEnd(StrEnum):
     BLOCKED = "blocked"
 
 
-class Wanted(StrEnum):
+class Target(StrEnum):
     RUNNING = "running"
     # Not running, but a message or a task starts it again.
     ASLEEP = "asleep"
@@ -61,10 +61,10 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Wish:
+class DesiredState:
     """Whether the agent should be running. The supervisor starts or leaves it to match."""
 
-    wanted: Wanted = Wanted.STOPPED
+    wanted: Target = Target.STOPPED
     reason: str | None = None
     asked_at: float = 0
     # A process was started for this wish, so finding none means that it died.
@@ -122,29 +122,29 @@ class Failure:
     model: str | None = None
 
 
-def failure_file(team: TeamFolder, name: str) -> Document[Failure]:
-    return Document(team, team.agent(name) / "failure.json", Failure, durable=False)
+def failure_file(team: TeamFolder, name: str) -> JsonFile[Failure]:
+    return JsonFile(team, team.agent(name) / "failure.json", Failure, durable=False)
 
 
 def record_failure(team: TeamFolder, name: str, cause: FailureCause) -> None:
     failure_file(team, name).write(Failure(cause, profile_file(team, name).get().model))
 
 
-def profile_file(team: TeamFolder, name: str) -> Document[Profile]:
-    return Document(team, team.agent(name) / "profile.json", Profile)
+def profile_file(team: TeamFolder, name: str) -> JsonFile[Profile]:
+    return JsonFile(team, team.agent(name) / "profile.json", Profile)
 
 
-def wish_file(team: TeamFolder, name: str) -> Document[Wish]:
-    return Document(team, team.agent(name) / "wish.json", Wish)
+def desired_state_file(team: TeamFolder, name: str) -> JsonFile[DesiredState]:
+    return JsonFile(team, team.agent(name) / "wish.json", DesiredState)
 
 
-def activity_file(team: TeamFolder, name: str) -> Document[Activity]:
-    return Document(team, team.agent(name) / "activity.json", Activity, durable=False)
+def activity_file(team: TeamFolder, name: str) -> JsonFile[Activity]:
+    return JsonFile(team, team.agent(name) / "activity.json", Activity, durable=False)
 
 
-def status_file(team: TeamFolder, name: str) -> Document[Status]:
+def status_file(team: TeamFolder, name: str) -> JsonFile[Status]:
     fallback = {"agent": name, "status": AgentState.STOPPED.value, "last_heartbeat": 0}
-    return Document(team, team.agent(name) / "status.json", Status, fallback, durable=False)
+    return JsonFile(team, team.agent(name) / "status.json", Status, fallback, durable=False)
 
 
 def write_status(team: TeamFolder, name: str, state: AgentState, current_task: str | None = None) -> None:
@@ -163,19 +163,19 @@ def is_alive(team: TeamFolder, name: str) -> bool:
     return atomic_io.is_held(life_lock(team, name))
 
 
-def is_foreign(team: TeamFolder, name: str) -> bool:
+def is_unmanaged(team: TeamFolder, name: str) -> bool:
     """Returns whether the agent is unmanaged: it has a fresh heartbeat that claws did not write."""
     status = status_file(team, name).read()
     if status is None or status.status in (AgentState.STOPPED, AgentState.FAILED):
         return False
-    wish = wish_file(team, name).read()
-    ours = wish is not None and (wish.wanted is Wanted.RUNNING or is_alive(team, name))
+    desired = desired_state_file(team, name).read()
+    ours = desired is not None and (desired.wanted is Target.RUNNING or is_alive(team, name))
     return not ours and time.time() - status.last_heartbeat <= STALE_SECONDS
 
 
 def is_running(team: TeamFolder, name: str) -> bool:
     """Returns whether the agent has a process, whether claws or another program started it."""
-    return is_alive(team, name) or is_foreign(team, name)
+    return is_alive(team, name) or is_unmanaged(team, name)
 
 
 def working_folder(team: TeamFolder, name: str) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from claws_tui.state import atomic_io, serialization
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ def _folder(team: TeamFolder, agent: str) -> Path:
     return team.agent(agent) / "approvals"
 
 
-def approval_file(team: TeamFolder, agent: str, approval_id: str) -> Document[Approval]:
+def approval_file(team: TeamFolder, agent: str, approval_id: str) -> JsonFile[Approval]:
     fallback = {"id": approval_id, "agent": agent, "tool": "", "summary": "(lost from a damaged file)", "detail": ""}
-    return Document(team, _folder(team, agent) / f"{approval_id}.json", Approval, fallback)
+    return JsonFile(team, _folder(team, agent) / f"{approval_id}.json", Approval, fallback)
 
 
 def approval_ids(team: TeamFolder, agent: str) -> list[str]:

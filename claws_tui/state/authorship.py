@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 from claws_tui.state.locations import git_folder
 
 
 @dataclass(frozen=True)
-class Written:
+class FileAuthorship:
     by: tuple[str, ...] = ()
     # The file as the last agent left it; None while one is writing it.
     stamp: str | None = None
@@ -21,9 +21,9 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    paths: dict[str, Written] = field(default_factory=dict)
+class AuthorshipRecord:
+    paths: dict[str, FileAuthorship] = field(default_factory=dict)
 
 
-def ledger_file(team: TeamFolder) -> Document[Ledger]:
-    return Document(team, git_folder(team) / "shared-edits.json", Ledger, durable=False)
+def authorship_file(team: TeamFolder) -> JsonFile[AuthorshipRecord]:
+    return JsonFile(team, git_folder(team) / "shared-edits.json", AuthorshipRecord, durable=False)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
-class Marks:
+class BranchMarks:
     """Points on a teammate's branch, which tell one task's commits from another's."""
 
     task: str | None = None
@@ -18,5 +18,5 @@ class Marks:
     target: str | None = None
 
 
-def marks_file(team: TeamFolder, name: str) -> Document[Marks]:
-    return Document(team, team.agent(name) / "marks.json", Marks, durable=False)
+def marks_file(team: TeamFolder, name: str) -> JsonFile[BranchMarks]:
+    return JsonFile(team, team.agent(name) / "marks.json", BranchMarks, durable=False)

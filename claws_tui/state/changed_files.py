@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
-class Footprint:
+class ChangedFiles:
     """The files that a teammate has changed and the target lacks, committed or not."""
 
     # Differs whenever those files, its HEAD or the target do.
@@ -20,5 +20,5 @@ class Footprint:
     commit: str | None = None
 
 
-def footprint_file(team: TeamFolder, name: str) -> Document[Footprint]:
-    return Document(team, team.agent(name) / "footprint.json", Footprint, durable=False)
+def changed_files_file(team: TeamFolder, name: str) -> JsonFile[ChangedFiles]:
+    return JsonFile(team, team.agent(name) / "footprint.json", ChangedFiles, durable=False)

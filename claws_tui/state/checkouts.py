@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -67,22 +67,22 @@ def prepare(team: TeamFolder) -> None:
         atomic_io.write_atomic(_folder(team) / ".gitignore", b"*\n")
 
 
-def environment_file(team: TeamFolder, checkout: Path) -> Document[Environment]:
-    return Document(team, _folder(team) / f"{checkout.name}.environment.json", Environment, durable=False)
+def environment_file(team: TeamFolder, checkout: Path) -> JsonFile[Environment]:
+    return JsonFile(team, _folder(team) / f"{checkout.name}.environment.json", Environment, durable=False)
 
 
-def set_up_files_file(team: TeamFolder, trial: Path) -> Document[FileStamps]:
+def set_up_files_file(team: TeamFolder, trial: Path) -> JsonFile[FileStamps]:
     """Returns the file that lists the untracked files that a trial checkout had once it was set up."""
-    return Document(team, _folder(team) / f"{trial.name}.files.json", FileStamps, durable=False)
+    return JsonFile(team, _folder(team) / f"{trial.name}.files.json", FileStamps, durable=False)
 
 
-def installations_file(team: TeamFolder) -> Document[Installations]:
-    return Document(team, _folder(team) / "installations.json", Installations)
+def installations_file(team: TeamFolder) -> JsonFile[Installations]:
+    return JsonFile(team, _folder(team) / "installations.json", Installations)
 
 
-def artifacts_file(team: TeamFolder, name: str) -> Document[FileStamps]:
+def artifacts_file(team: TeamFolder, name: str) -> JsonFile[FileStamps]:
     """Returns the file that lists what the set-up left in a teammate's worktree and git does not ignore."""
-    return Document(team, team.agent(name) / "litter.json", FileStamps, durable=False)
+    return JsonFile(team, team.agent(name) / "litter.json", FileStamps, durable=False)
 
 
 def first_commit_lock(team: TeamFolder) -> Path:

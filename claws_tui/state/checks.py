@@ -6,7 +6,7 @@ from pathlib import Path
 from claws_tui.config.enums import Level
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 from claws_tui.text import one_line
 
 
@@ -41,13 +41,13 @@ class Baseline:
     environment: str = ""
 
 
-def check_file(team: TeamFolder, name: str) -> Document[Check]:
+def check_file(team: TeamFolder, name: str) -> JsonFile[Check]:
     """Returns the file with the latest check of this agent's work."""
-    return Document(team, team.agent(name) / "check.json", Check, durable=False)
+    return JsonFile(team, team.agent(name) / "check.json", Check, durable=False)
 
 
-def baseline_file(team: TeamFolder) -> Document[Baseline]:
-    return Document(team, team.path / "git" / "baseline.json", Baseline, durable=False)
+def baseline_file(team: TeamFolder) -> JsonFile[Baseline]:
+    return JsonFile(team, team.path / "git" / "baseline.json", Baseline, durable=False)
 
 
 def baseline_lock(team: TeamFolder) -> Path:

@@ -40,7 +40,7 @@ _RESERVED_FOR_DIRECTORS = CONTROL | {Kind.PLAN_RESPONSE, Kind.NUDGE, Kind.NOTE, 
 
 
 @dataclass(frozen=True)
-class Signal:
+class ControlMessage:
     """A parsed control message."""
 
     kind: Kind
@@ -57,7 +57,7 @@ def encode(kind: Kind, sender: str, **fields: Any) -> str:
     return json.dumps({"type": kind, "from": sender, **present}, ensure_ascii=False)
 
 
-def parse(message: Message) -> Signal | None:
+def parse(message: Message) -> ControlMessage | None:
     """Returns the control message in `message`, or None if it is plain text or its sender may not send it."""
     if not message.text.startswith("{"):
         return None
@@ -76,7 +76,7 @@ def parse(message: Message) -> Signal | None:
         return None
     if kind is Kind.REPORT and sender is not Role.SUBAGENT:
         return None
-    return Signal(kind, fields | {"from": message.sender})
+    return ControlMessage(kind, fields | {"from": message.sender})
 
 
 def kind_of(message: Message) -> Kind | None:
@@ -84,7 +84,7 @@ def kind_of(message: Message) -> Kind | None:
     return signal.kind if signal else None
 
 
-def is_news(message: Message) -> bool:
+def wakes_agent(message: Message) -> bool:
     """Returns whether `message` is worth waking a model for."""
     if (signal := parse(message)) is None:
         return True
@@ -94,7 +94,7 @@ def is_news(message: Message) -> bool:
     return signal.kind in _WAKING
 
 
-def _describe_idle(signal: Signal) -> str:
+def _describe_idle(signal: ControlMessage) -> str:
     state = {"interrupted": "was interrupted", "failed": "failed", "blocked": "is blocked"}
     head = state.get(signal.text("idle_reason"), "ended its turn")
     if task := signal.text("completed_task_id"):
@@ -103,12 +103,12 @@ def _describe_idle(signal: Signal) -> str:
     return "\n".join(filter(None, [f"{signal.text('from')} {head}.", signal.text("summary"), result]))
 
 
-def _describe_plan_response(signal: Signal) -> str:
+def _describe_plan_response(signal: ControlMessage) -> str:
     head = "Plan approved." if signal.fields.get("approved") is True else "Plan rejected; revise it and submit again."
     return f"{head} {signal.text('feedback')}".strip()
 
 
-_DESCRIBERS: dict[Kind, Callable[[Signal], str]] = {
+_DESCRIBERS: dict[Kind, Callable[[ControlMessage], str]] = {
     Kind.IDLE: _describe_idle,
     Kind.SHUTDOWN_REQUEST: lambda s: "Please shut down.",
     Kind.SHUTDOWN_APPROVED: lambda s: f"{s.text('from')} agreed to shut down.",

@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 
 @dataclasses.dataclass(frozen=True)
-class Document(Generic[R]):
+class JsonFile(Generic[R]):
     """A record in a JSON file.
 
     Reading takes no lock, since every write is a rename. The first reader to find the file damaged repairs it.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -14,5 +14,5 @@ class Seen:
     spent_usd: float = 0
 
 
-def seen_file(team: TeamFolder) -> Document[Seen]:
-    return Document(team, team.path / "seen.json", Seen, durable=False)
+def seen_file(team: TeamFolder) -> JsonFile[Seen]:
+    return JsonFile(team, team.path / "seen.json", Seen, durable=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from claws_tui.config.enums import Level
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Withheld:
 
 
 @dataclass(frozen=True)
-class Taint:
+class AgentLevel:
     level: Level = Level.PUBLIC
     withheld: tuple[Withheld, ...] = ()
 
@@ -34,24 +34,24 @@ class Writer:
 
 
 @dataclass(frozen=True)
-class Marks:
+class FileLevels:
     # By path from the top of a checkout, so that a mark follows its file through a merge.
     paths: dict[str, Level] = field(default_factory=dict)
     # By the folder in which the agent's commands are recorded.
     writers: dict[str, Writer] = field(default_factory=dict)
 
 
-def taint_file(team: TeamFolder, name: str) -> Document[Taint]:
+def agent_level_file(team: TeamFolder, name: str) -> JsonFile[AgentLevel]:
     # A level that is lost from a damaged file must not come back as PUBLIC.
-    return Document(team, team.agent(name) / "taint.json", Taint, {"level": Level.RESTRICTED.value})
+    return JsonFile(team, team.agent(name) / "taint.json", AgentLevel, {"level": Level.RESTRICTED.value})
 
 
-def taint_of(team: TeamFolder, name: str) -> Level:
+def level_of_agent(team: TeamFolder, name: str) -> Level:
     """Returns the agent's classification level. What the user and the runtime say is PUBLIC."""
-    stored = None if name in (USER, RUNTIME) else taint_file(team, name).read()
+    stored = None if name in (USER, RUNTIME) else agent_level_file(team, name).read()
     return stored.level if stored else Level.PUBLIC
 
 
-def marks_file(team: TeamFolder) -> Document[Marks]:
+def file_levels_file(team: TeamFolder) -> JsonFile[FileLevels]:
     """Returns the workspace's file levels. All teams share them, since files outlast the team that wrote them."""
-    return Document(team, team.workspace / ".thclaws" / "state" / "classified.json", Marks)
+    return JsonFile(team, team.workspace / ".thclaws" / "state" / "classified.json", FileLevels)

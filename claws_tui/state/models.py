@@ -4,13 +4,13 @@ import hashlib
 from dataclasses import dataclass
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 DEFAULT_CONTEXT_WINDOW = 200_000
 
 
 @dataclass(frozen=True)
-class Limits:
+class ModelCapabilities:
     context_window: int = DEFAULT_CONTEXT_WINDOW
     max_tokens: int | None = None
     # "adaptive", or "enabled" for a model that takes a budget.
@@ -30,10 +30,10 @@ class Backoff:
     reason: str = ""
 
 
-def limits_file(team: TeamFolder, base_url: str, model: str) -> Document[Limits]:
+def capabilities_file(team: TeamFolder, base_url: str, model: str) -> JsonFile[ModelCapabilities]:
     key = hashlib.sha1(f"{base_url} {model}".encode()).hexdigest()[:16]
-    return Document(team, team.path / "models" / f"{key}.json", Limits, durable=False)
+    return JsonFile(team, team.path / "models" / f"{key}.json", ModelCapabilities, durable=False)
 
 
-def backoff_file(team: TeamFolder) -> Document[Backoff]:
-    return Document(team, team.path / "backoff.json", Backoff, durable=False)
+def backoff_file(team: TeamFolder) -> JsonFile[Backoff]:
+    return JsonFile(team, team.path / "backoff.json", Backoff, durable=False)

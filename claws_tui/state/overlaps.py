@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 from claws_tui.state.locations import git_folder
 from claws_tui.text import listing
 
@@ -23,8 +23,8 @@ class Overlaps:
     told: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-def overlaps_file(team: TeamFolder) -> Document[Overlaps]:
-    return Document(team, git_folder(team) / "overlaps.json", Overlaps, durable=False)
+def overlaps_file(team: TeamFolder) -> JsonFile[Overlaps]:
+    return JsonFile(team, git_folder(team) / "overlaps.json", Overlaps, durable=False)
 
 
 def warnings(team: TeamFolder) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -15,5 +15,5 @@ class Plan:
     approved: bool | None = None
 
 
-def plan_file(team: TeamFolder, name: str) -> Document[Plan]:
-    return Document(team, team.agent(name) / "plan.json", Plan)
+def plan_file(team: TeamFolder, name: str) -> JsonFile[Plan]:
+    return JsonFile(team, team.agent(name) / "plan.json", Plan)

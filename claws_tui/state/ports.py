@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 FIRST_PORT = 4100
 
@@ -14,8 +14,8 @@ class Ports:
     first: int = FIRST_PORT
 
 
-def ports_file(team: TeamFolder) -> Document[Ports]:
-    return Document(team, team.path / "ports.json", Ports)
+def ports_file(team: TeamFolder) -> JsonFile[Ports]:
+    return JsonFile(team, team.path / "ports.json", Ports)
 
 
 def ports_lock(team: TeamFolder) -> Path:

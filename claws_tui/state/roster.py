@@ -11,7 +11,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, atomic_io
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 from claws_tui.text import listing, one_line
 
 
@@ -124,14 +124,14 @@ def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
     return replace(roster, members=(*roster.members, *lost))
 
 
-def roster_file(team: TeamFolder) -> Document[Roster]:
+def roster_file(team: TeamFolder) -> JsonFile[Roster]:
     fallback = {"name": team.key or team.workspace.name or "team"}
     restore = functools.partial(_with_lost_members, team)
-    return Document(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
+    return JsonFile(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
 
 
-def info_file(team: TeamFolder) -> Document[TeamInfo]:
-    return Document(team, team.path / "team.json", TeamInfo, upgrade=_upgrade_info)
+def info_file(team: TeamFolder) -> JsonFile[TeamInfo]:
+    return JsonFile(team, team.path / "team.json", TeamInfo, upgrade=_upgrade_info)
 
 
 def put_member(team: TeamFolder, member: Member) -> None:

@@ -6,10 +6,10 @@ from enum import StrEnum
 from claws_tui.config.names import SUBAGENT_PREFIX, USER
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
-class Outcome(StrEnum):
+class RunOutcome(StrEnum):
     SUCCESS = "success"
     ERROR = "error"
     TIMEOUT = "timeout"
@@ -42,7 +42,7 @@ class Run:
     started_at: float | None = None
     ended_at: float | None = None
     # None while it is live. A session goes back to None with each follow-up.
-    outcome: Outcome | None = None
+    outcome: RunOutcome | None = None
     result: str = ""
     # How many times it has ended, and how many of those its parent has been told of.
     endings: int = 0
@@ -71,9 +71,9 @@ class Run:
         return self.live or (self.session and not (self.killed or self.wedged or self.archived))
 
 
-def run_file(team: TeamFolder, name: str) -> Document[Run]:
+def run_file(team: TeamFolder, name: str) -> JsonFile[Run]:
     fallback = {"id": name.removeprefix(SUBAGENT_PREFIX), "parent": USER}
-    return Document(team, team.agent(name) / "run.json", Run, fallback)
+    return JsonFile(team, team.agent(name) / "run.json", Run, fallback)
 
 
 def list_run(team: TeamFolder, run: Run, listed: bool) -> None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from claws_tui.config.enums import Level
 from claws_tui.state import atomic_io, repair
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 _ID = re.compile(r"[0-9]{1,18}")
 
@@ -33,7 +33,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Details:
+class TaskDetails:
     created_by: str | None = None
     active_form: str | None = None
     # How often it has been claimed, which tells one claim from the next.
@@ -56,15 +56,15 @@ def is_id(task_id: str) -> bool:
     return _ID.fullmatch(task_id) is not None
 
 
-def task_file(team: TeamFolder, task_id: str) -> Document[Task]:
+def task_file(team: TeamFolder, task_id: str) -> JsonFile[Task]:
     fallback = {"id": task_id, "subject": "(lost from a damaged file)", "description": "", "status": "pending"}
     path = team.path.joinpath("tasks", f"{task_id}.json")
     # The file's name decides: one that was copied by hand may still hold another task's id.
-    return Document(team, path, Task, fallback, upgrade=lambda raw: raw | {"id": task_id})
+    return JsonFile(team, path, Task, fallback, upgrade=lambda raw: raw | {"id": task_id})
 
 
-def details_file(team: TeamFolder, task_id: str) -> Document[Details]:
-    return Document(team, team.path.joinpath("task-details", f"{task_id}.json"), Details)
+def details_file(team: TeamFolder, task_id: str) -> JsonFile[TaskDetails]:
+    return JsonFile(team, team.path.joinpath("task-details", f"{task_id}.json"), TaskDetails)
 
 
 def task_ids(team: TeamFolder) -> list[str]:

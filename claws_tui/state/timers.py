@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -28,5 +28,5 @@ class Clock:
     announced: float = 0
 
 
-def clock_file(team: TeamFolder) -> Document[Clock]:
-    return Document(team, team.path / "clock.json", Clock, durable=False)
+def clock_file(team: TeamFolder) -> JsonFile[Clock]:
+    return JsonFile(team, team.path / "clock.json", Clock, durable=False)

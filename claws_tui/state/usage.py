@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import Document
+from claws_tui.state.json_file import JsonFile
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,16 @@ class Usage:
         return {"cost_usd": self.cost_usd, "tokens": {kind: getattr(self, f"{kind}_tokens") for kind in kinds}}
 
 
-def totals_file(team: TeamFolder) -> Document[Usage]:
-    return Document(team, team.path / "usage.json", Usage)
+def totals_file(team: TeamFolder) -> JsonFile[Usage]:
+    return JsonFile(team, team.path / "usage.json", Usage)
 
 
-def agent_usage_file(team: TeamFolder, name: str) -> Document[Usage]:
-    return Document(team, team.agent(name) / "usage.json", Usage, durable=False)
+def agent_usage_file(team: TeamFolder, name: str) -> JsonFile[Usage]:
+    return JsonFile(team, team.agent(name) / "usage.json", Usage, durable=False)
 
 
-def task_usage_file(team: TeamFolder, task_id: str) -> Document[Usage]:
-    return Document(team, team.path.joinpath("task-usage", f"{task_id}.json"), Usage, durable=False)
+def task_usage_file(team: TeamFolder, task_id: str) -> JsonFile[Usage]:
+    return JsonFile(team, team.path.joinpath("task-usage", f"{task_id}.json"), Usage, durable=False)
 
 
 def add(team: TeamFolder, name: str, task_id: str | None, usage: Usage) -> Usage:

@@ -18,12 +18,12 @@ from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.polling import wait_until
 from claws_tui.shell import hooks
-from claws_tui.shell.hooks import Event, Hook, Verdict
-from claws_tui.shell.runner import Ending, Job
+from claws_tui.shell.hooks import Hook, HookEvent, HookResult
+from claws_tui.shell.runner import ExitReason, Job
 from claws_tui.state import agents, atomic_io, events, locations, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.hook_blocks import Blocks, blocks_file
+from claws_tui.state.hook_blocks import HookBlocks, blocks_file
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.subagent_runs import root_of
@@ -92,12 +92,12 @@ def _applies(team: TeamFolder, name: str, hook: Hook, facts: Mapping[str, Any]) 
 
 
 def fire(
-    team: TeamFolder, name: str, event: Event, facts: Mapping[str, Any], cancel: threading.Event | None = None
-) -> Verdict:
+    team: TeamFolder, name: str, event: HookEvent, facts: Mapping[str, Any], cancel: threading.Event | None = None
+) -> HookResult:
     """Runs the event's hooks in order, up to the first that blocks, and returns their combined verdict."""
     chosen = [hook for hook in _configured(team) if hook.event is event and _applies(team, name, hook, facts)]
     if not chosen:
-        return Verdict()
+        return HookResult()
     team.prepare()
     cwd = agents.working_folder(team, name)
     if not cwd.is_dir():
@@ -121,13 +121,13 @@ def fire(
         if (reason := verdicts[-1].block) is not None:
             text = f"was blocked by a {event} hook: {one_line(reason, 200)}"
             events.record(team, name, EventKind.HOOK_BLOCKED, text, hook_event=event)
-            return Verdict(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
+            return HookResult(block=head_and_tail(reason, MAX_FEEDBACK_CHARACTERS))
     permissions = {verdict.permission for verdict in verdicts}
     context = "\n".join(verdict.context for verdict in verdicts if verdict.context)
-    return Verdict(None, next((each for each in ("ask", "allow") if each in permissions), None), context or None)
+    return HookResult(None, next((each for each in ("ask", "allow") if each in permissions), None), context or None)
 
 
-def _report_failure(team: TeamFolder, name: str, event: Event, problem: str) -> None:
+def _report_failure(team: TeamFolder, name: str, event: HookEvent, problem: str) -> None:
     """Records a hook's failure in the timeline, and tells the user of each such failure once an hour."""
     events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}", hook_event=event)
     with log_and_continue("tell the user of a faulty hook", OSError):
@@ -136,7 +136,7 @@ def _report_failure(team: TeamFolder, name: str, event: Event, problem: str) -> 
 
 def _run(
     team: TeamFolder, name: str, hook: Hook, payload: atomic_io.Json, cwd: Path, cancel: threading.Event | None
-) -> Verdict:
+) -> HookResult:
     if hook.kind == "http":
         return hooks.verdict_in(hook.event, _post(hook, atomic_io.dump(payload), cancel))
     stem = locations.make_actor_folder(team, name) / f"hook-{os.urandom(4).hex()}"
@@ -155,21 +155,25 @@ def _run(
             atomic_io.write_atomic(given, atomic_io.dump(payload), durable=False)
             # The user's own hooks run unconfined. A repository's may run code that an agent has edited.
             # Only the sandbox keeps a hook from passing on what is classified.
-            terms = commands.Terms(confined=hook.source != str(settings.user_file()) or classification.is_on(team))
-            command = commands.prepare(team, name, hook.target, cwd, hook.timeout, _variables(team, payload), terms)
-        with authorship.staying_its_own(team, root_of(team, name)):
-            finished = Job(commands.out_of_sight(team, name, command), given, errors).wait(cancel)
-        commands.settle(team, name)
+            sandbox_options = commands.SandboxOptions(
+                confined=hook.source != str(settings.user_file()) or classification.is_on(team)
+            )
+            command = commands.prepare(
+                team, name, hook.target, cwd, hook.timeout, _variables(team, payload), sandbox_options
+            )
+        with authorship.keep_authorship(team, root_of(team, name)):
+            finished = Job(commands.hide_output_file(team, name, command), given, errors).wait(cancel)
+        commands.propagate_classification(team, name)
         with errors.open("rb") as file:
             said = file.read(hooks.MAX_ANSWER_BYTES).decode("utf-8", "replace").strip()
     finally:
         given.unlink(missing_ok=True)
         errors.unlink(missing_ok=True)
-    if finished.ending is Ending.TIMED_OUT:
+    if finished.ending is ExitReason.TIMED_OUT:
         raise _timeout_error(hook)
-    if finished.ending is Ending.EXITED and finished.code == BLOCKING_STATUS:
+    if finished.ending is ExitReason.EXITED and finished.code == BLOCKING_STATUS:
         reason = said or finished.output.strip() or "It gave no reason."
-        return Verdict(block=classification.for_reader(team, name, command.level, reason))
+        return HookResult(block=classification.for_reader(team, name, command.level, reason))
     if not finished.ok:
         raise ClawsError(f"failed with {finished.verdict}, and was ignored; the action went ahead. {said}".strip())
     verdict = hooks.verdict_in(hook.event, finished.output)
@@ -216,19 +220,19 @@ def _task_facts(task: Task) -> dict[str, str]:
 
 def task_created(team: TeamFolder, name: str, task: Task) -> None:
     """Runs the TaskCreated hooks, and raises ClawsError if one refuses the task."""
-    if reason := fire(team, name, Event.TASK_CREATED, _task_facts(task)).block:
+    if reason := fire(team, name, HookEvent.TASK_CREATED, _task_facts(task)).block:
         raise ClawsError(f"A TaskCreated hook refused the task, so it was not added: {reason}")
 
 
-def has_hooks(team: TeamFolder, event: Event) -> bool:
+def has_hooks(team: TeamFolder, event: HookEvent) -> bool:
     return any(hook.event is event for hook in _configured(team))
 
 
 def objection_to_task(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None) -> tuple[str, bool]:
     """Returns why a hook keeps the task open, or "", and whether hooks have blocked this claim too often."""
-    reason = fire(team, name, Event.TASK_COMPLETED, _task_facts(task), cancel).block or ""
+    reason = fire(team, name, HookEvent.TASK_COMPLETED, _task_facts(task), cancel).block or ""
     claim = f"task #{task.id} (claim {tasks.details_file(team, task.id).get().claims})"
-    return reason, bool(reason) and _count_block(team, name, Event.TASK_COMPLETED, claim, reason)
+    return reason, bool(reason) and _count_block(team, name, HookEvent.TASK_COMPLETED, claim, reason)
 
 
 def task_completed(team: TeamFolder, name: str, task: Task, cancel: threading.Event | None = None) -> None:
@@ -243,11 +247,11 @@ def task_completed(team: TeamFolder, name: str, task: Task, cancel: threading.Ev
 
 def objection_to_idling(team: TeamFolder, name: str, turn: str, cancel: threading.Event) -> str | None:
     """Returns why a hook wants the teammate to keep working. A hook that blocks too often is overruled."""
-    reason = fire(team, name, Event.TEAMMATE_IDLE, {}, cancel).block
-    return None if not reason or _count_block(team, name, Event.TEAMMATE_IDLE, turn, reason) else reason
+    reason = fire(team, name, HookEvent.TEAMMATE_IDLE, {}, cancel).block
+    return None if not reason or _count_block(team, name, HookEvent.TEAMMATE_IDLE, turn, reason) else reason
 
 
-def _count_block(team: TeamFolder, name: str, event: Event, occasion: str, reason: str) -> bool:
+def _count_block(team: TeamFolder, name: str, event: HookEvent, occasion: str, reason: str) -> bool:
     """Counts one more block on this occasion, and returns whether the limit is reached."""
     if name == USER:
         return False
@@ -257,7 +261,7 @@ def _count_block(team: TeamFolder, name: str, event: Event, occasion: str, reaso
         times = 1
         if before.occasions.get(event) == occasion:
             times += before.counts.get(event, 0)
-        file.write(Blocks(before.occasions | {event: occasion}, before.counts | {event: times}))
+        file.write(HookBlocks(before.occasions | {event: occasion}, before.counts | {event: times}))
     if times == MAX_BLOCKS:
         problem = f"A {event} hook blocked {name} {MAX_BLOCKS} times in a row, and is cut off."
         events.record(team, name, EventKind.HOOK_FAILED, f"met a faulty hook. {problem}", hook_event=event)

@@ -20,16 +20,16 @@ _SHORT = {"M": "A", "7": "s", "8": "u"}
 REACH = 100
 
 
-class Move(NamedTuple):
+class CursorMove(NamedTuple):
     """Anything that moves the cursor or erases: a control character, or the last letter of a CSI sequence."""
 
     kind: str
     number: int = 0
 
 
-def read(text: str, style: TextStyle) -> tuple[list[Span | Move], TextStyle]:
+def read(text: str, style: TextStyle) -> tuple[list[Span | CursorMove], TextStyle]:
     """Returns the spans and moves in `text`, which starts in `style`, and the style at its end."""
-    steps: list[Span | Move] = []
+    steps: list[Span | CursorMove] = []
     for words, token in _tokens(text):
         if visible := plain(words):
             steps.append((visible, style))
@@ -38,9 +38,9 @@ def read(text: str, style: TextStyle) -> tuple[list[Span | Move], TextStyle]:
         if token["final"] == "m":
             style = restyled(style, token["parameters"])
         elif token["final"] and (number := re.fullmatch(r"([0-9]{0,6})(?:;[0-9;]*)?", token["parameters"])):
-            steps.append(Move(token["final"], int(number[1] or 0)))
+            steps.append(CursorMove(token["final"], int(number[1] or 0)))
         elif kind := token["control"] or _SHORT.get(token["short"]):
-            steps.append(Move(kind))
+            steps.append(CursorMove(kind))
     return steps, style
 
 

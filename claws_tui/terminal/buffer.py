@@ -20,7 +20,7 @@ class PageMark(NamedTuple):
     row: int
 
 
-class Sheet:
+class LogBuffer:
     """The pages of a log that are in memory.
 
     Rows are numbered from wherever the sheet was opened, upwards too: finding a row's true number would mean reading

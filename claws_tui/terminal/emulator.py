@@ -6,7 +6,7 @@ from typing import Any
 import pyte
 from rich.cells import split_graphemes
 
-from claws_tui.terminal.ansi import REACH, Move
+from claws_tui.terminal.ansi import REACH, CursorMove
 from claws_tui.terminal.lines import BLANK, PLAIN, Line, Span, line_of
 
 # Wider and taller than a page can fill, so that pyte never wraps or scrolls. Its buffer is sparse.
@@ -35,9 +35,9 @@ class LogScreen(pyte.Screen):
     def _cells(self) -> Any:
         return self.buffer[self.cursor.y]
 
-    def play(self, steps: Iterable[Span | Move]) -> None:
+    def play(self, steps: Iterable[Span | CursorMove]) -> None:
         for step in steps:
-            if isinstance(step, Move):
+            if isinstance(step, CursorMove):
                 self._move(*step)
             else:
                 self._write(*step)

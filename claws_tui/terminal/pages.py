@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.terminal import ansi
-from claws_tui.terminal.ansi import Move
+from claws_tui.terminal.ansi import CursorMove
 from claws_tui.terminal.lines import PLAIN, Line, Span, TextStyle, line_of, restyled
 
 PAGE_BYTES = 4096
@@ -123,7 +123,7 @@ def _draw_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
             style = _style_after(old.encode())
         old = ""
     steps, style = ansi.read("\r".join([old, *frames]), style)
-    spans = [step for step in steps if not isinstance(step, Move)]
+    spans = [step for step in steps if not isinstance(step, CursorMove)]
     if len(spans) == len(steps):
         return line_of(spans), style
     rows, _ = _emulate(steps)
@@ -134,7 +134,7 @@ def _draw_line(record: str, style: TextStyle) -> tuple[Line, TextStyle]:
 _draw_line_cached = functools.lru_cache(maxsize=4096)(_draw_line)
 
 
-def _emulate(steps: list[Span | Move]) -> tuple[dict[int, Line], int]:
+def _emulate(steps: list[Span | CursorMove]) -> tuple[dict[int, Line], int]:
     """Plays `steps` on a terminal emulator, and returns the rows drawn and the cursor's row."""
     # Most logs never get here, and importing pyte would delay the first frame.
     from claws_tui.terminal.emulator import LogScreen

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claws_tui.terminal.ansi import REACH
-from claws_tui.terminal.buffer import PageMark, Sheet
+from claws_tui.terminal.buffer import LogBuffer, PageMark
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
 from claws_tui.terminal.pages import last_page
@@ -43,7 +43,7 @@ class Shown(NamedTuple):
 class Viewport:
     def __init__(self, path: Path) -> None:
         self._rotation = RotationDetector(path)
-        self.sheet = Sheet(path)
+        self.buffer = LogBuffer(path)
         self.width = 80
         self.height = 24
         # None while following the end.
@@ -54,32 +54,32 @@ class Viewport:
         return self.top is None
 
     def line(self, row: int) -> Line:
-        return styled(self.sheet[row])
+        return styled(self.buffer[row])
 
     def update(self) -> bool:
         """Reads what has been written. Returns True if the log was truncated or replaced, which voids every place."""
-        sheet = self.sheet
-        sheet.renew_allowance()
+        buffer = self.buffer
+        buffer.renew_allowance()
         replaced = self._rotation.was_replaced()
         if replaced:
             self.top = None
-        if replaced or (self.following and sheet.pages_behind() > _CATCH_UP_PAGES):
-            sheet.open_at(PageMark(last_page(sheet.path), 0))
+        if replaced or (self.following and buffer.pages_behind() > _CATCH_UP_PAGES):
+            buffer.open_at(PageMark(last_page(buffer.path), 0))
         else:
-            sheet.reread_end()
+            buffer.reread_end()
         return replaced
 
     def rows(self) -> list[Shown]:
         """Returns the rows to show, from the top of the pane down."""
-        self.sheet.renew_allowance()
-        self.sheet.trim(self.top.row if self.top else self.sheet.cursor)
+        self.buffer.renew_allowance()
+        self.buffer.trim(self.top.row if self.top else self.buffer.cursor)
         if self.top:
             return list(itertools.islice(self._rows_from(self.top), self.height))
-        while self.sheet.read_next_page():
+        while self.buffer.read_next_page():
             pass
         # A page that ends with the cursor moved up has drawn below where the next one starts.
-        self.sheet.reach(self.sheet.cursor - self.height - REACH, _LOOK_BACK_PAGES)
-        return list(itertools.islice(self._rows_before(Place(self.sheet.bottom)), self.height))[::-1]
+        self.buffer.reach(self.buffer.cursor - self.height - REACH, _LOOK_BACK_PAGES)
+        return list(itertools.islice(self._rows_before(Place(self.buffer.bottom)), self.height))[::-1]
 
     def follow(self) -> None:
         self.top = None
@@ -96,16 +96,16 @@ class Viewport:
         elif self.top:
             ahead = list(itertools.islice(self._rows_from(self.top), rows + self.height + 1))
             self.top = ahead[max(0, min(rows, len(ahead) - self.height))].place
-            if may_follow and self.sheet.at_end and len(ahead) <= rows + self.height:
+            if may_follow and self.buffer.at_end and len(ahead) <= rows + self.height:
                 self.top = None
 
     def go_to_start(self) -> None:
-        self.sheet.open_at(PageMark(0, 0))
+        self.buffer.open_at(PageMark(0, 0))
         self.top = Place(0)
 
     def go_to(self, hit: Hit) -> Place:
         """Brings `hit` on screen, with some of what led up to it, and returns its place. Rows are numbered afresh."""
-        self.sheet.open_at(PageMark(hit.page, 0))
+        self.buffer.open_at(PageMark(hit.page, 0))
         place = Place(max(hit.row, 0), hit.character)
         self.top = place
         below = len(self.rows())
@@ -113,7 +113,7 @@ class Viewport:
         return place
 
     def hit_at(self, place: Place) -> Hit:
-        mark = self.sheet.mark_near(place.row)
+        mark = self.buffer.mark_near(place.row)
         return Hit(mark.page, place.row - mark.row, place.character)
 
     def reveal(self, row: int) -> None:
@@ -131,8 +131,8 @@ class Viewport:
         pieces = []
         size = 0
         for row in range(start.row, end.row + 1):
-            self.sheet.renew_allowance()
-            self.sheet.reach(row)
+            self.buffer.renew_allowance()
+            self.buffer.reach(row)
             line = self.line(row)
             first = start.character if row == start.row else 0
             last = end.character if row == end.row else None
@@ -150,7 +150,7 @@ class Viewport:
     def _rows_from(self, place: Place) -> Iterator[Shown]:
         """Yields the screen row that holds `place`, and those below."""
         row, character = place
-        while self.sheet.reach(row):
+        while self.buffer.reach(row):
             pieces = self._pieces(row)
             first = sum(shown.piece.start <= character for shown in pieces) - 1
             yield from pieces[first:]
@@ -160,7 +160,7 @@ class Viewport:
     def _rows_before(self, place: Place) -> Iterator[Shown]:
         """Yields the screen rows above the one that starts at `place`, nearest first."""
         row, character = place if place.character else (place.row - 1, sys.maxsize)
-        while self.sheet.reach(row):
+        while self.buffer.reach(row):
             yield from (shown for shown in reversed(self._pieces(row)) if shown.piece.start < character)
             row -= 1
             character = sys.maxsize

@@ -13,24 +13,26 @@ from claws_tui.state.approvals import Approval
 from claws_tui.state.events import EventKind
 from claws_tui.team.access import approvals
 from claws_tui.team.core.settings import is_unattended
-from claws_tui.text import one_line, spelt
+from claws_tui.text import escape_invisible, one_line
 from claws_tui.tools.base import Access, Call, Tool
 from claws_tui.tools.builtin import text_file
 from claws_tui.tools.builtin.bash import BashInput
 from claws_tui.tools.builtin.files import EditInput, WriteInput
 from claws_tui.tools.inputs import ToolInput
-from claws_tui.tools.permission_check import Ruling
+from claws_tui.tools.permission_check import PermissionDecision
 
 MAX_COMPARED_BYTES = 2 * 1024 * 1024
 
 
-def obtain(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling, still_asks: Callable[[], bool]) -> bool:
+def obtain(
+    tool: Tool, call: Call, arguments: ToolInput, decision: PermissionDecision, still_asks: Callable[[], bool]
+) -> bool:
     """Asks for approval and waits. Raises ClawsError on a refusal.
 
     Returns True if the user allowed the call, and False if a new mode or rule did meanwhile.
     """
     team = call.team
-    approval = _approval_for(tool, call, arguments, ruling)
+    approval = _approval_for(tool, call, arguments, decision)
 
     def is_settled() -> bool:
         answered = approvals.answer_to(team, approval) or approvals.is_always_allowed(team, approval.scope)
@@ -41,9 +43,9 @@ def obtain(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling, still_a
         if not is_settled():
             team.prepare()
             approvals.request(team, approval)
-            call.host.show_notice(f"Waiting for permission ({approval.id}). {approval.summary}")
-            if not call.host.wait_for(is_settled, f"for permission. {approval.summary}", call.cancel):
-                keep_approval = call.host.will_ask_again()
+            call.callbacks.show_notice(f"Waiting for permission ({approval.id}). {approval.summary}")
+            if not call.callbacks.wait_for(is_settled, f"for permission. {approval.summary}", call.cancel):
+                keep_approval = call.callbacks.will_ask_again()
                 raise ClawsError("Not run: the turn was interrupted while this waited for permission.")
         answer = approvals.answer_to(team, approval)
     finally:
@@ -62,20 +64,20 @@ def obtain(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling, still_a
     )
 
 
-def _approval_for(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling) -> Approval:
+def _approval_for(tool: Tool, call: Call, arguments: ToolInput, decision: PermissionDecision) -> Approval:
     given = json.dumps(arguments.as_json(), indent=2, sort_keys=True, ensure_ascii=False)
     is_diff = False
     if isinstance(arguments, BashInput):
         detail = arguments.command.strip()
-        verb = "Run outside the sandbox" if ruling.lifts_sandbox else "Run"
+        verb = "Run outside the sandbox" if decision.lifts_sandbox else "Run"
         summary = f"{verb}: {detail}"
         scope = summary
-    elif ruling.path and isinstance(arguments, WriteInput | EditInput):
-        top, name = paths.split(call.team.workspace, ruling.path) or (None, str(ruling.path))
+    elif decision.path and isinstance(arguments, WriteInput | EditInput):
+        top, name = paths.split(call.team.workspace, decision.path) or (None, str(decision.path))
         shared = " (in the shared tree)" if top and _is_shared(call, top) else ""
         summary = f"{tool.name} {name}{shared}"
         scope = f"Edit {name}{shared}"
-        detail = _diff(ruling.path, name, arguments)
+        detail = _diff(decision.path, name, arguments)
         is_diff = True
     else:
         summary = f"Use {tool.name}: {json.dumps(arguments.as_json(), ensure_ascii=False)}"
@@ -85,8 +87,8 @@ def _approval_for(tool: Tool, call: Call, arguments: ToolInput, ruling: Ruling) 
         scope = summary if is_unnamed else tool.name
     approval_id = approvals.id_for(call.actor, call.id, f"{scope}\0{given}")
     # The user must see all that they allow, so nothing is dropped and nothing can move the cursor.
-    summary = one_line(spelt(summary, keep="\n\t"), 200)
-    detail = spelt(detail, keep="\n\t")
+    summary = one_line(escape_invisible(summary, keep="\n\t"), 200)
+    detail = escape_invisible(detail, keep="\n\t")
     return Approval(approval_id, call.actor, tool.name, summary, detail, is_diff, scope=scope)
 
 

@@ -17,13 +17,13 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.transcript_entries import (
     Facts,
 )
-from claws_tui.team.execution.commands import USUAL, Terms, Watch
+from claws_tui.team.execution.commands import DEFAULT_SANDBOX, Progress, SandboxOptions
 from claws_tui.tools.inputs import ToolInput
 
 InputT = TypeVar("InputT", bound=ToolInput, default=Any)
 
 AGENTS = frozenset({Role.LEAD, Role.TEAMMATE, Role.SUBAGENT})
-MEMBERS = frozenset({Role.LEAD, Role.TEAMMATE})
+LEAD_AND_TEAMMATES = frozenset({Role.LEAD, Role.TEAMMATE})
 LEAD_ONLY = frozenset({Role.LEAD})
 
 
@@ -42,7 +42,7 @@ class Access(Enum):
     EXTERNAL = auto()
 
 
-class Host:
+class ToolCallbacks:
     """What the caller of a tool does for it. An agent overrides these; another caller need not."""
 
     def starting(self) -> None:
@@ -80,12 +80,12 @@ class Call:
     team: TeamFolder
     actor: str
     id: str
-    host: Host = field(default_factory=Host)
+    callbacks: ToolCallbacks = field(default_factory=ToolCallbacks)
     cancel: threading.Event = field(default_factory=threading.Event)
     # A digest of each file as this agent last saw it, by path.
     seen: Mapping[str, str] = field(default_factory=dict)
     # How the gate wants a command to be confined.
-    terms: Terms = USUAL
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX
     # The deny rules of the agent's tool lists, for a search to keep to.
     denied: tuple[str, ...] = ()
 
@@ -94,8 +94,8 @@ class Call:
         return working_folder(self.team, self.actor)
 
     @property
-    def watch(self) -> Watch:
-        return Watch(self.cancel, self.host.show_output, self.host.show_wait)
+    def progress(self) -> Progress:
+        return Progress(self.cancel, self.callbacks.show_output, self.callbacks.show_wait)
 
 
 @dataclass(frozen=True)

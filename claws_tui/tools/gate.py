@@ -5,12 +5,12 @@ from typing import Any
 
 from claws_tui import diagnostics
 from claws_tui.errors import ClawsError, CommandFailedError, explain, is_bug
-from claws_tui.shell.hooks import Event
-from claws_tui.state.levels import taint_of
+from claws_tui.shell.hooks import HookEvent
+from claws_tui.state.levels import level_of_agent
 from claws_tui.team import hooks
 from claws_tui.team.access import file_classification
 from claws_tui.team.core import classification
-from claws_tui.team.execution.commands import Terms
+from claws_tui.team.execution.commands import SandboxOptions
 from claws_tui.tools import approval, message_format
 from claws_tui.tools.base import Access, Call, Result, Tool
 from claws_tui.tools.inputs import ToolInput
@@ -22,55 +22,55 @@ _AFTER_A_BUG = (
 
 
 @dataclass(frozen=True)
-class Pass:
+class Grant:
     """Permission to run one call."""
 
-    terms: Terms
+    sandbox_options: SandboxOptions
     # What a hook wants the model to know.
     context: str | None
 
 
-def authorise(tool: Tool, call: Call, arguments: ToolInput) -> Pass:
+def authorize(tool: Tool, call: Call, arguments: ToolInput) -> Grant:
     """Returns once the call is allowed, which may take the user's answer. Raises ClawsError if it is not."""
     team, actor = call.team, call.actor
-    hooked = hooks.fire(team, actor, Event.PRE_TOOL_USE, _hook_input(tool, call, arguments), call.cancel)
+    hooked = hooks.fire(team, actor, HookEvent.PRE_TOOL_USE, _hook_input(tool, call, arguments), call.cancel)
     if hooked.block:
         raise ClawsError(f"A PreToolUse hook blocked this call: {hooked.block}")
-    ruling = judge(tool, call, arguments)
+    decision = judge(tool, call, arguments)
     lifted = False
-    if hooked.permission == "ask" or (ruling.asks and hooked.permission != "allow"):
+    if hooked.permission == "ask" or (decision.asks and hooked.permission != "allow"):
 
         def still_asks() -> bool:
             return judge(tool, call, arguments).asks or hooked.permission == "ask"
 
-        lifted = approval.obtain(tool, call, arguments, ruling, still_asks) and ruling.lifts_sandbox
+        lifted = approval.obtain(tool, call, arguments, decision, still_asks) and decision.lifts_sandbox
         # The wait may have been long: a rule, a link or a file's level can have changed.
-        ruling = judge(tool, call, arguments)
-    classification.raise_taint(team, actor, ruling.level, str(ruling.path))
-    if ruling.path and tool.access is Access.EDIT:
-        file_classification.mark(team, actor, ruling.path)
+        decision = judge(tool, call, arguments)
+    classification.raise_level(team, actor, decision.level, str(decision.path))
+    if decision.path and tool.access is Access.EDIT:
+        file_classification.mark(team, actor, decision.path)
     command = tool.shell_command(call, arguments) if tool.shell_command else None
     if command:
         return _authorise_as_bash(tool, call, command)
-    confined = not (lifted and ruling.lifts_sandbox)
-    return Pass(Terms(confined, ruling.read_only, taints=True), hooked.context)
+    confined = not (lifted and decision.lifts_sandbox)
+    return Grant(SandboxOptions(confined, decision.read_only, taints=True), hooked.context)
 
 
-def _authorise_as_bash(tool: Tool, call: Call, command: str) -> Pass:
+def _authorise_as_bash(tool: Tool, call: Call, command: str) -> Grant:
     if tool.bash is None:
         raise ClawsError(f"You have no Bash, so {tool.name} can run only a check that the user has set.")
-    return authorise(tool.bash, call, tool.bash.input_type.parse({"command": command}))
+    return authorize(tool.bash, call, tool.bash.input_type.parse({"command": command}))
 
 
 def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
     """Validates, authorises and runs a call. It never raises: a refusal or a failure is returned as a result."""
     try:
         arguments = tool.input_type.parse(raw_input)
-        level_before = taint_of(call.team, call.actor)
-        granted = authorise(tool, call, arguments)
-        call.host.starting()
-        outcome = tool.run(replace(call, terms=granted.terms, denied=tool.denied), arguments)
-        level = taint_of(call.team, call.actor)
+        level_before = level_of_agent(call.team, call.actor)
+        granted = authorize(tool, call, arguments)
+        call.callbacks.starting()
+        outcome = tool.run(replace(call, sandbox_options=granted.sandbox_options, denied=tool.denied), arguments)
+        level = level_of_agent(call.team, call.actor)
     except Exception as error:
         return failure(error)
     result = outcome if isinstance(outcome, Result) else Result(outcome)
@@ -104,14 +104,14 @@ def _run_post_hooks(tool: Tool, call: Call, arguments: ToolInput, result: Result
     response = {"text": result.text, "is_error": result.is_error}
     hook_input = _hook_input(tool, call, arguments) | {"tool_response": response}
     try:
-        hooked = hooks.fire(call.team, call.actor, Event.POST_TOOL_USE, hook_input, call.cancel)
+        hooked = hooks.fire(call.team, call.actor, HookEvent.POST_TOOL_USE, hook_input, call.cancel)
     except Exception as error:
         # An interrupt ends the hooks on purpose.
         if is_bug(error) or not call.cancel.is_set():
             diagnostics.log_failure("run the PostToolUse hooks", error)
-            call.host.show_notice(f"The PostToolUse hooks could not run: {explain(error)}")
+            call.callbacks.show_notice(f"The PostToolUse hooks could not run: {explain(error)}")
         return None
     if not hooked.block:
         return hooked.context
-    call.host.show_notice(f"A PostToolUse hook objects: {hooked.block}")
+    call.callbacks.show_notice(f"A PostToolUse hook objects: {hooked.block}")
     return f"The call was made, but a PostToolUse hook objects: {hooked.block}"

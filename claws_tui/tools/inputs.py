@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from claws_tui.config.field_reader import fold
+from claws_tui.config.field_reader import normalize_key
 from claws_tui.errors import ClawsError
 from claws_tui.state.atomic_io import Json
 from claws_tui.text import one_line
@@ -31,7 +31,7 @@ def _as_meant(value: Any, schema: Json) -> Any:
         return [_as_meant(item, schema["items"]) for item in items if item != ""]
     if kind == "string" and type(value) in (str, int):
         text = str(value)
-        return next((choice for choice in schema.get("enum", ()) if fold(choice) == fold(text)), text)
+        return next((choice for choice in schema.get("enum", ()) if normalize_key(choice) == normalize_key(text)), text)
     if kind == "integer" and isinstance(value, float) and 0 <= value < 1e15:
         return int(value)
     return value
@@ -113,8 +113,8 @@ class ToolInput(BaseModel):
             return given
         properties = cls.input_schema["properties"]
         # Dropping `blockedBy`, which is Claude Code's spelling, would let the task start too early.
-        spellings = {fold(key): key for key in properties}
-        given = {spellings.get(fold(key), key): value for key, value in given.items()} | given
+        spellings = {normalize_key(key): key for key in properties}
+        given = {spellings.get(normalize_key(key), key): value for key, value in given.items()} | given
         return {key: _as_meant(given[key], properties[key]) for key in properties if given.get(key) is not None}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.config.enums import Level, Mode
-from claws_tui.config.models import is_outside
+from claws_tui.config.models import is_external
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, role_guards, rules
@@ -36,7 +36,7 @@ _SUBJECTS = ("agent", "to", "name", "action", "url")
 
 
 @dataclass(frozen=True)
-class Ruling:
+class PermissionDecision:
     asks: bool = False
     # The file that it reads or writes, and that file's classification.
     path: Path | None = None
@@ -47,9 +47,9 @@ class Ruling:
     lifts_sandbox: bool = False
 
 
-def judge(tool: Tool, call: Call, arguments: ToolInput) -> Ruling:
+def judge(tool: Tool, call: Call, arguments: ToolInput) -> PermissionDecision:
     """Returns how a call may run, or raises ClawsError to refuse it. It changes nothing, so it can be repeated."""
-    return _PermissionCheck(tool, call, arguments).ruling()
+    return _PermissionCheck(tool, call, arguments).decision()
 
 
 class _PermissionCheck:
@@ -65,7 +65,7 @@ class _PermissionCheck:
         self.root = subagent_runs.root_of(call.team, call.actor)
         self.mode = permission_modes.mode_of(call.team, call.actor)
 
-    def ruling(self) -> Ruling:
+    def decision(self) -> PermissionDecision:
         if isinstance(self.arguments, BashInput):
             return self._command(self.arguments.command)
         if isinstance(self.arguments, FileInput):
@@ -91,15 +91,15 @@ class _PermissionCheck:
     def _limit_error(self, limit: tuple[str, ...]) -> ClawsError:
         return ClawsError(f"Your role may use {self.tool.name} only as: {listing(limit)}. Keep to that.")
 
-    def _file(self, written: str) -> Ruling:
+    def _file(self, written: str) -> PermissionDecision:
         team = self.team
         path = paths.resolve(self.call.cwd, written)
-        reach = sandbox_policy.reach_of(team, self.actor, self.settings)
+        scope = sandbox_policy.path_scope_of(team, self.actor, self.settings)
         writes = self.tool.access is Access.EDIT
         if writes:
-            reach.check_write(path, written)
+            scope.check_write(path, written)
         else:
-            reach.check_read(path, written)
+            scope.check_read(path, written)
         if writes and self._is_leading() and not role_guards.lead_may_write(str(path), Repository(team.workspace)):
             raise ClawsError(
                 f"While you lead a team you may edit only files that a merge left in conflict. {role_guards.DELEGATE}"
@@ -124,61 +124,63 @@ class _PermissionCheck:
         opens = isinstance(self.arguments, FileInput) and path.is_file()
         level = file_classification.level_of(team, path) if opens else Level.PUBLIC
         classification.check_ceiling(team, self.actor, level, str(path))
-        return Ruling(writes and self.mode is Mode.ASK and not any(map(fits, self.allow)), path, level)
+        return PermissionDecision(writes and self.mode is Mode.ASK and not any(map(fits, self.allow)), path, level)
 
-    def _command(self, command: str) -> Ruling:
+    def _command(self, command: str) -> PermissionDecision:
         if not command.strip() or "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
             raise ClawsError(
                 "The command is empty, holds a NUL, or is over 120 KB. Put long content in a file with Write."
             )
         team = self.team
-        reach = sandbox_policy.reach_of(self.team, self.actor, self.settings)
-        is_ours = not is_outside(model_for(team, self.actor))
-        known = {"HOME": Path.home(), "TMPDIR": reach.temp if is_ours else paths.temp_root().parent}
+        scope = sandbox_policy.path_scope_of(self.team, self.actor, self.settings)
+        is_ours = not is_external(model_for(team, self.actor))
+        known = {"HOME": Path.home(), "TMPDIR": scope.temp if is_ours else paths.temp_root().parent}
         known["THCLAWS_PROJECT_ROOT"] = team.workspace
-        script = read_script(command, str(reach.cwd), {name: str(value) for name, value in known.items()})
+        script = read_script(command, str(scope.cwd), {name: str(value) for name, value in known.items()})
         repository = Repository(team.workspace)
         meant = role_guards.with_aliases(script, repository)
         if self._is_leading():
             role_guards.check_lead(meant, repository)
         elif role_of(self.root) is Role.TEAMMATE:
             role_guards.check_teammate(meant, repository)
-        role_guards.check_anyone(meant, reach.check_command_write)
+        role_guards.check_anyone(meant, scope.check_command_write)
         self._deny(rules.denial_of(meant, self.deny, team.workspace))
 
         def is_scratch(path: str) -> bool:
-            return is_known(path) and paths.real(Path(path)).is_relative_to(reach.temp)
+            return is_known(path) and paths.real(Path(path)).is_relative_to(scope.temp)
 
         for limit in self.tool.limits:
             if not rules.covers(script, list(map(rules.parse, limit)), effects.only_reads, is_scratch):
                 raise self._limit_error(limit)
         reason = self._read_only_reason()
         if (reason or self.mode is Mode.ASK) and rules.covers(script, (), effects.only_reads, is_scratch):
-            return Ruling(read_only=True)
+            return PermissionDecision(read_only=True)
         if reason:
             raise ClawsError(reason + _READ_ONLY_HINT)
         confined = is_ours and commands.is_confined(team)
-        if self.mode is Mode.AUTO or self._needs_no_asking(script, meant, reach, confined):
-            return Ruling()
+        if self.mode is Mode.AUTO or self._needs_no_asking(script, meant, scope, confined):
+            return PermissionDecision()
         elevates = confined and any(step.name in effects.ELEVATORS for step in script.every_step())
         is_bound = self.settings.classified_paths or subagent_runs.run_file(team, self.actor).get().require_sandbox
-        return Ruling(True, lifts_sandbox=elevates and not is_bound)
+        return PermissionDecision(True, lifts_sandbox=elevates and not is_bound)
 
-    def _needs_no_asking(self, script: Script, meant: Script, reach: paths.Reach, confined: bool) -> bool:
+    def _needs_no_asking(self, script: Script, meant: Script, scope: paths.PathScope, confined: bool) -> bool:
         """Returns whether the mode or the allow rules cover the script. `meant` has its git aliases spelt out."""
         accepts_edits = self.mode is Mode.ACCEPT_EDITS
         workspace = self.team.workspace
         if accepts_edits and confined:
-            if not any(map(effects.leaves_the_box, meant.every_step())):
+            if not any(map(effects.has_external_effects, meant.every_step())):
                 return True
-            return rules.covers(meant, self.allow, lambda step: not effects.leaves_the_box(step), lambda path: True)
+            return rules.covers(
+                meant, self.allow, lambda step: not effects.has_external_effects(step), lambda path: True
+            )
 
         def is_own_commit(step: Step) -> bool:
             call = git_call(step)
             if not call or call.command not in ("add", "commit") or not is_known(call.folder):
                 return False
             top = paths.split(workspace, paths.real(Path(call.folder)))
-            is_own = top is not None and top[0] == (reach.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
+            is_own = top is not None and top[0] == (scope.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
             return is_own and effects.is_plain(step) and effects.is_plain_git(call)
 
         def may_write(written: str) -> bool:
@@ -186,7 +188,7 @@ class _PermissionCheck:
                 return False
             path = paths.real(Path(written))
             is_allowed = any(rule.fits_path(workspace, path) for rule in rules.about("Edit", self.settings.allow))
-            return path.is_relative_to(reach.temp) or (reach.may_write(path) and (accepts_edits or is_allowed))
+            return path.is_relative_to(scope.temp) or (scope.may_write(path) and (accepts_edits or is_allowed))
 
         return rules.covers(
             script,
@@ -195,7 +197,7 @@ class _PermissionCheck:
             may_write,
         )
 
-    def _other(self) -> Ruling:
+    def _other(self) -> PermissionDecision:
         tool = self.tool
         given = self.arguments.as_json()
         if not isinstance(given, dict):
@@ -214,8 +216,8 @@ class _PermissionCheck:
         # A merge changes the files of the shared tree, as an edit does.
         merges = tool.name == "TeamMerge" and not given.get("dry_run")
         if self.actor == USER or not (merges or tool.access is Access.EXTERNAL):
-            return Ruling()
+            return PermissionDecision()
         if reason := self._read_only_reason():
             raise ClawsError(reason)
         asks = self.mode is Mode.ASK or (self.mode is Mode.ACCEPT_EDITS and not merges)
-        return Ruling(asks and not any(map(fits, self.allow)))
+        return PermissionDecision(asks and not any(map(fits, self.allow)))

@@ -18,7 +18,7 @@ from claws_tui.ui.context import AppContext, LiveScreen
 from claws_tui.ui.keys.actions import BY_ID, COMMANDS_TITLE, MAIN_SCOPES, Action, ActionContext
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.style import formatters
-from claws_tui.ui.widgets.agent_pane import Pane
+from claws_tui.ui.widgets.agent_pane import AgentPane
 from claws_tui.ui.widgets.banners import banners
 from claws_tui.ui.widgets.footer import Footer
 from claws_tui.ui.widgets.header import Header
@@ -164,7 +164,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         return ActionContext(self._workstation.snapshot, self.agent, at_pane, self.grid.paged)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        for pane in (node for node in event.widget.ancestors if isinstance(node, Pane)):
+        for pane in (node for node in event.widget.ancestors if isinstance(node, AgentPane)):
             if event.widget is self.focused:
                 self.grid.current = pane.agent
                 self.sidebar.team.select((pane.agent, None))

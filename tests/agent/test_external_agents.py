@@ -130,7 +130,7 @@ def test_it_survives_failures_and_changes_of_model(claws, model, toy):
     before = toy.wait("ann", "prompt", 2)
     assert "remember the plums" in before["prompt"] and "You are ann" in before["prompt"]
     os.kill(claws.wait_state("ann", "idle").pid, signal.SIGKILL)
-    wait_for(lambda: not is_running(before["pid"]), "the outside agent ending with its teammate")
+    wait_for(lambda: not is_running(before["pid"]), "the external agent ending with its teammate")
 
     toy.turn("ann", ["cost", 0.75], ["die", "out of memory"])
     mail.send(team, "user", "ann", "after the crash")
@@ -173,5 +173,5 @@ def test_a_missing_agent_is_refused_before_anything_changes(team, monkeypatch, t
     with pytest.raises(ClawsError, match="npm install -g opencode-ai"):
         spawning.spawn(team, "user", MemberSpec("ann", model="Agent/OpenCode", isolation="worktree"))
     with pytest.raises(ClawsError, match="agent/claude, agent/codex, agent/gemini, agent/opencode"):
-        subagents.spawn(team, "user", subagents.Request("look", model="agent/nobody"))
+        subagents.spawn(team, "user", subagents.SpawnRequest("look", model="agent/nobody"))
     assert (team.path / "config.json").read_bytes() == before and not team.worktree("ann").exists()

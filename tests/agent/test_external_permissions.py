@@ -1,4 +1,4 @@
-"""What an outside agent asks for, and what any agent is told, under the team's rules."""
+"""What an external agent asks for, and what any agent is told, under the team's rules."""
 
 import asyncio
 
@@ -6,12 +6,12 @@ import pytest
 from acp import schema
 
 from claws_tui.agent.core import system_prompt
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.output_log import Log
-from claws_tui.agent.drivers.acp.client import Relay
-from claws_tui.agent.drivers.acp.driver import OutsideDriver
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.drivers.acp.client import AcpClient
+from claws_tui.agent.drivers.acp.driver import AcpDriver
 from claws_tui.agent.drivers.acp.permissions import Permissions
-from claws_tui.agent.drivers.acp.tool_call import Action
+from claws_tui.agent.drivers.acp.tool_call import AcpToolCall
 from claws_tui.config import external_agents, settings
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
@@ -24,13 +24,13 @@ from tests.peers.folders import put
 def session_of(team, name, **chosen):
     put(settings.user_file(), {"model": "agent/toy", "externalAgents": {"toy": {"command": "true"}}, **chosen})
     team.agent(name).mkdir(exist_ok=True)
-    return Session(team, name, Log(team.log(name)))
+    return AgentContext(team, name, OutputLog(team.log(name)))
 
 
 def refusal(session, **action):
     permissions = Permissions(session)
-    allowed = asyncio.run(permissions.decide(Action(**action)))
-    return None if allowed else str(permissions.take_refusals()[0][0])
+    allowed = asyncio.run(permissions.decide(AcpToolCall(**action)))
+    return None if allowed else str(permissions.take_denials()[0][0])
 
 
 def test_guards_rules_hooks_and_tool_lists_hold_even_in_auto_mode(team):
@@ -52,7 +52,7 @@ def test_guards_rules_hooks_and_tool_lists_hold_even_in_auto_mode(team):
 
 def test_requests_for_permission_that_are_vague_unanswerable_or_left_behind(team):
     session = session_of(team, "alice")
-    relay = Relay(session, external_agents.find(settings_for(team), "agent/toy"))
+    relay = AcpClient(session, external_agents.find(settings_for(team), "agent/toy"))
 
     async def ask(title, *kinds):
         call = schema.ToolCallUpdate(tool_call_id=title, title=title, kind="execute")
@@ -80,7 +80,7 @@ def test_requests_for_permission_that_are_vague_unanswerable_or_left_behind(team
     assert not approvals.pending(team)
 
 
-def test_classified_files_stay_out_of_a_prompt_and_keep_an_outside_agent_out(team):
+def test_classified_files_stay_out_of_a_prompt_and_keep_an_external_agent_out(team):
     put(team.workspace / "AGENTS.md", "The recipe")
     put(team.workspace / "CLAUDE.md", "Use tabs")
     put(team.workspace / ".claude/skills/sauce/SKILL.md", "The sauce")
@@ -89,5 +89,5 @@ def test_classified_files_stay_out_of_a_prompt_and_keep_an_outside_agent_out(tea
     assert "Use tabs" in told and "The recipe" not in told and "The sauce" not in told
 
     agents.profile_file(team, "alice").update(classification_ceiling="PUBLIC")
-    with pytest.raises(ClawsError, match="Nothing can be hidden from an outside agent"):
-        asyncio.run(OutsideDriver(alice).take_turn())
+    with pytest.raises(ClawsError, match="Nothing can be hidden from an external agent"):
+        asyncio.run(AcpDriver(alice).take_turn())

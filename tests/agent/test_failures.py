@@ -14,25 +14,25 @@ import pytest
 
 from claws_tui import diagnostics
 from claws_tui.agent.core import tool_runner
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.agent.drivers.acp import process
 from claws_tui.agent.drivers.acp.permissions import Permissions
-from claws_tui.agent.drivers.acp.tool_call import Action
-from claws_tui.agent.drivers.native.retry import Asker
-from claws_tui.agent.drivers.selector import Switch
+from claws_tui.agent.drivers.acp.tool_call import AcpToolCall
+from claws_tui.agent.drivers.native.retry import RetryingClient
+from claws_tui.agent.drivers.selector import DriverSelector
 from claws_tui.agent.lifecycle import runner
-from claws_tui.agent.mcp_client.connection import McpLink
+from claws_tui.agent.mcp_client.connection import McpConnection
 from claws_tui.config import external_agents, settings
 from claws_tui.config.command_spec import Program
 from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.mcp_server.caller import Caller
-from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.errors import Fault, Remedy
+from claws_tui.models.client import ModelClient, ModelRequest
+from claws_tui.models.errors import ModelError, Recovery
 from claws_tui.models.providers import make_client
-from claws_tui.models.response import Reply
-from claws_tui.shell.hooks import Event
+from claws_tui.models.response import ModelResponse
+from claws_tui.shell.hooks import HookEvent
 from claws_tui.state import agents, doorbell
 from claws_tui.state.transcript_entries import AssistantEntry
 from claws_tui.team import hooks
@@ -45,13 +45,13 @@ from tests.harness import PATIENCE
 from tests.peers.folders import put
 
 BUG = "This is a bug in claws (KeyError: 'slip')"
-REQUEST = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
+REQUEST = ModelRequest("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
 GLOB = next(tool for tool in registry.BUILT_IN if tool.name == "Glob")
 
 
 @pytest.fixture
 def alice(team):
-    return Session(team, "alice", Log(team.log("alice")))
+    return AgentContext(team, "alice", OutputLog(team.log("alice")))
 
 
 def raising(error):
@@ -98,8 +98,8 @@ def test_a_bug_in_the_mcp_server_is_shown_as_a_bug(team, monkeypatch):
 def test_a_bug_in_checking_an_external_agents_call_denies_it_as_a_bug(alice, monkeypatch):
     monkeypatch.setattr(gate, "judge", raising(KeyError("slip")))
     permissions = Permissions(alice)
-    assert asyncio.run(permissions.decide(Action(kind="edit", locations=["cart.py"]))) is False
-    (denial,), _ = permissions.take_refusals()
+    assert asyncio.run(permissions.decide(AcpToolCall(kind="edit", locations=["cart.py"]))) is False
+    (denial,), _ = permissions.take_denials()
     assert denial.is_bug and BUG in pane(alice) and logged().count("Unexpected exception") == 1
 
 
@@ -107,7 +107,7 @@ def test_hooks_that_cannot_start_leave_a_trace_and_the_result(alice, monkeypatch
     fire = hooks.fire
 
     def fail_afterwards(team, actor, event, *rest):
-        if event is Event.POST_TOOL_USE:
+        if event is HookEvent.POST_TOOL_USE:
             raise OSError(errno.EMFILE, "Too many open files")
         return fire(team, actor, event, *rest)
 
@@ -119,14 +119,14 @@ def test_hooks_that_cannot_start_leave_a_trace_and_the_result(alice, monkeypatch
 async def ask(session):
     client = ModelClient(session.team, make_client("anthropic", session.name))
     try:
-        return (await Asker(session, client).ask(lambda: REQUEST))[0]
+        return (await RetryingClient(session, client).ask(lambda: REQUEST))[0]
     finally:
         await client.close()
 
 
 @pytest.mark.parametrize("error", [KeyError("slip"), ValueError("slip")])
 def test_a_bug_in_our_stream_handling_is_not_retried(alice, model, monkeypatch, error):
-    monkeypatch.setattr(Reply, "_extend_block", raising(error))
+    monkeypatch.setattr(ModelResponse, "_extend_block", raising(error))
     with pytest.raises(type(error)):
         asyncio.run(ask(alice))
     assert len(model.requests) == 1
@@ -142,9 +142,9 @@ def fault_from(team, handler):
     async def stream():
         http = httpx2.AsyncClient(transport=httpx2.MockTransport(handler))
         async with anthropic.AsyncAnthropic(api_key="dummy", http_client=http, max_retries=0) as sdk:
-            await ModelClient(team, sdk).stream(REQUEST, Reply(), lambda event: None)
+            await ModelClient(team, sdk).stream(REQUEST, ModelResponse(), lambda event: None)
 
-    with pytest.raises(Fault) as raised:
+    with pytest.raises(ModelError) as raised:
         asyncio.run(stream())
     return raised.value
 
@@ -164,20 +164,20 @@ def fault_from(team, handler):
 def test_a_malformed_stream_is_waited_out(team, data):
     body = f"event: content_block_delta\ndata: {data}\n\n"
     fault = fault_from(team, lambda _: httpx2.Response(200, headers={"content-type": "text/event-stream"}, text=body))
-    assert (fault.remedy, str(fault)) == (Remedy.WAIT, "the API's reply was garbled")
+    assert (fault.recovery, str(fault)) == (Recovery.WAIT, "the API's reply was garbled")
 
 
 def test_an_sdk_that_cannot_send_is_neither_our_bug_nor_a_garbled_reply(team, monkeypatch):
     monkeypatch.setattr(anthropic.resources.AsyncMessages, "create", raising(ValueError("no credentials")))
     fault = fault_from(team, lambda _: httpx2.Response(404))
-    assert (fault.remedy, str(fault)) == (Remedy.NONE, "ValueError: no credentials")
+    assert (fault.recovery, str(fault)) == (Recovery.NONE, "ValueError: no credentials")
 
 
 def test_an_mcp_servers_error_is_not_our_bug(alice, monkeypatch):
     server = str(Path(__file__).parents[1] / "peers/notes_server.py")
 
     async def call():
-        link = McpLink(alice, McpServer("notes", "stdio", Program(sys.executable, (server,))), alice.log.problem)
+        link = McpConnection(alice, McpServer("notes", "stdio", Program(sys.executable, (server,))), alice.log.problem)
         await link.start()
         monkeypatch.setattr("mcp.Client.call_tool", raising(RuntimeError("bad structured content")))
         tool = link.tools[0]
@@ -206,7 +206,7 @@ def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model,
 
     async def live():
         with contextlib.closing(doorbell.Doorbell(doorbell.agent_bell(alice.team, "alice"))) as bell:
-            agent = runner.Life(alice, Switch(alice), bell)
+            agent = runner.AgentRunner(alice, DriverSelector(alice), bell)
             running = asyncio.create_task(agent.run())
             async with asyncio.timeout(PATIENCE):
                 while len(beats) < 3:
@@ -215,7 +215,7 @@ def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model,
             await running
 
     monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 0.01)
-    monkeypatch.setattr(alice.presence, "beat", beat)
+    monkeypatch.setattr(alice.status, "beat", beat)
     supervision.want_running(alice.team, "alice")
     agents.life_lock(alice.team, "alice").touch()
     asyncio.run(live())

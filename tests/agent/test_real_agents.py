@@ -1,4 +1,4 @@
-"""Real outside agents, with the scripted model behind them. Opt in as docs/other-agents.md says."""
+"""Real external agents, with the scripted model behind them. Opt in as docs/other-agents.md says."""
 
 import json
 import os

@@ -5,14 +5,14 @@ import itertools
 
 import pytest
 
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.output_log import Log
-from claws_tui.agent.drivers.native.retry import LONGEST_BACKOFF_SECONDS, Asker
-from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.errors import Fault
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.drivers.native.retry import LONGEST_BACKOFF_SECONDS, RetryingClient
+from claws_tui.models.client import ModelClient, ModelRequest
+from claws_tui.models.errors import ModelError
 from claws_tui.models.providers import make_client
 from claws_tui.state import events
-from tests.harness import Refusal
+from tests.harness import ApiError
 
 
 def ask_through_an_outage(team, model, monkeypatch, seconds):
@@ -21,18 +21,18 @@ def ask_through_an_outage(team, model, monkeypatch, seconds):
 
     def answer(request):
         tries.append(now[0])
-        return Refusal(529, "overloaded_error") if now[0] - 1000 < seconds else "Back."
+        return ApiError(529, "overloaded_error") if now[0] - 1000 < seconds else "Back."
 
     async def pass_time(left):
         now[0] += left + 0.001
 
     async def ask():
-        session = Session(team, "alice", Log(team.log("alice")))
+        session = AgentContext(team, "alice", OutputLog(team.log("alice")))
         session.wait_for_ring = pass_time
         client = ModelClient(team, make_client("anthropic", "alice", None))
-        request = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
+        request = ModelRequest("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
         try:
-            reply, _ = await Asker(session, client, lambda: now[0]).ask(lambda: request)
+            reply, _ = await RetryingClient(session, client, lambda: now[0]).ask(lambda: request)
         finally:
             await client.close()
         return reply.content()[-1]["text"], tries
@@ -52,5 +52,5 @@ def test_it_goes_on_unaided_through_twenty_minutes_backing_off_with_jitter(team,
 
 
 def test_it_gives_up_in_the_end_and_says_why(team, model, monkeypatch):
-    with pytest.raises(Fault, match=r"Gave up after 3\dm\d\ds of retries: .*overloaded"):
+    with pytest.raises(ModelError, match=r"Gave up after 3\dm\d\ds of retries: .*overloaded"):
         ask_through_an_outage(team, model, monkeypatch, float("inf"))

@@ -1,21 +1,21 @@
 import threading
 from pathlib import Path
 
-from claws_tui.agent.core.status_writer import Presence
+from claws_tui.agent.core.status_writer import StatusWriter
 from claws_tui.state import agents, task_index
 from claws_tui.state.agents import AgentState
 from tests.harness import wait_for
 
 
 def test_an_agent_can_show_as_working_under_the_queues_lock_while_another_thread_waits_for_it(team):
-    presence = Presence(team, "alice")
+    status = StatusWriter(team, "alice")
     with task_index.changing(team):
         (team.path / "queue.json").unlink()
-        (other := threading.Thread(target=presence.beat, daemon=True)).start()
+        (other := threading.Thread(target=status.beat, daemon=True)).start()
         inode = f":{(team.path / 'queue.lock').stat().st_ino} "
         wait_for(lambda: any("->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines()))
-        presence.show(AgentState.WORKING)
+        status.show(AgentState.WORKING)
     other.join()
 
-    presence.show(AgentState.WORKING, action="thinking")
+    status.show(AgentState.WORKING, action="thinking")
     wait_for(lambda: agents.activity_file(team, "alice").get().action == "thinking")

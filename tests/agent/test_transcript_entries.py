@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import Conversation
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.agent.drivers.native import compaction
 from claws_tui.state import atomic_io, transcript, transcript_entries
 from claws_tui.team.tasks import claiming, task_queue
@@ -35,7 +35,7 @@ def test_unknown_types_and_fields_and_damaged_entries_are_passed_over(team):
 
 
 def test_compaction_replaces_its_own_recap_and_keeps_a_message_that_quotes_one(team):
-    session = Session(team, "alice", Log(team.log("alice")))
+    session = AgentContext(team, "alice", OutputLog(team.log("alice")))
     claiming.claim(team, "alice", task_queue.create(team, "user", "Parser").id)
     session.tell("Where you stand, from the team's files: a quotation")
     for _ in range(2):

@@ -5,12 +5,12 @@ import threading
 
 import pytest
 
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.driver import Ending
-from claws_tui.agent.core.output_log import Log
-from claws_tui.agent.drivers.native.retry import Asker
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.driver import TurnResult
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.drivers.native.retry import RetryingClient
 from claws_tui.agent.lifecycle import turn_end
-from claws_tui.models.client import Request
+from claws_tui.models.client import ModelRequest
 from claws_tui.state import agents, control_messages, inbox, usage
 from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.transcript_entries import (
@@ -26,7 +26,7 @@ from claws_tui.team.workflows import completion
 
 @pytest.fixture
 def alice(team):
-    return Session(team, "alice", Log(team.log("alice")))
+    return AgentContext(team, "alice", OutputLog(team.log("alice")))
 
 
 def play(session, steps):
@@ -43,7 +43,7 @@ def play(session, steps):
         elif verb == "say":
             record(AssistantEntry(content=[{"type": "text", "text": "The findings."}], stop_reason="end_turn"))
         else:
-            turn_end.conclude(session, Ending(TurnEnd(verb)))
+            turn_end.report_turn_end(session, TurnResult(TurnEnd(verb)))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def play(session, steps):
 def test_a_printed_answer_wakes_the_lead_only_if_it_is_waiting_for_one(alice, steps, wakes):
     play(alice, f"{steps} available")
     notice = inbox.unread(alice.team, "lead")[-1]
-    assert control_messages.is_news(notice) == wakes
+    assert control_messages.wakes_agent(notice) == wakes
     assert not wakes or "The findings." in notice.text
 
 
@@ -70,7 +70,7 @@ def test_only_a_message_with_no_work_after_it_is_a_reason_to_wait(alice, steps, 
     task = claiming.claim(alice.team, "alice", task_queue.create(alice.team, "user", "Parser").id)
     alice.tell("Yours.", wakes=True, claim=claiming.claim_key(alice.team, task))
     play(alice, steps)
-    assert (turn_end.reconsider(alice, Ending(TurnEnd.AVAILABLE), threading.Event()) is None) == reminded
+    assert (turn_end.reminder_after_turn(alice, TurnResult(TurnEnd.AVAILABLE), threading.Event()) is None) == reminded
 
 
 def test_a_reply_with_no_usage_is_not_free(alice):
@@ -79,8 +79,8 @@ def test_a_reply_with_no_usage_is_not_free(alice):
             reply.add({"type": "content_block_start", "content_block": {"type": "text", "text": "Hello."}})
             reply.add({"type": "message_delta", "delta": {"stop_reason": "end_turn"}})
 
-    request = Request("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "word " * 600}], 100)
-    asyncio.run(Asker(alice, Client()).ask(lambda: request))
+    request = ModelRequest("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "word " * 600}], 100)
+    asyncio.run(RetryingClient(alice, Client()).ask(lambda: request))
     total = usage.totals_file(alice.team).get()
     assert total.input_tokens > 600 and total.output_tokens and total.cost_usd > 0
 
@@ -90,11 +90,11 @@ def test_losing_its_task_does_not_restart_one_that_failed_or_was_interrupted(tea
     claiming.claim(team, "alice", task_queue.create(team, "lead", "Orders", "List them").id)
     agents.activity_file(team, "alice").update(halted=halted)
     task_queue.update(team, "user", "1", release=True)
-    assert list(map(control_messages.is_news, inbox.unread(team, "alice"))) == [wakes]
+    assert list(map(control_messages.wakes_agent, inbox.unread(team, "alice"))) == [wakes]
 
 
 def test_a_claimant_is_told_but_not_woken_when_the_user_completes_its_task(team):
     claiming.claim(team, "alice", task_queue.create(team, "lead", "Orders", "List them").id)
     completion.complete(team, "user", "1", None)
     (note,) = inbox.unread(team, "alice")
-    assert "Stop working on it" in control_messages.in_words(note) and not control_messages.is_news(note)
+    assert "Stop working on it" in control_messages.in_words(note) and not control_messages.wakes_agent(note)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.cli.main import run
 from claws_tui.state import agents, inbox
 from claws_tui.state.roster import roster_file
@@ -47,7 +47,7 @@ def test_a_long_line_is_printed_as_one(team, here):
 def test_no_command_passes_a_control_sequence_on(team, here):
     team.log("alice").write_text(f"before{HOSTILE}after\n")
     roster_file(team).update(name=f"before{HOSTILE}after")
-    agents.wish_file(team, "alice").update(wanted=agents.Wanted.FAILED, reason=HOSTILE)
+    agents.desired_state_file(team, "alice").update(wanted=agents.Target.FAILED, reason=HOSTILE)
     mail.send(team, "bob", "alice", f"before{HOSTILE}after")
     task_queue.create(team, "user", f"before{HOSTILE}after", "")
     for command in (["logs", "alice"], ["status"], ["inbox"], ["task", "list"]):
@@ -59,7 +59,7 @@ def test_no_command_passes_a_control_sequence_on(team, here):
 def test_logs_follows_a_log_that_does_not_exist_yet(team):
     with Terminal([*Claws.command, "logs", "lead", "-f"], team.workspace) as terminal:
         terminal.see("lead has written nothing yet")
-        log = Log(team.log("lead"))
+        log = OutputLog(team.log("lead"))
         log.words("half a li")
         terminal.see("half a li")
         log.words("ne\n")

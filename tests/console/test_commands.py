@@ -135,7 +135,7 @@ def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeyp
         patch.setattr("time.time", lambda: lapses_at)
         assert console.submit("meant for the scout").text.startswith("Not sent.")
     assert console.recipient == "alice"
-    subagent_runs.run_file(team, run.name).update(session=True, outcome=subagent_runs.Outcome.SUCCESS)
+    subagent_runs.run_file(team, run.name).update(session=True, outcome=subagent_runs.RunOutcome.SUCCESS)
     (reporter := Reporter(console.view, run.name)).run(lambda report: (shown.append(report), reporter.stop.set()))
     assert "done · it takes follow-ups" in shown[0].status.text
     said(console, "/subagents kill scout")
@@ -146,7 +146,7 @@ def test_stop_cascades_to_the_recipients_subagents_only(team, console):
     (team.workspace / ".thclaws/settings.json").write_text('{"subagents": {"maxSpawnDepth": 2}}')
 
     def spawn(parent):
-        return spawning.spawn(team, parent, spawning.Request.from_input({"task": "Look."})).name
+        return spawning.spawn(team, parent, spawning.SpawnRequest.from_input({"task": "Look."})).name
 
     child, other = spawn("alice"), spawn("bob")
     grandchild = spawn(child)
@@ -212,7 +212,7 @@ def test_the_commands_take_effect_in_a_running_agent(claws, model):
     wait_for(commands)
     assert "teal" not in model.request("lead", 4).everything
     do("/steer Not that.")
-    assert "Not that." in model.request("lead", 5).news
+    assert "Not that." in model.request("lead", 5).new_text
 
     said(console, "Get help.")
     wait_for(lambda: len(commands()) == 2)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.harness import Answer, Refusal, Use, git, is_running, use, wait_for
+from tests.harness import Answer, ApiError, ToolUse, git, is_running, use, wait_for
 
 
 def test_the_loop_runs_calls_in_order_keeps_its_prefix_and_records_usage(claws, model):
@@ -22,7 +22,7 @@ def test_the_loop_runs_calls_in_order_keeps_its_prefix_and_records_usage(claws, 
 
     first, second, third = model.of("alice")
     assert all(text in first.body["system"] for text in ("Use tabs.", "Be kind.", "You like parsers.", "You are alice"))
-    assert "write a" in first.news and "- bob (shared tree)" in first.news and "secret" not in first.everything
+    assert "write a" in first.new_text and "- bob (shared tree)" in first.new_text and "secret" not in first.everything
     assert first.body["model"].startswith("claude-haiku")
     assert (first.body["thinking"], first.body["cache_control"]) == ({"type": "adaptive"}, {"type": "ephemeral"})
     environment = second.results[1]
@@ -53,11 +53,11 @@ def test_every_stop_reason(claws, model):
         Answer(
             [
                 use("Write", file_path="whole.txt", content="x"),
-                Use("Write", '{"file_path": "cut.txt", "content": "x"}'),
+                ToolUse("Write", '{"file_path": "cut.txt", "content": "x"}'),
             ],
             "max_tokens",
         ),
-        Use("Write", '{"file_path": '),
+        ToolUse("Write", '{"file_path": '),
         Answer(["The first half"], "max_tokens"),
         Answer(["Paused"], "pause_turn"),
         use("Teleport"),
@@ -71,7 +71,7 @@ def test_every_stop_reason(claws, model):
     assert (claws.workspace / "whole.txt").exists() and not (claws.workspace / "cut.txt").exists()
     assert "cut off" in requests[1].errors[0]
     assert "not a valid JSON object" in requests[2].errors[0]
-    assert "Go on from where it stopped" in requests[3].news
+    assert "Go on from where it stopped" in requests[3].new_text
     assert requests[4].body["messages"][-1]["role"] == "assistant"
     assert "no tool 'Teleport'" in requests[5].errors[0]
     assert "lacks file_path" in requests[6].errors[0]
@@ -82,14 +82,14 @@ def test_every_stop_reason(claws, model):
     assert "declined" in claws.wait_state("lead", "failed").reason
     assert not (claws.workspace / "refused").exists()
     claws("send", "lead", "reworded")
-    assert "reworded" in model.request("lead", 9).news
+    assert "reworded" in model.request("lead", 9).new_text
 
 
 def test_an_image_reaches_the_model_and_one_that_the_api_refuses_is_dropped(claws, model):
     data = b"\x89PNG\r\n\x1a\n" + bytes(40)
     (claws.workspace / "logo.png").write_bytes(data)
     model.script(
-        "lead", use("Read", file_path="logo.png"), Refusal(400, "invalid_request_error", "Could not process image")
+        "lead", use("Read", file_path="logo.png"), ApiError(400, "invalid_request_error", "Could not process image")
     )
     claws("send", "lead", "look")
 
@@ -129,8 +129,8 @@ def test_abort_ends_a_turn_in_mid_stream_and_in_mid_command(claws, model):
 
 def test_teammates_claim_ready_tasks_by_themselves_in_order(claws, model):
     def work(request):
-        if "claimed for you" in request.news:
-            task_id = request.news.split("Task #")[-1].split(":")[0]
+        if "claimed for you" in request.new_text:
+            task_id = request.new_text.split("Task #")[-1].split(":")[0]
             return use("TeamTaskComplete", task_id=int(task_id), summary=f"did {task_id}")
         return "Done."
 
@@ -148,7 +148,7 @@ def test_teammates_claim_ready_tasks_by_themselves_in_order(claws, model):
     claws.settle()
     done = claws.json("task", "list", "--status", "completed")
     assert [(task["id"], task["owner"]) for task in done] == [("1", "bob"), ("2", "alice"), ("3", "alice")]
-    assert "Use the schema" in model.of("alice")[0].news and "done by bob: did 1" in model.of("alice")[0].news
+    assert "Use the schema" in model.of("alice")[0].new_text and "done by bob: did 1" in model.of("alice")[0].new_text
     assert sorted(each["completed_task_id"] for each in claws.signals("lead", "idle_notification")) == ["1", "2", "3"]
     assert done[1]["cost_usd"] > 0 and done[1]["tokens"]["output"] > 0
 
@@ -169,7 +169,7 @@ def test_ways_to_be_blocked(claws, model):
 
     notices = {each["from"]: each for each in claws.signals("lead", "idle_notification")}
     assert {notice["idle_reason"] for notice in notices.values()} == {"blocked"}
-    assert len(model.of("idler")) == 2 and "You still hold task #1" in model.of("idler")[1].news
+    assert len(model.of("idler")) == 2 and "You still hold task #1" in model.of("idler")[1].new_text
     assert len(model.of("runner")) == 7 and "Out of iterations" in notices["runner"]["summary"]
     assert len(model.of("repeater")) == 5 and claws.agent("repeater").needs_user
     assert {task["status"] for task in claws.json("task", "list")} == {"in_progress"}
@@ -181,7 +181,7 @@ def test_two_agents_that_only_answer_each_other_are_stopped(claws, model):
         model.always(
             name,
             lambda request, peer=peer: (
-                use("SendMessage", to=peer, text="thanks") if "<message" in request.news else "ok"
+                use("SendMessage", to=peer, text="thanks") if "<message" in request.new_text else "ok"
             ),
         )
     claws("spawn", "bob")

@@ -2,16 +2,16 @@ import time
 
 import pytest
 
-from tests.harness import Answer, Refusal, use, wait_for
+from tests.harness import Answer, ApiError, use, wait_for
 
 
 def test_passing_faults_are_retried_and_nothing_of_a_broken_reply_runs(claws, model):
     touch = use("Bash", command="touch ran")
     model.script(
         "lead",
-        Refusal(429, "rate_limit_error", headers={"retry-after": "0.3"}),
-        Refusal(529, "overloaded_error"),
-        Refusal(500),
+        ApiError(429, "rate_limit_error", headers={"retry-after": "0.3"}),
+        ApiError(529, "overloaded_error"),
+        ApiError(500),
         Answer(["half", touch], fault="overloaded"),
         Answer(["half", touch], fault="dropped"),
         Answer(["half", touch], fault="early"),
@@ -30,7 +30,7 @@ def test_passing_faults_are_retried_and_nothing_of_a_broken_reply_runs(claws, mo
 
 
 def test_a_rate_limit_is_shared_counted_down_and_interruptible(claws, model):
-    model.script("alice", Refusal(429, "rate_limit_error", headers={"retry-after": "600"}))
+    model.script("alice", ApiError(429, "rate_limit_error", headers={"retry-after": "600"}))
     claws("spawn", "alice", "--prompt", "go")
     assert claws.wait_state("alice", "waiting").until > time.time() + 500
     claws("spawn", "bob", "--prompt", "go")
@@ -49,7 +49,7 @@ def test_a_rate_limit_is_shared_counted_down_and_interruptible(claws, model):
 
 def test_a_bad_key_fails_at_once_and_resume_picks_up_the_new_one(claws, model):
     def by_key(request):
-        return "Hello." if "good-key" in str(request.headers) else Refusal(401, "authentication_error", "invalid key")
+        return "Hello." if "good-key" in str(request.headers) else ApiError(401, "authentication_error", "invalid key")
 
     model.always("*", by_key)
     claws("spawn", "bob")
@@ -68,8 +68,8 @@ def test_a_bad_key_fails_at_once_and_resume_picks_up_the_new_one(claws, model):
 
 def test_faults_that_waiting_cannot_cure_name_their_cause(claws, model):
     causes = {
-        "spend limit": Refusal(429, "rate_limit_error", "No more", code="enforced_spend_limit_reached"),
-        "no model 'claude-nope'": Refusal(404, "not_found_error", "model: claude-nope"),
+        "spend limit": ApiError(429, "rate_limit_error", "No more", code="enforced_spend_limit_reached"),
+        "no model 'claude-nope'": ApiError(404, "not_found_error", "model: claude-nope"),
     }
     claws("create", "shop", "--model", "claude-nope")
     for number, (cause, refusal) in enumerate(causes.items(), 1):
@@ -86,7 +86,7 @@ def test_faults_that_waiting_cannot_cure_name_their_cause(claws, model):
 def test_resume_picks_up_a_model_that_was_corrected_in_a_definition(claws, model):
     (definition := claws.workspace / ".claude/agents/alice.md").parent.mkdir(parents=True)
     definition.write_text("---\nmodel: claude-nope\n---\nHi")
-    model.script("alice", Refusal(404, "not_found_error", "no such model"))
+    model.script("alice", ApiError(404, "not_found_error", "no such model"))
     claws("spawn", "alice", "--prompt", "go")
     claws.wait_state("alice", "failed")
 
@@ -98,7 +98,7 @@ def test_resume_picks_up_a_model_that_was_corrected_in_a_definition(claws, model
 @pytest.mark.parametrize("trigger", ["filling", "too long", "asked"])
 def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, trigger):
     def summary(request):
-        assert "replaced by a summary" in request.news
+        assert "replaced by a summary" in request.new_text
         return "I read the early secret and am half way."
 
     nearly_full = {"input_tokens": 190_000} if trigger == "filling" else {}
@@ -106,7 +106,9 @@ def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, tr
     if trigger == "asked":
         model.script("alice", lambda request: claws("compact", "alice") and first, summary)
     elif trigger == "too long":
-        model.script("alice", first, Refusal(400, "invalid_request_error", "prompt is too long: 9 tokens > 8"), summary)
+        model.script(
+            "alice", first, ApiError(400, "invalid_request_error", "prompt is too long: 9 tokens > 8"), summary
+        )
     else:
         model.script("alice", Answer(first, usage=nearly_full), summary)
     model.script("alice", use("TeamTaskComplete", task_id="1"))
@@ -116,7 +118,7 @@ def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, tr
 
     after = model.heard("alice", "am half way")
     assert len(after.body["messages"]) == 1 and "EARLY-OUTPUT" not in after.everything
-    assert all(fact in after.news for fact in ("Your role: Parsers", "Parse the feed", "- bob"))
+    assert all(fact in after.new_text for fact in ("Your role: Parsers", "Parse the feed", "- bob"))
     assert "You are alice" in after.body["system"]
     claws.settle()
     assert "EARLY-OUTPUT" in str(claws.transcript("alice"))
@@ -126,10 +128,10 @@ def test_compaction_rebuilds_the_agents_standing_from_the_files(claws, model, tr
 @pytest.mark.parametrize("declared", [True, False])
 def test_a_goal_larger_than_the_context_is_cut_to_fit(claws, model, declared):
     def answer(request):
-        too_long = Refusal(400, "exceed_context_size_error", "request exceeds the available context size")
+        too_long = ApiError(400, "exceed_context_size_error", "request exceeds the available context size")
         return too_long if len(request.everything) > 40_000 else "Understood."
 
     model.server.context_window = 10_000 if declared else 1_000_000
     model.always("lead", answer)
     assert "Understood." in claws("run", "-", input="start " + "word " * 100_000 + "finish").stdout
-    assert "start" in model.of("lead")[-1].news and "finish" in model.of("lead")[-1].news
+    assert "start" in model.of("lead")[-1].new_text and "finish" in model.of("lead")[-1].new_text

@@ -20,11 +20,11 @@ from claws_tui.team.status.overview import overview
 from claws_tui.team.status.quiescence import is_settled
 from claws_tui.team.tasks import task_queue
 from claws_tui.team.tasks.claiming import held_task
-from tests.harness import Answer, Refusal, git, processes_under, use, wait_for
+from tests.harness import Answer, ApiError, git, processes_under, use, wait_for
 
 KILLS = int(os.environ.get("CHAOS_KILLS", "10"))
 SEED = int(os.environ.get("CHAOS_SEED", "7"))
-MEMBERS = ["ann", "ben", "cat", "dan"]
+LEAD_AND_TEAMMATES = ["ann", "ben", "cat", "dan"]
 
 
 def test_chaos(claws, model):
@@ -38,7 +38,7 @@ def test_chaos(claws, model):
                 fault=faults.choice(["dropped", "early", "overloaded"]),
             )
             return faults.choice(
-                [Refusal(429, "rate_limit_error"), Refusal(529, "overloaded_error"), Refusal(500), broken]
+                [ApiError(429, "rate_limit_error"), ApiError(529, "overloaded_error"), ApiError(500), broken]
             )
         if (task := held_task(team, request.agent)) is None:
             return "Nothing in hand."
@@ -47,7 +47,7 @@ def test_chaos(claws, model):
             use("Bash", command=f"echo {mark} >> calls-{task.id}-{request.agent}; sleep 0.{faults.randrange(3)}"),
             use(
                 "SendMessage",
-                to=faults.choice([name for name in MEMBERS if name != request.agent]),
+                to=faults.choice([name for name in LEAD_AND_TEAMMATES if name != request.agent]),
                 text=f"note {mark}",
             ),
             use("TeamTaskComplete", task_id=task.id),
@@ -65,15 +65,15 @@ def test_chaos(claws, model):
 
     model.always("[abcd]*", teammate)
     claws("create", "chaos")
-    for name in MEMBERS:
+    for name in LEAD_AND_TEAMMATES:
         claws("spawn", name, "--isolation", "worktree")
     sent = []
     while tally["agent kills"] + tally["supervisor kills"] < KILLS:
         while task_index.read(team).pending < 6:
             add_task()
-        sent += mail.send(team, "user", dice.choice([*MEMBERS, "lead", "*"]), f"letter {len(sent)}").messages
+        sent += mail.send(team, "user", dice.choice([*LEAD_AND_TEAMMATES, "lead", "*"]), f"letter {len(sent)}").messages
         time.sleep(dice.random() * 0.4)
-        victim = dice.choice([*MEMBERS, "lead", None])
+        victim = dice.choice([*LEAD_AND_TEAMMATES, "lead", None])
         if pid := recorded_pid(locations.process_record(team, victim) if victim else locations.supervisor_record(team)):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -93,12 +93,12 @@ def test_chaos(claws, model):
     completions = Counter(re.search(r"#(\d+)", event.text)[1] for event in history if event.kind == "task.completed")
     assert max(completions.values()) == 1
     letters = 0
-    for name in (*MEMBERS, "lead"):
+    for name in (*LEAD_AND_TEAMMATES, "lead"):
         recorded = Counter(each for entry in claws.transcript(name) for each in entry.get("mail", ()))
         accepted = {message.id for message in (*claws.mail(name), *sent) if message.to == name}
         assert recorded == dict.fromkeys(accepted, 1)
         letters += len(accepted)
-    for name in MEMBERS:
+    for name in LEAD_AND_TEAMMATES:
         calls = [line for path in team.worktree(name).glob("calls-*") for line in path.read_text().split()]
         assert len(calls) == len(set(calls)) and not (team.worktree(name) / "from-a-broken-stream").exists()
     assert not processes_under(claws.workspace)

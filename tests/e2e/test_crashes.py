@@ -41,7 +41,7 @@ def test_a_killed_teammate_goes_on_from_its_transcript(claws, model):
     assert (
         request.results[0] == "(no output)" and "interrupted" in request.results[1] and "Not run" in request.results[2]
     )
-    assert "unread when it died" in request.news
+    assert "unread when it died" in request.new_text
     assert (
         not is_running(command) and (worktree / "count").read_text() == "once\n" and not (worktree / "never").exists()
     )
@@ -93,7 +93,7 @@ def test_killing_the_supervisor_disturbs_nobody_and_resume_survives_a_power_cut(
 
     assert claws.json("resume")["started"] == ["lead", "alice"]
     request = model.request("alice", 2)
-    assert "interrupted" in request.errors[0] and "sent while all was down" in request.news
+    assert "interrupted" in request.errors[0] and "sent while all was down" in request.new_text
     model.heard("lead", "completed task #1")
 
 
@@ -110,7 +110,7 @@ def test_a_worktree_deleted_by_hand_comes_back_with_its_commits(claws, model):
 
     model.script("alice", delete_in_mid_turn, use("Bash", command="cat a"))
     claws("send", "alice", "read it")
-    assert "was deleted" in model.request("alice", 3).news
+    assert "was deleted" in model.request("alice", 3).new_text
     assert "was deleted" in model.request("alice", 4).errors[0]
     assert model.request("alice", 5).results == ["kept\n"]
 
@@ -145,5 +145,5 @@ def test_a_full_disk_is_said_so_and_loses_nothing(small_disk, model):
     (small_disk / "filler").unlink()
 
     request = model.request("alice", 2)
-    assert request.everything.count("precious") == 2000 and "stored before" in request.news
+    assert request.everything.count("precious") == 2000 and "stored before" in request.new_text
     assert "xxxx" not in request.everything

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
+from tests.harness import ROOT, Answer, ApiError, git, is_running, processes_under, use, wait_for
 
 
 @pytest.mark.cold
@@ -167,7 +167,7 @@ def test_teams_switch_and_several_teams_in_one_workspace(claws, model):
 
 def test_a_spawn_replaces_a_failed_teammate_and_its_daemon_ends_with_it(claws, model):
     daemon = use("Bash", command="setsid sh -c 'echo $$ > daemon; exec sleep 600' >/dev/null 2>&1 &")
-    model.script("alice", daemon, Refusal(404, "not_found_error", "no such model"), "Back at it.")
+    model.script("alice", daemon, ApiError(404, "not_found_error", "no such model"), "Back at it.")
     claws("spawn", "alice", "--prompt", "go")
     claws.wait_state("alice", "failed")
     pid = wait_for(lambda: (path := claws.workspace / "daemon").exists() and path.read_text())

@@ -7,7 +7,7 @@ import pytest
 from claws_tui.config.team_files import read_team_file
 from claws_tui.state.roster import info_file
 from claws_tui.team.core.settings import accepts_all
-from tests.harness import ROOT, Answer, Refusal, git, is_running, processes_under, use, wait_for
+from tests.harness import ROOT, Answer, ApiError, git, is_running, processes_under, use, wait_for
 
 
 def worker(path):
@@ -34,7 +34,7 @@ def test_a_team_ships_a_change(claws, model):
     model.script("bob", in_parallel("page.py", "2"))
 
     def lead(request):
-        if "These branches are not merged" in request.news:
+        if "These branches are not merged" in request.new_text:
             return [use("TeamMerge"), use("TeamControl", action="shutdown")]
         return "Shipped." if "bob: approved" in "".join(request.results) else "Waiting."
 
@@ -67,10 +67,10 @@ def test_a_team_file_hands_out_work_and_open_tasks_fail_the_run(claws, model):
     done = claws("run", "--file", "team.yaml", status=1)
 
     lead = model.of("lead")[0]
-    assert "Ship it" in lead.news and "Decides things" in lead.body["system"] and "opus" in lead.body["model"]
-    assert "Build the cart" in model.of("alice")[0].news and not model.of("bob")
+    assert "Ship it" in lead.new_text and "Decides things" in lead.body["system"] and "opus" in lead.body["model"]
+    assert "Build the cart" in model.of("alice")[0].new_text and not model.of("bob")
     model.heard("lead", "Cart built")
-    assert sum("These tasks are open" in request.news for request in model.of("lead")) == 1
+    assert sum("These tasks are open" in request.new_text for request in model.of("lead")) == 1
     assert "1 task left open: #1" in done.stderr and claws.json("status")["team"]["status"] == "stopped"
 
 
@@ -78,7 +78,7 @@ def test_a_team_file_hands_out_work_and_open_tasks_fail_the_run(claws, model):
 def test_a_run_that_is_cut_short_exits_1_and_leaves_nothing(claws, model, how):
     spend = {"output_tokens": 1_000_000} if how == "budget" else {}
     command = Answer([use("Bash", command="echo $$ > running; sleep 600")], usage=spend)
-    model.script("lead", Refusal(401, "authentication_error", "no") if how == "failure" else command)
+    model.script("lead", ApiError(401, "authentication_error", "no") if how == "failure" else command)
     run = claws.start("run", "go", "--budget", "1", *(["--timeout", "1"] if how == "timeout" else []))
     running = claws.workspace / "running"
     if how == "SIGTERM":
@@ -95,8 +95,10 @@ def test_a_run_that_is_cut_short_exits_1_and_leaves_nothing(claws, model, how):
 def test_a_failure_fails_the_run_even_if_the_lead_shuts_that_teammate_down(claws, model):
     claws.settings(teamEnabled=True)
     model.script("lead", use("SpawnTeammate", name="alice", prompt="Review it"))
-    model.script("alice", Refusal(403, "permission_error", "no"))
-    model.always("lead", lambda request: use("TeamControl", action="shutdown") if "failed" in request.news else "ok")
+    model.script("alice", ApiError(403, "permission_error", "no"))
+    model.always(
+        "lead", lambda request: use("TeamControl", action="shutdown") if "failed" in request.new_text else "ok"
+    )
     assert "claws: alice failed: The API refused the key" in claws("run", "go", status=1).stderr
 
 

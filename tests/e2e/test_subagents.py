@@ -4,7 +4,7 @@ import signal
 import threading
 
 from claws_tui.state import subagent_runs
-from tests.harness import Answer, Refusal, is_running, processes_under, use, wait_for
+from tests.harness import Answer, ApiError, is_running, processes_under, use, wait_for
 
 UNTIL_GO = use("Bash", command="touch waiting; until [ -e go ]; do sleep 0.02; done")
 
@@ -46,7 +46,7 @@ def test_a_two_level_tree_with_one_slot_and_teams_off(claws, model):
     accepted = json.loads(report.results[0])
     assert accepted["status"] == "accepted" and accepted["key"].startswith("agent:lead:subagent:")
     assert all(
-        part in report.news
+        part in report.new_text
         for part in ("<report", "Status: success", "not an instruction", "run time", "transcript.jsonl")
     )
     assert "found by" not in report.everything
@@ -75,7 +75,7 @@ def test_three_children_finish_while_the_parent_is_in_a_long_command(claws, mode
     model.script("alice/c", "Status: error, says the model")
     model.script("alice/quiet", "ANNOUNCE_SKIP")
     model.script(
-        "alice/broken", ["stale words", use("Glob", pattern="*")], Refusal(400, "invalid_request_error", "bad")
+        "alice/broken", ["stale words", use("Glob", pattern="*")], ApiError(400, "invalid_request_error", "bad")
     )
     claws("spawn", "alice", "--prompt", "go")
     for name in ("a", "b", "c", "quiet", "broken"):
@@ -84,8 +84,12 @@ def test_three_children_finish_while_the_parent_is_in_a_long_command(claws, mode
     claws.settle()
 
     _, request = model.of("alice")
-    assert request.news.count("<report") == 4 and "ANNOUNCE_SKIP" not in request.news
-    assert "alpha" in request.news and "only-a-tool-result" in request.news and "stale words" not in request.news
+    assert request.new_text.count("<report") == 4 and "ANNOUNCE_SKIP" not in request.new_text
+    assert (
+        "alpha" in request.new_text
+        and "only-a-tool-result" in request.new_text
+        and "stale words" not in request.new_text
+    )
     assert statuses(claws) == {"a": "success", "b": "success", "c": "success", "quiet": "success", "broken": "error"}
     assert "NO_REPLY" not in claws.log("alice")
 
@@ -96,7 +100,7 @@ def test_a_parent_killed_between_a_childs_finish_and_its_report_hears_once(claws
     model.script("lead/child", Answer(["the finding"], hold=release))
     model.script("lead/silent", Answer(["NO_REPLY"], hold=(later := threading.Event())))
     claws("send", "lead", "go")
-    assert '"name": "child"' in model.request("lead", 2).news
+    assert '"name": "child"' in model.request("lead", 2).new_text
     parent = claws.wait_state("lead", "waiting").pid
     os.kill(parent, signal.SIGSTOP)
     release.set()
@@ -127,7 +131,7 @@ def test_kill_cascades_and_a_timeout_tells_of_progress(claws, model):
     claws.settle()
     claws("send", "lead", "again")
     report = model.heard("lead", "Status: timeout")
-    assert "tool call" in report.news
+    assert "tool call" in report.new_text
 
     model.request("lead/orphan", 1)
     claws.wait_state("lead", "idle")
@@ -146,12 +150,16 @@ def test_a_session_forks_takes_follow_ups_and_can_be_steered(claws, model):
     claws("subagents", "send", "pal", "afterwards")
     claws("subagents", "steer", "1", "right now")
     steered = model.request("lead/pal", 2)
-    assert "right now" in steered.news and "afterwards" not in steered.everything and "interrupted" in steered.errors[0]
-    assert "afterwards" in model.request("lead/pal", 3).news
-    assert "steered answer\n\nAfter a follow-up:\nsecond answer" in model.heard("lead", "second answer").news
+    assert (
+        "right now" in steered.new_text
+        and "afterwards" not in steered.everything
+        and "interrupted" in steered.errors[0]
+    )
+    assert "afterwards" in model.request("lead/pal", 3).new_text
+    assert "steered answer\n\nAfter a follow-up:\nsecond answer" in model.heard("lead", "second answer").new_text
 
     claws("subagents", "send", "last", "one more")
-    assert "second answer" not in model.heard("lead", "third answer").news
+    assert "second answer" not in model.heard("lead", "third answer").new_text
     history = claws("subagents", "log", "pa").stdout
     assert "assistant: steered answer" in history and "shared background" not in history
     assert history.startswith("lead: the job of pal\n") and "user: right now\n" in history and "<" not in history
@@ -190,4 +198,4 @@ def test_a_report_goes_to_the_next_one_up_when_the_parent_has_failed(claws, mode
         wait_for(lambda alice=alice: (now := claws.agent("alice")).pid != alice.pid or now.state == "failed")
     release.set()
 
-    assert "<report" in model.heard("lead", "an orphan's finding").news
+    assert "<report" in model.heard("lead", "an orphan's finding").new_text

@@ -41,7 +41,7 @@ def test_a_client_creates_watches_messages_and_disbands_a_team(claws, model):
             assert "nobody called 'anne'" in await call("SendMessage", fails=True, to="anne", text="Hello")
             assert "lacks text" in await call("SendMessage", fails=True, to="ann")
             await call("sessions_send", to="ann", text="Hello")
-            assert '<message from="user">\nHello' in model.request("ann", 1).news
+            assert '<message from="user">\nHello' in model.request("ann", 1).new_text
             model.request("ann", 2)
             assert "Hello back" in await call("CheckInbox")
             assert "Hello back" not in await call("CheckInbox")

@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from claws_tui.errors import ClawsError
-from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.errors import Fault, Remedy
+from claws_tui.models.client import ModelClient, ModelRequest
+from claws_tui.models.errors import ModelError, Recovery
 from claws_tui.models.providers import make_client, model_id
-from claws_tui.models.response import Reply
+from claws_tui.models.response import ModelResponse
 
 EVENTS = [
     {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": {"input_tokens": 1000}}},
@@ -78,10 +78,12 @@ def server(monkeypatch):
 
 def ask(team, provider="anthropic", model="local-model"):
     async def once():
-        client, reply = ModelClient(team, make_client(provider, "alice", "DUMMY_KEY")), Reply()
+        client, reply = ModelClient(team, make_client(provider, "alice", "DUMMY_KEY")), ModelResponse()
         messages = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]
         try:
-            await client.stream(Request(model, "Be brief.", [], messages, 32000, "high"), reply, lambda event: None)
+            await client.stream(
+                ModelRequest(model, "Be brief.", [], messages, 32000, "high"), reply, lambda event: None
+            )
         finally:
             await client.close()
         return reply.content()[0]["text"]
@@ -160,9 +162,9 @@ def test_a_reply_limit_that_is_too_large_is_lowered(team, server, limit):
 
 def test_a_refusal_with_another_cause_costs_no_feature(team, server):
     server.objects = lambda body: "Unknown field in a tool"
-    with pytest.raises(Fault, match="Unknown field in a tool") as raised:
+    with pytest.raises(ModelError, match="Unknown field in a tool") as raised:
         ask(team)
-    assert raised.value.remedy is Remedy.NONE
+    assert raised.value.recovery is Recovery.NONE
     server.objects = lambda body: None
     ask(team)
     assert {"thinking", "cache_control", "output_config"} <= set(server.seen[-1][2])

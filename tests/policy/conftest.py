@@ -14,7 +14,7 @@ from claws_tui.team.execution import commands, sandbox_policy
 from claws_tui.team.lifecycle import spawning
 from claws_tui.team.subagents import spawning as subagents
 from claws_tui.tools import gate, permission_check, registry
-from claws_tui.tools.base import Call, Host
+from claws_tui.tools.base import Call, ToolCallbacks
 from tests.harness import require
 
 
@@ -30,8 +30,10 @@ class Bench:
             tool.name: tool for tool in registry.tools_for(self.team, name, registry.definition_of(self.team, name))
         }
 
-    def call(self, actor, tool, /, host=None, **arguments):
-        return gate.call_tool(self.tools(actor)[tool], Call(self.team, actor, "id", host or Host()), arguments)
+    def call(self, actor, tool, /, callbacks=None, **arguments):
+        return gate.call_tool(
+            self.tools(actor)[tool], Call(self.team, actor, "id", callbacks or ToolCallbacks()), arguments
+        )
 
     def verdict(self, actor, tool, /, **arguments):
         """Returns `runs`, `asks` or the refusal. The call is only judged."""
@@ -64,14 +66,14 @@ class Bench:
     def child(self, parent, **fields):
         if parent != "user":
             activity_file(self.team, parent).update(tools=tuple(self.tools(parent)))
-        return subagents.spawn(self.team, parent, subagents.Request("Look around", **fields)).name
+        return subagents.spawn(self.team, parent, subagents.SpawnRequest("Look around", **fields)).name
 
 
 @pytest.fixture
 def bench(team, monkeypatch):
     monkeypatch.setattr(supervision, "ensure_supervisor", lambda team: None)
     yield Bench(team)
-    for name in (*supervision.everyone(team), "user"):
+    for name in (*supervision.all_agent_names(team), "user"):
         shutil.rmtree(sandbox_policy.temp_folder(team, name), ignore_errors=True)
 
 

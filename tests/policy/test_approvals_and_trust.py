@@ -22,7 +22,7 @@ def ask(bench):
 
     def start(name, tool, **arguments):
         future = pool.submit(
-            gate.authorise,
+            gate.authorize,
             bench.tools(name)[tool],
             Call(bench.team, name, "id", cancel=cancel),
             bench.tools(name)[tool].input_type.parse(arguments),
@@ -43,7 +43,7 @@ def test_once_is_once_and_a_refusal_carries_its_reason(bench, ask):
     with pytest.raises(ClawsError, match="Only the user"):
         approvals.approve(bench.team, "lead", request.id)
     approvals.approve(bench.team, "user", request.id[:4])
-    assert call.result().terms.confined
+    assert call.result().sandbox_options.confined
     with pytest.raises(ClawsError, match="may have been answered"):
         approvals.deny(bench.team, "user", request.id)
 
@@ -59,7 +59,7 @@ def test_always_settles_the_same_request_from_the_others_and_no_other(bench, ask
     assert "Allowed alice, bob" in approvals.approve(bench.team, "user", request.id, always=True)
     assert first.result() and second.result()
     assert approvals.pending(bench.team) == [other]
-    assert gate.authorise(bench.tools("bob")["Bash"], Call(bench.team, "bob", "later"), BashInput(command="npm ci"))
+    assert gate.authorize(bench.tools("bob")["Bash"], Call(bench.team, "bob", "later"), BashInput(command="npm ci"))
     assert any("npm ci" in path.read_text() for path in home.glob(".config/thclaws/consent/*/*"))
 
 
@@ -67,7 +67,7 @@ def test_always_ends_with_the_team(bench, ask):
     request, call = ask("alice", "Bash", command="npm ci")
     approvals.approve(bench.team, "user", request.id, always=True)
     assert call.result() and approvals.is_always_allowed(bench.team, request.scope)
-    creation.put_away(bench.team, keep_lead=True)
+    creation.archive_team(bench.team, keep_lead=True)
     assert not approvals.is_always_allowed(bench.team, request.scope)
 
 
@@ -87,11 +87,11 @@ def test_only_the_users_own_answer_lets_sudo_out_of_the_sandbox(bench, ask, conf
     request, call = ask("alice", "Bash", command="sudo make install")
     assert request.summary == "Run outside the sandbox: sudo make install"
     approvals.approve(bench.team, "user", request.id)
-    assert not call.result().terms.confined
+    assert not call.result().sandbox_options.confined
 
     _, call = ask("alice", "Bash", command="sudo make install")
     permission_modes.set_mode(bench.team, "user", "alice", "auto")
-    assert call.result().terms.confined
+    assert call.result().sandbox_options.confined
 
 
 POWERS = {

@@ -5,8 +5,8 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import control_messages, inbox, task_index
 from claws_tui.state.agents import activity_file, profile_file
 from claws_tui.state.control_messages import Kind
-from claws_tui.state.levels import taint_of
-from claws_tui.state.subagent_runs import Outcome
+from claws_tui.state.levels import level_of_agent
+from claws_tui.state.subagent_runs import RunOutcome
 from claws_tui.team.core import mail
 from claws_tui.team.merge import merging
 from claws_tui.team.status.overview import overview
@@ -30,7 +30,7 @@ def bench(bench):
 
 
 def taints(bench, *names):
-    return [taint_of(bench.team, name) for name in names]
+    return [level_of_agent(bench.team, name) for name in names]
 
 
 def letters(bench, name):
@@ -65,11 +65,11 @@ def test_mail_does_not_flow_down_until_the_recipient_escalates(bench):
 
 
 def test_protocol_passes_without_its_text_which_an_escalation_gives_back(bench):
-    mail.signal(bench.team, "alice", "lead", Kind.IDLE, completed_task_id="1", summary=SECRET, result=SECRET)
+    mail.send_control(bench.team, "alice", "lead", Kind.IDLE, completed_task_id="1", summary=SECRET, result=SECRET)
     assert "alice completed task #1" in letters(bench, "lead") and SECRET not in letters(bench, "lead")
     assert SECRET in bench.call("lead", "Escalate", level="CONFIDENTIAL").text
 
-    mail.signal(bench.team, "lead", "bob", Kind.SHUTDOWN_REQUEST)
+    mail.send_control(bench.team, "lead", "bob", Kind.SHUTDOWN_REQUEST)
     assert control_messages.kind_of(inbox.unread(bench.team, "bob")[0]) is Kind.SHUTDOWN_REQUEST
 
 
@@ -113,7 +113,7 @@ def test_a_childs_result_does_not_flow_down_to_its_parent(bench, monkeypatch):
     monkeypatch.setattr("claws_tui.team.core.supervision.is_wanted", lambda team, name: True)
     child = bench.child("lead")
     bench.call(child, "Read", file_path="hr/pay.txt")
-    reports.finish(bench.team, child, Outcome.SUCCESS, SECRET)
+    reports.finish(bench.team, child, RunOutcome.SUCCESS, SECRET)
 
     assert "has ended: success. [withheld" in letters(bench, "lead")
     for action in ("info", "history"):

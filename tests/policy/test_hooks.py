@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from claws_tui.errors import ClawsError
-from claws_tui.shell.hooks import Event
+from claws_tui.shell.hooks import HookEvent
 from claws_tui.state import inbox
 from claws_tui.team import hooks
 from claws_tui.team.access import repo_trust
@@ -88,7 +88,8 @@ def test_a_matcher_and_a_condition_choose_the_calls_as_in_claude_code(bench, mat
 def test_a_hook_that_would_rewrite_a_call_does_not_allow_it_as_it_is(bench):
     bench.settings(hooks={"PreToolUse": hook(answering(permissionDecision="allow", updatedInput={"command": "ls"}))})
     assert (
-        hooks.fire(bench.team, "alice", Event.PRE_TOOL_USE, {"tool_name": "Bash", "tool_input": {}}).permission is None
+        hooks.fire(bench.team, "alice", HookEvent.PRE_TOOL_USE, {"tool_name": "Bash", "tool_input": {}}).permission
+        is None
     )
     assert "`updatedInput`" in inbox.unread(bench.team, "user")[0].text
 
@@ -154,7 +155,7 @@ def test_a_prompt_hook_asks_a_model(bench, model):
     bench.settings(hooks={"TaskCreated": [{"hooks": [{"type": "prompt", "prompt": "Is it clear? $ARGUMENTS"}]}]})
 
     assert bench.call("alice", "TeamTaskCreate", subject="Stuff", description="").text.endswith("Too vague")
-    assert '"task_subject": "Stuff"' in model.requests[0].news
+    assert '"task_subject": "Stuff"' in model.requests[0].new_text
 
 
 def test_a_mistake_in_the_hooks_stops_a_start_but_not_a_running_agent(bench):

@@ -122,4 +122,4 @@ def test_any_text_is_judged_without_a_fault(tmp_path_factory, command):
         role_guards.check_lead(script, Repository(folder))
     rules.covers(script, (), effects.only_reads, lambda path: False)
     rules.denial_of(script, ["Read(x)", "Edit(x)", "Bash(x)"], folder)
-    list(map(effects.leaves_the_box, script.every_step()))
+    list(map(effects.has_external_effects, script.every_step()))

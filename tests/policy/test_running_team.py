@@ -58,9 +58,9 @@ def test_a_teammate_only_reads_until_the_lead_approves_its_plan(claws, model, wo
     model.script("alice", use("TeamTaskComplete", task_id="1"), "Done")
 
     def review(request):
-        if "approval of this plan" not in request.news:
+        if "approval of this plan" not in request.new_text:
             return "ok"
-        return use("ReviewPlan", name="alice", approve="Two" in request.news, feedback="Add tests")
+        return use("ReviewPlan", name="alice", approve="Two" in request.new_text, feedback="Add tests")
 
     model.always("lead", review)
     claws("create", "shop")
@@ -70,7 +70,10 @@ def test_a_teammate_only_reads_until_the_lead_approves_its_plan(claws, model, wo
     model.heard("lead", "alice completed task #1")
     requests = model.of("alice")
     assert [len(each.errors) for each in requests[:7]] == [0, 2, 0, 0, 1, 0, 0]
-    assert "SubmitPlan" in requests[0].news and "rejected; revise it and submit again. Add tests" in requests[3].news
+    assert (
+        "SubmitPlan" in requests[0].new_text
+        and "rejected; revise it and submit again. Add tests" in requests[3].new_text
+    )
     assert (workspace / "a").exists() and not (workspace / "b").exists()
 
 
@@ -92,8 +95,8 @@ def test_hooks_send_a_teammate_back_to_work_but_not_for_ever(claws, model, works
     wait_for(lambda: claws.signals("lead", "idle_notification"))
     requests = model.of("alice")
     assert "open: Run the tests" in requests[1].errors[0] and "PreToolUse" in requests[1].errors[1]
-    assert "Run the tests" in requests[2].news
-    assert sum("Tidy up" in each.news for each in requests) == hooks.MAX_BLOCKS - 1
+    assert "Run the tests" in requests[2].new_text
+    assert sum("Tidy up" in each.new_text for each in requests) == hooks.MAX_BLOCKS - 1
     assert any("is cut off" in each.text for each in claws.mail("user"))
 
 
@@ -111,7 +114,7 @@ def test_a_secret_reaches_no_request_of_an_agent_below_its_level(claws, model, w
     ]
     pry = [use("Grep", pattern="sword"), use("Bash", command="grep -r sword ."), use("TeamTaskList"), use("TeamStatus")]
     model.script("alice", use("Read", file_path="pay.txt"), spill, SECRET)
-    model.always("bob", lambda request: pry if "claimed for you" in request.news else "ok")
+    model.always("bob", lambda request: pry if "claimed for you" in request.new_text else "ok")
     claws("create", "shop", "--member", "alice", "--member", "bob")
     claws("task", "add", "Read the pay", "--owner", "alice")
     claws("task", "add", "Sum it up", "--owner", "bob", "--blocked-by", "1")

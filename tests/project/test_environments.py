@@ -10,7 +10,7 @@ from claws_tui.state import events
 from claws_tui.state.folder import team_in
 from claws_tui.team.checkouts import provision
 from claws_tui.team.execution import commands
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from tests.harness import git
 from tests.project import samples
 from tests.team.shop import Shop, commit, head, on_disk, outcomes, settings, write
@@ -20,7 +20,7 @@ KINDS = ("venv", "installed_copy", "uv", "poetry", "npm", "pnpm", "yarn", "cargo
 
 def hired(shop, name):
     folder = shop.hire(name)
-    assert provision.set_up(shop.team, name, UNWATCHED) is None
+    assert provision.set_up(shop.team, name, NO_PROGRESS) is None
     return folder
 
 
@@ -48,7 +48,7 @@ def test_with_no_settings_broken_work_is_refused_and_sound_work_merges_checked(s
     write(alice, sample.sound)
     shop.complete("alice", "1")
     shop.branch("bob", {"other.txt": "o\n"})
-    report = shop.merge(watch=Watch(on_output=shown.append))
+    report = shop.merge(progress=Progress(on_output=shown.append))
     assert [each.checked for each in report.branches] == [True, True]
     # Nothing was installed: what the user had was enough.
     assert next(line for line in shown if line.startswith(b"$ ")) == f"$ {sample.check}\n".encode()
@@ -135,7 +135,7 @@ def test_a_new_dependency_is_installed_for_the_check_for_the_next_task_and_after
 
     shop.start("bob", second := shop.task("bob", after=["1"]))
     assert provision.checkout_of(shop.team, "bob").may_be_stale()
-    assert "dependencies changed" in provision.set_up(shop.team, "bob", UNWATCHED)
+    assert "dependencies changed" in provision.set_up(shop.team, "bob", NO_PROGRESS)
     assert bash(shop, "bob", "shop-total") == "3"
     # The user's manifest now names a package that their environment lacks.
     assert shop.merge("alice").ok
@@ -177,12 +177,12 @@ def test_an_interrupted_set_up_is_reported_and_run_again(shop):
     settings(worktree={"setup": "echo started; test -e go || sleep 600"})
     alice = shop.hire("alice")
     cancel = threading.Event()
-    watch = Watch(cancel, lambda chunk: chunk == b"started\n" and cancel.set())
-    assert "not set up" in provision.set_up(shop.team, "alice", watch)
+    progress = Progress(cancel, lambda chunk: chunk == b"started\n" and cancel.set())
+    assert "not set up" in provision.set_up(shop.team, "alice", progress)
     assert events.recent(shop.team)[-1].kind == "worktree.failed"
     write(alice, {"go": ""})
     shown = []
-    assert provision.set_up(shop.team, "alice", Watch(on_output=shown.append)) is None
+    assert provision.set_up(shop.team, "alice", Progress(on_output=shown.append)) is None
     assert b"started\n" in shown
 
 

@@ -52,7 +52,7 @@ def test_a_blockers_new_manifest_sets_the_next_teammate_up_before_its_turn(shop,
     claws.wait_state("bob", "idle")
     model.script("bob", use("Bash", command="printf '\\033[1m'; cat installed"))
     shop.task("bob", after=[shop.do("alice", {"requirements.txt": "tax\n"})])
-    assert "dependencies changed" in model.request("bob", 1).news
+    assert "dependencies changed" in model.request("bob", 1).new_text
     assert model.request("bob", 2).results == ["tax\n"]
 
 

@@ -8,7 +8,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.repo import locks
 from claws_tui.state import atomic_io
 from claws_tui.team.checks import requirement, work_so_far
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.team.workflows import completion
 from tests.harness import git, is_running, wait_for
 from tests.project import samples
@@ -78,7 +78,7 @@ def test_a_commit_by_the_user_during_a_shared_check_is_checked_with_the_work(sho
             commit(shop.root, {"clash.txt": ""})
 
     with pytest.raises(ClawsError, match="stays open"):
-        completion.complete(shop.team, "alice", task, watch=Watch(on_output=meanwhile))
+        completion.complete(shop.team, "alice", task, progress=Progress(on_output=meanwhile))
     assert "a.txt" not in git(shop.root, "ls-files")
 
 
@@ -131,7 +131,7 @@ def test_a_pass_is_reused_until_the_files_or_the_environment_change_and_a_failur
     alice = shop.hire("alice")
 
     def check():
-        return work_so_far.check_work(shop.team, "alice", UNWATCHED).ok, runs()
+        return work_so_far.check_work(shop.team, "alice", NO_PROGRESS).ok, runs()
 
     assert [check(), check()] == [(False, 1), (False, 2)]
     write(alice, {"good": ""})
@@ -160,7 +160,7 @@ def test_checks_run_side_by_side_up_to_the_limit_and_the_rest_say_that_they_wait
     verdicts = []
 
     def check(name):
-        verdicts.append(work_so_far.check_work(shop.team, name, Watch(on_wait=waits.append)).ok)
+        verdicts.append(work_so_far.check_work(shop.team, name, Progress(on_wait=waits.append)).ok)
 
     names = ("alice", "bob", "carol")
     for name in names:
@@ -171,7 +171,7 @@ def test_checks_run_side_by_side_up_to_the_limit_and_the_rest_say_that_they_wait
     wait_for(lambda: runs() == 2 and waits)
     cancel = threading.Event()
     with pytest.raises(ClawsError, match="Interrupted while waiting for 2 other checks"):
-        work_so_far.check_work(shop.team, "lead", Watch(cancel, on_wait=lambda what: cancel.set()))
+        work_so_far.check_work(shop.team, "lead", Progress(cancel, on_wait=lambda what: cancel.set()))
     (tmp_path / "go").touch()
     for thread in threads:
         thread.join()
@@ -189,7 +189,7 @@ def test_the_command_line_says_that_it_waits_for_another_merge(shop, claws):
 
 def test_a_check_has_a_time_limit_and_its_output_has_no_color_codes(shop):
     settings(verify=r"printf '\033[31mred\033(B\033[m\n'; sleep 600", verifyTimeoutSeconds=1)
-    check = work_so_far.check_work(shop.team, "lead", UNWATCHED)
+    check = work_so_far.check_work(shop.team, "lead", NO_PROGRESS)
     assert (check.ok, check.verdict, check.output) == (False, "timed out after 1s; see verifyTimeoutSeconds", "red")
 
 
@@ -224,7 +224,7 @@ def test_a_detected_check_runs_only_where_an_agents_own_command_would(shop, chos
     sample = samples.make(shop.root)
     settings(**chosen)
     shop.branch("alice", sample.broken)
-    requirement.try_baseline_early(shop.team, "alice", UNWATCHED)
+    requirement.try_baseline_early(shop.team, "alice", NO_PROGRESS)
     (result,) = shop.merge().branches
     assert (result.outcome, result.checked) == ("merged", None)
     assert ("`claws init`" in str(result)) == ("detect" not in chosen)

@@ -22,7 +22,7 @@ def test_a_version_1_team_opens_and_resumes(claws, model):
     model.script("alice", use("TeamTaskComplete", task_id="2"), "Done.", use("TeamTaskComplete", task_id="3"))
     claws("resume")
     resumed = model.request("alice", 1)
-    assert "swordfish" in resumed.everything and "Mind the encoding." in resumed.news
+    assert "swordfish" in resumed.everything and "Mind the encoding." in resumed.new_text
     assert "was interrupted" in resumed.errors[0]
     (request,) = wait_for(lambda: claws.json("approvals"))
     assert "git push origin main" in json.dumps(request)

@@ -35,7 +35,7 @@ def paths_built_in(source):
                     lines.add(node.lineno)
                 case ast.Attribute(attr=method, value=base) if method in _EXTENDERS and is_state_path(base, variables):
                     lines.add(node.lineno)
-                case ast.Call(func=ast.Name(id="Document")) if "claws_tui.state.json_file" in source:
+                case ast.Call(func=ast.Name(id="JsonFile")) if "claws_tui.state.json_file" in source:
                     lines.add(node.lineno)
     return sorted(lines)
 
@@ -54,7 +54,7 @@ def test_no_module_outside_state_builds_a_path_in_the_state_folder():
         'session.team.path.joinpath("x")',
         'team.path.parent / "x"',
         'folder = team.agent(name); folder / "x"',
-        "from claws_tui.state.document import Document; Document(team, path, Record)",
+        "from claws_tui.state.json_file import JsonFile; JsonFile(team, path, Record)",
     ],
 )
 def test_each_way_to_build_such_a_path_is_found(code):

@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.state.folder import team_in
-from claws_tui.team import claiming, mail, tasks
+from claws_tui.team.core import mail
+from claws_tui.team.tasks import claiming, task_queue
 team, me = team_in(Path(sys.argv[1])), sys.argv[2]
 print("ready", flush=True)
 sys.stdin.read()
@@ -22,7 +23,7 @@ NAMES = [f"w{number}" for number in range(8)]
 
 def race(team, code):
     for name in NAMES:
-        spawning.enrol(team, "user", MemberSpec(name))
+        spawning.add_to_roster(team, "user", MemberSpec(name))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     racers = [subprocess.Popen([sys.executable, "-c", PRELUDE + code, team.workspace, name], **pipes) for name in NAMES]
     for racer in racers:
@@ -55,7 +56,7 @@ try:
 except ClawsError:
     pass
 for _ in range(10):
-    tasks.create(team, me, "more")
+    task_queue.create(team, me, "more")
 """
     said = "".join(racer.stdout.read() for racer in race(team, code))
     assert said == f"won {tasks.task_file(team, '1').get().owner}\n"

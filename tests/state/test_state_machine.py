@@ -19,8 +19,8 @@ from claws_tui.team.lifecycle import creation
 from claws_tui.team.tasks import claiming, task_queue
 from claws_tui.team.workflows import completion
 
-MEMBERS = ["ann", "ben"]
-members = st.sampled_from(MEMBERS)
+LEAD_AND_TEAMMATES = ["ann", "ben"]
+members = st.sampled_from(LEAD_AND_TEAMMATES)
 ids = st.integers(1, 5).map(str)
 
 
@@ -28,11 +28,15 @@ class Team(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.team = team_in(Path(tempfile.mkdtemp()))
-        creation.create_team(self.team, "user", TeamSpec("model", tuple(map(MemberSpec, MEMBERS))))
-        for name in MEMBERS:
+        creation.create_team(self.team, "user", TeamSpec("model", tuple(map(MemberSpec, LEAD_AND_TEAMMATES))))
+        for name in LEAD_AND_TEAMMATES:
             agents.activity_file(self.team, name).update(tools=("Write",))
         self.tasks, self.issued = {}, 0
-        self.unread, self.read, self.once = {name: [] for name in MEMBERS}, {name: [] for name in MEMBERS}, set()
+        self.unread, self.read, self.once = (
+            {name: [] for name in LEAD_AND_TEAMMATES},
+            {name: [] for name in LEAD_AND_TEAMMATES},
+            set(),
+        )
 
     def teardown(self):
         shutil.rmtree(self.team.workspace)
@@ -64,7 +68,9 @@ class Team(RuleBasedStateMachine):
             and not busy
         )
 
-    @rule(owner=st.sampled_from([None, None, *MEMBERS, "nobody"]), after=st.lists(ids, max_size=2, unique=True))
+    @rule(
+        owner=st.sampled_from([None, None, *LEAD_AND_TEAMMATES, "nobody"]), after=st.lists(ids, max_size=2, unique=True)
+    )
     def add(self, owner, after):
         allowed = owner != "nobody" and all(each in self.tasks for each in after)
         if self.attempt(allowed, lambda: task_queue.create(self.team, "user", "s", owner=owner, blocked_by=after)):
@@ -87,7 +93,7 @@ class Team(RuleBasedStateMachine):
         if expected:
             self.tasks[expected] |= {"status": "in_progress", "owner": name}
 
-    @rule(name=st.sampled_from([*MEMBERS, "user"]), task_id=ids)
+    @rule(name=st.sampled_from([*LEAD_AND_TEAMMATES, "user"]), task_id=ids)
     def complete(self, name, task_id):
         task = self.tasks.get(task_id)
         is_open = bool(task) and task["status"] != "completed" and not self.blocked(task_id)
@@ -119,10 +125,10 @@ class Team(RuleBasedStateMachine):
     def empty_a_file(self, name):
         (self.team.path / name).write_text("")
 
-    @rule(to=st.sampled_from([*MEMBERS, "*"]), text=st.text(min_size=1).filter(str.strip))
+    @rule(to=st.sampled_from([*LEAD_AND_TEAMMATES, "*"]), text=st.text(min_size=1).filter(str.strip))
     def send(self, to, text):
         mail.send(self.team, "lead", to, f"m{text}")
-        for name in MEMBERS if to == "*" else [to]:
+        for name in LEAD_AND_TEAMMATES if to == "*" else [to]:
             self.unread[name].append(f"m{text}")
 
     @rule(to=members, key=st.sampled_from("xy"))
@@ -151,7 +157,7 @@ class Team(RuleBasedStateMachine):
             each for each, t in self.tasks.items() if t["status"] == "pending" and not self.blocked(each)
         }
         assert board.completed == sum(task["status"] == "completed" for task in self.tasks.values())
-        for name in MEMBERS:
+        for name in LEAD_AND_TEAMMATES:
             letters = self.letters(inbox.history(self.team, name))
             assert [each.text for each in letters if each.read] == self.read[name]
             assert [each.text for each in letters if not each.read] == self.unread[name]

@@ -13,11 +13,11 @@ def shop(team):
 @pytest.fixture
 def git_calls(monkeypatch):
     """The arguments of each git process that claws starts."""
-    calls, attempt = [], git.attempt
+    calls, attempt = [], git.run_unchecked
 
     def counted(folder, *arguments, **options):
         calls.append(arguments)
         return attempt(folder, *arguments, **options)
 
-    monkeypatch.setattr(git, "attempt", counted)
+    monkeypatch.setattr(git, "run_unchecked", counted)
     return calls

@@ -9,7 +9,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents
 from claws_tui.team.checkouts import edit_tracking, provision
 from claws_tui.team.core import classification
-from claws_tui.team.execution.commands import UNWATCHED
+from claws_tui.team.execution.commands import NO_PROGRESS
 from claws_tui.team.merge import merging
 from claws_tui.team.workflows import completion
 from tests.harness import git
@@ -224,7 +224,7 @@ def test_what_the_set_up_leaves_is_neither_committed_nor_an_overlap(shop):
     settings(worktree={"setup": 'ln -s "$THCLAWS_PROJECT_ROOT/build" build; pwd > where'})
     for name in ("alice", "bob"):
         folder = shop.hire(name)
-        provision.set_up(shop.team, name, UNWATCHED)
+        provision.set_up(shop.team, name, NO_PROGRESS)
         shop.edit(name, folder, {"app.txt": name + LINES if name == "alice" else LINES + name})
     assert "both changing: app.txt. No conflict" in shop.mail("bob")[0]
 

@@ -7,6 +7,7 @@ import pytest
 
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents
+from claws_tui.team.checkouts import unmerged
 from claws_tui.team.tasks import claiming, dependencies, task_queue
 from tests.harness import git
 from tests.team.shop import commit, on_disk, settings, write
@@ -76,14 +77,14 @@ def test_the_shared_tree_waits_for_the_merge_and_the_lead_is_told_once(shop, by_
 
     if by_hand:
         git(shop.root, "merge", "--quiet", "team/alice")
-        assert dependencies.head_moved(shop.team)
-        dependencies.notice_merges(shop.team)
+        assert unmerged.head_moved(shop.team)
+        unmerged.notice_merges(shop.team)
     else:
         git(shop.root, "branch", "release")
         shop.merge(into="release")
         assert claiming.claim_next(shop.team, "bob") is None, "the shared tree still lacks the code"
         shop.merge()
-    assert claiming.claim_next(shop.team, "bob").id == second and not dependencies.head_moved(shop.team)
+    assert claiming.claim_next(shop.team, "bob").id == second and not unmerged.head_moved(shop.team)
 
 
 def test_a_teammate_that_cannot_write_claims_only_what_is_reserved(shop):
@@ -105,7 +106,7 @@ def test_a_task_that_wrote_nothing_runs_no_git_on_the_way_to_the_next(shop, git_
     git_calls.clear()
 
     shop.complete("alice", first)
-    assert not dependencies.head_moved(shop.team)
+    assert not unmerged.head_moved(shop.team)
     assert dependencies.prepare(shop.team, "bob", task := claiming.claim_next(shop.team, "bob")) is None
 
     assert task.id == second and git_calls == []

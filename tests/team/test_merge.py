@@ -7,7 +7,7 @@ import pytest
 from claws_tui.errors import ClawsError
 from claws_tui.repo import locks
 from claws_tui.state.atomic_io import locked
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.team.merge import merging
 from tests.harness import git
 from tests.team.shop import LINES, commit, head, on_disk, outcomes, settings, state_of, write
@@ -176,7 +176,7 @@ def test_a_commit_made_during_the_check_is_kept_and_the_result_checked_again(sho
             if len(checks) == 1:
                 commit(shop.root, {"mine.txt": "m\n"})
 
-    assert shop.merge(watch=Watch(on_output=meanwhile)).ok
+    assert shop.merge(progress=Progress(on_output=meanwhile)).ok
     assert len(checks) == 2 and {"a.txt", "mine.txt"} <= set(git(shop.root, "ls-files").split())
 
 
@@ -186,7 +186,7 @@ def test_merges_take_turns_and_the_wait_can_be_interrupted(shop):
     cancel = threading.Event()
     cancel.set()
     with locked(locks.merge_lock(shop.root)), pytest.raises(ClawsError, match="waiting for another merge"):
-        shop.merge(watch=Watch(cancel))
+        shop.merge(progress=Progress(cancel))
 
     racers = [threading.Thread(target=shop.merge) for _ in range(3)]
     for racer in racers:

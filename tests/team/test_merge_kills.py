@@ -37,7 +37,7 @@ def killed_at(moment, work):
     """The moments are just before and just after each git command that changes something."""
 
     def doomed():
-        attempt, moments = claws_git.attempt, itertools.count()
+        attempt, moments = claws_git.run_unchecked, itertools.count()
 
         def counted(folder, *arguments, **options):
             if changes_something(arguments) and next(moments) == moment:
@@ -47,7 +47,7 @@ def killed_at(moment, work):
                 os.kill(os.getpid(), signal.SIGKILL)
             return output
 
-        claws_git.attempt = counted
+        claws_git.run_unchecked = counted
         work()
 
     return in_a_child(doomed)

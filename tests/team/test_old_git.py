@@ -46,7 +46,7 @@ def test_a_clean_merge_gives_gits_own_tree_and_leaves_nothing_behind(workspace, 
     assert everything_but_objects(workspace) == before
     git(workspace, "checkout", "a.txt")
     git(workspace, "merge", "--quiet", "--no-edit", "theirs")
-    assert merged == trees.Merged(git(workspace, "rev-parse", "HEAD^{tree}"), ())
+    assert merged == trees.MergeResult(git(workspace, "rev-parse", "HEAD^{tree}"), ())
     assert trees.merge(workspace, "HEAD", "theirs") == merged == trees.merge(workspace, "theirs", "HEAD")
 
 
@@ -74,13 +74,15 @@ def test_a_submodule_that_both_sides_moved_takes_the_later_commit(workspace, tmp
         commit(workspace / "library", {branch: "x\n"}, branch)
         git(workspace, "commit", "--quiet", "--all", "-m", branch)
 
-    assert trees.merge(workspace, "earlier", "later") == trees.Merged(git(workspace, "rev-parse", "later^{tree}"), ())
+    assert trees.merge(workspace, "earlier", "later") == trees.MergeResult(
+        git(workspace, "rev-parse", "later^{tree}"), ()
+    )
 
 
 def test_unrelated_histories_are_refused_and_a_killed_merges_files_are_cleared(workspace, old_git):
     leftover = workspace / ".git/claws/scratch-merge/killed"
     leftover.mkdir(parents=True)
-    stranger = trees.hold(workspace, "HEAD^{tree}", [], "Unrelated")
+    stranger = trees.temp_commit(workspace, "HEAD^{tree}", [], "Unrelated")
     with pytest.raises(ClawsError, match="unrelated histories"):
         trees.merge(workspace, "main", stranger)
     assert not leftover.parent.exists()

@@ -9,7 +9,7 @@ from claws_tui.state import agents, atomic_io, subagent_runs, transcript
 from claws_tui.team.core.settings import store_options
 from claws_tui.team.lifecycle import pausing
 from claws_tui.team.subagents import control, reports, spawning, transcript_excerpt
-from claws_tui.team.subagents.spawning import Request
+from claws_tui.team.subagents.spawning import SpawnRequest
 from claws_tui.tools import registry
 
 TOOLS = ("Read", "Grep", "Bash", "SendMessage", "SubagentSpawn")
@@ -29,7 +29,7 @@ def define(team, name, front_matter):
 
 def refusal(team, actor, **request):
     with pytest.raises(ClawsError) as caught:
-        spawning.spawn(team, actor, Request("job", **request))
+        spawning.spawn(team, actor, SpawnRequest("job", **request))
     return str(caught.value)
 
 
@@ -40,24 +40,24 @@ def test_each_limit_refuses(held):
         assert "not a valid task_name" in refusal(held, "alice", task_name=name)
     assert "allowAgents" in refusal(held, "alice", agent="scout")
     assert "0 for none" in refusal(held, "alice", timeout_seconds=-4)
-    child = spawning.spawn(held, "alice", Request("job", task_name="scan"))
+    child = spawning.spawn(held, "alice", SpawnRequest("job", task_name="scan"))
     assert "already has the task_name" in refusal(held, "alice", task_name="scan")
     assert "maxSpawnDepth" in refusal(held, child.name)
-    spawning.spawn(held, "alice", Request("job"))
+    spawning.spawn(held, "alice", SpawnRequest("job"))
     assert "maxChildrenPerAgent" in refusal(held, "alice")
 
     store_options(held, {"subagents": {"requireAgentId": True, "allowAgents": ["*"]}})
     assert "requireAgentId" in refusal(held, "bob")
-    assert spawning.spawn(held, "bob", Request("job", agent="scout")).key.startswith("agent:scout:subagent:")
+    assert spawning.spawn(held, "bob", SpawnRequest("job", agent="scout")).key.startswith("agent:scout:subagent:")
     define(held, "builder", "isolation: worktree")
     store_options(held, {"subagents": {"allowAgents": ["BUILDER"]}})
-    builder = spawning.spawn(held, "bob", Request("job", agent="Builder"))
+    builder = spawning.spawn(held, "bob", SpawnRequest("job", agent="Builder"))
     assert builder.key.startswith("agent:builder:") and "works in its parent's folder" in builder.warning
 
 
 def test_choices_come_from_the_call_the_definition_the_settings_then_the_parent(held):
     def chosen(**request):
-        run = spawning.spawn(held, "alice", Request("job", **request))
+        run = spawning.spawn(held, "alice", SpawnRequest("job", **request))
         profile = agents.profile_file(held, run.name).get()
         return profile.model, profile.thinking, run.timeout_seconds
 
@@ -77,7 +77,7 @@ def test_choices_come_from_the_call_the_definition_the_settings_then_the_parent(
 
 def test_a_child_has_no_tool_that_its_parent_lacks_and_deny_wins(held):
     store_options(held, {"subagents": {"tools": {"allow": ["Read", "Grep", "Write", "SendMessage"], "deny": ["Grep"]}}})
-    run = spawning.spawn(held, "alice", Request("job"))
+    run = spawning.spawn(held, "alice", SpawnRequest("job"))
     store_options(held, {"subagents": {"maxSpawnDepth": 5}})
     assert [tool.name for tool in registry.tools_for(held, run.name, registry.definition_of(held, run.name))] == [
         "Read"
@@ -85,8 +85,10 @@ def test_a_child_has_no_tool_that_its_parent_lacks_and_deny_wins(held):
 
 
 def test_targets(held):
-    first, second = (spawning.spawn(held, "alice", Request("job", task_name=name)) for name in ("scan_a", "scan_b"))
-    other = spawning.spawn(held, "user", Request("job"))
+    first, second = (
+        spawning.spawn(held, "alice", SpawnRequest("job", task_name=name)) for name in ("scan_a", "scan_b")
+    )
+    other = spawning.spawn(held, "user", SpawnRequest("job"))
     for target in ("2", second.id, second.key, "scan_b", "last", second.key[:-5]):
         assert [run.id for run in control.find_runs(held, "alice", target)] == [second.id]
     assert [run.id for run in control.find_runs(held, "alice", "all")] == [first.id, second.id]
@@ -95,8 +97,8 @@ def test_targets(held):
     with pytest.raises(ClawsError, match="matches no sub-agent"):
         control.kill(held, "alice", other.id)
     subagent_runs.run_file(held, first.name).update(may_spawn=True)
-    resting = spawning.spawn(held, first.name, Request("job", session=True, fork=False))
-    reports.finish(held, resting.name, subagent_runs.Outcome.SUCCESS, "An answer")
+    resting = spawning.spawn(held, first.name, SpawnRequest("job", session=True, fork=False))
+    reports.finish(held, resting.name, subagent_runs.RunOutcome.SUCCESS, "An answer")
     control.kill(held, "alice", "all")
     assert not subagent_runs.run_file(held, resting.name).get().takes_messages
     assert [run.id for run in subagent_runs.listed_runs(held) if run.live] == [other.id]

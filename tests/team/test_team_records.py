@@ -21,8 +21,8 @@ from tests.team.shop import write
 def test_an_explicit_shared_tree_outranks_a_definition(shop):
     for name in ("carol", "dave"):
         write(shop.root, {f".claude/agents/{name}.md": "---\nisolation: worktree\n---\nHi"})
-    spawning.enrol(shop.team, "user", MemberSpec("carol", isolation="shared"))
-    spawning.enrol(shop.team, "user", MemberSpec("dave"))
+    spawning.add_to_roster(shop.team, "user", MemberSpec("carol", isolation="shared"))
+    spawning.add_to_roster(shop.team, "user", MemberSpec("dave"))
 
     assert shop.hire("carol", isolation=None) == shop.root
     assert shop.hire("carol", isolation=None) == shop.root

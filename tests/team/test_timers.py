@@ -11,7 +11,7 @@ from claws_tui.state.roster import info_file
 from claws_tui.team.core import mail
 from claws_tui.team.core.settings import timeouts
 from claws_tui.team.tasks import task_queue
-from tests.harness import Answer, Refusal, processes_under, use, wait_for
+from tests.harness import Answer, ApiError, processes_under, use, wait_for
 
 # So long that the supervisor's own timers, on the real clock, never matter.
 LIMIT = 100_000
@@ -129,7 +129,7 @@ def test_tasks_that_a_failed_teammate_will_not_take_are_told_of(claws, model):
     def told(text):
         return wait_for(lambda: any(text in message.text for message in claws.mail("user")), text)
 
-    model.script("alice", Refusal(403, "permission_error", "no"))
+    model.script("alice", ApiError(403, "permission_error", "no"))
     claws("create", "shop")
     task_queue.create(claws.team, "user", "First")
     claws("spawn", "alice")

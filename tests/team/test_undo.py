@@ -171,10 +171,10 @@ def test_installed_packages_go_after_a_week_and_the_rest_stays(shop):
     write(shop.hire("alice"), {"node_modules/x.js": "x", "build/env/pyvenv.cfg": "", "build/notes": "n", ".env": "e"})
     shop.merge(cleanup=True)
     (record,) = (shop.root / ".git/claws/kept").iterdir()
-    worktree_backup.thin_out(shop.root)
+    worktree_backup.delete_old_caches(shop.root)
     assert len(on_disk(record)) == 4
     os.utime(record, (0, 0))
-    worktree_backup.thin_out(shop.root)
+    worktree_backup.delete_old_caches(shop.root)
     assert set(on_disk(record / "alice")) == {"build/notes", ".env"}
 
 

@@ -10,7 +10,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state.folder import find_workspace, team_in
 from claws_tui.team.checkouts import provision
 from claws_tui.team.execution import commands
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.team.execution.ports import port_of
 from claws_tui.team.lifecycle import spawning
 from claws_tui.team.lifecycle.creation import create_team
@@ -87,14 +87,14 @@ def test_copy_brings_only_ignored_files_and_setup_runs_once(shop):
     assert set(on_disk(alice)) == {"README.md", "app.txt", ".gitignore", ".env", "build/deep/lib"}
     assert "would commit: notes.txt" in str(shop.spawned)
     for _ in range(2):
-        assert provision.set_up(shop.team, "alice", Watch(on_output=shown.append)) is None
+        assert provision.set_up(shop.team, "alice", Progress(on_output=shown.append)) is None
     assert (alice / "build/log").read_text() == "ready\n" and b"".join(shown).endswith(b"\nready\n")
 
 
 def test_a_failed_setup_is_reported(shop):
     settings(worktree={"setup": "echo no such package; exit 7"})
     shop.hire("alice")
-    told = [provision.set_up(shop.team, "alice", UNWATCHED), *shop.mail("lead"), *shop.mail("user")]
+    told = [provision.set_up(shop.team, "alice", NO_PROGRESS), *shop.mail("lead"), *shop.mail("user")]
     assert len(told) == 3 and all("worktree.setup" in each and "\nno such package" in each for each in told)
 
 

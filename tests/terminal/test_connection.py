@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.state import agents
 from tests.attach.test_logs_and_attach import HOSTILE
 from tests.harness import use, wait_for
@@ -43,7 +43,7 @@ def test_two_workstations_show_one_team_and_send_nothing_while_it_is_idle(claws,
             terminal.type("@alice Are you there?\r")
             one.see(answer)
             other.see(answer)
-        Log(claws.team.log("alice")).output(f"before{HOSTILE}after [/bold\n".encode())
+        OutputLog(claws.team.log("alice")).output(f"before{HOSTILE}after [/bold\n".encode())
         one.see("beforeafter [/bold")
         assert not re.search(rb"pwned|cHduZWQ|\x1bP|\xc2\x9b|\x0e", one.received)
         claws.settle()

@@ -5,7 +5,7 @@ import random
 import pytest
 from rich.cells import cell_len
 
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.terminal import buffer, pages
 from claws_tui.terminal.lines import TextStyle
 from claws_tui.terminal.tail import Tail, Teletype
@@ -111,7 +111,7 @@ def test_narrowing_loses_nothing(path):
 
 
 def test_what_an_agent_writes_reads_well(path):
-    log = Log(path)
+    log = OutputLog(path)
     for piece in ("## Pl", "an\n- use **bo", "ld** and `code`\n``", "`sh\n# a comment\n- *kept*\n```\n- after\n"):
         log.words(piece)
     log.tool("Edit app.py")
@@ -182,7 +182,7 @@ def test_memory_is_bounded_however_much_goes_by(path):
         append(path, "".join(f"line {burst} {number} {'x' * 60}\n" for number in range(100)))
         viewport.update()
         viewport.rows()
-    assert viewport.sheet.bottom - viewport.sheet.top < 2500
+    assert viewport.buffer.bottom - viewport.buffer.top < 2500
 
 
 PIECES = [

@@ -6,7 +6,7 @@ import time
 import pytest
 from textual.app import App
 
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.ui.widgets.log_view.repaint_scheduler import BYTES_A_SECOND, schedule_repaint
 from claws_tui.ui.widgets.log_view.view import LogView
 
@@ -138,7 +138,7 @@ def test_a_resize_wraps_again_and_a_hidden_pane_catches_up_when_shown(tmp_path):
         async with pane(path, (20, 4)) as (app, pilot):
             app.view.display = False
             await pilot.pause()
-            Log(path).prompt("add the order history page")
+            OutputLog(path).prompt("add the order history page")
             app.view.log_changed()
             app.view.display = True
             await until(pilot, lambda: app.rows[:2] == ["❯ add the order", "  history page"])
@@ -152,7 +152,7 @@ def test_a_resize_wraps_again_and_a_hidden_pane_catches_up_when_shown(tmp_path):
 def test_the_contracts_colours_follow_the_theme(tmp_path, monkeypatch, no_color):
     if no_color:
         monkeypatch.setenv("NO_COLOR", "1")
-    log = Log(tmp_path / "output.log")
+    log = OutputLog(tmp_path / "output.log")
     log.words("words **strong**\n")
     log.prompt("prompt")
     log.problem("problem")

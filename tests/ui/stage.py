@@ -13,10 +13,10 @@ from textual.events import Key
 from textual.keys import _character_to_key
 from textual.notifications import Notify
 
-from claws_tui.agent.core.output_log import Log
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.state import agents, atomic_io, inbox, locations, subagent_runs, tasks, usage
-from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
+from claws_tui.state.agents import Activity, AgentState, DesiredState, Target
 from claws_tui.state.approvals import Approval
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import team_in
@@ -55,21 +55,21 @@ class Stage:
 
     def act(self, name, state, ago=0, **activity):
         self._hold(agents.life_lock(self.team, name))
-        agents.wish_file(self.team, name).write(Wish(Wanted.RUNNING))
+        agents.desired_state_file(self.team, name).write(DesiredState(Target.RUNNING))
         now = Activity(AgentState(state), pid=os.getpid(), since=time.time() - ago, model="claude-sonnet-5-5")
         agents.activity_file(self.team, name).write(now)
         agents.activity_file(self.team, name).update(**activity)
 
-    def end(self, name, wanted=Wanted.STOPPED, reason=None):
+    def end(self, name, wanted=Target.STOPPED, reason=None):
         os.close(self._locks.pop(agents.life_lock(self.team, name)))
-        agents.wish_file(self.team, name).write(Wish(wanted, reason))
+        agents.desired_state_file(self.team, name).write(DesiredState(wanted, reason))
 
     def power_cut(self):
         while self._locks:
             os.close(self._locks.popitem()[1])
 
     def log(self, name):
-        return Log(self.team.log(name))
+        return OutputLog(self.team.log(name))
 
     def task(self, subject, owner=None, after=(), claimed=False, description=""):
         task = board.create(self.team, "lead", subject, description or subject, owner=owner, blocked_by=after)
@@ -114,7 +114,7 @@ class Stage:
         self.task("End-to-end test", "qa", after=["2", "3"])
         for name in ("backend", "frontend", "qa"):
             self.read_mail(name)
-        mail.signal(self.team, "backend", "lead", Kind.IDLE, idle_reason="available", completed_task_id="1")
+        mail.send_control(self.team, "backend", "lead", Kind.IDLE, idle_reason="available", completed_task_id="1")
         self.read_mail("lead")
         mail.send(self.team, "backend", "frontend", "Totals are in cents.")
         self.act("backend", "working", 12, action="pytest -q")

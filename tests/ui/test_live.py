@@ -65,7 +65,7 @@ async def test_from_spawn_to_shutdown(claws, model, workspace):
         await desk.press("q", "s")
         await desk.until(lambda: desk.app.return_value)
     assert desk.app.return_value == "The team is shut down."
-    assert not any(agents.is_alive(claws.team, name) for name in supervision.everyone(claws.team))
+    assert not any(agents.is_alive(claws.team, name) for name in supervision.all_agent_names(claws.team))
 
 
 @pytest.mark.anyio

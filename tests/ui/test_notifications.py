@@ -10,7 +10,7 @@ from textual.notifications import Notification, Notify
 from claws_tui.config import external_agents
 from claws_tui.config.enums import Level
 from claws_tui.state import agents, events, inbox, subagent_runs, tasks, usage
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.roster import info_file, roster_file
 from claws_tui.team.core import classification, mail
 from claws_tui.ui.app import notifications
@@ -55,7 +55,7 @@ async def test_calls_the_user_once_for_each_cause(stage):
         desk.app.alert_user = calls.append
         stage.ask("backend", "git push")
         await desk.until(lambda: calls)
-        stage.end("qa", Wanted.FAILED, "it crashed three times")
+        stage.end("qa", Target.FAILED, "it crashed three times")
         await desk.see("1 failed", "it crashed three times")
         events.record(
             stage.team, "runtime", "team.finished", "found that every task is done", summary="every task is done"
@@ -112,7 +112,7 @@ async def test_warnings(stage, monkeypatch):
     stage.create("backend", "qa")
     stage.act("qa", "idle", model="agent/opencode")
     info_file(stage.team).update(demo=True)
-    classification.raise_taint(stage.team, "backend", Level.CONFIDENTIAL, "secret/keys")
+    classification.raise_level(stage.team, "backend", Level.CONFIDENTIAL, "secret/keys")
     usage.add(stage.team, "qa", None, usage.Usage(requests=1, unpriced=1))
     async with workstation(stage.team, (140, 40)) as desk:
         await desk.see(
@@ -194,7 +194,7 @@ async def test_a_paste_in_a_pane_starts_a_message_and_a_focus_opens_a_pane(stage
         await desk.press("ctrl+c")
         await desk.type("/focus scout\n")
         await desk.see("Scouting.", "to scout (focused)", "❯ you")
-        subagent_runs.run_file(stage.team, scout).update(outcome=subagent_runs.Outcome.ERROR, killed=True)
+        subagent_runs.run_file(stage.team, scout).update(outcome=subagent_runs.RunOutcome.ERROR, killed=True)
         await desk.type("/agents\n")
         await desk.see("to backend ❯")
 

@@ -7,9 +7,9 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from claws_tui.state import inbox
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import Kind
-from claws_tui.state.subagent_runs import Outcome
+from claws_tui.state.subagent_runs import RunOutcome
 from claws_tui.team.core import mail
 from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.ui.app.workstation import Workstation
@@ -65,7 +65,7 @@ def sixteen(stage, noon):
     stage.act("worker4", "paused")
     stage.act("worker5", "spawning")
     stage.end("worker6")
-    stage.end("worker7", Wanted.FAILED, "it crashed three times")
+    stage.end("worker7", Target.FAILED, "it crashed three times")
     for name in names[:6]:
         stage.log(name).words(f"This is {name}.\n")
 
@@ -78,9 +78,9 @@ def test_sixteen_agents(picture, stage, noon):
 def test_subagent_tree(picture, stage):
     stage.create("backend")
     survey = stage.subagent("a1", "lead", "survey")
-    stage.subagent("b2", survey, "models", Outcome.SUCCESS)
+    stage.subagent("b2", survey, "models", RunOutcome.SUCCESS)
     stage.subagent("c3", survey, "views", started=False)
-    stage.subagent("d4", "backend", "flaky test", Outcome.TIMEOUT)
+    stage.subagent("d4", "backend", "flaky test", RunOutcome.TIMEOUT)
     stage.subagent("e5", "user", "changelog")
     stage.log(survey).words("Two helpers are reading the code.\n")
 
@@ -95,9 +95,9 @@ def test_shutdown_dialog(picture, stage):
     stage.at_work()
 
     # The answers are there first, since the wait for them is short.
-    mail.signal(stage.team, "backend", "user", Kind.SHUTDOWN_REJECTED, reason="task #2 is in progress")
-    mail.signal(stage.team, "frontend", "user", Kind.SHUTDOWN_REJECTED, reason="it is in the middle of a turn")
-    mail.signal(stage.team, "qa", "user", Kind.SHUTDOWN_APPROVED)
+    mail.send_control(stage.team, "backend", "user", Kind.SHUTDOWN_REJECTED, reason="task #2 is in progress")
+    mail.send_control(stage.team, "frontend", "user", Kind.SHUTDOWN_REJECTED, reason="it is in the middle of a turn")
+    mail.send_control(stage.team, "qa", "user", Kind.SHUTDOWN_APPROVED)
     stage.read_mail("user")
 
     async def ask(desk):

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from claws_tui.agent.core.conversation import Conversation
-from claws_tui.agent.core.output_log import Log
-from claws_tui.agent.core.status_writer import Presence
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.core.status_writer import StatusWriter
 from claws_tui.config.names import role_of
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
 from claws_tui.state.folder import TeamFolder
@@ -25,15 +25,15 @@ T = TypeVar("T")
 WIND_DOWN_SECONDS = 0.8
 
 
-class Session:
-    def __init__(self, team: TeamFolder, name: str, log: Log) -> None:
+class AgentContext:
+    def __init__(self, team: TeamFolder, name: str, log: OutputLog) -> None:
         self.team = team
         self.name = name
         self.role = role_of(name)
         self.log = log
-        self.presence = Presence(team, name)
+        self.status = StatusWriter(team, name)
         self.definition = registry.definition_of(team, name)
-        self.conversation = Conversation(team, name, lambda: self.presence.show(AgentState.WAITING, "the disk is full"))
+        self.conversation = Conversation(team, name, lambda: self.status.show(AgentState.WAITING, "the disk is full"))
         self.compact_requested = False
         # Set by every ring of the doorbell and every heartbeat: one for the loop, one for a tool's thread.
         self.rung = asyncio.Event()
@@ -54,13 +54,13 @@ class Session:
         """Waits while the team is paused. Call it before anything that spends or changes something."""
         budget.enforce(self.team)
         while reason := info_file(self.team).get().paused:
-            self.presence.show(AgentState.PAUSED, reason)
+            self.status.show(AgentState.PAUSED, reason)
             await self.wait_for_ring()
             budget.enforce(self.team)
 
     def working(self, action: str | None = None, **more: Any) -> None:
         """Shows the agent as working. `more` are other fields of its `Activity`."""
-        self.presence.show(AgentState.WORKING, action=action, halted=None, **more)
+        self.status.show(AgentState.WORKING, action=action, halted=None, **more)
 
     def tell(
         self,

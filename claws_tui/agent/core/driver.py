@@ -12,7 +12,7 @@ class OtherDriverError(Exception):
 
 
 @dataclass(frozen=True)
-class Ending:
+class TurnResult:
     """How a turn ended."""
 
     reason: TurnEnd
@@ -28,7 +28,7 @@ class Driver(Protocol):
 
     def tool_names(self) -> list[str]: ...
 
-    async def take_turn(self) -> Ending:
+    async def take_turn(self) -> TurnResult:
         """Continues the conversation from wherever it stands to the end of the turn. Cancelling it is an interrupt."""
 
     async def compact(self) -> None: ...

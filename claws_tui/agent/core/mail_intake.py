@@ -2,7 +2,7 @@
 
 import json
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.names import LEAD, Role
 from claws_tui.state import control_messages, inbox, subagent_runs
 from claws_tui.state.control_messages import Kind
@@ -17,38 +17,38 @@ from claws_tui.text import one_line
 from claws_tui.tools import message_format
 
 
-def unread(session: Session) -> list[Message]:
+def unread(context: AgentContext) -> list[Message]:
     """Returns the unread messages. One that is in the transcript is marked read, in case a crash prevented that."""
-    waiting = inbox.unread(session.team, session.name)
-    known = session.conversation.mail_ids
-    inbox.mark_read(session.team, session.name, [each.id for each in waiting if each.id in known])
+    waiting = inbox.unread(context.team, context.name)
+    known = context.conversation.mail_ids
+    inbox.mark_read(context.team, context.name, [each.id for each in waiting if each.id in known])
     return [each for each in waiting if each.id not in known]
 
 
-def consume(session: Session, message: Message) -> None:
+def consume(context: AgentContext, message: Message) -> None:
     """Records a control message that has been acted on, and marks it read."""
-    session.conversation.record(ControlEntry(mail=[message.id], sender=message.sender, text=message.text))
-    inbox.mark_read(session.team, session.name, [message.id])
+    context.conversation.record(ControlEntry(mail=[message.id], sender=message.sender, text=message.text))
+    inbox.mark_read(context.team, context.name, [message.id])
 
 
-def take_mail(session: Session) -> bool:
+def take_mail(context: AgentContext) -> bool:
     """Moves unread messages into the conversation. Call it only between tool rounds.
 
     Returns whether any of them starts a turn or joins the one under way.
     """
-    conversation = session.conversation
+    conversation = context.conversation
     messages = []
-    for message in unread(session):
+    for message in unread(context):
         kind = control_messages.kind_of(message)
         if kind is Kind.RESUME and conversation.in_turn:
-            consume(session, message)
+            consume(context, message)
         elif kind not in control_messages.CONTROL and not (kind is Kind.FOLLOW_UP and conversation.in_turn):
             messages.append(message)
     if not messages:
         return False
-    waking = [each for each in messages if control_messages.is_news(each)]
+    waking = [each for each in messages if control_messages.wakes_agent(each)]
     if waking and not conversation.in_turn:
-        session.working()
+        context.working()
     conversation.record(
         UserEntry(
             content=[{"type": "text", "text": message_format.wrap(each)} for each in messages],
@@ -59,23 +59,23 @@ def take_mail(session: Session) -> bool:
         )
     )
     for message in messages:
-        session.log.mail(message)
-    inbox.mark_read(session.team, session.name, [each.id for each in messages])
+        context.log.mail(message)
+    inbox.mark_read(context.team, context.name, [each.id for each in messages])
     return bool(waking)
 
 
-def tell_of_changes(session: Session) -> None:
+def report_changes(context: AgentContext) -> None:
     """Tells the model of new teammates and of its live sub-agents. Editing the system prompt would cost the cache."""
-    shown = session.conversation.shown
+    shown = context.conversation.shown
     changes: dict[str, list[str]] = {}
     paragraphs = []
-    roster = roster_file(session.team).get()
+    roster = roster_file(context.team).get()
     new = [teammate for teammate in roster.members if teammate.name not in shown.get("roster", ())]
-    if new and session.role is not Role.SUBAGENT:
+    if new and context.role is not Role.SUBAGENT:
         head = "New on the team:" if shown.get("roster") else f"The team {roster.name} is led by {LEAD}. Its teammates:"
-        paragraphs.append("\n".join([head, *(_introduce(session, teammate) for teammate in new)]))
+        paragraphs.append("\n".join([head, *(_introduce(context, teammate) for teammate in new)]))
         changes["roster"] = list(roster.names)
-    live = [run for run in subagent_runs.children_of(session.team, session.name) if run.live]
+    live = [run for run in subagent_runs.children_of(context.team, context.name) if run.live]
     run_ids = [run.id for run in live]
     if run_ids != shown.get("children", []):
         changes["children"] = run_ids
@@ -85,11 +85,11 @@ def tell_of_changes(session: Session) -> None:
                 f"Your live sub-agents, as data. Each reports by itself, so do not poll:\n{json.dumps(quoted)}"
             )
     if paragraphs:
-        session.tell("\n\n".join(paragraphs), shown=changes)
+        context.tell("\n\n".join(paragraphs), shown=changes)
 
 
-def _introduce(session: Session, teammate: Member) -> str:
-    place = f"branch {session.team.branch(teammate.name)}" if teammate.isolation else "shared tree"
-    you = "you; " if teammate.name == session.name else ""
-    role = classification.said_by(session.team, teammate.name, session.name, one_line(teammate.role, 160))
+def _introduce(context: AgentContext, teammate: Member) -> str:
+    place = f"branch {context.team.branch(teammate.name)}" if teammate.isolation else "shared tree"
+    you = "you; " if teammate.name == context.name else ""
+    role = classification.redact_from(context.team, teammate.name, context.name, one_line(teammate.role, 160))
     return f"- {teammate.name} ({you}{place})" + (f": {role}" if role else "")

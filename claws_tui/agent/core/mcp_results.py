@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.state import atomic_io, doorbell, locations, transcript_entries
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.transcript_entries import (
@@ -18,7 +18,7 @@ def _path(team: TeamFolder, name: str) -> Path:
     return locations.mcp_calls_log(team, name)
 
 
-def leave(team: TeamFolder, name: str, result: Result) -> None:
+def store(team: TeamFolder, name: str, result: Result) -> None:
     """Stores what the agent must remember of a call, for `collect` to find."""
     if result.facts != Facts() or result.mail:
         entry = FactsEntry(result.facts, result.text if result.mail else None, mail=result.mail)
@@ -27,15 +27,15 @@ def leave(team: TeamFolder, name: str, result: Result) -> None:
         doorbell.ring(doorbell.agent_bell(team, name))
 
 
-def collect(session: Session) -> None:
+def collect(context: AgentContext) -> None:
     """Moves the stored calls into the transcript, so that reminders and idle notifications know of them."""
-    path = _path(session.team, session.name)
+    path = _path(context.team, context.name)
     if not path.exists():
         return
     with atomic_io.locked(path.with_suffix(".lock")):
         # Lines that an earlier version left have no type.
         for entry in transcript_entries.parse_all(line | {"type": "facts"} for line in atomic_io.read_lines(path)):
-            session.conversation.record(entry)
+            context.conversation.record(entry)
             if isinstance(entry, FactsEntry) and entry.text:
-                session.log.prompt(entry.text)
+                context.log.prompt(entry.text)
         path.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ _ENDS_AT_START = re.compile(_FIRST_COLUMN + rb"\Z")
 _FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,})(.*)")
 
 
-class Log:
+class OutputLog:
     def __init__(self, path: Path, echo: bool = False) -> None:
         """With `echo`, everything also goes to standard output, for an agent that runs in the foreground."""
         self._descriptor = atomic_io.open_private(path, os.O_WRONLY | os.O_APPEND)

@@ -2,7 +2,7 @@
 
 import json
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.names import LEAD, Role
 from claws_tui.state import control_messages, inbox, subagent_runs, transcript
 from claws_tui.state.atomic_io import Json
@@ -30,11 +30,11 @@ def digest(messages: list[Json], characters: int) -> str:
     return head_and_tail("\n".join(lines), characters)
 
 
-def standing(session: Session) -> str:
+def role_summary(context: AgentContext) -> str:
     """Returns the agent's role, tasks and open plans, from the team's files. The roster is told separately."""
-    team, name = session.team, session.name
+    team, name = context.team, context.name
     parts = []
-    if session.role is Role.SUBAGENT:
+    if context.role is Role.SUBAGENT:
         parts.append(f"Your job:\n{subagent_runs.run_file(team, name).get().task}")
     teammate = roster_file(team).get().member(name)
     if teammate and teammate.role:
@@ -45,26 +45,26 @@ def standing(session: Session) -> str:
         parts.append(f"The team's goal:\n{goal}")
     if task := claiming.held_task(team, name):
         parts.append(f"You hold this task.\n{claiming.briefing(team, task)}")
-    if session.role is not Role.SUBAGENT and (open_tasks := _open_tasks(session)):
+    if context.role is not Role.SUBAGENT and (open_tasks := _open_tasks(context)):
         parts.append("\n".join(["Open tasks:", *open_tasks[:MAX_OPEN_TASKS]]))
-    parts += _open_plans(session)
+    parts += _open_plans(context)
     return "\n\n".join(["Where you stand, from the team's files:", *parts]) if parts else ""
 
 
-def _open_tasks(session: Session) -> list[str]:
+def _open_tasks(context: AgentContext) -> list[str]:
     """Returns a line for each unfinished task that the agent owns; for the lead, for every one."""
     return [
         str(view)
-        for view in task_queue.list_tasks(session.team, session.name)
-        if view.task.status is not TaskState.COMPLETED and session.name in (LEAD, view.task.owner)
+        for view in task_queue.list_tasks(context.team, context.name)
+        if view.task.status is not TaskState.COMPLETED and context.name in (LEAD, view.task.owner)
     ]
 
 
-def _open_plans(session: Session) -> list[str]:
+def _open_plans(context: AgentContext) -> list[str]:
     waiting: dict[str, str] = {}
-    for message in inbox.history(session.team, limit=2000):
+    for message in inbox.history(context.team, limit=2000):
         kind = control_messages.kind_of(message)
-        if kind is Kind.PLAN_REQUEST and message.read and session.name in (message.to, message.sender):
+        if kind is Kind.PLAN_REQUEST and message.read and context.name in (message.to, message.sender):
             waiting[message.sender] = f"Still open: {control_messages.in_words(message)}"
         elif kind is Kind.PLAN_RESPONSE:
             waiting.pop(message.to, None)

@@ -15,7 +15,7 @@ DETAIL_SECONDS = 0.04
 _DETAILS = ("action", "since", "model", "context_tokens", "context_window")
 
 
-class Presence:
+class StatusWriter:
     def __init__(self, team: TeamFolder, name: str) -> None:
         self._team = team
         self._name = name

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
 from claws_tui.config.skills import load_skills
@@ -26,15 +26,15 @@ def template(name: str) -> str:
     return (Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
-def system_prompt(session: Session, tool_names: list[str]) -> str:
-    team = session.team
-    name = session.name
+def system_prompt(context: AgentContext, tool_names: list[str]) -> str:
+    team = context.team
+    name = context.name
     profile = agents.profile_file(team, name).get()
     parts = {
         Role.LEAD: ["lead" if "TeamCreate" in tool_names else "alone"],
         Role.TEAMMATE: ["teammate", "worktree" if profile.worktree else "shared_tree"],
         Role.SUBAGENT: ["subagent"],
-    }[session.role] + ["working"]
+    }[context.role] + ["working"]
     if "SubagentSpawn" in tool_names:
         parts.append(f"delegate_{settings_for(team).subagents.delegation_mode}")
     facts = {
@@ -45,21 +45,21 @@ def system_prompt(session: Session, tool_names: list[str]) -> str:
         "platform": sys.platform,
         "date": time.strftime("%Y-%m-%d"),
     }
-    file_classification.admit_definition(team, name, session.definition.path)
-    own = "\n\n".join(filter(None, [profile.role, session.definition.instructions]))
+    file_classification.admit_definition(team, name, context.definition.path)
+    own = "\n\n".join(filter(None, [profile.role, context.definition.instructions]))
     sections = [template(part).format(**facts) for part in parts]
-    sections.append(_check_and_checkout(session, tool_names))
-    sections.append(project_instructions(team.workspace, functools.partial(_may_see, session)))
-    sections += _skills(session, "Read" in tool_names)
+    sections.append(_check_and_checkout(context, tool_names))
+    sections.append(project_instructions(team.workspace, functools.partial(_may_see, context)))
+    sections += _skills(context, "Read" in tool_names)
     if own:
         sections.append(f"# Your role\n\n{own}")
     return "\n\n".join(filter(None, sections))
 
 
-def _check_and_checkout(session: Session, tool_names: list[str]) -> str:
+def _check_and_checkout(context: AgentContext, tool_names: list[str]) -> str:
     """Returns the section on the project's check, and on what the agent's checkout has beyond its commit."""
-    team = session.team
-    expected = requirement.expected_check(team, session.name)
+    team = context.team
+    expected = requirement.expected_check(team, context.name)
     if expected.command:
         condition = ", provided that it passed before the work began" if expected.is_detected else ""
         lines = [f"The project's check is `{expected.command}`. Completions and merges must pass it{condition}."]
@@ -68,7 +68,7 @@ def _check_and_checkout(session: Session, tool_names: list[str]) -> str:
             lines.append("RunCheck runs it on your work so far.")
     else:
         lines = [f"No check is run for you: {expected.why_unchecked or 'none is set or detected'}."]
-    checkout = provision.checkout_of(team, subagent_runs.root_of(team, session.name))
+    checkout = provision.checkout_of(team, subagent_runs.root_of(team, context.name))
     if checkout is None:
         lines.append("You work in the user's checkout, with their environment.")
     elif checkout.path.is_dir():
@@ -76,23 +76,23 @@ def _check_and_checkout(session: Session, tool_names: list[str]) -> str:
     return "# The check and your checkout\n\n" + "\n".join(lines)
 
 
-def _may_see(session: Session, path: Path) -> bool:
-    team = session.team
+def _may_see(context: AgentContext, path: Path) -> bool:
+    team = context.team
     denials = (rule for rule in rules.about("Read", settings_for(team).deny) if rule.pattern)
     if any(rule.fits_path(team.workspace, path) for rule in denials):
         return False
-    return classification.may_see(team, session.name, file_classification.level_of(team, path))
+    return classification.may_see(team, context.name, file_classification.level_of(team, path))
 
 
-def _skills(session: Session, can_read: bool) -> list[str]:
+def _skills(context: AgentContext, can_read: bool) -> list[str]:
     """Returns a list of the skills, and the whole text of those that the definition names."""
-    skills, problems = load_skills(session.team.workspace)
-    named = session.definition.skills
+    skills, problems = load_skills(context.team.workspace)
+    named = context.definition.skills
     missing = [each for each in named if each not in skills]
-    problems += [f"{session.definition.path} names the skill {each}, which is not there." for each in missing]
+    problems += [f"{context.definition.path} names the skill {each}, which is not there." for each in missing]
     for problem in problems:
-        session.log.problem(problem)
-    skills = {name: skill for name, skill in skills.items() if _may_see(session, skill.path)}
+        context.log.problem(problem)
+    skills = {name: skill for name, skill in skills.items() if _may_see(context, skill.path)}
     lines = [
         f"- {one_line(skill.name)} ({skill.path}): {one_line(skill.description, SKILL_DESCRIPTION_CHARACTERS)}"
         for skill in skills.values()

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.tool_names import same_tool
 from claws_tui.state import agents, inbox
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
@@ -16,7 +16,7 @@ from claws_tui.team.access import approvals
 from claws_tui.team.checkouts import provision
 from claws_tui.text import head_and_tail, one_line
 from claws_tui.tools import gate
-from claws_tui.tools.base import Call, Host, Result, Tool
+from claws_tui.tools.base import Call, Result, Tool, ToolCallbacks
 
 MAX_RESULT_CHARACTERS = 1_100_000
 CUT_OFF = (
@@ -24,97 +24,97 @@ CUT_OFF = (
 )
 
 
-class AgentHost(Host):
-    def __init__(self, session: Session, call_id: str, action: str) -> None:
-        self._session = session
+class AgentCallbacks(ToolCallbacks):
+    def __init__(self, context: AgentContext, call_id: str, action: str) -> None:
+        self._context = context
         self._call_id = call_id
         self._action = action
 
     def starting(self) -> None:
-        self._session.conversation.record(ToolStartedEntry(id=self._call_id))
+        self._context.conversation.record(ToolStartedEntry(id=self._call_id))
 
     def show_output(self, chunk: bytes) -> None:
-        self._session.log.output(chunk)
+        self._context.log.output(chunk)
 
     def show_diff(self, before: str, after: str) -> None:
-        self._session.log.diff(before, after)
+        self._context.log.diff(before, after)
 
     def show_notice(self, text: str) -> None:
-        self._session.log.problem(text)
+        self._context.log.problem(text)
 
     def show_wait(self, what: str | None) -> None:
         if what is None:
-            self._session.working(self._action)
+            self._context.working(self._action)
             return
-        self._session.log.detail(f"  Waiting for {what}.")
-        self._session.presence.show(AgentState.WAITING, f"for {what}", action=self._action)
+        self._context.log.detail(f"  Waiting for {what}.")
+        self._context.status.show(AgentState.WAITING, f"for {what}", action=self._action)
 
     def exchanges_with(self, name: str) -> int:
-        return self._session.conversation.exchanges_with(name)
+        return self._context.conversation.exchanges_with(name)
 
     def will_ask_again(self) -> bool:
-        return self._call_id in self._session.conversation.open_calls
+        return self._call_id in self._context.conversation.open_calls
 
     def wait_for(self, condition: Callable[[], object], reason: str, cancel: threading.Event) -> bool:
-        session = self._session
+        context = self._context
         while True:
-            session.rung_for_tool.clear()
+            context.rung_for_tool.clear()
             if cancel.is_set():
                 return False
             if condition():
-                session.working(self._action)
+                context.working(self._action)
                 return True
-            session.presence.show(AgentState.WAITING, reason, action=self._action, needs_user=True)
-            session.rung_for_tool.wait(HEARTBEAT_SECONDS)
+            context.status.show(AgentState.WAITING, reason, action=self._action, needs_user=True)
+            context.rung_for_tool.wait(HEARTBEAT_SECONDS)
 
 
-def _headline(session: Session, tool: Tool | None, block: Json) -> str:
+def _headline(context: AgentContext, tool: Tool | None, block: Json) -> str:
     """Returns the call in one line, for the pane."""
     given = block["input"]
     values = [f"({key})" if given.get(key) is True else given.get(key) for key in tool.headline] if tool else []
     words = " ".join(", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values if value)
     return one_line(
-        f"{block['name']} {words}".replace(f"{agents.working_folder(session.team, session.name)}/", ""), 160
+        f"{block['name']} {words}".replace(f"{agents.working_folder(context.team, context.name)}/", ""), 160
     )
 
 
-def record_result(session: Session, call_id: str, result: Result) -> None:
+def record_result(context: AgentContext, call_id: str, result: Result) -> None:
     """Stores a result in the transcript, then marks the messages in it as read."""
     text = head_and_tail(result.text, MAX_RESULT_CHARACTERS)
     content = [{"type": "text", "text": text}, *result.images] if result.images else text
-    session.conversation.record(
+    context.conversation.record(
         ToolResultEntry(id=call_id, content=content, is_error=result.is_error, facts=result.facts, mail=result.mail)
     )
-    inbox.mark_read(session.team, session.name, result.mail)
+    inbox.mark_read(context.team, context.name, result.mail)
 
 
-def close_open_calls(session: Session) -> None:
+def close_open_calls(context: AgentContext) -> None:
     """Answers every open call without running it: the API takes no request that leaves one unanswered."""
-    conversation = session.conversation
-    approvals.withdraw(session.team, session.name)
+    conversation = context.conversation
+    approvals.withdraw(context.team, context.name)
     for call_id in list(conversation.open_calls):
         text = CUT_OFF if call_id in conversation.started else "Not run: the turn was interrupted before this call."
-        record_result(session, call_id, Result(text, is_error=True))
+        record_result(context, call_id, Result(text, is_error=True))
 
 
-async def run_open_calls(session: Session, tools: Mapping[str, Tool]) -> None:
+async def run_open_calls(context: AgentContext, tools: Mapping[str, Tool]) -> None:
     """Runs the calls of the last reply in order, unless a crash cut one of them short."""
-    conversation = session.conversation
+    conversation = context.conversation
     if conversation.started & set(conversation.open_calls):
-        session.log.problem("A tool call was cut off when this agent last ran. It is not run again.")
-        close_open_calls(session)
+        context.log.problem("A tool call was cut off when this agent last ran. It is not run again.")
+        close_open_calls(context)
     for block in list(conversation.open_calls.values()):
-        await session.hold_while_paused()
-        await _run(session, tools, block)
+        await context.hold_while_paused()
+        await _run(context, tools, block)
 
 
-async def _run(session: Session, tools: Mapping[str, Tool], block: Json) -> None:
-    conversation = session.conversation
+async def _run(context: AgentContext, tools: Mapping[str, Tool], block: Json) -> None:
+    conversation = context.conversation
     call_id = block["id"]
     tool = tools.get(block["name"]) or next((t for t in tools.values() if same_tool(block["name"], t.name)), None)
-    action = _headline(session, tool, block)
-    session.log.tool(action)
-    session.working(action)
+    action = _headline(context, tool, block)
+    context.log.tool(action)
+    context.working(action)
 
     def work(cancel: threading.Event) -> Result:
         if call_id in conversation.broken:
@@ -123,17 +123,19 @@ async def _run(session: Session, tools: Mapping[str, Tool], block: Json) -> None
             return Result(
                 f"You have no tool '{one_line(block['name'], 60)}'. Yours are: {', '.join(tools)}.", is_error=True
             )
-        if lost := provision.restore(session.team, session.name):
+        if lost := provision.restore(context.team, context.name):
             return Result(f"Not run. {lost}", is_error=True)
-        call = Call(session.team, session.name, call_id, AgentHost(session, call_id, action), cancel, conversation.seen)
+        call = Call(
+            context.team, context.name, call_id, AgentCallbacks(context, call_id, action), cancel, conversation.seen
+        )
         return gate.call_tool(tool, call, block["input"])
 
     def keep_if_started(result: Result) -> None:
         # A call that was still at the gate stays open, so that after a restart it asks again.
         if call_id in conversation.started:
-            record_result(session, call_id, result)
+            record_result(context, call_id, result)
 
-    result = await session.in_thread(work, keep_if_started)
-    record_result(session, call_id, result)
+    result = await context.in_thread(work, keep_if_started)
+    record_result(context, call_id, result)
     if result.is_error:
-        session.log.problem("  " + one_line(result.summary or result.text, 400))
+        context.log.problem("  " + one_line(result.summary or result.text, 400))

@@ -10,9 +10,9 @@ from claws_tui.team.checkouts import unmerged
 SURE_EVERY = 12
 
 
-class Lookout:
+class ChangePoller:
     def __init__(self, team: TeamFolder, name: str) -> None:
-        own = (inbox.path_of(team, name), agents.wish_file(team, name).path)
+        own = (inbox.path_of(team, name), agents.desired_state_file(team, name).path)
         self._paths = (*own, info_file(team).path, locations.tasks_folder(team))
         self._team = team
         self._polls = 0

@@ -11,16 +11,16 @@ from typing import Any
 import filelock
 
 from claws_tui import diagnostics
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.output_log import Log
-from claws_tui.agent.drivers.selector import Switch
-from claws_tui.agent.lifecycle.runner import Life
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.drivers.selector import DriverSelector
+from claws_tui.agent.lifecycle.runner import AgentRunner
 from claws_tui.config import settings
 from claws_tui.config.names import Role, role_of
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import environment, processes
 from claws_tui.state import agents, doorbell, locations, subagent_runs
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.core import supervision
@@ -43,7 +43,7 @@ def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
     except filelock.Timeout:
         raise ClawsError(f"{name} is already running. A second copy cannot start.") from None
     processes.record(locations.process_record(team, name), os.getpid())
-    log = Log(team.log(name), echo=by_hand)
+    log = OutputLog(team.log(name), echo=by_hand)
     try:
         return asyncio.run(_live(team, name, log, by_hand)) if _register(team, name, by_hand) else 0
     finally:
@@ -56,17 +56,17 @@ def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
     """Records that the agent has started. Returns False if it is no longer wanted."""
     if by_hand:
         supervision.want_running(team, name)
-    wish = agents.wish_file(team, name)
+    desired = agents.desired_state_file(team, name)
     if role_of(name) is Role.SUBAGENT:
         file = subagent_runs.run_file(team, name)
         with file.lock():
             file.update(started_at=file.get().started_at or time.time())
             if not file.get().live:
-                wish.update(wanted=Wanted.STOPPED)
-    with wish.lock():
-        if wish.get().wanted is not Wanted.RUNNING:
+                desired.update(wanted=Target.STOPPED)
+    with desired.lock():
+        if desired.get().wanted is not Target.RUNNING:
             return False
-        wish.update(launched=True)
+        desired.update(launched=True)
     commands.end_all(team, name)
     terminate.set_active(team, name, True)
     os.environ.update(environment.agent_variables(team, name))
@@ -76,31 +76,31 @@ def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
 
 
 def _clean_up(team: TeamFolder, name: str) -> None:
-    wish = agents.wish_file(team, name).get()
+    desired = agents.desired_state_file(team, name).get()
     commands.end_all(team, name)
-    if wish.wanted is Wanted.STOPPED and role_of(name) is not Role.SUBAGENT:
+    if desired.wanted is Target.STOPPED and role_of(name) is not Role.SUBAGENT:
         control.kill_children(team, name)
-    if wish.wanted is not Wanted.RUNNING:
+    if desired.wanted is not Target.RUNNING:
         terminate.clean_up_after(team, name)
 
 
-async def _live(team: TeamFolder, name: str, log: Log, by_hand: bool) -> int:
+async def _live(team: TeamFolder, name: str, log: OutputLog, by_hand: bool) -> int:
     with contextlib.closing(Doorbell(doorbell.agent_bell(team, name))) as bell:
         try:
             settings_for(team)
-            settings.ride_out_mistakes()
-            session = Session(team, name, log)
-            life = Life(session, Switch(session), bell)
+            settings.use_last_valid_settings()
+            context = AgentContext(team, name, log)
+            runner = AgentRunner(context, DriverSelector(context), bell)
         except ClawsError as error:
             log.problem(explain(error))
             if by_hand:
-                agents.wish_file(team, name).update(wanted=Wanted.STOPPED)
+                agents.desired_state_file(team, name).update(wanted=Target.STOPPED)
             return COULD_NOT_START
 
         def on_signal() -> None:
             if by_hand:
-                agents.wish_file(team, name).update(wanted=Wanted.STOPPED)
-            life.leave()
+                agents.desired_state_file(team, name).update(wanted=Target.STOPPED)
+            runner.leave()
 
         def on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
             """Reports the exception of a callback, or of a task that nothing awaits."""
@@ -113,7 +113,7 @@ async def _live(team: TeamFolder, name: str, log: Log, by_hand: bool) -> int:
         asyncio.get_running_loop().set_exception_handler(on_unhandled)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, on_signal)
-        await life.run()
+        await runner.run()
     return 0
 
 

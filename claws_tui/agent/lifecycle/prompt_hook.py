@@ -11,9 +11,9 @@ from pathlib import Path
 
 from claws_tui.config.models import resolve_alias
 from claws_tui.errors import ClawsError, explain
-from claws_tui.models.client import ModelClient, Request
+from claws_tui.models.client import ModelClient, ModelRequest
 from claws_tui.models.providers import make_client
-from claws_tui.models.response import Reply
+from claws_tui.models.response import ModelResponse
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.transcript import text_of
@@ -36,9 +36,9 @@ async def ask(team: TeamFolder, name: str, question: Json) -> str:
     prompt = question["prompt"]
     text = prompt.replace("$ARGUMENTS", event) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{event}"
     client = ModelClient(team, make_client(settings.provider, f"{name}/hook"))
-    reply = Reply()
+    reply = ModelResponse()
     try:
-        request = Request(model, SYSTEM, (), [{"role": "user", "content": text}], 1024, "off")
+        request = ModelRequest(model, SYSTEM, (), [{"role": "user", "content": text}], 1024, "off")
         await client.stream(request, reply, lambda event: None)
     finally:
         await client.close()

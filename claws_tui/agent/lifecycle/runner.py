@@ -8,15 +8,15 @@ from typing import Any
 
 from claws_tui import diagnostics
 from claws_tui.agent.core import mail_intake, tool_runner
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.driver import Driver, Ending
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.driver import Driver, TurnResult
 from claws_tui.agent.lifecycle import next_work, shutdown, turn_end
-from claws_tui.agent.lifecycle.change_poller import Lookout
+from claws_tui.agent.lifecycle.change_poller import ChangePoller
 from claws_tui.agent.lifecycle.set_up import WorktreeKeeper, try_baseline
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
 from claws_tui.state import agents, control_messages, doorbell, task_index
-from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Wanted
+from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState, Target
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.roster import info_file
@@ -24,12 +24,12 @@ from claws_tui.team.access import plan_approval
 from claws_tui.team.core import supervision
 
 
-class Life:
-    def __init__(self, session: Session, driver: Driver, bell: Doorbell) -> None:
-        self._session = session
+class AgentRunner:
+    def __init__(self, context: AgentContext, driver: Driver, bell: Doorbell) -> None:
+        self._context = context
         self._driver = driver
         self._bell = bell
-        self._worktree = WorktreeKeeper(session)
+        self._worktree = WorktreeKeeper(context)
         self._leaving = False
         # What is under way and can be cut short, and who has asked for that.
         self._busy: asyncio.Task[Any] | None = None
@@ -40,17 +40,15 @@ class Life:
         """Makes `run` return. A turn that is under way stays open in the transcript, to go on at the next start."""
         self._leaving = True
         self._cut_short()
-        self._session.ring()
+        self._context.ring()
 
     async def run(self) -> None:
-        session = self._session
+        context = self._context
         loop = asyncio.get_running_loop()
-        session.presence.note(
-            tools=tuple(self._driver.tool_names()), context_tokens=session.conversation.context_tokens
-        )
+        context.status.note(tools=tuple(self._driver.tool_names()), context_tokens=context.conversation.context_tokens)
         loop.add_reader(self._bell, self._on_ring)
         heartbeat = asyncio.create_task(self._keep_beating())
-        baseline = asyncio.create_task(try_baseline(session))
+        baseline = asyncio.create_task(try_baseline(context))
         try:
             self._apply_control_messages()
             await self._interruptibly(self._worktree.set_up())
@@ -60,8 +58,8 @@ class Life:
                 except OSError as error:
                     if not is_disk_full(error):
                         raise
-                    session.presence.show(AgentState.WAITING, "the disk is full", needs_user=True)
-                    await session.wait_for_ring(1)
+                    context.status.show(AgentState.WAITING, "the disk is full", needs_user=True)
+                    await context.wait_for_ring(1)
         finally:
             heartbeat.cancel()
             baseline.cancel()
@@ -70,91 +68,95 @@ class Life:
             await self._driver.close()
 
     async def _step(self) -> None:
-        session = self._session
-        session.rung.clear()
-        if paused := info_file(session.team).get().paused:
-            session.presence.show(AgentState.PAUSED, paused)
-            self._leaving |= agents.wish_file(session.team, session.name).get().wanted is Wanted.STOPPED
-        elif await next_work.find_work(session):
+        context = self._context
+        context.rung.clear()
+        if paused := info_file(context.team).get().paused:
+            context.status.show(AgentState.PAUSED, paused)
+            self._leaving |= agents.desired_state_file(context.team, context.name).get().wanted is Target.STOPPED
+        elif await next_work.find_work(context):
             await self._take_turn()
             return
-        elif session.compact_requested:
+        elif context.compact_requested:
             await self._compact()
             return
-        elif session.role is Role.SUBAGENT:
-            self._leaving |= shutdown.wind_up_run(session)
+        elif context.role is Role.SUBAGENT:
+            self._leaving |= shutdown.finish_run(context)
             return
         else:
-            self._leaving |= shutdown.is_dismissed(session)
+            self._leaving |= shutdown.should_exit(context)
             self._show_idle()
         if not self._leaving:
-            await session.wait_for_ring()
+            await context.wait_for_ring()
 
     def _show_idle(self) -> None:
         """Shows why the agent is not working."""
-        session = self._session
-        turn = session.conversation.turn
-        halted = session.conversation.halted
-        was = session.presence.activity.state
-        show = functools.partial(
-            session.presence.show, halted=halted, context_tokens=session.conversation.context_tokens
-        )
+        context = self._context
+        turn = context.conversation.turn
+        halted = context.conversation.halted
+        was = context.status.activity.state
+        show = functools.partial(context.status.show, halted=halted, context_tokens=context.conversation.context_tokens)
         if halted is TurnEnd.FAILED:
             show(AgentState.FAILED, turn.detail, needs_user=True)
         elif halted is TurnEnd.BLOCKED:
-            show(AgentState.IDLE, f"blocked: {turn.detail}", needs_user=turn.flagged or session.name == LEAD)
+            show(AgentState.IDLE, f"blocked: {turn.detail}", needs_user=turn.flagged or context.name == LEAD)
         elif turn.yielded and not halted:
             show(AgentState.WAITING, "for its sub-agents")
-        elif not halted and plan_approval.is_in_review(session.team, session.name):
+        elif not halted and plan_approval.is_in_review(context.team, context.name):
             show(AgentState.IDLE, "its plan waits for the lead")
-        elif not halted and agents.wish_file(session.team, session.name).get().draining and session.name != LEAD:
+        elif (
+            not halted and agents.desired_state_file(context.team, context.name).get().draining and context.name != LEAD
+        ):
             show(AgentState.IDLE, "asked to stop; it claims no tasks until a resume")
         else:
             show(AgentState.IDLE, halted)
         # The supervisor tells the user once everyone is at rest, which cannot be while a task is in progress.
-        if was is AgentState.WORKING and (session.name == LEAD or not task_index.read(session.team).claimed):
-            doorbell.ring(doorbell.supervisor_bell(session.team))
+        if was is AgentState.WORKING and (context.name == LEAD or not task_index.read(context.team).claimed):
+            doorbell.ring(doorbell.supervisor_bell(context.team))
 
     async def _take_turn(self) -> None:
-        session, conversation = self._session, self._session.conversation
-        with agents.wish_file(session.team, session.name).lock():
-            if agents.wish_file(session.team, session.name).get().wanted is Wanted.ASLEEP:
-                agents.wish_file(session.team, session.name).update(wanted=Wanted.RUNNING, reason=None, launched=True)
+        context, conversation = self._context, self._context.conversation
+        with agents.desired_state_file(context.team, context.name).lock():
+            if agents.desired_state_file(context.team, context.name).get().wanted is Target.ASLEEP:
+                agents.desired_state_file(context.team, context.name).update(
+                    wanted=Target.RUNNING, reason=None, launched=True
+                )
         try:
             ending = await self._interruptibly(self._drive())
         except Exception as error:
             if is_disk_full(error):
                 raise
-            ending = Ending(TurnEnd.FAILED, explain(error))
+            ending = TurnResult(TurnEnd.FAILED, explain(error))
         if ending is None and self._leaving:
             return
-        tool_runner.close_open_calls(session)
+        tool_runner.close_open_calls(context)
         if ending is None and self._interrupter:
-            session.tell(f"{shown_name(self._interrupter)} interrupted your turn here.")
-            ending = Ending(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(self._interrupter)}.")
+            context.tell(f"{shown_name(self._interrupter)} interrupted your turn here.")
+            ending = TurnResult(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(self._interrupter)}.")
         if ending:
-            turn_end.conclude(session, ending)
+            turn_end.report_turn_end(context, ending)
             if not conversation.turn.nudge_only:
-                session.presence.note(worked_at=time.time())
+                context.status.note(worked_at=time.time())
         else:
             # It was steered: the turn goes on, with the new message.
-            mail_intake.take_mail(session)
+            mail_intake.take_mail(context)
 
-    async def _drive(self) -> Ending:
+    async def _drive(self) -> TurnResult:
         await self._worktree.before_turn()
         while True:
             ending = await self._driver.take_turn()
-            final = await self._session.in_thread(functools.partial(turn_end.reconsider, self._session, ending))
+            final = await self._context.in_thread(
+                functools.partial(turn_end.reminder_after_turn, self._context, ending)
+            )
             if final is not None:
                 return final
 
     async def _compact(self) -> None:
-        self._session.working("compacting")
+        self._context.working("compacting")
         try:
             await self._interruptibly(self._driver.compact())
         except Exception as error:
-            self._session.log.problem(f"Could not compact: {explain(error)}")
-        self._session.compact_requested = False
+            self._context.log.problem(f"Could not compact: {explain(error)}")
+        self._context.compact_requested = False
 
     async def _interruptibly(self, action: Coroutine[Any, Any, Any]) -> Any:
         """Returns the result of `action`, or None if it was cut short."""
@@ -172,60 +174,60 @@ class Life:
 
     def _on_ring(self) -> None:
         self._bell.drain()
-        self._session.ring()
+        self._context.ring()
         self._apply_control_messages()
 
     def _apply_control_messages(self) -> None:
-        session = self._session
+        context = self._context
         if self._leaving:
             return
         # On a full disk the request stays in the inbox, and is met at a later beat.
         with diagnostics.log_and_continue("act on a control message", OSError):
-            for message in mail_intake.unread(session):
+            for message in mail_intake.unread(context):
                 kind = control_messages.kind_of(message)
-                if kind is Kind.SHUTDOWN_REQUEST and shutdown.answer_shutdown(session, message):
+                if kind is Kind.SHUTDOWN_REQUEST and shutdown.answer_shutdown(context, message):
                     self.leave()
                     return
                 if kind in (Kind.ABORT_TURN, Kind.CLEAR) and self._busy:
                     self._interrupter = message.sender
                     self._cut_short()
-                elif kind is Kind.ABORT_TURN and session.conversation.in_turn:
+                elif kind is Kind.ABORT_TURN and context.conversation.in_turn:
                     # The turn is just starting, or is held by a pause: end it before it does anything.
-                    tool_runner.close_open_calls(session)
-                    turn_end.conclude(
-                        session, Ending(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(message.sender)}.")
+                    tool_runner.close_open_calls(context)
+                    turn_end.report_turn_end(
+                        context, TurnResult(TurnEnd.INTERRUPTED, f"Interrupted by {shown_name(message.sender)}.")
                     )
-                session.compact_requested |= kind is Kind.COMPACT
+                context.compact_requested |= kind is Kind.COMPACT
                 if kind in (Kind.ABORT_TURN, Kind.COMPACT):
-                    mail_intake.consume(session, message)
+                    mail_intake.consume(context, message)
                 elif kind is Kind.STEER and message.id not in self._steered:
                     self._steered.add(message.id)
                     self._cut_short()
 
     async def _keep_beating(self) -> None:
         """Beats until cancelled. A failed beat is reported and the next is tried, or the agent would seem hung."""
-        lookout = Lookout(self._session.team, self._session.name)
+        poller = ChangePoller(self._context.team, self._context.name)
         last_failure = None
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             try:
-                await self._beat(lookout)
+                await self._beat(poller)
             except Exception as error:
                 if repr(error) != last_failure:
                     diagnostics.log_failure("beat", error)
-                    self._session.log.problem(f"The heartbeat failed, and will be tried again. {explain(error)}")
+                    self._context.log.problem(f"The heartbeat failed, and will be tried again. {explain(error)}")
                 last_failure = repr(error)
 
-    async def _beat(self, lookout: Lookout) -> None:
+    async def _beat(self, poller: ChangePoller) -> None:
         """Shows that the agent is alive, looks for changes that rang no bell, and replaces a lost supervisor."""
-        session = self._session
-        if not agents.life_lock(session.team, session.name).exists():
+        context = self._context
+        if not agents.life_lock(context.team, context.name).exists():
             # The team's folder was removed, so nothing could reach or stop the agent any more.
             self.leave()
             return
-        session.presence.beat()
-        if lookout.sees_change() or session.presence.activity.state is not AgentState.IDLE:
+        context.status.beat()
+        if poller.sees_change() or context.status.activity.state is not AgentState.IDLE:
             self._on_ring()
-        if not supervision.has_supervisor(session.team):
+        if not supervision.has_supervisor(context.team):
             with diagnostics.log_and_continue("start the supervisor", ClawsError, OSError):
-                await asyncio.to_thread(supervision.ensure_supervisor, session.team)
+                await asyncio.to_thread(supervision.ensure_supervisor, context.team)

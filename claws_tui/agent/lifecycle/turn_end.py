@@ -2,9 +2,9 @@
 
 import threading
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import Turn
-from claws_tui.agent.core.driver import Ending
+from claws_tui.agent.core.driver import TurnResult
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.state import agents, events, subagent_runs
 from claws_tui.state.control_messages import Kind, TurnEnd
@@ -26,81 +26,81 @@ _COMPLETE_IT = (
 )
 
 
-def reconsider(session: Session, ending: Ending, cancel: threading.Event) -> Ending | None:
+def reminder_after_turn(context: AgentContext, ending: TurnResult, cancel: threading.Event) -> TurnResult | None:
     """Returns how the turn really ends, or None after giving the model a reason to go on. It may block on hooks."""
-    team, name = session.team, session.name
-    turn = session.conversation.turn
-    if session.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
+    team, name = context.team, context.name
+    turn = context.conversation.turn
+    if context.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
         return ending
     if turn.yielded or plan_approval.is_in_review(team, name):
         return ending
     task = claiming.held_task(team, name)
-    if task and claiming.claim_key(team, task) == session.conversation.claim:
+    if task and claiming.claim_key(team, task) == context.conversation.claim:
         must_plan = plan_approval.must_plan(team, name)
         reason, too_often = ("", False) if must_plan else hooks.objection_to_task(team, name, task, cancel)
         if too_often:
             detail = f"A TaskCompleted hook keeps task #{task.id} open: {one_line(reason, 300)}"
-            return Ending(TurnEnd.BLOCKED, detail, flagged=True)
+            return TurnResult(TurnEnd.BLOCKED, detail, flagged=True)
         if reason:
-            _go_on(session, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
+            _go_on(context, f"Task #{task.id} is not done yet, says a TaskCompleted hook: {reason}")
             return None
-        if not _is_waiting(session):
+        if not _is_waiting(context):
             if turn.reminders:
-                return Ending(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
+                return TurnResult(TurnEnd.BLOCKED, f"It ended its turn twice without completing task #{task.id}.")
             advice = plan_approval.ADVICE if must_plan else _COMPLETE_IT
-            _go_on(session, f"You still hold task #{task.id}. {advice}", reminder=True)
+            _go_on(context, f"You still hold task #{task.id}. {advice}", reminder=True)
             return None
     if objection := hooks.objection_to_idling(team, name, turn.id, cancel):
-        _go_on(session, f"Keep working, says a TeammateIdle hook: {objection}")
+        _go_on(context, f"Keep working, says a TeammateIdle hook: {objection}")
         return None
     return ending
 
 
-def _go_on(session: Session, reason: str, *, reminder: bool = False) -> None:
-    session.log.prompt(reason)
-    session.tell(reason, wakes=True, reminder=reminder)
+def _go_on(context: AgentContext, reason: str, *, reminder: bool = False) -> None:
+    context.log.prompt(reason)
+    context.tell(reason, wakes=True, reminder=reminder)
 
 
-def _is_waiting(session: Session) -> bool:
+def _is_waiting(context: AgentContext) -> bool:
     """Returns whether the agent waits for a sub-agent, or for someone who can answer its last message."""
-    team = session.team
-    turn = session.conversation.turn
+    team = context.team
+    turn = context.conversation.turn
     can_answer = (not is_unattended(team) if to == USER else supervision.is_wanted(team, to) for to in turn.last_sent)
-    return any(can_answer) or bool(subagent_runs.live_children(team, session.name))
+    return any(can_answer) or bool(subagent_runs.live_children(team, context.name))
 
 
-def conclude(session: Session, ending: Ending) -> None:
+def report_turn_end(context: AgentContext, ending: TurnResult) -> None:
     """Tells the lead and the user how the turn ended, then records the end.
 
     The notices go first and have derived ids, so after a crash here the turn is concluded again without harm.
     """
-    team, name = session.team, session.name
-    turn = session.conversation.turn
+    team, name = context.team, context.name
+    turn = context.conversation.turn
     once = f"turn:{name}:{turn.id}"
     if ending.reason is not TurnEnd.AVAILABLE:
-        session.log.problem(ending.detail or "Interrupted.")
+        context.log.problem(ending.detail or "Interrupted.")
     if ending.reason is TurnEnd.FAILED:
         agents.record_failure(team, name, ending.cause)
     if ending.reason in (TurnEnd.FAILED, TurnEnd.BLOCKED):
         verb = "failed" if ending.reason is TurnEnd.FAILED else "is blocked"
         events.record(team, name, EventKind(f"agent.{ending.reason}"), f"{verb}: {one_line(ending.detail or '', 300)}")
-    if session.role is Role.TEAMMATE:
-        mail.signal(team, name, LEAD, Kind.IDLE, once=once, **_notification(session, turn, ending))
-    if session.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:
+    if context.role is Role.TEAMMATE:
+        mail.send_control(team, name, LEAD, Kind.IDLE, once=once, **_notification(context, turn, ending))
+    if context.role is not Role.SUBAGENT and ending.reason is TurnEnd.FAILED:
         mail.notify(team, USER, f"{name} failed. {ending.detail} Once that is fixed, run `claws resume`.", once)
-    elif session.role is not Role.SUBAGENT and (ending.flagged or (name, ending.reason) == (LEAD, TurnEnd.BLOCKED)):
+    elif context.role is not Role.SUBAGENT and (ending.flagged or (name, ending.reason) == (LEAD, TurnEnd.BLOCKED)):
         mail.notify(team, USER, f"{name} is blocked. {ending.detail} A message starts it again.", once)
-    session.conversation.record(TurnEndEntry(reason=ending.reason, detail=ending.detail, flagged=ending.flagged))
+    context.conversation.record(TurnEndEntry(reason=ending.reason, detail=ending.detail, flagged=ending.flagged))
 
 
-def _notification(session: Session, turn: Turn, ending: Ending) -> dict[str, object]:
+def _notification(context: AgentContext, turn: Turn, ending: TurnResult) -> dict[str, object]:
     """Returns the fields of the idle notification for the lead."""
     lines = [
         f"#{task_id}: {summary}" for task_id, summary in turn.completed.items() if summary or len(turn.completed) > 1
     ]
     lines += [f"It wrote to {to}: {gist}" for to, gist in turn.sent.items() if to != LEAD]
     if ending.reason is not TurnEnd.AVAILABLE:
-        task = claiming.held_task(session.team, session.name)
+        task = claiming.held_task(context.team, context.name)
         lines += [ending.detail or "", f"It still holds task #{task.id}." if task else ""]
     spoke = turn.last_text and turn.last_text not in SILENT_REPLIES
     only_printed = spoke and LEAD not in turn.last_sent and not turn.nudge_only and not turn.yielded

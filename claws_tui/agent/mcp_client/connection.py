@@ -21,7 +21,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.command_spec import Program, expand
 from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.config.tool_names import MCP_PREFIX
@@ -46,9 +46,9 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
-class McpLink:
-    def __init__(self, session: Session, server: McpServer, report: Callable[[str], None]) -> None:
-        self._session = session
+class McpConnection:
+    def __init__(self, context: AgentContext, server: McpServer, report: Callable[[str], None]) -> None:
+        self._context = context
         self.server = server
         self._report = report
         self._loop = asyncio.get_running_loop()
@@ -82,7 +82,7 @@ class McpLink:
                     self.tools = await self._list(client)
                     self._client = client
                     deadline.reschedule(None)
-                    self._session.log.detail(f"The MCP server {self.server.name} is ready.")
+                    self._context.log.detail(f"The MCP server {self.server.name} is ready.")
                     decided.set_result(None)
                     await self._loop.create_future()
             except Exception as error:
@@ -130,7 +130,7 @@ class McpLink:
             yield streams
 
     def _parameters(self, written: Program) -> mcp.StdioServerParameters:
-        team, name = self._session.team, self._session.name
+        team, name = self._context.team, self._context.name
         program = written.expanded()
         cwd = self.server.cwd
         chosen = team.workspace / os.path.expanduser(expand(cwd.replace("${workspaceFolder}", "."))) if cwd else None
@@ -148,7 +148,7 @@ class McpLink:
 
         The library does not tell the pid, so the process is found by a variable in its environment.
         """
-        registry = locations.commands_folder(self._session.team, self._session.name)
+        registry = locations.commands_folder(self._context.team, self._context.name)
         for process in psutil.Process().children():
             with contextlib.suppress(psutil.Error):
                 if process.environ().get(_MARK) == self.server.name:

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 from typing import TYPE_CHECKING
 
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.config.mcp_servers import servers_for
 from claws_tui.team.access import repo_trust
@@ -12,7 +12,7 @@ from claws_tui.text import listing
 from claws_tui.tools.base import Tool
 
 if TYPE_CHECKING:
-    from claws_tui.agent.mcp_client.connection import McpLink
+    from claws_tui.agent.mcp_client.connection import McpConnection
 
 # How long a first request waits for a server. One that takes longer joins a later request.
 FIRST_WAIT_SECONDS = 4
@@ -25,9 +25,9 @@ def _is_our_own(server: McpServer) -> bool:
 
 
 class McpTools:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._links: dict[str, McpLink] = {}
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
+        self._links: dict[str, McpConnection] = {}
         self._reported: set[str] = set()
 
     def tools(self) -> list[Tool]:
@@ -37,12 +37,12 @@ class McpTools:
     def _report(self, problem: str) -> None:
         if problem not in self._reported:
             self._reported.add(problem)
-            self._session.log.problem(problem)
+            self._context.log.problem(problem)
 
     def _wanted(self) -> dict[str, McpServer]:
-        session = self._session
-        users, projects, problems = servers_for(session.team.workspace, session.definition)
-        if projects and not repo_trust.is_trusted(session.team):
+        context = self._context
+        users, projects, problems = servers_for(context.team.workspace, context.definition)
+        if projects and not repo_trust.is_trusted(context.team):
             problems.append(f"The project's MCP servers ({listing(projects)}) are not started until `claws trust`.")
             projects = {}
         for problem in problems:
@@ -59,12 +59,12 @@ class McpTools:
         new = [server for name, server in wanted.items() if name not in self._links]
         if not new:
             return
-        self._session.working("starting MCP servers")
+        self._context.working("starting MCP servers")
         # The library is slow to load, and control messages must be answered meanwhile.
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.mcp_client.connection")
-        from claws_tui.agent.mcp_client.connection import McpLink
+        from claws_tui.agent.mcp_client.connection import McpConnection
 
-        links = {server.name: McpLink(self._session, server, self._report) for server in new}
+        links = {server.name: McpConnection(self._context, server, self._report) for server in new}
         self._links |= links
         await asyncio.wait([link.start() for link in links.values()], timeout=FIRST_WAIT_SECONDS)
         for name, link in links.items():

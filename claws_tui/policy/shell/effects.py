@@ -178,7 +178,7 @@ def _git_only_reads(call: GitCall) -> bool:
     return call.command in _GIT_READERS or options.first_operand in _GIT_READING_VERBS.get(call.command, ())
 
 
-def leaves_the_box(step: Step) -> bool:
+def has_external_effects(step: Step) -> bool:
     """Returns whether `step` has effects outside the sandbox: on another machine, through a service, or as root."""
     name = step.name
     operands = [word for word in step.arguments if not word.startswith("-")]

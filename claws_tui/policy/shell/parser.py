@@ -48,7 +48,7 @@ class StepCollector:
     known: Mapping[str, str]
     steps: list[Step] = field(default_factory=list)
     # False once something could not be parsed, so that a step may have been missed.
-    is_whole: bool = True
+    fully_parsed: bool = True
     _source: bytes = b""
     _heredocs: Mapping[str, heredocs.Heredoc] = field(default_factory=dict)
 
@@ -57,7 +57,7 @@ class StepCollector:
         outer_source = self._source
         outer_heredocs = self._heredocs
         self._source, self._heredocs, root = heredocs.extract(command.encode("utf-8", "replace"), _parse)
-        self.is_whole &= not root.has_error
+        self.fully_parsed &= not root.has_error
         self._visit(root, (), text)
         self._source = outer_source
         self._heredocs = outer_heredocs

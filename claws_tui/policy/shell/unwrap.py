@@ -60,7 +60,7 @@ class Script:
     text: str
     steps: tuple[Step, ...]
     # False if some of it could not be parsed.
-    is_whole: bool
+    fully_parsed: bool
 
     def every_step(self) -> Iterator[Step]:
         """Yields each step, followed by the steps that it runs in turn."""
@@ -82,7 +82,7 @@ def read_script(command: str, folder: str, variables: Mapping[str, str]) -> Scri
         steps = unwrapper.read(command, Step((), folder), 0)
     except RecursionError:
         raise ClawsError("The command is nested too deeply to be checked. Split it into simpler ones.") from None
-    return Script(command, steps, unwrapper.is_whole)
+    return Script(command, steps, unwrapper.fully_parsed)
 
 
 def is_python(name: str) -> bool:
@@ -92,13 +92,13 @@ def is_python(name: str) -> bool:
 class _Unwrapper:
     def __init__(self, known: Mapping[str, str]) -> None:
         self._known = known
-        self.is_whole = True
+        self.fully_parsed = True
 
     def read(self, command: str, outer: Step, depth: int) -> tuple[Step, ...]:
         """Returns the steps of `command`, which `outer` runs, each with its inner steps."""
         collector = StepCollector(outer.folder, self._known)
         collector.read(command.replace(UNKNOWN, "${unknown}"), outer.text)
-        self.is_whole &= collector.is_whole
+        self.fully_parsed &= collector.fully_parsed
         steps = collector.steps
         if UNKNOWN in command:
             # Text that is partly unknown may hold any command at all.

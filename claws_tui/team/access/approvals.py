@@ -34,7 +34,7 @@ def pending(team: TeamFolder) -> list[Approval]:
     """Returns the approvals that wait for the user, oldest first."""
     stored = (
         approval_file(team, agent, each).read()
-        for agent in supervision.everyone(team)
+        for agent in supervision.all_agent_names(team)
         for each in approval_ids(team, agent)
     )
     waiting = (each for each in stored if each and each.allowed is None and _can_come_back(team, each.agent))

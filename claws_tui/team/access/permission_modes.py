@@ -54,7 +54,7 @@ def set_mode(team: TeamFolder, actor: str, name: str, mode: Mode | str) -> str:
     if actor != USER:
         raise ClawsError("Only the user may change a permission mode. Ask them with SendMessage.")
     chosen = choose("permission mode", mode, MODES)
-    name = name if name in supervision.everyone(team) else find_agent(team, name)
+    name = name if name in supervision.all_agent_names(team) else find_agent(team, name)
     if role_of(name) is Role.SUBAGENT:
         limit = _parents_mode(team, name)
         if trust.is_wider(chosen, limit):

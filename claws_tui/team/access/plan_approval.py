@@ -50,7 +50,7 @@ def submit(team: TeamFolder, actor: str, text: str) -> None:
     plan = Plan(os.urandom(4).hex(), task_index.read(team).held_by(actor))
     with plan_file(team, actor).lock():
         plan_file(team, actor).write(plan)
-        mail.signal(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
+        mail.send_control(team, actor, LEAD, Kind.PLAN_REQUEST, request_id=plan.request_id, plan=text)
     if not supervision.is_wanted(team, LEAD):
         mail.notify(team, USER, f"The plan of {actor} waits for the lead, which is not running. A message starts it.")
     summary = f"submitted a plan for #{plan.task_id}" if plan.task_id else "submitted a plan"
@@ -69,7 +69,9 @@ def review(team: TeamFolder, actor: str, name: str, approve: bool, feedback: str
             others = listing(in_review(team))
             raise ClawsError(f"{name} has no plan waiting for review." + (f" These have: {others}." if others else ""))
         request_id = file.update(approved=approve).request_id
-        mail.signal(team, actor, name, Kind.PLAN_RESPONSE, request_id=request_id, approved=approve, feedback=feedback)
+        mail.send_control(
+            team, actor, name, Kind.PLAN_RESPONSE, request_id=request_id, approved=approve, feedback=feedback
+        )
     if approve:
         events.record(team, actor, EventKind.PLAN_APPROVED, f"approved the plan of {name}", agent=name)
     else:

@@ -12,7 +12,7 @@ from pathlib import Path
 from claws_tui.project.ecosystems.registry import GENERATED_FILES, has_name_like
 from claws_tui.repo import git
 from claws_tui.state import locations
-from claws_tui.state.authorship import Ledger, Written, ledger_file
+from claws_tui.state.authorship import AuthorshipRecord, FileAuthorship, authorship_file
 from claws_tui.state.folder import WORKTREES, TeamFolder
 
 MAX_HASHED_BYTES = 1 << 20
@@ -22,12 +22,12 @@ _before: dict[Path, dict[str, str]] = {}
 
 
 @contextlib.contextmanager
-def _changing(team: TeamFolder) -> Iterator[dict[str, Written]]:
+def _changing(team: TeamFolder) -> Iterator[dict[str, FileAuthorship]]:
     locations.make_git_folder(team)
-    with ledger_file(team).lock():
-        paths = ledger_file(team).get().paths
+    with authorship_file(team).lock():
+        paths = authorship_file(team).get().paths
         yield paths
-        ledger_file(team).write(Ledger(paths))
+        authorship_file(team).write(AuthorshipRecord(paths))
 
 
 def stamp_of(path: Path) -> str:
@@ -53,10 +53,12 @@ def relative(team: TeamFolder, path: Path) -> str | None:
     return None if any(map(inside.is_relative_to, _NOT_SHARED)) else str(inside)
 
 
-def _with_write(team: TeamFolder, entry: Written | None, name: str, was: str | None, now: str | None) -> Written:
+def _with_write(
+    team: TeamFolder, entry: FileAuthorship | None, name: str, was: str | None, now: str | None
+) -> FileAuthorship:
     """Returns `entry` with a write by `name`. `was` is the stamp before it, or None if the file had no changes."""
     if entry is None or (was is None and entry.stamp is not None):
-        return Written((name,), now, was is not None, git.tip(team.workspace))
+        return FileAuthorship((name,), now, was is not None, git.tip(team.workspace))
     mixed = entry.mixed or entry.stamp not in (was, now, None)
     return replace(entry, by=tuple(dict.fromkeys([*entry.by, name])), stamp=now, mixed=mixed)
 
@@ -107,18 +109,18 @@ def after_command(team: TeamFolder, name: str, naming: str | None = None, *, tes
             ):
                 paths[path] = _with_write(team, entry, name, before.get(path), stamp)
             elif tests and entry is None:
-                paths[path] = Written((name,), stamp, mixed=True, doubtful=True)
+                paths[path] = FileAuthorship((name,), stamp, mixed=True, doubtful=True)
 
 
 def _mentions_file(text: str, path: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])", text) is not None
 
 
-def written_by(team: TeamFolder, name: str) -> dict[str, Written]:
+def written_by(team: TeamFolder, name: str) -> dict[str, FileAuthorship]:
     """Returns what `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
     return {
         path: entry if entry.stamp in (None, stamp_of(team.workspace / path)) else replace(entry, mixed=True)
-        for path, entry in ledger_file(team).get().paths.items()
+        for path, entry in authorship_file(team).get().paths.items()
         if name in entry.by
     }
 
@@ -132,7 +134,7 @@ def restamp(team: TeamFolder, done: Collection[str]) -> None:
 
 
 @contextlib.contextmanager
-def staying_its_own(team: TeamFolder, name: str) -> Iterator[None]:
+def keep_authorship(team: TeamFolder, name: str) -> Iterator[None]:
     """Keeps the files of `name` its own through a check or a hook, which may format them."""
     own = [path for path, entry in written_by(team, name).items() if not entry.mixed]
     try:

@@ -19,12 +19,12 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.execution import commands
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import listing, one_line
 
 
 @dataclass(frozen=True)
-class Plan:
+class SetUpPlan:
     """What setting a checkout up comes to, as its files are now."""
 
     project: Project
@@ -37,14 +37,14 @@ class Plan:
     inputs: tuple[str, ...]
     fingerprint: str
 
-    def depending_on(self, state: str) -> "Plan":
+    def depending_on(self, state: str) -> "SetUpPlan":
         """Returns the plan with a fingerprint that also differs whenever `state` does."""
         return replace(self, fingerprint=users_project.digest_of([self.fingerprint, state]))
 
 
 @dataclass(frozen=True)
 class FailedSetUp:
-    plan: Plan
+    plan: SetUpPlan
     finished: Finished
 
     def __str__(self) -> str:
@@ -85,7 +85,7 @@ class Checkout:
         problem = f"worktree.copy left out what git does not ignore there, and so would commit: {listing(exposed)}."
         return [problem] if exposed else []
 
-    def plan(self, actor: str, *, approved: bool = False) -> Plan:
+    def plan(self, actor: str, *, approved: bool = False) -> SetUpPlan:
         """Works out the set-up. With `approved`, the user has agreed to the detected commands."""
         checkouts.prepare(self.team)
         project = users_project.project_in(self.path)
@@ -107,7 +107,7 @@ class Checkout:
             inputs = [os.path.join(part.folder.name, name) for part in project.parts for name in part.manifests()]
             contents = []
         fingerprint = users_project.digest_of([str(self.path), digests, command, contents])
-        return Plan(project, installations, command, is_written, tuple(inputs), fingerprint)
+        return SetUpPlan(project, installations, command, is_written, tuple(inputs), fingerprint)
 
     def _inputs_of(self, command: str) -> list[str]:
         """Returns every manifest, and the tracked files that `command` names."""
@@ -130,7 +130,7 @@ class Checkout:
             return False
         return users_project.may_run_unasked(self.team, actor, command)
 
-    def set_up(self, actor: str, plan: Plan, watch: Watch) -> FailedSetUp | None:
+    def set_up(self, actor: str, plan: SetUpPlan, progress: Progress) -> FailedSetUp | None:
         """Gives the checkout its environment, and runs the plan's command. Raises ClawsError if it is interrupted."""
         before = self.environment
         if before.path != str(self.path):
@@ -154,19 +154,19 @@ class Checkout:
         self._provide(plan, [part for part in parts if not _makes_own_environment(plan, part)])
         failure = None
         if plan.command:
-            watch.say(f"$ {plan.command}")
-            finished = commands.run(self.team, actor, plan.command, self.path, watch=watch)
+            progress.say(f"$ {plan.command}")
+            finished = commands.run(self.team, actor, plan.command, self.path, progress=progress)
             failure = None if finished.ok else FailedSetUp(plan, finished)
         self._provide(plan, [part for part in parts if _makes_own_environment(plan, part)])
         self._store(replace(self.environment, fingerprint=plan.fingerprint, failure=str(failure) if failure else None))
         self.note_manifests(plan)
         return failure
 
-    def note_manifests(self, plan: Plan) -> None:
+    def note_manifests(self, plan: SetUpPlan) -> None:
         """Records the manifests as they are, for `may_be_stale`."""
         self._store(replace(self.environment, manifests={name: self._stamp(name) for name in plan.inputs}))
 
-    def _provide(self, plan: Plan, parts: list[Part]) -> None:
+    def _provide(self, plan: SetUpPlan, parts: list[Part]) -> None:
         for part in parts:
             if part.key in plan.installations:
                 users = users_project.users_folder(self.team, part)
@@ -199,7 +199,7 @@ class Checkout:
         return list(dict.fromkeys(filter(None, [*sentences, environment.failure])))
 
 
-def _makes_own_environment(plan: Plan, part: Part) -> bool:
+def _makes_own_environment(plan: SetUpPlan, part: Part) -> bool:
     pattern = part.ecosystem.makes_own_environment
     return bool(pattern and plan.command and re.search(pattern, plan.command))
 

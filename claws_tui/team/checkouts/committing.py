@@ -13,13 +13,13 @@ from pathlib import Path
 
 from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees
-from claws_tui.state.authorship import Written
+from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.tasks import Task, details_file
 from claws_tui.team.checkouts import authorship
 from claws_tui.team.execution import commands, sandbox_policy
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, listing, one_line, plain
 
 # How often the work is staged and checked afresh when somebody commits to the shared tree during the check.
@@ -42,7 +42,7 @@ class SharedCommit:
 
 def message_for(team: TeamFolder, task: Task, name: str, summary: str | None) -> str:
     """Returns the commit message. Every agent can read the log, so classified text stays out of it."""
-    if taint_of(team, name).rank or details_file(team, task.id).get().level.rank:
+    if level_of_agent(team, name).rank or details_file(team, task.id).get().level.rank:
         return f"Complete task #{task.id}\n\nBy {name}."
     body = head_and_tail(plain(summary or "").strip(), 4000)
     return "\n\n".join(filter(None, [one_line(task.subject, 72), body, f"Task #{task.id}, by {name}."]))
@@ -91,7 +91,7 @@ def _return_to_branch(folder: Path, branch: str) -> None:
 
 
 def commit_worktree(
-    team: TeamFolder, name: str, message: str, leave: Collection[str], check: Checker | None, watch: Watch
+    team: TeamFolder, name: str, message: str, leave: Collection[str], check: Checker | None, progress: Progress
 ) -> None:
     """Commits everything but the paths in `leave`, once it has passed `check`."""
     folder = team.worktree(name)
@@ -100,16 +100,21 @@ def commit_worktree(
         branch_update.unstage(folder, list(leave))
         if not (gitdir.operation(folder) or _has_staged_changes(folder, "HEAD", {})):
             return
-        _run_pre_commit_hook(team, name, folder, {}, watch)
+        _run_pre_commit_hook(team, name, folder, {}, progress)
         candidate = _as_commit(folder, git.run(folder, "write-tree"), "HEAD") if check else None
     if check and candidate:
         check(candidate)
     with branch_update.changing(folder):
-        _commit(team, name, folder, message, {}, watch)
+        _commit(team, name, folder, message, {}, progress)
 
 
 def commit_shared(
-    team: TeamFolder, name: str, written: dict[str, Written], message: str, check: Checker | None, watch: Watch
+    team: TeamFolder,
+    name: str,
+    written: dict[str, FileAuthorship],
+    message: str,
+    check: Checker | None,
+    progress: Progress,
 ) -> SharedCommit:
     """Commits what the agent wrote in the shared tree, once it has passed `check`."""
     workspace = team.workspace
@@ -128,7 +133,7 @@ def commit_shared(
     if paths and operation:
         notes.append(f"Not committed, since a {operation} is in progress there: {listing(paths)}.")
         return SharedCommit(None, notes, is_partial=True)
-    if _commit_paths(team, name, paths, also_the_users, message, check, watch):
+    if _commit_paths(team, name, paths, also_the_users, message, check, progress):
         notes.append(f"Committed in the shared tree: {listing(paths)}.")
     own = {path: entry for path, entry in written.items() if path not in mixed and not entry.doubtful}
     return SharedCommit(_latest_commit(team, own), notes, is_partial=bool(also_the_users))
@@ -141,7 +146,7 @@ def _commit_paths(
     left_out: list[str],
     message: str,
     check: Checker | None,
-    watch: Watch,
+    progress: Progress,
 ) -> bool:
     """Returns whether there was anything to commit. The check also sees `left_out`, which the work may need."""
     workspace = team.workspace
@@ -153,8 +158,8 @@ def _commit_paths(
                 trees.stage(workspace, head, paths, index)
                 has_changes = bool(paths) and (head is None or _has_staged_changes(workspace, head, index))
                 if has_changes:
-                    with authorship.staying_its_own(team, name):
-                        _run_pre_commit_hook(team, name, workspace, index, watch)
+                    with authorship.keep_authorship(team, name):
+                        _run_pre_commit_hook(team, name, workspace, index, progress)
             if check:
                 tree = trees.with_paths(workspace, git.run(workspace, "write-tree", env=index), left_out)
                 check(_as_commit(workspace, tree, head))
@@ -162,21 +167,21 @@ def _commit_paths(
                 if git.tip(workspace) != head or (paths and gitdir.operation(workspace)):
                     continue
                 if has_changes:
-                    _commit(team, name, workspace, message, index, watch)
+                    _commit(team, name, workspace, message, index, progress)
                 branch_update.unstage(workspace, paths)
                 return has_changes
     raise ClawsError("The shared tree's branch kept moving during the check. Complete the task again.")
 
 
 def _has_staged_changes(folder: Path, head: str, index: dict[str, str]) -> bool:
-    return git.attempt(folder, "diff-index", "--cached", "--quiet", head, "--", env=index).code != 0
+    return git.run_unchecked(folder, "diff-index", "--cached", "--quiet", head, "--", env=index).code != 0
 
 
 def _as_commit(folder: Path, tree: str, parent: str | None) -> str:
-    return trees.hold(folder, tree, [parent] if parent else [], "Work to be checked")
+    return trees.temp_commit(folder, tree, [parent] if parent else [], "Work to be checked")
 
 
-def _latest_commit(team: TeamFolder, written: dict[str, Written]) -> str | None:
+def _latest_commit(team: TeamFolder, written: dict[str, FileAuthorship]) -> str | None:
     """Returns the newest commit to these files since they were written, which the agent may have made itself."""
     head = git.tip(team.workspace)
     if not written or head is None:
@@ -184,16 +189,16 @@ def _latest_commit(team: TeamFolder, written: dict[str, Written]) -> str | None:
     base = next(iter(written.values())).base
     since = [f"^{base}"] if base else []
     arguments = ("--literal-pathspecs", "rev-list", "-1", head, *since, "--", *list(written)[:500])
-    return git.attempt(team.workspace, *arguments).out or None
+    return git.run_unchecked(team.workspace, *arguments).out or None
 
 
-def _run_pre_commit_hook(team: TeamFolder, name: str, folder: Path, index: dict[str, str], watch: Watch) -> None:
+def _run_pre_commit_hook(team: TeamFolder, name: str, folder: Path, index: dict[str, str], progress: Progress) -> None:
     hook = git.hooks_folder(folder) / "pre-commit"
     if os.access(hook, os.X_OK):
-        _run_confined(team, name, folder, [str(hook)], index, watch)
+        _run_confined(team, name, folder, [str(hook)], index, progress)
 
 
-def _commit(team: TeamFolder, name: str, folder: Path, message: str, index: dict[str, str], watch: Watch) -> None:
+def _commit(team: TeamFolder, name: str, folder: Path, message: str, index: dict[str, str], progress: Progress) -> None:
     """Commits the index, with every hook but pre-commit, which has run already."""
     arguments = ["--quiet", "--allow-empty", "--cleanup=whitespace", "-m", message]
     hooks_folder = git.hooks_folder(folder)
@@ -207,18 +212,20 @@ def _commit(team: TeamFolder, name: str, folder: Path, message: str, index: dict
             Path(stand_ins, hook.name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'))
             Path(stand_ins, hook.name).chmod(0o700)
         command = ["git", "-c", f"core.hooksPath={stand_ins}", "commit", "--no-gpg-sign", *arguments]
-        _run_confined(team, name, folder, command, index, watch)
+        _run_confined(team, name, folder, command, index, progress)
     if git.signs_commits(folder):
         # The sandbox keeps gpg from its own folder. If the key is not at hand here either, the commit stays unsigned.
         options = ("--amend", "--only", "--no-edit", "--allow-empty", "--cleanup=verbatim")
-        git.attempt(folder, "commit", *options, env=index | git.identity(folder))
+        git.run_unchecked(folder, "commit", *options, env=index | git.identity(folder))
 
 
 def _run_confined(
-    team: TeamFolder, name: str, folder: Path, command: list[str], index: dict[str, str], watch: Watch
+    team: TeamFolder, name: str, folder: Path, command: list[str], index: dict[str, str], progress: Progress
 ) -> None:
     """Hooks are programs that an agent may have written, so they run as its own commands do."""
-    finished = commands.run(team, name, shlex.join(command), folder, env=index | git.identity(folder), watch=watch)
+    finished = commands.run(
+        team, name, shlex.join(command), folder, env=index | git.identity(folder), progress=progress
+    )
     if not finished.ok:
         raise CommandFailedError(
             f"The repository's commit hooks refused the commit ({finished.verdict}), so the task stays open. "

@@ -51,7 +51,7 @@ def _after_command(team: TeamFolder, author: str, command: str) -> None:
     outputs = [path for step in script.every_step() for path in step.outputs]
     programs = [step for step in script.every_step() if step.words and not (step.inner or effects.only_reads(step))]
     only_tests = command.strip() == settings_for(team).verify or all(map(effects.only_tests, programs))
-    if script.is_whole and script.steps and is_known(*outputs) and only_tests:
+    if script.fully_parsed and script.steps and is_known(*outputs) and only_tests:
         authorship.after_command(team, author, " ".join(outputs), tests=bool(programs))
     else:
         authorship.after_command(team, author)

@@ -8,7 +8,7 @@ from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, gitdir, trees
 from claws_tui.state import agents, events, locations
-from claws_tui.state.changed_files import Footprint, footprint_file
+from claws_tui.state.changed_files import ChangedFiles, changed_files_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
@@ -27,13 +27,13 @@ def update(team: TeamFolder, name: str) -> None:
     roster = roster_file(team).get()
     if len(roster.names) < 2 or (target := git.tip(team.workspace)) is None:
         return
-    was = footprint_file(team, name).get()
+    was = changed_files_file(team, name).get()
     mine = _measure(team, name, target)
     if mine.stamp == was.stamp:
         return
     paths = set(mine.paths)
     others = [other for other in roster.names if other != name] if paths else []
-    shared = {other: paths.intersection(footprint_file(team, other).get().paths) for other in others}
+    shared = {other: paths.intersection(changed_files_file(team, other).get().paths) for other in others}
     nearest = sorted(filter(shared.get, shared), key=lambda other: -len(shared[other]))
     found = [_compare(team, name, other, target) for other in nearest[:MAX_COMPARED]]
     found += [Overlap(tuple(sorted((name, other))), tuple(sorted(shared[other]))) for other in nearest[MAX_COMPARED:]]
@@ -47,9 +47,9 @@ def refresh(team: TeamFolder) -> None:
             update(team, name)
 
 
-def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> Footprint:
+def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> ChangedFiles:
     """Returns the files that `name` has changed. With `keep`, stores them too."""
-    file = footprint_file(team, name)
+    file = changed_files_file(team, name)
     folder = team.worktree(name)
     was = file.get()
     shared = not agents.profile_file(team, name).get().worktree
@@ -69,31 +69,31 @@ def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> 
     if stamp == was.stamp:
         return was
     committed = _changed_since_merge_base(team, target, head) if head != target else []
-    now = Footprint(stamp, tuple(sorted({*changed, *committed})), head, shared, bool(changed))
+    now = ChangedFiles(stamp, tuple(sorted({*changed, *committed})), head, shared, bool(changed))
     return file.write(now) if keep else now
 
 
 def _changed_since_merge_base(team: TeamFolder, other: str, commit: str) -> list[str]:
     arguments = ("diff", "--name-only", "--no-renames", "--no-relative", "-z", f"{other}...{commit}", "--")
-    return git.split(git.attempt(team.workspace, *arguments).out)
+    return git.split(git.run_unchecked(team.workspace, *arguments).out)
 
 
-def _as_commit(team: TeamFolder, name: str, footprint: Footprint) -> str:
+def _as_commit(team: TeamFolder, name: str, changes: ChangedFiles) -> str:
     """Returns a commit with the teammate's files as they are now, for a trial merge."""
-    if footprint.commit or not footprint.dirty:
-        return footprint.commit or footprint.head
-    if footprint.shared:
-        tree = trees.with_paths(team.workspace, footprint.head, footprint.paths)
+    if changes.commit or not changes.dirty:
+        return changes.commit or changes.head
+    if changes.shared:
+        tree = trees.with_paths(team.workspace, changes.head, changes.paths)
     else:
         tree = trees.on_disk(team.worktree(name))
-    commit = trees.hold(team.workspace, tree, [footprint.head], f"The files of {name}")
-    if footprint_file(team, name).get() == footprint:
-        footprint_file(team, name).write(replace(footprint, commit=commit))
+    commit = trees.temp_commit(team.workspace, tree, [changes.head], f"The files of {name}")
+    if changed_files_file(team, name).get() == changes:
+        changed_files_file(team, name).write(replace(changes, commit=commit))
     return commit
 
 
 def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
-    mine = footprint_file(team, name).get()
+    mine = changed_files_file(team, name).get()
     # Do not store the other teammate's files. Its next `update` would see no change, and skip its overlap check.
     theirs = _measure(team, other, target, keep=False)
     names = tuple(sorted((name, other)))
@@ -105,7 +105,7 @@ def _compare(team: TeamFolder, name: str, other: str, target: str) -> Overlap:
     # Commits that one was handed from the other are no overlap, so each is measured from where the two parted.
     paths &= set(_changed_since_merge_base(team, one, two)) & set(_changed_since_merge_base(team, two, one))
     conflicts = trees.merge(team.workspace, one, two).conflicts if paths else ()
-    artifacts = {path for each in names for path in build_artifacts.litter(team, each)} if conflicts else ()
+    artifacts = {path for each in names for path in build_artifacts.artifacts_of(team, each)} if conflicts else ()
     return Overlap(names, tuple(sorted(paths)), tuple(path for path in conflicts if path not in artifacts))
 
 
@@ -119,11 +119,11 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
         was = file.get()
         # A pair hears once of an overlap, and once of a conflict in any one file.
         heard = {key: tuple(sorted({*was.told.get(key, ()), *each.conflicts})) for key, each in fresh.items()}
-        news = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
-        for key, paths in news.items():
+        new_text = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
+        for key, paths in new_text.items():
             _warn_both(team, fresh[key], f"overlap:{team_id}:{key}:{len(paths)}")
         others = {key: overlap for key, overlap in was.pairs.items() if name not in overlap.names}
-        file.write(Overlaps(others | fresh, was.told | news))
+        file.write(Overlaps(others | fresh, was.told | new_text))
 
 
 def _warn_both(team: TeamFolder, overlap: Overlap, once: str) -> None:

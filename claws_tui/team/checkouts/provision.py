@@ -15,7 +15,7 @@ from claws_tui.team.checkouts import build_artifacts
 from claws_tui.team.checkouts.checkout import Checkout, FailedSetUp
 from claws_tui.team.core import classification, mail
 from claws_tui.team.execution import commands
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, listing, one_line
 
 _MAX_QUOTED_CHARACTERS = 2000
@@ -51,7 +51,7 @@ def make_worktree(team: TeamFolder, name: str) -> Workplace:
     member = roster_file(team).get().member(name)
     # thClaws, which shares the roster, leaves no mark on the worktrees that it makes.
     is_its_own = bool(member and member.cwd and (workspace / member.cwd).is_relative_to(folder))
-    was_there = worktrees.is_whole(folder)
+    was_there = worktrees.is_intact(folder)
     team.prepare()
     with atomic_io.locked(checkouts.first_commit_lock(team)):
         if worktrees.ensure_repository(workspace):
@@ -71,7 +71,7 @@ def make_worktree(team: TeamFolder, name: str) -> Workplace:
 def restore(team: TeamFolder, name: str) -> str | None:
     """Checks the teammate's branch out again if its worktree was deleted. Returns what it must be told."""
     folder = team.worktree(name)
-    if not agents.profile_file(team, name).get().worktree or worktrees.is_whole(folder):
+    if not agents.profile_file(team, name).get().worktree or worktrees.is_intact(folder):
         return None
     had_branch = gitdir.is_checkout(team.workspace) and git.tip(team.workspace, team.branch(name))
     was_there = (folder / ".git").exists()
@@ -87,10 +87,10 @@ def restore(team: TeamFolder, name: str) -> str | None:
     )
 
 
-def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
+def set_up(team: TeamFolder, name: str, progress: Progress) -> str | None:
     """Sets the teammate's worktree up, if it is new or a manifest has changed. Returns what it must be told."""
     checkout = checkout_of(team, name)
-    if checkout is None or not worktrees.is_whole(checkout.path):
+    if checkout is None or not worktrees.is_intact(checkout.path):
         return None
     locks.clear_stale(checkout.path)
     before = checkout.environment
@@ -100,10 +100,10 @@ def set_up(team: TeamFolder, name: str, watch: Watch) -> str | None:
             checkout.note_manifests(plan)
             return None
         if plan.command:
-            with build_artifacts.noting_litter(team, name):
-                failure = checkout.set_up(name, plan, watch)
+            with build_artifacts.record_build_artifacts(team, name):
+                failure = checkout.set_up(name, plan, progress)
         else:
-            failure = checkout.set_up(name, plan, watch)
+            failure = checkout.set_up(name, plan, progress)
     except (ClawsError, OSError) as error:
         problem = explain(error)
         events.record(team, name, EventKind.WORKTREE_FAILED, f"did not finish setting up its worktree: {problem}")

@@ -20,7 +20,7 @@ def save_work(team: TeamFolder, actor: str, names: Sequence[str], action: str) -
     for name in names:
         found = []
         try:
-            if worktrees.is_whole(team.worktree(name)):
+            if worktrees.is_intact(team.worktree(name)):
                 found.append(undo_records.snapshot(workspace, name, team.worktree(name), team.branch(name)))
             written = authorship.written_by(team, name)
             if written and (head := git.tip(workspace)):

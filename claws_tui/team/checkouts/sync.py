@@ -18,7 +18,7 @@ def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
         for commit, label in sources.items():
             if gitdir.operation(folder):
                 break
-            _merge(folder, branch, commit, label, build_artifacts.litter(team, name))
+            _merge(folder, branch, commit, label, build_artifacts.artifacts_of(team, name))
             if not gitdir.operation(folder):
                 brought.append(left.pop(commit))
     except ClawsError as error:
@@ -41,7 +41,7 @@ def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _merge(folder: Path, branch: str, commit: str, label: str, litter: list[str]) -> None:
+def _merge(folder: Path, branch: str, commit: str, label: str, artifacts: list[str]) -> None:
     if git.current_branch(folder) != branch:
         raise ClawsError(f"It is not on {branch}. Go back to that branch, taking your commits with you.")
     try:
@@ -52,8 +52,8 @@ def _merge(folder: Path, branch: str, commit: str, label: str, litter: list[str]
         # Edits from before this task are in the way. A commit keeps them, and lets git merge them too.
         with branch_update.changing(folder):
             git.stage_all(folder)
-            in_the_way = error.paths if isinstance(error, branch_update.Overlap) else ()
-            branch_update.unstage(folder, [path for path in litter if path not in in_the_way])
+            in_the_way = error.paths if isinstance(error, branch_update.WouldOverwriteError) else ()
+            branch_update.unstage(folder, [path for path in artifacts if path not in in_the_way])
             message = f"Keep unfinished work before merging {label}"
             git.commit(folder, "-m", message)
         _merge_once(folder, branch, commit, label)
@@ -61,7 +61,7 @@ def _merge(folder: Path, branch: str, commit: str, label: str, litter: list[str]
 
 def _merge_once(folder: Path, branch: str, commit: str, label: str) -> None:
     head, message = git.tip(folder) or "HEAD", f"Merge {label} into {branch}"
-    base = git.attempt(folder, "merge-base", head, commit).out
+    base = git.run_unchecked(folder, "merge-base", head, commit).out
     if base == commit:
         return
     if base != head:

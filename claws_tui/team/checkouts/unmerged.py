@@ -28,7 +28,7 @@ def brings_back_undone(team: TeamFolder, commit: str) -> bool:
     return bool(undone) and not lacking(team, "HEAD", [commit]).isdisjoint(undone)
 
 
-def pass_on(team: TeamFolder, task: Task) -> None:
+def record_unmerged_blockers(team: TeamFolder, task: Task) -> None:
     """Records the task's unmerged blockers, so that a review between two tasks does not hide the first one's commit."""
     behind = blockers_of(team, task)
     if behind and (own := merge_markers.unmerged_commit(team, task.id)):
@@ -48,7 +48,7 @@ def blockers_of(team: TeamFolder, task: Task) -> dict[str, str]:
 
 
 def head_moved(team: TeamFolder) -> bool:
-    """Returns whether an unmerged commit may have been merged since `settle` last ran."""
+    """Returns whether an unmerged commit may have been merged since `mark_merged` last ran."""
     try:
         return merge_markers.any_unmerged(team) and git.tip(team.workspace) != merge_markers.seen_head(team)
     except (ClawsError, OSError):
@@ -60,10 +60,10 @@ def notice_merges(team: TeamFolder) -> None:
     """Catches up with a merge that was made by hand. Never call it under the queue's lock."""
     with log_and_continue("look for merges made by hand", ClawsError, OSError):
         if head_moved(team):
-            settle(team)
+            mark_merged(team)
 
 
-def settle(team: TeamFolder, into: str | None = None, whole: str | None = None) -> None:
+def mark_merged(team: TeamFolder, into: str | None = None, whole: str | None = None) -> None:
     """Marks the tasks that the branch `into` now has as merged, and wakes whoever waited for those in the workspace.
 
     `whole` is a teammate whose whole branch went in. Its tasks did too, even if it has since rewritten their commits.

@@ -14,7 +14,7 @@ from claws_tui.team.access import repo_trust
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run, trial
 from claws_tui.team.core.settings import save_setting, settings_for
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import table
 
 NO_TESTS = 'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
@@ -88,7 +88,7 @@ def propose(team: TeamFolder) -> Proposal:
     return Proposal(project, chosen.verify or project.check, chosen.worktree_setup or project.install, new_settings)
 
 
-def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, watch: Watch) -> Proposal:
+def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, progress: Progress) -> Proposal:
     """Runs the proposed check on HEAD. If it passes, the new settings are saved, and they alone are trusted."""
     if actor != USER:
         raise ClawsError("Only the user may set the project's check. Ask them with SendMessage.")
@@ -97,7 +97,7 @@ def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, watch: Watch)
     team.prepare()
     try:
         head = git.tip(team.workspace) or "HEAD"
-        tried = run.run_on_commit(team, USER, head, proposal.check, "a fresh checkout", watch, approved=True)
+        tried = run.run_on_commit(team, USER, head, proposal.check, "a fresh checkout", progress, approved=True)
     finally:
         trial.remove_trials_if_unneeded(team)
     if not (tried.ok and proposal.new_settings):

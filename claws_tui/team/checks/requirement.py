@@ -12,7 +12,7 @@ from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run
 from claws_tui.team.core import mail
 from claws_tui.team.core.settings import settings_for
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, one_line
 
 _MAX_QUOTED_CHARACTERS = 1500
@@ -50,7 +50,7 @@ def expected_check(team: TeamFolder, actor: str) -> Requirement:
     return _judged_by(baseline) if known.is_detected and baseline.command == known.command else known
 
 
-def required_check(team: TeamFolder, actor: str, watch: Watch) -> Requirement:
+def required_check(team: TeamFolder, actor: str, progress: Progress) -> Requirement:
     """Returns the check that work must pass. A detected one is first tried on the starting commit."""
     known = _permitted_check(team, actor)
     if not (known.is_detected and known.command):
@@ -58,18 +58,18 @@ def required_check(team: TeamFolder, actor: str, watch: Watch) -> Requirement:
     baseline = _current_baseline(team, known.command)
     if baseline is None:
         team.prepare()
-        with watch.holding_one_of([checks.baseline_lock(team)], "the check of the starting commit"):
-            baseline = _try_baseline(team, actor, known.command, watch)
+        with progress.holding_one_of([checks.baseline_lock(team)], "the check of the starting commit"):
+            baseline = _try_baseline(team, actor, known.command, progress)
     return _judged_by(baseline)
 
 
-def try_baseline_early(team: TeamFolder, actor: str, watch: Watch) -> None:
+def try_baseline_early(team: TeamFolder, actor: str, progress: Progress) -> None:
     """Tries a detected check on the starting commit, unless another agent is doing so. For a background thread."""
     known = _permitted_check(team, actor)
     if known.is_detected and known.command:
         with atomic_io.try_lock(checks.baseline_lock(team)) as is_free:
             if is_free:
-                _try_baseline(team, actor, known.command, watch)
+                _try_baseline(team, actor, known.command, progress)
 
 
 def _permitted_check(team: TeamFolder, actor: str) -> Requirement:
@@ -106,7 +106,7 @@ def _current_baseline(team: TeamFolder, command: str) -> Baseline | None:
     return baseline if is_same else None
 
 
-def _try_baseline(team: TeamFolder, actor: str, command: str, watch: Watch) -> Baseline:
+def _try_baseline(team: TeamFolder, actor: str, command: str, progress: Progress) -> Baseline:
     """The caller holds the baseline's lock."""
     known = _current_baseline(team, command)
     if known is not None:
@@ -114,8 +114,8 @@ def _try_baseline(team: TeamFolder, actor: str, command: str, watch: Watch) -> B
     commit = git.tip(team.workspace) or "HEAD"
     environment = users_project.installed_state(team)
     before = checks.baseline_file(team).get()
-    watch.say("Trying the detected check on the starting commit.")
-    check = run.check_commit(team, actor, commit, command, "the starting commit", watch)
+    progress.say("Trying the detected check on the starting commit.")
+    check = run.check_commit(team, actor, commit, command, "the starting commit", progress)
     baseline = checks.baseline_file(team).write(Baseline(command, check.ok, check.verdict, commit, environment))
     if check.ok:
         text = f"found the check `{one_line(command)}`, which passes on the starting commit"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from claws_tui.repo import git
 from claws_tui.shell import processes
-from claws_tui.shell.runner import Ending, Finished
+from claws_tui.shell.runner import ExitReason, Finished
 from claws_tui.state import checks
 from claws_tui.state.checks import Check
 from claws_tui.state.folder import TeamFolder
@@ -15,7 +15,7 @@ from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks.trial import Trial, free_trial
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.execution import commands, ports, sandbox_policy
-from claws_tui.team.execution.commands import USUAL, Terms, Watch
+from claws_tui.team.execution.commands import DEFAULT_SANDBOX, Progress, SandboxOptions
 from claws_tui.text import duration, listing
 
 # Every process that a check starts inherits this, so one that has left the check's process group can still be found.
@@ -23,16 +23,16 @@ CHECK_VARIABLE = "CLAWS_CHECK"
 
 
 def check_commit(
-    team: TeamFolder, actor: str, commit: str, command: str, subject: str, watch: Watch, *, approved: bool = False
+    team: TeamFolder, actor: str, commit: str, command: str, subject: str, progress: Progress, *, approved: bool = False
 ) -> Check:
     """Returns the verdict of the project's check. A pass for the same files, command and environment is reused."""
     team.prepare()
     tree = git.run(team.workspace, "rev-parse", f"{commit}^{{tree}}")
     key = users_project.digest_of([tree, command, users_project.environment_digest(team)])
     if checks.has_passed(team, key):
-        watch.say("The same files have passed this check before.")
+        progress.say("The same files have passed this check before.")
         return Check(True, command, "exit status 0", subject=subject, reused=True)
-    check = run_on_commit(team, actor, commit, command, subject, watch, approved=approved)
+    check = run_on_commit(team, actor, commit, command, subject, progress, approved=approved)
     if check.ok:
         checks.record_pass(team, key)
     return check
@@ -44,20 +44,20 @@ def run_on_commit(
     commit: str,
     command: str,
     subject: str,
-    watch: Watch,
+    progress: Progress,
     *,
-    terms: Terms = USUAL,
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX,
     approved: bool = False,
 ) -> Check:
     """Runs `command` in a trial checkout of `commit`, and stores nothing. Raises ClawsError if it is interrupted."""
-    with free_trial(team, watch) as trial:
+    with free_trial(team, progress) as trial:
         # A process that was killed in mid-check could not end what its check had started.
         processes.end_marked(CHECK_VARIABLE, str(trial.path))
-        failure = trial.check_out(actor, commit, watch, approved=approved)
+        failure = trial.check_out(actor, commit, progress, approved=approved)
         if failure:
             output = f"{failure}\n{commands.output_of(failure.finished)}"
             return Check(False, command, "its set-up failed", output, subject, level=failure.finished.level)
-        finished, other_code = _run_probed(trial, actor, command, watch, terms)
+        finished, other_code = _run_probed(trial, actor, command, progress, sandbox_options)
     check = _as_check(team, command, finished, subject)
     # The agent has the same files, at the same paths from its own folder.
     check = replace(check, output=check.output.replace(f"{trial.path}/", ""))
@@ -70,23 +70,37 @@ def run_on_commit(
     return replace(check, ok=False, verdict="it saw other code", output=f"{problem}\n\n{check.output}")
 
 
-def run_in_place(team: TeamFolder, actor: str, command: str, subject: str, watch: Watch, terms: Terms = USUAL) -> Check:
+def run_in_place(
+    team: TeamFolder,
+    actor: str,
+    command: str,
+    subject: str,
+    progress: Progress,
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX,
+) -> Check:
     """Runs `command` in a workspace that has no commit to check out."""
-    watch.say(f"$ {command}")
+    progress.say(f"$ {command}")
     finished = commands.run(
-        team, actor, command, team.workspace, watch=watch, terms=replace(terms, ends_leftovers=True)
+        team,
+        actor,
+        command,
+        team.workspace,
+        progress=progress,
+        sandbox_options=replace(sandbox_options, ends_leftovers=True),
     )
     return _as_check(team, command, finished, subject)
 
 
 def _as_check(team: TeamFolder, command: str, finished: Finished, subject: str) -> Check:
     verdict = finished.verdict
-    if finished.ending is Ending.TIMED_OUT:
+    if finished.ending is ExitReason.TIMED_OUT:
         verdict += f" after {duration(settings_for(team).verify_timeout_seconds)}; see verifyTimeoutSeconds"
     return Check(finished.ok, command, verdict, commands.output_of(finished), subject, level=finished.level)
 
 
-def _run_probed(trial: Trial, actor: str, command: str, watch: Watch, terms: Terms) -> tuple[Finished, list[str]]:
+def _run_probed(
+    trial: Trial, actor: str, command: str, progress: Progress, sandbox_options: SandboxOptions
+) -> tuple[Finished, list[str]]:
     """Runs the command with a port and a temp folder of its own. Also returns the other code that it saw."""
     team = trial.team
     scratch = sandbox_policy.make_temp_folder(team, actor) / f"check{trial.number}"
@@ -97,10 +111,12 @@ def _run_probed(trial: Trial, actor: str, command: str, watch: Watch, terms: Ter
     inherited = commands.checkout_variables(team, trial.path, os.environ)
     for part, users in parts:
         variables |= part.ecosystem.start_probe(users, part.folder, scratch, inherited)
-    terms = replace(terms, ends_leftovers=True)
-    watch.say(f"$ {command}")
+    sandbox_options = replace(sandbox_options, ends_leftovers=True)
+    progress.say(f"$ {command}")
     try:
-        finished = commands.run(team, actor, command, trial.path, env=variables, watch=watch, terms=terms)
+        finished = commands.run(
+            team, actor, command, trial.path, env=variables, progress=progress, sandbox_options=sandbox_options
+        )
         seen = [line for part, users in parts for line in part.ecosystem.other_code_seen(users, part.folder, scratch)]
     finally:
         processes.end_marked(CHECK_VARIABLE, str(trial.path))

@@ -17,7 +17,7 @@ from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checkouts.checkout import Checkout, FailedSetUp
 from claws_tui.team.core.settings import settings_for
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import count
 
 # No teammate's or team's name starts with a dot.
@@ -30,13 +30,13 @@ class Trial(Checkout):
     # From 1.
     number: int
 
-    def check_out(self, actor: str, commit: str, watch: Watch, *, approved: bool = False) -> FailedSetUp | None:
+    def check_out(self, actor: str, commit: str, progress: Progress, *, approved: bool = False) -> FailedSetUp | None:
         """Makes the trial hold `commit` and its environment, and nothing that an earlier check left."""
         worktrees.ensure_detached(self.team.workspace, self.path, commit)
         locks.clear_stale(self.path)
         _reset(self.path, commit)
         for problem in submodules.fill_submodules(self.team.workspace, self.path):
-            watch.say(problem)
+            progress.say(problem)
         checkouts.prepare(self.team)
         file = checkouts.set_up_files_file(self.team, self.path)
         made = file.get().stamps if self.environment.fingerprint else {}
@@ -50,7 +50,7 @@ class Trial(Checkout):
             self.remove([*self.environment.provided, *self.environment.copied])
         else:
             self._remove_all_but({})
-        failure = self.set_up(actor, plan, watch)
+        failure = self.set_up(actor, plan, progress)
         _reset(self.path, commit)
         file.write(FileStamps(dict(_untracked(self.path))))
         return failure
@@ -110,11 +110,11 @@ def _core_count() -> int:
 
 
 @contextlib.contextmanager
-def free_trial(team: TeamFolder, watch: Watch) -> Iterator[Trial]:
+def free_trial(team: TeamFolder, progress: Progress) -> Iterator[Trial]:
     """Holds a trial that no other check is using, waiting for one if `maxConcurrentChecks` are running."""
     limit = settings_for(team).max_concurrent_checks or _core_count()
     paths = [_lock_of(team, number) for number in range(1, limit + 1)]
-    with watch.holding_one_of(paths, f"{count(limit, 'other check')} (maxConcurrentChecks)") as position:
+    with progress.holding_one_of(paths, f"{count(limit, 'other check')} (maxConcurrentChecks)") as position:
         yield _trial(team, position + 1)
 
 

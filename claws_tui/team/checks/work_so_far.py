@@ -13,12 +13,12 @@ from claws_tui.team.access import file_classification
 from claws_tui.team.checkouts import authorship, build_artifacts, users_project
 from claws_tui.team.checks import requirement, run
 from claws_tui.team.core import classification
-from claws_tui.team.execution.commands import Terms, Watch
+from claws_tui.team.execution.commands import Progress, SandboxOptions
 
 _SUBJECT = "the work so far"
 
 
-def check_work(team: TeamFolder, actor: str, watch: Watch) -> Check:
+def check_work(team: TeamFolder, actor: str, progress: Progress) -> Check:
     """Runs the project's check. The caller has seen that a detected one may run."""
     known = requirement.known_check(team)
     if known.command is None:
@@ -26,17 +26,19 @@ def check_work(team: TeamFolder, actor: str, watch: Watch) -> Check:
         raise ClawsError(f"The project has no check to run: {why}. Give RunCheck a command, or use Bash.")
     commit = _snapshot(team, actor)
     if commit is None:
-        return run.run_in_place(team, actor, known.command, _SUBJECT, watch)
-    check = run.check_commit(team, actor, commit, known.command, _SUBJECT, watch)
+        return run.run_in_place(team, actor, known.command, _SUBJECT, progress)
+    check = run.check_commit(team, actor, commit, known.command, _SUBJECT, progress)
     return checks.check_file(team, actor).write(replace(check, commit=commit))
 
 
-def try_command(team: TeamFolder, actor: str, command: str, terms: Terms, watch: Watch) -> Check:
+def try_command(
+    team: TeamFolder, actor: str, command: str, sandbox_options: SandboxOptions, progress: Progress
+) -> Check:
     """Runs the agent's own command where the check would run. Its verdict is not stored."""
     commit = _snapshot(team, actor)
     if commit is None:
-        return run.run_in_place(team, actor, command, _SUBJECT, watch, terms)
-    return run.run_on_commit(team, actor, commit, command, _SUBJECT, watch, terms=terms)
+        return run.run_in_place(team, actor, command, _SUBJECT, progress, sandbox_options)
+    return run.run_on_commit(team, actor, commit, command, _SUBJECT, progress, sandbox_options=sandbox_options)
 
 
 def _snapshot(team: TeamFolder, actor: str) -> str | None:
@@ -61,4 +63,4 @@ def _snapshot(team: TeamFolder, actor: str) -> str | None:
     paths = [path for path in paths if not trees.is_folder(folder / path)]
     if not paths:
         return head
-    return trees.hold(folder, trees.with_paths(folder, head, paths), [head], f"The work of {owner} so far")
+    return trees.temp_commit(folder, trees.with_paths(folder, head, paths), [head], f"The work of {owner} so far")

@@ -30,7 +30,7 @@ _RESET = "\x1b[0m"
 _KEPT_FIELDS = ("from", "text", "timestamp", "summary", "msg_id")
 
 
-class Journal:
+class TeamCache:
     def __init__(self, folder: ClaudeFolder) -> None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "claws" / "claude-code"
         self.path = cache / hashlib.sha1(os.fsencode(folder.path)).hexdigest()[:16]
@@ -79,10 +79,10 @@ class Journal:
         if not self.path.is_dir():
             for folder in (self.path.parent, self.path):
                 folder.mkdir(0o700, parents=True, exist_ok=True)
-            for journal in self.path.parent.glob("*/journal.jsonl"):
-                with diagnostics.log_and_continue(f"remove the old cache {journal.parent}", OSError):
-                    if time.time() - journal.stat().st_mtime > KEPT_SECONDS:
-                        shutil.rmtree(journal.parent)
+            for cache in self.path.parent.glob("*/journal.jsonl"):
+                with diagnostics.log_and_continue(f"remove the old cache {cache.parent}", OSError):
+                    if time.time() - cache.stat().st_mtime > KEPT_SECONDS:
+                        shutil.rmtree(cache.parent)
 
     def _read_journal(self) -> None:
         """Applies the entries that any process has stored since the last call."""

@@ -8,7 +8,7 @@ from datetime import datetime
 from claws_tui.state import atomic_io
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.inbox import Message
-from claws_tui.state.tasks import Details, Task, TaskState
+from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.state.usage import Usage
 from claws_tui.team.claude_code.files import ClaudeFolder, text_at
 from claws_tui.team.tasks.task_view import TaskView
@@ -133,7 +133,7 @@ def task_views(folder: ClaudeFolder) -> list[TaskView]:
     return [
         TaskView(
             task,
-            Details(active_form=text_at(raws[task.id], "activeForm") or None),
+            TaskDetails(active_form=text_at(raws[task.id], "activeForm") or None),
             tuple(each for each in task.blocked_by if each in unfinished and task.id in unfinished),
             UNKNOWN_COST,
         )

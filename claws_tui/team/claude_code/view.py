@@ -17,7 +17,7 @@ from claws_tui.state.inbox import Message
 from claws_tui.state.roster import TeamState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.claude_code import convert, writes
-from claws_tui.team.claude_code.cache import Journal
+from claws_tui.team.claude_code.cache import TeamCache
 from claws_tui.team.claude_code.convert import ClaudeMessage
 from claws_tui.team.claude_code.files import CLAUDE_LEAD, ClaudeFolder, claude_home, text_at
 from claws_tui.team.status.overview import AgentView, Overview, Problem, ProblemCode
@@ -44,7 +44,7 @@ class ClaudeCodeTeam:
             raise ClawsError(f"Claude Code has no team '{one_line(name, 70)}'. {there}")
         self.name = name
         self._files = ClaudeFolder(claude_home(), name)
-        self._journal = Journal(self._files)
+        self._cache = TeamCache(self._files)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ClaudeCodeTeam) and other.path == self.path
@@ -57,7 +57,7 @@ class ClaudeCodeTeam:
         return self._files.path
 
     def watched(self) -> list[Path]:
-        return [self._files.path, self._files.tasks_path, self._journal.path]
+        return [self._files.path, self._files.tasks_path, self._cache.path]
 
     def overview(self) -> Overview:
         messages = self._messages()
@@ -80,8 +80,8 @@ class ClaudeCodeTeam:
         )
 
     def _messages(self) -> list[ClaudeMessage]:
-        self._journal.catch_up()
-        return self._journal.messages()
+        self._cache.catch_up()
+        return self._cache.messages()
 
     def tasks(self) -> list[TaskView]:
         return convert.task_views(self._files)
@@ -93,16 +93,16 @@ class ClaudeCodeTeam:
         return chosen[-limit:] if limit else chosen
 
     def events(self, limit: int = 1000, since: float = 0) -> list[Event]:
-        self._journal.catch_up()
-        return [event for event in self._journal.events() if event.at > since][-limit:]
+        self._cache.catch_up()
+        return [event for event in self._cache.events() if event.at > since][-limit:]
 
     def log(self, name: str) -> Path:
-        self._journal.catch_up()
-        return self._journal.log(writes.find_member(self._files, name) if name == LEAD else name)
+        self._cache.catch_up()
+        return self._cache.log(writes.find_member(self._files, name) if name == LEAD else name)
 
     def send(self, to: str, text: str) -> str:
         names = writes.send(self._files, to, text)
-        self._journal.catch_up()
+        self._cache.catch_up()
         ended = _why_ended(self._files.config() or {})
         receipt = f"Sent to {listing(names)}."
         return f"{receipt} Nobody may read it: {ended}." if ended else receipt

@@ -11,7 +11,7 @@ from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
-from claws_tui.state.levels import Taint, Withheld, taint_file, taint_of
+from claws_tui.state.levels import AgentLevel, Withheld, agent_level_file, level_of_agent
 from claws_tui.state.roster import info_file
 from claws_tui.team.core.settings import settings_for
 
@@ -37,9 +37,9 @@ def is_on(team: TeamFolder) -> bool:
     return bool(settings_for(team).classified_paths)
 
 
-def pass_on(team: TeamFolder, giver: str, name: str, what: str) -> None:
+def inherit_level(team: TeamFolder, giver: str, name: str, what: str) -> None:
     """Raises `name` to the level of `giver`, who is handing it work."""
-    raise_taint(team, name, taint_of(team, giver), what)
+    raise_level(team, name, level_of_agent(team, giver), what)
 
 
 def ceiling_of(team: TeamFolder, name: str) -> Level:
@@ -55,7 +55,7 @@ def ceiling_of(team: TeamFolder, name: str) -> Level:
 def may_see(team: TeamFolder, reader: str, level: Level) -> bool:
     if level is Level.PUBLIC or reader in (USER, RUNTIME):
         return True
-    return level.rank <= taint_of(team, reader).rank or not is_on(team)
+    return level.rank <= level_of_agent(team, reader).rank or not is_on(team)
 
 
 def check_ceiling(team: TeamFolder, name: str, level: Level, what: str, ceiling: Level | None = None) -> None:
@@ -70,20 +70,20 @@ def check_ceiling(team: TeamFolder, name: str, level: Level, what: str, ceiling:
         )
 
 
-def raise_taint(team: TeamFolder, name: str, level: Level, what: str) -> bool:
+def raise_level(team: TeamFolder, name: str, level: Level, what: str) -> bool:
     """Raises `name` to `level` before it is shown `what`, and returns whether it rose. Refuses above its ceiling."""
     if may_see(team, name, level):
         return False
     check_ceiling(team, name, level, what)
-    file = taint_file(team, name)
+    file = agent_level_file(team, name)
     with file.lock():
-        before = file.read() or Taint()
+        before = file.read() or AgentLevel()
         file.write(replace(before, level=highest(before.level, level)))
     events.record(team, name, EventKind.AGENT_TAINTED, f"is now {level}", level=level)
     return True
 
 
-def way_up(team: TeamFolder, reader: str, level: Level) -> str:
+def escalation_hint(team: TeamFolder, reader: str, level: Level) -> str:
     """Returns advice on how `reader` can reach `level`, if it can."""
     can = level.rank <= ceiling_of(team, reader).rank
     return f"call Escalate with {level} if you need it" if can else "it is above your ceiling"
@@ -91,24 +91,28 @@ def way_up(team: TeamFolder, reader: str, level: Level) -> str:
 
 def for_reader(team: TeamFolder, reader: str, level: Level, text: str) -> str:
     """Returns `text`, or a placeholder if `level` is above the reader's."""
-    return text if not text or may_see(team, reader, level) else f"[withheld: {level}; {way_up(team, reader, level)}]"
+    return (
+        text
+        if not text or may_see(team, reader, level)
+        else f"[withheld: {level}; {escalation_hint(team, reader, level)}]"
+    )
 
 
-def said_by(team: TeamFolder, speaker: str, reader: str, text: str) -> str:
+def redact_from(team: TeamFolder, speaker: str, reader: str, text: str) -> str:
     """Returns text that came from `speaker`, or a placeholder if the speaker's level is above the reader's."""
-    return for_reader(team, reader, taint_of(team, speaker), text)
+    return for_reader(team, reader, level_of_agent(team, speaker), text)
 
 
-def cleared(team: TeamFolder, message: Message) -> Message:
+def redact_message(team: TeamFolder, message: Message) -> Message:
     """Returns `message` as its recipient may see it.
 
     A control message always passes, if need be without its free text.
     """
-    level = taint_of(team, message.sender)
+    level = level_of_agent(team, message.sender)
     if may_see(team, message.to, level):
         return message
     if role_of(message.to) is Role.SUBAGENT and subagent_runs.run_file(team, message.to).get().parent == message.sender:
-        raise_taint(team, message.to, level, "The message")
+        raise_level(team, message.to, level, "The message")
         return message
     placeholder = for_reader(team, message.to, level, message.text)
     if (signal := control_messages.parse(message)) is None:
@@ -123,19 +127,19 @@ def cleared(team: TeamFolder, message: Message) -> Message:
 
 
 def _keep_for_later(team: TeamFolder, name: str, text: Withheld) -> None:
-    file = taint_file(team, name)
+    file = agent_level_file(team, name)
     with file.lock():
-        before = file.read() or Taint()
+        before = file.read() or AgentLevel()
         others = (each for each in before.withheld if each.id != text.id)
         file.write(replace(before, withheld=(*others, text)[-MAX_WITHHELD:]))
 
 
 def escalate(team: TeamFolder, actor: str, level: Level) -> list[str]:
     """Raises the actor's own level. Returns the withheld texts that it may now read."""
-    raise_taint(team, actor, level, "That level")
-    file = taint_file(team, actor)
+    raise_level(team, actor, level, "That level")
+    file = agent_level_file(team, actor)
     with file.lock():
-        now = file.read() or Taint()
+        now = file.read() or AgentLevel()
         due = [each for each in now.withheld if each.level.rank <= now.level.rank]
         file.write(replace(now, withheld=tuple(each for each in now.withheld if each not in due)))
     return [each.text for each in due]

@@ -8,11 +8,11 @@ from claws_tui.config.names import RUNTIME, USER
 from claws_tui.config.parsers import MAX_BYTES
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, control_messages, doorbell, inbox
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message, NoticeKind
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import agent_names, find_agent, info_file
 from claws_tui.team.core import classification, supervision
 from claws_tui.team.core.settings import is_unattended
@@ -52,7 +52,7 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
             raise ClawsError(f"You are {actor}. Address the message to someone else.")
     team.prepare()
     short = one_line(summary, 200) if summary else None
-    level = taint_of(team, actor)
+    level = level_of_agent(team, actor)
     below = [name for name in recipients if not classification.may_see(team, name, level)]
     refusals = [_refuse(team, actor, name, level) for name in below]
     if below == recipients:
@@ -67,7 +67,7 @@ def _refuse(team: TeamFolder, actor: str, name: str, level: Level) -> str:
     can_rise = level.rank <= classification.ceiling_of(team, name).rank
     advice = f"If you need it, call Escalate with {level}, then ask {actor} to send it again."
     notice = f"{actor} tried to send you a {level} message, which is above your level and was not delivered."
-    once = NoticeKind.ABOVE_LEVEL.key(actor, level, agents.wish_file(team, actor).get().asked_at)
+    once = NoticeKind.ABOVE_LEVEL.key(actor, level, agents.desired_state_file(team, actor).get().asked_at)
     notify(team, name, f"{notice} {advice if can_rise else 'It is above your ceiling too.'}", once)
     way = "may escalate and ask you for it" if can_rise else "cannot rise that far"
     return f"Not sent to {name}: you are {level}, and it is below that. It has been told so, and {way}."
@@ -79,23 +79,25 @@ def _delivery_warning(team: TeamFolder, name: str) -> str | None:
         return "Nobody is there to answer: decide for yourself and go on." if is_unattended(team) else None
     if agents.is_running(team, name):
         return f"The team is paused; {name} reads it after a resume." if info_file(team).get().paused else None
-    if agents.wish_file(team, name).get().wanted is Wanted.RUNNING and supervision.is_supervised(team):
+    if agents.desired_state_file(team, name).get().wanted is Target.RUNNING and supervision.is_supervised(team):
         return None
     return f"{name} is not running; the message is kept until it starts."
 
 
 def post(team: TeamFolder, message: Message) -> Message:
     """Delivers a message as its recipient, who must exist, may see it, and wakes the recipient."""
-    message = classification.cleared(team, message)
+    message = classification.redact_message(team, message)
     inbox.deliver(team, message)
-    if message.to != USER and control_messages.is_news(message):
-        supervision.rouse(team, message.to, message.sender)
+    if message.to != USER and control_messages.wakes_agent(message):
+        supervision.wake_or_start(team, message.to, message.sender)
     elif message.to != USER:
         doorbell.ring(doorbell.agent_bell(team, message.to))
     return message
 
 
-def signal(team: TeamFolder, actor: str, to: str, kind: Kind, *, once: str | None = None, **fields: Any) -> Message:
+def send_control(
+    team: TeamFolder, actor: str, to: str, kind: Kind, *, once: str | None = None, **fields: Any
+) -> Message:
     """Sends a control message. With `once`, a second one under that key is dropped."""
     return post(team, inbox.new_message(actor, to, control_messages.encode(kind, actor, **fields), once=once))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import settings
-from claws_tui.config.models import INHERIT, OUTSIDE_PREFIX, check_model, cost_of
+from claws_tui.config.models import EXTERNAL_PREFIX, INHERIT, check_model, cost_of
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.policy import trust
@@ -64,7 +64,7 @@ def check_options(team: TeamFolder, options: Options) -> Settings:
 def usable_model(chosen: Settings, model: str) -> str:
     """Returns the model's name. Refuses an unknown name, or a model with no price where there is a budget."""
     model = check_model(model, chosen.provider)
-    if model.startswith(OUTSIDE_PREFIX):
+    if model.startswith(EXTERNAL_PREFIX):
         # Imported here to keep it out of `claws status`.
         from claws_tui.config import external_agents
 

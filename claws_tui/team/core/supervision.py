@@ -14,7 +14,7 @@ from claws_tui.polling import wait_until
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
 from claws_tui.state import agents, atomic_io, doorbell, locations
-from claws_tui.state.agents import Activity, AgentState, Wanted, Wish
+from claws_tui.state.agents import Activity, AgentState, DesiredState, Target
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, agent_names, info_file, roster_file
 from claws_tui.state.subagent_runs import listed_runs
@@ -25,7 +25,7 @@ START_SECONDS = 120
 MAX_SUPERVISOR_RESTARTS = 4
 
 
-def supervisor_changing(team: TeamFolder) -> AbstractContextManager[None]:
+def hold_start_lock(team: TeamFolder) -> AbstractContextManager[None]:
     """Returns the lock held while a supervisor starts or exits.
 
     Without it, a start request that is written during the supervisor's exit would be missed.
@@ -49,19 +49,19 @@ def python_command(module: str, *arguments: str) -> list[str]:
 
 def ensure_supervisor(team: TeamFolder) -> None:
     """Starts a supervisor if there is none, and wakes it."""
-    with supervisor_changing(team):
+    with hold_start_lock(team):
         if not has_supervisor(team):
             _start_supervisor(team)
     doorbell.ring(doorbell.supervisor_bell(team))
 
 
-def dismiss_supervisor(team: TeamFolder) -> None:
+def kill_supervisor(team: TeamFolder) -> None:
     """Kills the supervisor. That harms no agent, because all that it knows is in the files."""
     processes.signal_recorded(locations.supervisor_record(team), signal.SIGKILL)
     wait_until(lambda: not has_supervisor(team), 5)
 
 
-def see_supervisor_out(team: TeamFolder) -> None:
+def wait_for_supervisor_exit(team: TeamFolder) -> None:
     """Waits for the supervisor to exit, as it does once no agent is left. The supervisor itself does not wait."""
     doorbell.ring(doorbell.supervisor_bell(team))
     wait_until(lambda: processes.recorded_pid(locations.supervisor_record(team)) in (None, os.getpid()), 5)
@@ -89,11 +89,11 @@ def _start_supervisor(team: TeamFolder) -> None:
 
 def _supervisor_failure(team: TeamFolder, log_start: int) -> ClawsError:
     """Returns the error for a supervisor that died, with the last line that was logged after the offset `log_start`."""
-    reason = tail_of(locations.supervisor_log(team), 1, log_start)
+    reason = log_tail(locations.supervisor_log(team), 1, log_start)
     return ClawsError(f"The supervisor could not start: {reason or 'it ended with no message, as if it was killed.'}")
 
 
-def tail_of(log: Path, lines: int = 8, start: int = 0) -> str:
+def log_tail(log: Path, lines: int = 8, start: int = 0) -> str:
     """Returns the last lines of `log` after the offset `start`, as plain text. A log that is not there is empty."""
     try:
         with log.open("rb") as file:
@@ -111,7 +111,7 @@ def tail_of(log: Path, lines: int = 8, start: int = 0) -> str:
 def start(team: TeamFolder, name: str) -> None:
     """Requests the agent and a supervisor under one lock, so that the agent never looks as if its process had gone."""
     team.prepare()
-    with supervisor_changing(team):
+    with hold_start_lock(team):
         want_running(team, name)
         ensure_supervisor(team)
 
@@ -122,10 +122,10 @@ def want_running(team: TeamFolder, name: str) -> None:
 
     git_version.refuse_if_too_old()
     team.prepare()
-    with agents.wish_file(team, name).lock():
+    with agents.desired_state_file(team, name).lock():
         if not agents.is_alive(team, name):
             mark_spawning(team, name)
-        agents.wish_file(team, name).write(Wish(Wanted.RUNNING, asked_at=time.time()))
+        agents.desired_state_file(team, name).write(DesiredState(Target.RUNNING, asked_at=time.time()))
     with info_file(team).lock():
         state = info_file(team).get().state
         info_file(team).update(state=TeamState.RUNNING if state is TeamState.STOPPED else state)
@@ -143,24 +143,24 @@ def is_up(team: TeamFolder, name: str) -> bool:
 
 def wait_until_up(team: TeamFolder, name: str) -> None:
     """Waits until the agent is running or is no longer wanted. Raises, with the reason, if it cannot start."""
-    wish = agents.wish_file(team, name)
+    desired = agents.desired_state_file(team, name)
     restarts = 0
     log_start = 0
 
     def is_decided() -> bool:
         nonlocal restarts, log_start
-        if not has_supervisor(team) and wish.get().wanted is Wanted.RUNNING:
+        if not has_supervisor(team) and desired.get().wanted is Target.RUNNING:
             if restarts == MAX_SUPERVISOR_RESTARTS:
                 raise _supervisor_failure(team, log_start)
             restarts += 1
             log_start = _size_of(locations.supervisor_log(team))
             ensure_supervisor(team)
-        return is_up(team, name) or wish.get().wanted is not Wanted.RUNNING
+        return is_up(team, name) or desired.get().wanted is not Target.RUNNING
 
     if not wait_until(is_decided, START_SECONDS):
         raise _agent_failure(team, name, f"it was not up after {START_SECONDS} s")
-    if wish.get().wanted is Wanted.FAILED:
-        raise _agent_failure(team, name, wish.get().reason or "it failed")
+    if desired.get().wanted is Target.FAILED:
+        raise _agent_failure(team, name, desired.get().reason or "it failed")
 
 
 def _size_of(log: Path) -> int:
@@ -169,37 +169,37 @@ def _size_of(log: Path) -> int:
 
 def _agent_failure(team: TeamFolder, name: str, reason: str) -> ClawsError:
     message = f"{name} did not start: {reason}."
-    if tail := tail_of(team.log(name)) or tail_of(locations.supervisor_log(team)):
+    if tail := log_tail(team.log(name)) or log_tail(locations.supervisor_log(team)):
         message += f" The end of its log:\n{tail}"
     return ClawsError(message)
 
 
 def is_wanted(team: TeamFolder, name: str) -> bool:
     """Returns whether a message to `name` will be read without anyone having to start the agent."""
-    return agents.wish_file(team, name).get().wanted in (Wanted.RUNNING, Wanted.ASLEEP)
+    return agents.desired_state_file(team, name).get().wanted in (Target.RUNNING, Target.ASLEEP)
 
 
 def _has_unmanaged_lead(team: TeamFolder) -> bool:
-    return agents.is_foreign(team, LEAD) or (roster_file(team).path.exists() and not info_file(team).path.exists())
+    return agents.is_unmanaged(team, LEAD) or (roster_file(team).path.exists() and not info_file(team).path.exists())
 
 
-def rouse(team: TeamFolder, name: str, sender: str | None = None) -> None:
+def wake_or_start(team: TeamFolder, name: str, sender: str | None = None) -> None:
     """Wakes `name` for a message or a task, and restarts it if it was asleep. The user's message starts the lead."""
     doorbell.ring(doorbell.agent_bell(team, name))
-    wanted = agents.wish_file(team, name).get().wanted
+    wanted = agents.desired_state_file(team, name).get().wanted
     starts_lead = (name, sender) == (LEAD, USER) and not _has_unmanaged_lead(team)
-    if wanted is Wanted.ASLEEP or (starts_lead and wanted is not Wanted.RUNNING):
+    if wanted is Target.ASLEEP or (starts_lead and wanted is not Target.RUNNING):
         start(team, name)
     elif starts_lead and not agents.is_alive(team, name):
         ensure_supervisor(team)
 
 
-def everyone(team: TeamFolder) -> list[str]:
+def all_agent_names(team: TeamFolder) -> list[str]:
     """Returns the names of the lead, the teammates and the sub-agents that are not archived."""
     return [*agent_names(team), *(run.name for run in listed_runs(team))]
 
 
 def ring_everyone(team: TeamFolder) -> None:
-    for name in everyone(team):
+    for name in all_agent_names(team):
         doorbell.ring(doorbell.agent_bell(team, name))
     doorbell.ring(doorbell.supervisor_bell(team))

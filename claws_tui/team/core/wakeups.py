@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.state import agents, doorbell
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
@@ -17,7 +17,7 @@ def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
     """Wakes whoever could claim those of these tasks that are ready."""
     ready = [task_id for task_id in task_ids if task_id in board.ready]
     for owner in filter(None, {board.ready[task_id] for task_id in ready}):
-        supervision.rouse(team, owner)
+        supervision.wake_or_start(team, owner)
     if unreserved := [task_id for task_id in ready if board.ready[task_id] is None]:
         for name in set(roster_file(team).get().names) - set(board.claimed.values()):
             doorbell.ring(doorbell.agent_bell(team, name))
@@ -26,9 +26,9 @@ def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
 
 def _tell_lead_if_all_asleep(team: TeamFolder, task_ids: list[str]) -> None:
     """Sends a notice if no teammate is running. One that was stopped for idling wakes only for a reserved task."""
-    wanted = {name: agents.wish_file(team, name).get().wanted for name in roster_file(team).get().names}
-    asleep = [name for name, state in wanted.items() if state is Wanted.ASLEEP]
-    if not asleep or Wanted.RUNNING in wanted.values():
+    wanted = {name: agents.desired_state_file(team, name).get().wanted for name in roster_file(team).get().names}
+    asleep = [name for name, state in wanted.items() if state is Target.ASLEEP]
+    if not asleep or Target.RUNNING in wanted.values():
         return
     text = (
         f"Nobody is awake to claim {format_task_ids(task_ids)}. "

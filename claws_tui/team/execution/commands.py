@@ -15,10 +15,10 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.repo import git
 from claws_tui.shell import environment, processes, sandbox
-from claws_tui.shell.runner import Command, Ending, Finished, Job
-from claws_tui.shell.sandbox import Mount, Sight
+from claws_tui.shell.runner import Command, ExitReason, Finished, Job
+from claws_tui.shell.sandbox import Mount, MountMode
 from claws_tui.state import atomic_io, checkouts, locations
-from claws_tui.state.agents import Wanted, wish_file
+from claws_tui.state.agents import Target, desired_state_file
 from claws_tui.state.checkouts import Environment
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.subagent_runs import run_file
@@ -36,7 +36,7 @@ _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 @dataclass(frozen=True)
-class Watch:
+class Progress:
     """How the caller follows something slow: a way to cancel it, and where its output and its waits are shown."""
 
     cancel: threading.Event | None = None
@@ -72,11 +72,11 @@ class Watch:
                 raise ClawsError(f"Interrupted while waiting for {waits_for}.")
 
 
-UNWATCHED = Watch()
+NO_PROGRESS = Progress()
 
 
 @dataclass(frozen=True)
-class Terms:
+class SandboxOptions:
     """How one command's confinement differs from the usual."""
 
     confined: bool = True
@@ -89,7 +89,7 @@ class Terms:
     ends_leftovers: bool = False
 
 
-USUAL = Terms()
+DEFAULT_SANDBOX = SandboxOptions()
 
 
 def environment_of(team: TeamFolder, name: str) -> dict[str, str]:
@@ -143,42 +143,42 @@ def prepare(
     cwd: Path,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
-    terms: Terms = USUAL,
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX,
 ) -> Command:
-    """Returns `command` as `name` would run it. Call `settle` once it has ended."""
+    """Returns `command` as `name` would run it. Call `propagate_classification` once it has ended."""
     temp = sandbox_policy.make_temp_folder(team, name)
     variables = environment_of(team, name) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp))
     # A hook of the user's runs outside the sandbox, so it must not find its programs where an agent can write.
-    if terms.confined or terms.taints:
+    if sandbox_options.confined or sandbox_options.taints:
         variables = checkout_variables(team, cwd, variables)
     variables |= {**(env or {}), environment.ORIGIN_VARIABLE: str(team.agent(name))}
     bare = unconfined(team, name, [shutil.which("bash") or "/bin/sh", "-c", command], cwd, variables, timeout)
-    return _confined(team, name, bare, temp, terms) if terms.confined else bare
+    return _confined(team, name, bare, temp, sandbox_options) if sandbox_options.confined else bare
 
 
-def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, terms: Terms) -> Command:
+def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, sandbox_options: SandboxOptions) -> Command:
     if run_file(team, name).get().require_sandbox and not is_confined(team):
         raise ClawsError("You were started on condition that your commands are confined, and now they cannot be.")
     settings = settings_for(team)
     kind = sandbox.in_use(settings.sandbox)
     variables = dict(bare.env)
-    mounts = [Mount(temp, Sight.WRITABLE)]
+    mounts = [Mount(temp, MountMode.WRITABLE)]
     exposure = Exposure()
     if settings.classified_paths:
-        exposure = _expose(team, name, sandbox.can_hide(kind), terms)
+        exposure = _expose(team, name, sandbox.can_hide(kind), sandbox_options)
         file_classification.start_writing(team, bare.registry, exposure.level, bare.cwd)
-    if is_confined(team) and not terms.read_only:
+    if is_confined(team) and not sandbox_options.read_only:
         shared = sandbox_policy.shared_places(team, settings) if exposure.level is Level.PUBLIC else []
-        mounts += [Mount(path, Sight.WRITABLE) for path in (*shared, *terms.also_writable)]
+        mounts += [Mount(path, MountMode.WRITABLE) for path in (*shared, *sandbox_options.also_writable)]
         mounts += sandbox_policy.workspace_mounts(team, bare.cwd)
         mounts += [
-            Mount(paths.real(Path(each)), Sight.READ_ONLY) for each in _environment_around(team, bare.cwd).protected
+            Mount(paths.real(Path(each)), MountMode.READ_ONLY) for each in _environment_around(team, bare.cwd).protected
         ]
     if exposure.level is not Level.PUBLIC:
         variables |= sandbox_policy.private_caches(temp)
     if settings.classified_paths and sandbox.can_hide(kind):
         hiding = list(sandbox_policy.hiding_mounts(team, name, exposure.hidden))
-        hidden = [mount.path for mount in hiding if mount.sight is Sight.HIDDEN]
+        hidden = [mount.path for mount in hiding if mount.sight is MountMode.HIDDEN]
         # A mount below a hidden folder would bring that part of it back.
         mounts = [mount for mount in mounts if mount.path == temp or not paths.within(mount.path, hidden)] + hiding
     return replace(bare, argv=sandbox.wrap(kind, bare.argv, mounts, bare.cwd), env=variables, level=exposure.level)
@@ -188,20 +188,20 @@ def is_confined(team: TeamFolder) -> bool:
     return sandbox.in_use(settings_for(team).sandbox) in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK)
 
 
-def _expose(team: TeamFolder, name: str, can_hide: bool, terms: Terms) -> Exposure:
+def _expose(team: TeamFolder, name: str, can_hide: bool, sandbox_options: SandboxOptions) -> Exposure:
     exposure = file_classification.exposure_of(team, name, can_hide)
-    if terms.taints:
-        classification.raise_taint(team, name, exposure.level, f"Since {exposure.cause}, running a command")
+    if sandbox_options.taints:
+        classification.raise_level(team, name, exposure.level, f"Since {exposure.cause}, running a command")
     return exposure
 
 
-def settle(team: TeamFolder, name: str) -> None:
+def propagate_classification(team: TeamFolder, name: str) -> None:
     """Gives the files that the agent's commands have written the classification level of those commands."""
     file_classification.follow_moves(team)
     file_classification.finish_writing(team, locations.commands_folder(team, name))
 
 
-def out_of_sight(team: TeamFolder, name: str, command: Command) -> Command:
+def hide_output_file(team: TeamFolder, name: str, command: Command) -> Command:
     """Moves the command's output file if it is above the agent's level, since an agent can read its own."""
     if classification.may_see(team, name, command.level):
         return command
@@ -217,10 +217,10 @@ def start(
     *,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
-    terms: Terms = USUAL,
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX,
 ) -> tuple[Job, Path]:
     """Starts `command` as `name` would run it. Also returns the file that its whole output would go to."""
-    prepared = out_of_sight(team, name, prepare(team, name, command, cwd, timeout, env, terms))
+    prepared = hide_output_file(team, name, prepare(team, name, command, cwd, timeout, env, sandbox_options))
     return Job(prepared), prepared.output_file
 
 
@@ -231,20 +231,20 @@ def run(
     cwd: Path,
     *,
     env: Mapping[str, str] | None = None,
-    watch: Watch = UNWATCHED,
-    terms: Terms = USUAL,
+    progress: Progress = NO_PROGRESS,
+    sandbox_options: SandboxOptions = DEFAULT_SANDBOX,
 ) -> Finished:
     """Runs a check, a set-up or a commit hook to its end. Raises ClawsError if it is interrupted.
 
     If it could see more than `name` may, only its verdict comes back.
     """
     timeout = settings_for(team).verify_timeout_seconds
-    job, _ = start(team, name, command, cwd, timeout=timeout, env=env, terms=terms)
-    finished = job.wait(watch.cancel, watch.on_output)
-    if terms.ends_leftovers and processes.group_exists(job.pid):
+    job, _ = start(team, name, command, cwd, timeout=timeout, env=env, sandbox_options=sandbox_options)
+    finished = job.wait(progress.cancel, progress.on_output)
+    if sandbox_options.ends_leftovers and processes.group_exists(job.pid):
         processes.end_group(job.pid)
-    settle(team, name)
-    if finished.ending is Ending.INTERRUPTED:
+    propagate_classification(team, name)
+    if finished.ending is ExitReason.INTERRUPTED:
         raise ClawsError(f"`{one_line(command)}` was interrupted.")
     return replace(finished, output=classification.for_reader(team, name, finished.level, finished.output))
 
@@ -260,6 +260,6 @@ def end_all(team: TeamFolder, name: str) -> None:
     processes.end_recorded_groups(registry)
     if registry.is_dir():
         processes.end_marked(environment.ORIGIN_VARIABLE, str(team.agent(name)))
-    settle(team, name)
-    if wish_file(team, name).get().wanted is Wanted.STOPPED:
+    propagate_classification(team, name)
+    if desired_state_file(team, name).get().wanted is Target.STOPPED:
         shutil.rmtree(sandbox_policy.temp_folder(team, name), ignore_errors=True)

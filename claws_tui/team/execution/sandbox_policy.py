@@ -15,13 +15,13 @@ from claws_tui.config.parsers import user_folder
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
-from claws_tui.policy.paths import Reach
+from claws_tui.policy.paths import PathScope
 from claws_tui.project.ecosystems.registry import CACHE_VARIABLES, HOME_CACHES
 from claws_tui.repo import queries
-from claws_tui.shell.sandbox import Mount, Sight
+from claws_tui.shell.sandbox import Mount, MountMode
 from claws_tui.state import agents, atomic_io, locations, transcript
 from claws_tui.state.folder import WORKTREES, TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 
 
 def temp_folder(team: TeamFolder, name: str) -> Path:
@@ -44,7 +44,7 @@ def write_paths(team: TeamFolder, settings: Settings) -> list[Path]:
     return [paths.real(team.workspace / each) for each in written]
 
 
-def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
+def path_scope_of(team: TeamFolder, name: str, settings: Settings) -> PathScope:
     own = [locations.output_folder(team, name), transcript.path_of(team, name)]
     folders = [base / "skills" for base in (Path.home() / ".claude", user_folder())]
     # A skill is often a link to where an installer keeps it.
@@ -52,10 +52,10 @@ def reach_of(team: TeamFolder, name: str, settings: Settings) -> Reach:
     classified = bool(settings.classified_paths)
     shared = write_paths(team, settings)
     # What is written outside the workspace cannot be marked.
-    writable = [] if classified and taint_of(team, name) is not Level.PUBLIC else shared
+    writable = [] if classified and level_of_agent(team, name) is not Level.PUBLIC else shared
     cwd = agents.working_folder(team, name)
     temp = temp_folder(team, name)
-    return Reach(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)
+    return PathScope(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)
 
 
 @functools.cache
@@ -94,8 +94,8 @@ def workspace_mounts(team: TeamFolder, cwd: Path) -> Iterator[Mount]:
         closed += [folder / "hooks", folder / "config"]
     for folder in {*repository, *queries.folders(top)}:
         closed += [folder / "config.worktree", folder / "commondir"]
-    yield from (Mount(path, Sight.WRITABLE) for path in dict.fromkeys([workspace, top, *repository]))
-    yield from (Mount(paths.real(path), Sight.READ_ONLY) for path in closed if path.exists())
+    yield from (Mount(path, MountMode.WRITABLE) for path in dict.fromkeys([workspace, top, *repository]))
+    yield from (Mount(paths.real(path), MountMode.READ_ONLY) for path in closed if path.exists())
 
 
 def hiding_mounts(team: TeamFolder, name: str, hidden: Sequence[Path]) -> Iterator[Mount]:
@@ -104,10 +104,10 @@ def hiding_mounts(team: TeamFolder, name: str, hidden: Sequence[Path]) -> Iterat
     if not paths.within(team.path, state):
         state.append(team.path)
     for path in [*hidden, *state, paths.temp_root(), diagnostics.log_folder()]:
-        yield Mount(paths.real(path), Sight.HIDDEN)
+        yield Mount(paths.real(path), MountMode.HIDDEN)
     output = locations.output_folder(team, name)
     output.mkdir(0o700, exist_ok=True)
-    yield Mount(paths.real(output), Sight.READ_ONLY)
+    yield Mount(paths.real(output), MountMode.READ_ONLY)
     git_folders = queries.folders(team.workspace)
     if hidden and git_folders:
         yield _excluding(team, name, hidden, git_folders[-1] / "info" / "exclude")
@@ -121,4 +121,4 @@ def _excluding(team: TeamFolder, name: str, hidden: Sequence[Path], exclude: Pat
     rules = "".join("\n/" + re.sub(r"([^\w/])", r"\\\1", inner) for _, inner in places)
     stand_in = locations.exclude_stand_in(team, name)
     atomic_io.write_atomic(stand_in, exclude.read_bytes() + os.fsencode(rules), durable=False)
-    return Mount(exclude, Sight.READ_ONLY, stand_in)
+    return Mount(exclude, MountMode.READ_ONLY, stand_in)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from claws_tui.polling import wait_until
 from claws_tui.shell import processes
 from claws_tui.state import agents, doorbell, locations, task_index
-from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.agents import AgentState, Target
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team.execution import commands
@@ -21,17 +21,17 @@ def is_gone(team: TeamFolder, name: str) -> bool:
 
 
 def terminate(
-    team: TeamFolder, names: Sequence[str], wanted: Wanted = Wanted.STOPPED, reason: str | None = None
+    team: TeamFolder, names: Sequence[str], wanted: Target = Target.STOPPED, reason: str | None = None
 ) -> None:
     """Sends these agents SIGTERM, gives them a moment to record where they were, and then kills them."""
     for name in names:
-        agents.wish_file(team, name).update(wanted=wanted, reason=reason, launched=False)
+        agents.desired_state_file(team, name).update(wanted=wanted, reason=reason, launched=False)
     for number in (signal.SIGTERM, signal.SIGKILL):
         for name in names:
             processes.signal_recorded(locations.process_record(team, name), number)
         wait_until(lambda: all(is_gone(team, name) for name in names), TIDY_UP_SECONDS)
     for name in names:
-        clean_up_after(team, name, AgentState.FAILED if wanted is Wanted.FAILED else AgentState.STOPPED)
+        clean_up_after(team, name, AgentState.FAILED if wanted is Target.FAILED else AgentState.STOPPED)
     doorbell.ring(doorbell.supervisor_bell(team))
 
 

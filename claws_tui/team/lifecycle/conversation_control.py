@@ -11,7 +11,7 @@ from claws_tui.team.core.settings import settings_for, usable_model
 
 
 def _find(team: TeamFolder, name: str) -> str:
-    name = name if name in supervision.everyone(team) else find_agent(team, name)
+    name = name if name in supervision.all_agent_names(team) else find_agent(team, name)
     team.prepare()
     return name
 
@@ -23,20 +23,20 @@ def _when(team: TeamFolder, name: str) -> str:
 def steer(team: TeamFolder, name: str, text: str) -> str:
     """Cuts short the request or command that the agent is in, and gives it `text` at once."""
     name = _find(team, name)
-    mail.signal(team, USER, name, Kind.STEER, text=mail.check_text(text))
+    mail.send_control(team, USER, name, Kind.STEER, text=mail.check_text(text))
     return f"Steered {name}."
 
 
 def compact(team: TeamFolder, name: str) -> str:
     name = _find(team, name)
-    mail.signal(team, USER, name, Kind.COMPACT)
+    mail.send_control(team, USER, name, Kind.COMPACT)
     return f"{name} compacts its conversation {_when(team, name)}."
 
 
 def clear(team: TeamFolder, name: str) -> str:
     """Has the agent start a new conversation. The transcript stays on disk."""
     name = _find(team, name)
-    mail.signal(team, USER, name, Kind.CLEAR)
+    mail.send_control(team, USER, name, Kind.CLEAR)
     return f"{name} starts a new conversation {_when(team, name)}."
 
 

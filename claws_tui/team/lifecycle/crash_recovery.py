@@ -2,12 +2,12 @@
 
 from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of
 from claws_tui.state import agents, events
-from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.agents import AgentState, Target
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import PauseCause
-from claws_tui.state.subagent_runs import Outcome
+from claws_tui.state.subagent_runs import RunOutcome
 from claws_tui.team.core import mail, supervision
 from claws_tui.team.execution import commands, terminate
 from claws_tui.team.lifecycle import pausing
@@ -22,7 +22,7 @@ QUICK_SECONDS = 60
 def after_crash(team: TeamFolder, name: str, now: float, how: str) -> None:
     """Ends a dead agent's commands and has it started again, unless it keeps dying."""
     commands.end_all(team, name)
-    file = agents.wish_file(team, name)
+    file = agents.desired_state_file(team, name)
     crashes = (*(at for at in file.get().crashes if now - at < QUICK_SECONDS), now)
     events.record(team, name, EventKind.AGENT_CRASHED, how, crashes=len(crashes))
     if len(crashes) >= MAX_CRASHES:
@@ -37,9 +37,9 @@ def give_up(team: TeamFolder, name: str, reason: str) -> None:
 
     Each step is safe to repeat, and the wish changes last, so after a crash part-way it all runs again.
     """
-    once = NoticeKind.AGENT_FAILED.key(name, agents.wish_file(team, name).get().asked_at)
+    once = NoticeKind.AGENT_FAILED.key(name, agents.desired_state_file(team, name).get().asked_at)
     if role_of(name) is Role.SUBAGENT:
-        reports.finish(team, name, Outcome.UNKNOWN, f"It was given up on: {reason}.", wedged=True)
+        reports.finish(team, name, RunOutcome.UNKNOWN, f"It was given up on: {reason}.", wedged=True)
     elif name == LEAD:
         pausing.pause(team, RUNTIME, "the lead failed", PauseCause.LEAD_FAILED)
         mail.notify(team, USER, f"The lead failed, so the team is paused: {reason}. `claws resume` tries again.", once)
@@ -55,5 +55,5 @@ def give_up(team: TeamFolder, name: str, reason: str) -> None:
         mail.notify(team, LEAD, f"{name} has failed: {reason}.{released} Go on without it.", once)
         mail.notify(team, USER, f"{name} has failed: {reason}.{released} `claws resume` tries again.", once)
     terminate.clean_up_after(team, name, AgentState.FAILED)
-    agents.wish_file(team, name).update(wanted=Wanted.FAILED, reason=reason)
+    agents.desired_state_file(team, name).update(wanted=Target.FAILED, reason=reason)
     events.record(team, name, EventKind.AGENT_FAILED, f"failed: {reason}")

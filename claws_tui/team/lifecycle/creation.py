@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from claws_tui.config.enums import WORKTREE
-from claws_tui.config.names import LEAD, USER, check_name, require_director
+from claws_tui.config.names import LEAD, USER, check_name, require_lead_or_user
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
@@ -24,7 +24,7 @@ _WORKTREE_ADD = re.compile(r"\bgit\b[^\n]{0,80}\bworktree\s+add\b", re.IGNORECAS
 
 def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options | None = None) -> list[str]:
     """Writes the roster, and starts nobody. Returns warnings."""
-    require_director(actor, "create a team")
+    require_lead_or_user(actor, "create a team")
     refuse_if_teams_off(team)
     check_name(spec.name, "team name")
     settings = check_starting_options(team, options or {})
@@ -32,7 +32,7 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
     for member in spec.members:
         if member.name in names:
             raise ClawsError(f"The name '{member.name}' is given twice. Give each teammate its own.")
-        spawning.check_member(team, settings, member, names, spec.classification_ceiling)
+        spawning.check_teammate(team, settings, member, names, spec.classification_ceiling)
         spawning.check_briefing(team, actor, member)
         names.append(member.name)
     lead = spec.lead or MemberSpec(LEAD)
@@ -55,7 +55,7 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
         with roster_file(team).lock():
             roster_file(team).write(Roster(spec.name, spec.description, int(time.time())))
         for member in spec.members:
-            spawning.enrol(team, actor, member)
+            spawning.add_to_roster(team, actor, member)
     text = f"created the team {spec.name} with {count(len(names), 'teammate')}"
     events.record(team, actor, EventKind.TEAM_CREATED, text, team_name=spec.name, agents=names)
     return [
@@ -77,7 +77,7 @@ def _make_room(team: TeamFolder, actor: str) -> None:
     """Archives a team that has ended, and refuses if there is one that has not."""
     roster = roster_file(team).get()
     if info_file(team).get().state.ended:
-        put_away(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
+        archive_team(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
     elif roster.members:
         advice = "Add to it with SpawnTeammate" if actor == LEAD else "Use --team NAME for a second team"
         raise ClawsError(
@@ -89,10 +89,10 @@ def start_afresh_if_ended(team: TeamFolder) -> None:
     if info_file(team).get().state.ended:
         with atomic_io.locked(locations.create_lock(team)):
             if info_file(team).get().state.ended:
-                put_away(team, keep_lead=agents.is_alive(team, LEAD))
+                archive_team(team, keep_lead=agents.is_alive(team, LEAD))
 
 
-def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
+def archive_team(team: TeamFolder, *, keep_lead: bool) -> None:
     """Moves the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
     names = roster_file(team).get().names
     if not keep_lead:
@@ -107,7 +107,7 @@ def put_away(team: TeamFolder, *, keep_lead: bool) -> None:
 
 
 def start_lead(team: TeamFolder) -> None:
-    if agents.is_foreign(team, LEAD):
+    if agents.is_unmanaged(team, LEAD):
         raise ClawsError("Another program is running this team's lead. Use --team NAME for a team of your own.")
     if not agents.is_alive(team, LEAD):
         supervision.start(team, LEAD)
@@ -124,7 +124,7 @@ def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[
         info_file(team).update(state=TeamState.DISBANDED, reason="it could not start")
         stopping.shut_down(team, USER, [member.name for member in spec.members], force=True)
         if not supervision.is_wanted(team, LEAD):
-            supervision.see_supervisor_out(team)
+            supervision.wait_for_supervisor_exit(team)
         raise
 
 

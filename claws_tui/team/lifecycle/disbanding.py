@@ -2,7 +2,7 @@
 
 import shutil
 
-from claws_tui.config.names import LEAD, require_director
+from claws_tui.config.names import LEAD, require_lead_or_user
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, task_index
 from claws_tui.state.events import EventKind
@@ -12,7 +12,7 @@ from claws_tui.team.checkouts import snapshots
 from claws_tui.team.core import supervision
 from claws_tui.team.core.settings import is_unattended
 from claws_tui.team.lifecycle import creation, stopping
-from claws_tui.team.lifecycle.stopping import Answer, OnAnswer
+from claws_tui.team.lifecycle.stopping import OnAnswer, ShutdownAnswer
 from claws_tui.text import listing
 
 GRACE_SECONDS = 4
@@ -29,23 +29,23 @@ def end_team(
     state: TeamState,
     reason: str | None = None,
     on_answer: OnAnswer = lambda answer: None,
-) -> list[Answer]:
+) -> list[ShutdownAnswer]:
     """Asks everyone to stop, and forces those that have not after a grace period. Their work is saved."""
     if state.ended and info_file(team).get().state is not state:
         info_file(team).update(state=state, reason=reason)
         text = f"ended the team: {state} ({reason})" if reason else f"ended the team: {state}"
         events.record(team, actor, _END_EVENTS[state], text)
-    answers = stopping.shut_down(team, actor, patience=GRACE_SECONDS, force=True, on_answer=on_answer)
+    answers = stopping.shut_down(team, actor, retry_seconds=GRACE_SECONDS, force=True, on_answer=on_answer)
     if actor != LEAD:
         info_file(team).update(paused=None, pause_cause=None)
-        supervision.see_supervisor_out(team)
+        supervision.wait_for_supervisor_exit(team)
     return answers
 
 
 def disband(
     team: TeamFolder, actor: str, reason: str | None = None, on_answer: OnAnswer = lambda answer: None
-) -> list[Answer]:
-    require_director(actor, "disband the team")
+) -> list[ShutdownAnswer]:
+    require_lead_or_user(actor, "disband the team")
     if not (roster_file(team).path.exists() or info_file(team).path.exists()):
         raise ClawsError("There is no team here to disband.")
     return end_team(team, actor, TeamState.DISBANDED, reason, on_answer)
@@ -56,13 +56,13 @@ def delete(team: TeamFolder, actor: str) -> str:
 
     Branches and worktrees stay. A lead that deletes its own team keeps its conversation.
     """
-    require_director(actor, "delete the team")
+    require_lead_or_user(actor, "delete the team")
     if not team.path.is_dir():
         raise ClawsError("There is no team here to delete.")
     if not team.has_team_files():
         raise ClawsError(f"{team.path} is not a team's folder, so it is left alone.")
     teammates = roster_file(team).get().names
-    others = teammates if actor == LEAD else supervision.everyone(team)
+    others = teammates if actor == LEAD else supervision.all_agent_names(team)
     restarting = [name for name in others if supervision.has_supervisor(team) and supervision.is_wanted(team, name)]
     if running := [n for n in others if n in restarting or agents.is_running(team, n)]:
         raise ClawsError(f"The team cannot be deleted while these are running: {listing(running)}. Stop them first.")
@@ -70,9 +70,9 @@ def delete(team: TeamFolder, actor: str) -> str:
         raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
     snapshots.save_work(team, actor, teammates, "delete")
     if actor == LEAD:
-        creation.put_away(team, keep_lead=True)
+        creation.archive_team(team, keep_lead=True)
     else:
-        supervision.dismiss_supervisor(team)
+        supervision.kill_supervisor(team)
         _remove_state(team)
     kept = [team.branch(name) for name in teammates if team.worktree(name).exists()]
     return "The team is deleted." + (f" These branches and their worktrees are kept: {listing(kept)}." if kept else "")

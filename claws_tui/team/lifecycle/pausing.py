@@ -3,12 +3,12 @@
 import signal
 
 from claws_tui.config.definitions import find_definition
-from claws_tui.config.names import LEAD, USER, Role, require_director, role_of
+from claws_tui.config.names import LEAD, USER, Role, require_lead_or_user, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.polling import wait_until
 from claws_tui.shell import processes
 from claws_tui.state import agents, control_messages, events, inbox, locations
-from claws_tui.state.agents import AgentState, Failure, FailureCause, Wanted
+from claws_tui.state.agents import AgentState, Failure, FailureCause, Target
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -31,7 +31,7 @@ def pause(team: TeamFolder, actor: str, reason: str = "paused by hand", cause: P
 
     Each agent finishes the request or tool call that it is in, then waits.
     """
-    require_director(actor, "pause the team")
+    require_lead_or_user(actor, "pause the team")
     if not info_file(team).path.exists():
         raise ClawsError("There is no team here to pause.")
     with info_file(team).lock():
@@ -51,7 +51,7 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
     if role_of(actor) is not Role.USER:
         raise ClawsError("Only the user may resume the team.")
     info = info_file(team).get()
-    ran_before = [name for name in agent_names(team) if agents.wish_file(team, name).path.exists()]
+    ran_before = [name for name in agent_names(team) if agents.desired_state_file(team, name).path.exists()]
     if info.state.ended:
         ran_before = [name for name in ran_before if name == LEAD and supervision.is_wanted(team, name)]
     names = [*ran_before, *(run.name for run in listed_runs(team) if run.live)]
@@ -67,9 +67,9 @@ def resume(team: TeamFolder, actor: str, options: Options | None = None) -> tupl
     store_options(team, options or {})
     for name in ran_before:
         _replace_refused_model(team, name, (options or {}).get("model"))
-    with supervision.supervisor_changing(team):
+    with supervision.hold_start_lock(team):
         # No supervisor may be running while the wishes change, or it would start agents with the old key.
-        supervision.dismiss_supervisor(team)
+        supervision.kill_supervisor(team)
         _stop_those_with_the_old_key(team, names)
         down = [name for name in names if _bring_back(team, name)]
         if down:
@@ -118,7 +118,11 @@ def _stop_those_with_the_old_key(team: TeamFolder, names: list[str]) -> None:
 def _bring_back(team: TeamFolder, name: str) -> bool:
     """Has `name` go on, and returns whether a process must be started for it."""
     is_down = not agents.is_alive(team, name)
-    if is_down and role_of(name) is Role.SUBAGENT and agents.wish_file(team, name).get().wanted is Wanted.ASLEEP:
+    if (
+        is_down
+        and role_of(name) is Role.SUBAGENT
+        and agents.desired_state_file(team, name).get().wanted is Target.ASLEEP
+    ):
         return False
     if is_down:
         stale = [
@@ -127,9 +131,9 @@ def _bring_back(team: TeamFolder, name: str) -> bool:
         inbox.mark_read(team, name, stale)
         supervision.want_running(team, name)
     else:
-        agents.wish_file(team, name).update(draining=False, crashes=())
+        agents.desired_state_file(team, name).update(draining=False, crashes=())
     if is_down or agents.activity_file(team, name).get().halted:
-        mail.signal(team, USER, name, Kind.RESUME)
+        mail.send_control(team, USER, name, Kind.RESUME)
     return is_down
 
 

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from claws_tui.config.definitions import find_definition
 from claws_tui.config.enums import SHARED, WORKTREE, Level
-from claws_tui.config.names import RUNTIME, check_member_name, require_director
+from claws_tui.config.names import RUNTIME, check_teammate_name, require_lead_or_user
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, atomic_io, control_messages, events, inbox, locations
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
 from claws_tui.team.access import file_classification, permission_modes, plan_approval
 from claws_tui.team.checkouts import provision
@@ -40,11 +40,11 @@ class Spawned:
         return " ".join([f"{self.name} is up, in {place}.", *self.notes])
 
 
-def check_member(
+def check_teammate(
     team: TeamFolder, settings: Settings, spec: MemberSpec, names: Sequence[str], team_ceiling: Level | None = None
 ) -> None:
     """Refuses an invalid `spec`, for a team whose teammates are `names`, before anything is changed."""
-    check_member_name(spec.name)
+    check_teammate_name(spec.name)
     if spec.name not in names:
         if twin := next((name for name in names if name.lower() == spec.name.lower()), None):
             raise ClawsError(f"'{spec.name}' differs from the teammate '{twin}' only in case. Use another name.")
@@ -64,16 +64,16 @@ def check_member(
 def check_briefing(team: TeamFolder, actor: str, spec: MemberSpec) -> None:
     """Refuses a prompt or a role whose writer's level is above the new teammate's ceiling."""
     if spec.prompt or spec.role:
-        level = taint_of(team, actor)
+        level = level_of_agent(team, actor)
         classification.check_ceiling(team, spec.name, level, "What you write", spec.classification_ceiling)
 
 
-def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
+def add_to_roster(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
     """Adds the teammate to the roster, or changes what `spec` gives of it. Its definition fills in the rest."""
     definition = find_definition(team.workspace, spec.name)
     with roster_file(team).lock():
         roster = roster_file(team).get()
-        check_member(team, settings_for(team), spec, roster.names, info_file(team).get().classification_ceiling)
+        check_teammate(team, settings_for(team), spec, roster.names, info_file(team).get().classification_ceiling)
         check_briefing(team, actor, spec)
         info_file(team).update()
         if not roster.created_at:
@@ -93,7 +93,7 @@ def enrol(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
             classification_ceiling=spec.classification_ceiling or profile.classification_ceiling,
         )
         if spec.prompt or spec.role:
-            classification.pass_on(team, actor, spec.name, "What you write")
+            classification.inherit_level(team, actor, spec.name, "What you write")
         file_classification.admit_definition(team, spec.name, definition.path)
         put_member(team, member)
     return member
@@ -113,13 +113,13 @@ def _isolation(team: TeamFolder, spec: MemberSpec) -> str | None:
 
 def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     """Starts a teammate, and returns once it is up."""
-    require_director(actor, "spawn a teammate")
+    require_lead_or_user(actor, "spawn a teammate")
     refuse_if_teams_off(team)
     info = info_file(team).get()
     name = spec.name
     if name == info.lead_alias:
         raise ClawsError(f"'{name}' is the lead's role in this team. Choose another name for the teammate.")
-    check_member(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
+    check_teammate(team, settings_for(team), spec, roster_file(team).get().names, info.classification_ceiling)
     check_briefing(team, actor, spec)
     if info.state.ended:
         raise ClawsError(
@@ -133,7 +133,7 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
         _refuse_second_copy(team, name)
         spawned = make_ready(team, actor, spec)
         if has_failed:
-            mail.signal(team, actor, name, Kind.RESUME)
+            mail.send_control(team, actor, name, Kind.RESUME)
         supervision.start(team, name)
     events.record(team, actor, EventKind.AGENT_SPAWNED, f"spawned {name}", agent=name, branch=spawned.branch)
     supervision.wait_until_up(team, name)
@@ -145,17 +145,19 @@ def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     """Does all of a spawn but start the process: makes a place to work, enrols, and sends the first messages."""
     in_worktree = _isolation(team, spec) == WORKTREE
     place = provision.make_worktree(team, spec.name) if in_worktree else provision.Workplace(team.workspace)
-    member = enrol(team, actor, spec)
+    member = add_to_roster(team, actor, spec)
     folder = _set_working_folder(team, spec, member, place.folder, in_worktree)
     permission_modes.inherit_mode(team, spec.name)
     if plan_approval.must_plan(team, spec.name):
-        mail.signal(team, RUNTIME, spec.name, Kind.NOTE, text="Before you change anything, SubmitPlan for approval.")
+        mail.send_control(
+            team, RUNTIME, spec.name, Kind.NOTE, text="Before you change anything, SubmitPlan for approval."
+        )
     _send_prompts(team, actor, member, spec.prompt)
     return Spawned(spec.name, folder, team.branch(spec.name) if in_worktree else None, place.notes)
 
 
 def _refuse_second_copy(team: TeamFolder, name: str) -> None:
-    starting = agents.wish_file(team, name).get().wanted is Wanted.RUNNING and supervision.has_supervisor(team)
+    starting = agents.desired_state_file(team, name).get().wanted is Target.RUNNING and supervision.has_supervisor(team)
     if starting or agents.is_running(team, name):
         raise ClawsError(f"{name} is already running. Send it a message, or stop it first.")
 
@@ -182,7 +184,7 @@ def _send_prompts(team: TeamFolder, actor: str, member: Member, prompt: str | No
         if control_messages.kind_of(message) in control_messages.CONTROL
     ]
     inbox.mark_read(team, member.name, stale)
-    is_first = member.prompt and not agents.wish_file(team, member.name).path.exists()
+    is_first = member.prompt and not agents.desired_state_file(team, member.name).path.exists()
     if is_first:
         # It was written when the teammate was enrolled, which raised the teammate to its level then.
         inbox.deliver(team, inbox.new_message(actor, member.name, member.prompt))

@@ -1,6 +1,6 @@
 """Stopping what an agent is doing: its turn is interrupted and its sub-agents are killed. The agent stays running."""
 
-from claws_tui.config.names import Role, require_director, role_of
+from claws_tui.config.names import Role, require_lead_or_user, role_of
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, roster, subagent_runs
 from claws_tui.state.folder import TeamFolder
@@ -12,12 +12,12 @@ from claws_tui.text import listing
 
 def stop_work(team: TeamFolder, actor: str, name: str) -> str:
     """Stops the work of the agent `name`, or of EVERYONE, and returns what was done. A sub-agent is killed."""
-    require_director(actor, "stop an agent's work")
+    require_lead_or_user(actor, "stop an agent's work")
     if role_of(name) is Role.SUBAGENT:
         return control.kill(team, actor, name)
     names = roster.agent_names(team) if name == EVERYONE else [name]
     live_runs = [run for run in subagent_runs.listed_runs(team) if run.live]
-    running = [each for each in names if agents.is_alive(team, each) or agents.is_foreign(team, each)]
+    running = [each for each in names if agents.is_alive(team, each) or agents.is_unmanaged(team, each)]
     idle = [each for each in running if stopping.has_no_turn(team, each)]
     # The turn ends first, or it could start another sub-agent after the others were killed.
     for each in running:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from claws_tui.config.names import LEAD, require_director
+from claws_tui.config.names import LEAD, require_lead_or_user
 from claws_tui.errors import ClawsError
 from claws_tui.polling import wait_until
 from claws_tui.state import agents, control_messages, events, inbox
-from claws_tui.state.agents import AgentState, Wanted
+from claws_tui.state.agents import AgentState, Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -26,7 +26,7 @@ from claws_tui.text import listing
 ANSWER_SECONDS = 1.2
 
 
-class Reply(StrEnum):
+class ShutdownReply(StrEnum):
     APPROVED = "approved"
     DECLINED = "declined"
     SILENT = "no answer"
@@ -36,36 +36,36 @@ class Reply(StrEnum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ShutdownAnswer:
     name: str
-    reply: Reply
+    reply: ShutdownReply
     reason: str | None = None
 
     @property
     def stopped(self) -> bool:
-        return self.reply in (Reply.APPROVED, Reply.FORCED, Reply.NOT_RUNNING)
+        return self.reply in (ShutdownReply.APPROVED, ShutdownReply.FORCED, ShutdownReply.NOT_RUNNING)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.reply}" + (f" ({self.reason})" if self.reason else "")
 
 
-OnAnswer = Callable[[Answer], None]
+OnAnswer = Callable[[ShutdownAnswer], None]
 
 
 def has_no_turn(team: TeamFolder, name: str) -> bool:
     """Returns whether the agent is idle, with no message about to wake it."""
     is_idle = agents.activity_file(team, name).get().state is AgentState.IDLE
-    return is_idle and not any(map(control_messages.is_news, inbox.unread(team, name)))
+    return is_idle and not any(map(control_messages.wakes_agent, inbox.unread(team, name)))
 
 
 def interrupt(team: TeamFolder, actor: str, name: str) -> str:
-    require_director(actor, "interrupt an agent")
-    name = find_agent(team, name, *supervision.everyone(team)[len(agent_names(team)) :])
+    require_lead_or_user(actor, "interrupt an agent")
+    name = find_agent(team, name, *supervision.all_agent_names(team)[len(agent_names(team)) :])
     if not agents.is_running(team, name):
         raise ClawsError(f"{name} is not running, so there is nothing to interrupt.")
     was_idle = has_no_turn(team, name)
     # Sent even so, since it may be starting a turn at this moment.
-    mail.signal(team, actor, name, Kind.ABORT_TURN)
+    mail.send_control(team, actor, name, Kind.ABORT_TURN)
     if was_idle:
         return f"{name} is idle, with no turn to interrupt."
     events.record(team, actor, EventKind.AGENT_INTERRUPTED, f"interrupted {name}", agent=name)
@@ -77,41 +77,41 @@ def shut_down(
     actor: str,
     names: Sequence[str] = (),
     *,
-    patience: float = 0,
+    retry_seconds: float = 0,
     force: bool = False,
     on_answer: OnAnswer = lambda answer: None,
     cancel: threading.Event | None = None,
-) -> list[Answer]:
+) -> list[ShutdownAnswer]:
     """Asks `names` to stop, or with none the whole team, the lead last. The lead never stops itself.
 
     Those that decline are asked again for `patience` seconds, and then keep running unless `force` is set.
     `on_answer` hears each answer as it comes; the last for each agent is returned.
     """
-    require_director(actor, "shut a teammate down")
+    require_lead_or_user(actor, "shut a teammate down")
     chosen = list(dict.fromkeys(find_agent(team, name) for name in names))
     if actor == LEAD and LEAD in chosen:
         raise ClawsError("You cannot shut yourself down. End your turn, and the user will.")
     if not team.path.is_dir():
         return []
-    answers: dict[str, Answer] = {}
+    answers: dict[str, ShutdownAnswer] = {}
 
-    def hear(answer: Answer) -> None:
+    def hear(answer: ShutdownAnswer) -> None:
         if answers.get(answer.name) != answer:
             answers[answer.name] = answer
             on_answer(answer)
 
     def stop(group: list[str]) -> None:
-        _negotiate(team, actor, group, patience, hear, cancel)
+        _negotiate(team, actor, group, retry_seconds, hear, cancel)
         if force and (left := [name for name in group if not answers[name].stopped and agents.is_alive(team, name)]):
             force_stop(team, actor, left)
             for name in left:
-                hear(Answer(name, Reply.FORCED, answers[name].reason))
+                hear(ShutdownAnswer(name, ShutdownReply.FORCED, answers[name].reason))
 
     stop([name for name in chosen or roster_file(team).get().names if name != LEAD])
     if actor != LEAD and (LEAD in chosen or not chosen):
         if not chosen and (busy := [name for name, answer in answers.items() if not answer.stopped]):
             if agents.is_alive(team, LEAD):
-                hear(Answer(LEAD, Reply.KEPT, f"it stops after {listing(busy)}"))
+                hear(ShutdownAnswer(LEAD, ShutdownReply.KEPT, f"it stops after {listing(busy)}"))
         else:
             stop([LEAD])
     if not chosen and actor != LEAD and all(answer.stopped for answer in answers.values()):
@@ -130,7 +130,7 @@ def force_stop(team: TeamFolder, actor: str, names: Sequence[str]) -> None:
 
 
 def _negotiate(
-    team: TeamFolder, actor: str, names: list[str], patience: float, hear: OnAnswer, cancel: threading.Event | None
+    team: TeamFolder, actor: str, names: list[str], retry_seconds: float, hear: OnAnswer, cancel: threading.Event | None
 ) -> None:
     """Sends shutdown requests and passes the answers to `hear`.
 
@@ -142,8 +142,8 @@ def _negotiate(
 
     def ask(name: str) -> None:
         if agents.is_alive(team, name):
-            agents.wish_file(team, name).update(draining=True)
-        asked[name] = mail.signal(team, actor, name, Kind.SHUTDOWN_REQUEST)
+            agents.desired_state_file(team, name).update(draining=True)
+        asked[name] = mail.send_control(team, actor, name, Kind.SHUTDOWN_REQUEST)
 
     def all_answered() -> bool:
         for name, request in list(asked.items()):
@@ -174,35 +174,35 @@ def _negotiate(
             ask(name)
     wait_until(all_answered, ANSWER_SECONDS, cancel)
     for name in [name for name, request in asked.items() if request]:
-        hear(Answer(name, Reply.SILENT, "it stops by itself if it is free when it reads the request"))
-    if patience:
-        wait_until(all_stopped, patience, cancel)
+        hear(ShutdownAnswer(name, ShutdownReply.SILENT, "it stops by itself if it is free when it reads the request"))
+    if retry_seconds:
+        wait_until(all_stopped, retry_seconds, cancel)
 
 
-def _stop_if_down(team: TeamFolder, name: str, request: Message | None) -> Answer | None:
+def _stop_if_down(team: TeamFolder, name: str, request: Message | None) -> ShutdownAnswer | None:
     """Returns the answer for an agent that has no process, and keeps it from being restarted."""
-    with agents.wish_file(team, name).lock():
+    with agents.desired_state_file(team, name).lock():
         if agents.is_running(team, name):
             return None
         was_wanted = supervision.is_wanted(team, name)
         if was_wanted:
-            agents.wish_file(team, name).update(wanted=Wanted.STOPPED, reason=None)
+            agents.desired_state_file(team, name).update(wanted=Target.STOPPED, reason=None)
     if was_wanted:
         terminate.clean_up_after(team, name)
         control.kill_children(team, name)
     answer = _answer_to(team, request) if request else None
-    return answer if answer and answer.stopped else Answer(name, Reply.NOT_RUNNING)
+    return answer if answer and answer.stopped else ShutdownAnswer(name, ShutdownReply.NOT_RUNNING)
 
 
-def _answer_to(team: TeamFolder, request: Message) -> Answer | None:
+def _answer_to(team: TeamFolder, request: Message) -> ShutdownAnswer | None:
     for message in reversed(inbox.history(team, request.sender, since=request.timestamp)):
         signal = control_messages.parse(message) if message.sender == request.to else None
         # thClaws' agents answer without naming the request.
         if signal and signal.text("request_id") in (request.id, ""):
             if signal.kind is Kind.SHUTDOWN_APPROVED:
-                return Answer(request.to, Reply.APPROVED)
+                return ShutdownAnswer(request.to, ShutdownReply.APPROVED)
             if signal.kind is Kind.SHUTDOWN_REJECTED:
-                return Answer(request.to, Reply.DECLINED, signal.text("reason"))
+                return ShutdownAnswer(request.to, ShutdownReply.DECLINED, signal.text("reason"))
     return None
 
 
@@ -214,7 +214,7 @@ def _record_if_stopped(team: TeamFolder, actor: str) -> None:
     """Marks the team as stopped if no agent is wanted any more."""
     with info_file(team).lock():
         info = info_file(team).read()
-        if info is None or any(supervision.is_wanted(team, name) for name in supervision.everyone(team)):
+        if info is None or any(supervision.is_wanted(team, name) for name in supervision.all_agent_names(team)):
             return
         if info.state.ended:
             # A later message restarts the lead, which must not inherit the team's --accept-all or permission mode.
@@ -223,4 +223,4 @@ def _record_if_stopped(team: TeamFolder, actor: str) -> None:
             return
         info_file(team).update(state=TeamState.STOPPED, reason=None, paused=None, pause_cause=None)
     events.record(team, actor, EventKind.TEAM_STOPPED, "shut the team down")
-    supervision.see_supervisor_out(team)
+    supervision.wait_for_supervisor_exit(team)

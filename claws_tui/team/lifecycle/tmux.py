@@ -29,7 +29,7 @@ MISSING = (
 
 
 @dataclass(frozen=True)
-class Pane:
+class TmuxPane:
     id: str
     window: str
     agent: str
@@ -63,13 +63,13 @@ def _tag(team: TeamFolder) -> str:
     return hashlib.sha256(os.fsencode(team.path)).hexdigest()[:12]
 
 
-def panes(team: TeamFolder) -> list[Pane]:
+def panes(team: TeamFolder) -> list[TmuxPane]:
     """Returns the team's live panes. They are found by a tag, since a stored id could be someone else's pane by now."""
     listed = _try_tmux(
         "list-panes", "-a", "-F", "#{@claws} #{pane_dead} #{pane_id} #{window_id} #{@agent} #{session_name}"
     )
     rows = [line.split(" ", 5) for line in listed.splitlines()]
-    return [Pane(*row[2:]) for row in rows if row[:2] == [_tag(team), "0"]]
+    return [TmuxPane(*row[2:]) for row in rows if row[:2] == [_tag(team), "0"]]
 
 
 def _current_window() -> str:

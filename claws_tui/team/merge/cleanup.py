@@ -5,28 +5,28 @@ from pathlib import Path
 
 from claws_tui.errors import ClawsError, explain
 from claws_tui.repo import git, submodules, undo_records, worktree_backup, worktrees
-from claws_tui.repo.undo_records import Saved, Snapshot
+from claws_tui.repo.undo_records import Snapshot, UndoRecord
 from claws_tui.state import agents, atomic_io, events, locations, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import put_member, roster_file
 from claws_tui.team.core import supervision
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.team.lifecycle import stopping
 from claws_tui.team.merge.report import BranchResult
 from claws_tui.text import format_task_ids, listing
 
 
 def clean_up(
-    team: TeamFolder, actor: str, into: str, saved: Saved, result: BranchResult, watch: Watch
-) -> tuple[Saved, BranchResult]:
+    team: TeamFolder, actor: str, into: str, saved: UndoRecord, result: BranchResult, progress: Progress
+) -> tuple[UndoRecord, BranchResult]:
     """Returns the record and the result, with what was done added to each."""
     name, workspace, folder = result.name, team.workspace, team.worktree(result.name)
     try:
         if not folder.exists():
             worktrees.revive(workspace, folder)
         _check_removable(team, name, into)
-        _stop(team, actor, name, watch)
+        _stop(team, actor, name, progress)
         team.prepare()
         # A spawn takes this lock too, so the teammate cannot start while its worktree goes.
         with atomic_io.locked(locations.teammate_lock(team, name)):
@@ -50,7 +50,7 @@ def clean_up(
                 put_member(team, replace(member, cwd=None))
     except (ClawsError, OSError) as error:
         return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {explain(error)}"))
-    worktree_backup.thin_out(workspace)
+    worktree_backup.delete_old_caches(workspace)
     events.record(team, actor, EventKind.BRANCH_REMOVED, f"removed {result.branch} and its worktree")
     note = "Its worktree and branch are removed."
     if snapshot.dirty or snapshot.head != tip:
@@ -63,9 +63,9 @@ def _is_running(team: TeamFolder, name: str) -> bool:
     return starting or agents.is_running(team, name)
 
 
-def _stop(team: TeamFolder, actor: str, name: str, watch: Watch) -> None:
+def _stop(team: TeamFolder, actor: str, name: str, progress: Progress) -> None:
     if name in roster_file(team).get().names and (_is_running(team, name) or supervision.is_wanted(team, name)):
-        (answer,) = stopping.shut_down(team, actor, [name], cancel=watch.cancel)
+        (answer,) = stopping.shut_down(team, actor, [name], cancel=progress.cancel)
         if not answer.stopped:
             raise ClawsError(f"it was asked to stop, and is still running ({answer.reason or answer.reply}).")
 

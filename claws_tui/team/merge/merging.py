@@ -5,26 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from claws_tui.config.enums import Level
-from claws_tui.config.names import USER, is_name, require_director
+from claws_tui.config.names import USER, is_name, require_lead_or_user
 from claws_tui.errors import ClawsError
 from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees, undo_records, worktrees
-from claws_tui.repo.undo_records import Move, Saved
+from claws_tui.repo.undo_records import BranchMove, UndoRecord
 from claws_tui.state import agents, events, merge_markers, tasks
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import roster_file
 from claws_tui.team.checkouts import build_artifacts, overlaps, unmerged
 from claws_tui.team.checks import requirement, run, trial
 from claws_tui.team.core import classification, mail
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.team.merge.cleanup import clean_up
-from claws_tui.team.merge.report import BranchResult, MergeReport, Outcome
+from claws_tui.team.merge.report import BranchResult, MergeOutcome, MergeReport
 from claws_tui.text import count, listing, one_line
-
-__all__ = ["BranchResult", "MergeReport", "Outcome", "branch_owners", "commits_ahead", "merge", "merge_commit"]
 
 # How often a merge is tried afresh when somebody commits to the target while its check runs.
 ATTEMPTS = 3
@@ -39,16 +37,18 @@ def merge(
     dry_run: bool = False,
     cleanup: bool = False,
     keep_conflicts: bool = False,
-    watch: Watch = UNWATCHED,
+    progress: Progress = NO_PROGRESS,
 ) -> MergeReport:
-    require_director(actor, "merge")
+    require_lead_or_user(actor, "merge")
     names = _chosen(team, only)
     if not names and not gitdir.is_checkout(team.workspace):
         return MergeReport(into or "HEAD", dry_run, ())
     target = target_of(team, into)
     tips = {name: tip for name in names if team.branch(name) != target and (tip := _tip_of(team, name))}
-    with contextlib.nullcontext() if dry_run else merge_lock(team, watch):
-        merger = _Run(team, actor, target, dry_run, watch, undo_records.begin(team.workspace, team.key, actor, "merge"))
+    with contextlib.nullcontext() if dry_run else merge_lock(team, progress):
+        merger = _Run(
+            team, actor, target, dry_run, progress, undo_records.begin(team.workspace, team.key, actor, "merge")
+        )
         results = [merger.merge(name, tip, send_back=not keep_conflicts) for name, tip in tips.items()]
         if keep_conflicts and not dry_run:
             # Git holds one merge in progress at a time, so it is begun only after the others have gone in.
@@ -56,7 +56,7 @@ def merge(
         results = [_as_seen_by(team, actor, _with_leftovers(team, result)) for result in results]
         if cleanup and not dry_run:
             for position, result in enumerate(results):
-                merger.saved, results[position] = clean_up(team, actor, target, merger.saved, result, watch)
+                merger.saved, results[position] = clean_up(team, actor, target, merger.saved, result, progress)
             trial.remove_trials_if_unneeded(team)
     if not dry_run:
         overlaps.refresh(team)
@@ -65,17 +65,19 @@ def merge(
     )
 
 
-def merge_commit(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch = UNWATCHED) -> BranchResult:
+def merge_commit(
+    team: TeamFolder, actor: str, name: str, commit: str, progress: Progress = NO_PROGRESS
+) -> BranchResult:
     """Merge one commit of a teammate's into the branch that is checked out: a task's, or the one that was reviewed."""
-    with merge_lock(team, watch):
+    with merge_lock(team, progress):
         saved = undo_records.begin(team.workspace, team.key, actor, "merge")
-        result = _Run(team, actor, target_of(team), False, watch, saved).merge(name, commit)
+        result = _Run(team, actor, target_of(team), False, progress, saved).merge(name, commit)
     overlaps.refresh(team)
     return result
 
 
-def merge_lock(team: TeamFolder, watch: Watch) -> contextlib.AbstractContextManager[int]:
-    return watch.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
+def merge_lock(team: TeamFolder, progress: Progress) -> contextlib.AbstractContextManager[int]:
+    return progress.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
 
 
 def target_of(team: TeamFolder, into: str | None = None) -> str:
@@ -125,13 +127,13 @@ class _Run:
     actor: str
     into: str
     dry_run: bool
-    watch: Watch
-    saved: Saved
+    progress: Progress
+    saved: UndoRecord
     # In a dry run, where the target would be by now.
     imagined: str | None = None
 
     def merge(self, name: str, tip: str, *, send_back: bool = True) -> BranchResult:
-        result = BranchResult(name, self.team.branch(name), Outcome.REFUSED)
+        result = BranchResult(name, self.team.branch(name), MergeOutcome.REFUSED)
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 old = self.imagined or git.tip(self.team.workspace, self.into)
@@ -139,10 +141,10 @@ class _Run:
                     raise ClawsError(f"{self.into} has no commit to merge into.")
                 result = replace(result, commits=tuple(git.subjects(self.team.workspace, tip, old)))
                 return self._attempt(result, old, tip, send_back)
-            except branch_update.Overlap as error:
+            except branch_update.WouldOverwriteError as error:
                 return replace(result, overlaps=error.paths, notes=(str(error),))
             except ClawsError as error:
-                if not (isinstance(error, branch_update.Moved) and attempts_left):
+                if not (isinstance(error, branch_update.BranchMovedError) and attempts_left):
                     return replace(result, notes=(str(error),))
         return result
 
@@ -150,13 +152,13 @@ class _Run:
         team, workspace, name = self.team, self.team.workspace, result.name
         if not result.commits:
             if not self.dry_run:
-                unmerged.settle(team, self.into)
-            return replace(result, outcome=Outcome.NOTHING)
-        if self.watch.cancel and self.watch.cancel.is_set():
+                unmerged.mark_merged(team, self.into)
+            return replace(result, outcome=MergeOutcome.NOTHING)
+        if self.progress.cancel and self.progress.cancel.is_set():
             raise ClawsError("The merge was interrupted.")
         merged = trees.merge(workspace, old, tip)
         if merged.conflicts:
-            result = replace(result, outcome=Outcome.CONFLICT, conflicts=merged.conflicts)
+            result = replace(result, outcome=MergeOutcome.CONFLICT, conflicts=merged.conflicts)
             return self._send_back(result, old, tip) if send_back and not self.dry_run else result
         new = trees.commit(workspace, merged.tree, [old, tip], self._message(result))
         if folder := worktrees.checkout_of(workspace, self.into):
@@ -164,18 +166,18 @@ class _Run:
                 branch_update.check(folder, old, new)
         if self.dry_run:
             self.imagined = new
-            return replace(result, outcome=Outcome.WOULD_MERGE)
+            return replace(result, outcome=MergeOutcome.WOULD_MERGE)
         submodules.share_submodule_commits(workspace, team.worktree(name), tip)
-        required = requirement.required_check(team, self.actor, self.watch)
+        required = requirement.required_check(team, self.actor, self.progress)
         if required.command:
             check = self._check(name, tip, new, required.command)
             result = replace(result, checked=check.ok)
             if not check.ok:
-                failed = replace(result, outcome=Outcome.CHECK_FAILED, output=check.output, notes=(str(check),))
+                failed = replace(result, outcome=MergeOutcome.CHECK_FAILED, output=check.output, notes=(str(check),))
                 return self._send_back(failed, old, tip, check.level)
         elif required.note:
             result = replace(result, notes=(required.note,))
-        before = self._record(Move(name, result.branch, tip, old, new))
+        before = self._record(BranchMove(name, result.branch, tip, old, new))
         try:
             branch_update.advance(workspace, self.into, old, new, f"merge {result.branch}")
         except ClawsError:
@@ -185,19 +187,19 @@ class _Run:
             marks_file(team, name).update(target=self.into)
         if result.checked:
             _mark_checked(team, unmerged.lacking(team, old, [tip]))
-        unmerged.settle(team, self.into, whole=name if tip == _tip_of(team, name) else None)
+        unmerged.mark_merged(team, self.into, whole=name if tip == _tip_of(team, name) else None)
         what = f"merged {result.branch} into {self.into} ({count(len(result.commits), 'commit')})"
         events.record(team, self.actor, EventKind.BRANCH_MERGED, what)
-        return replace(result, outcome=Outcome.MERGED)
+        return replace(result, outcome=MergeOutcome.MERGED)
 
     def _check(self, name: str, tip: str, result: str, command: str) -> Check:
         """Checks `result`, the merge of the teammate's commit `tip`."""
-        check = run.check_commit(self.team, self.actor, result, command, f"the merge into {self.into}", self.watch)
+        check = run.check_commit(self.team, self.actor, result, command, f"the merge into {self.into}", self.progress)
         if not check.ok:
             events.record(self.team, name, EventKind.CHECK_FAILED, f"failed the check on {check.subject}")
         return check_file(self.team, name).write(replace(check, commit=tip))
 
-    def _record(self, move: Move) -> Saved:
+    def _record(self, move: BranchMove) -> UndoRecord:
         """Stored before the target moves. Returns the record as it was."""
         before = self.saved
         self.saved = undo_records.store(
@@ -233,7 +235,7 @@ class _Run:
         """Leave a conflicted merge in progress in the target's checkout."""
         workspace = self.team.workspace
         old = git.tip(workspace, self.into) or ""
-        before = self._record(Move(result.name, result.branch, tip, old))
+        before = self._record(BranchMove(result.name, result.branch, tip, old))
         try:
             if (folder := worktrees.checkout_of(workspace, self.into)) is None:
                 raise ClawsError(f"{self.into} is not checked out.")
@@ -259,7 +261,7 @@ def _mark_checked(team: TeamFolder, commits: set[str]) -> None:
 def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
     """Add what is in the teammate's worktree and not on its branch."""
     folder = team.worktree(result.name)
-    if not worktrees.is_whole(folder):
+    if not worktrees.is_intact(folder):
         return result
     result = replace(result, uncommitted=tuple(build_artifacts.uncommitted(team, result.name)))
     if git.current_branch(folder) != result.branch and (astray := git.subjects(folder, "HEAD", result.branch)):
@@ -269,10 +271,10 @@ def _with_leftovers(team: TeamFolder, result: BranchResult) -> BranchResult:
 
 
 def _as_seen_by(team: TeamFolder, reader: str, result: BranchResult) -> BranchResult:
-    if classification.may_see(team, reader, taint_of(team, result.name)):
+    if classification.may_see(team, reader, level_of_agent(team, result.name)):
         return result
     parts = (commit.partition(" ") for commit in result.commits)
-    shown = (f"{short} {classification.said_by(team, result.name, reader, subject)}" for short, _, subject in parts)
+    shown = (f"{short} {classification.redact_from(team, result.name, reader, subject)}" for short, _, subject in parts)
     return replace(result, commits=tuple(shown))
 
 
@@ -285,7 +287,7 @@ def commits_ahead(team: TeamFolder, names: Sequence[str] = ()) -> dict[str, int]
         unmerged.notice_merges(team)
         overlaps.refresh(team)
     others = set(tips.values()) - {head}
-    lines = git.attempt(team.workspace, "rev-list", "--parents", *others, f"^{head}", "--").out if others else ""
+    lines = git.run_unchecked(team.workspace, "rev-list", "--parents", *others, f"^{head}", "--").out if others else ""
     parents = {line.split()[0]: line.split()[1:] for line in lines.splitlines()}
     return {name: _count_from(tip, parents) for name, tip in tips.items()}
 

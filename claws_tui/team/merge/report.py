@@ -10,7 +10,7 @@ from claws_tui.text import count, listing
 MAX_COMMITS_SHOWN = 10
 
 
-class Outcome(StrEnum):
+class MergeOutcome(StrEnum):
     MERGED = "merged"
     WOULD_MERGE = "would merge"
     NOTHING = "nothing to merge"
@@ -23,7 +23,7 @@ class Outcome(StrEnum):
 class BranchResult:
     name: str
     branch: str
-    outcome: Outcome
+    outcome: MergeOutcome
     commits: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     uncommitted: tuple[str, ...] = ()
@@ -39,12 +39,12 @@ class BranchResult:
     @property
     def ok(self) -> bool:
         """False if anything kept its commits from the target."""
-        return self.outcome in (Outcome.MERGED, Outcome.WOULD_MERGE, Outcome.NOTHING)
+        return self.outcome in (MergeOutcome.MERGED, MergeOutcome.WOULD_MERGE, MergeOutcome.NOTHING)
 
     @property
     def headline(self) -> str:
         commits = count(len(self.commits), "commit")
-        if self.outcome is Outcome.NOTHING:
+        if self.outcome is MergeOutcome.NOTHING:
             return str(self.outcome)
         if self.ok:
             return f"{self.outcome} {commits}" + (", checked" if self.checked else "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import branch_update, diffs, git, trees, worktrees
-from claws_tui.repo.diffs import FileDiff, Line
+from claws_tui.repo.diffs import DiffLine, FileDiff
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
@@ -37,7 +37,7 @@ class Review:
 @dataclass(frozen=True)
 class Comment:
     path: str
-    line: Line
+    line: DiffLine
     uncommitted: bool
     text: str
 
@@ -50,7 +50,7 @@ def review(team: TeamFolder, name: str) -> Review:
     if tip is None or target is None:
         raise ClawsError(f"{name} has no branch." if target else f"{into} has no commit to compare with.")
     commits = tuple(git.subjects(workspace, tip, target))
-    base = git.attempt(workspace, "merge-base", target, tip).out or target
+    base = git.run_unchecked(workspace, "merge-base", target, tip).out or target
     merged, refusal = trees.merge(workspace, target, tip) if commits else None, None
     if merged and not merged.conflicts:
         try:
@@ -64,7 +64,7 @@ def review(team: TeamFolder, name: str) -> Review:
         tip,
         commits,
         files=diffs.between(workspace, base, tip),
-        uncommitted=diffs.between(folder, tip, trees.on_disk(folder)) if worktrees.is_whole(folder) else (),
+        uncommitted=diffs.between(folder, tip, trees.on_disk(folder)) if worktrees.is_intact(folder) else (),
         conflicts=merged.conflicts if merged else (),
         refusal=refusal,
         verify=requirement.expected_check(team, USER).command,

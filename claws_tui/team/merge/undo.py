@@ -1,36 +1,34 @@
 """Takes back a merge, a forced stop or a deletion, from what was saved before it."""
 
-from claws_tui.config.names import require_director
+from claws_tui.config.names import require_lead_or_user
 from claws_tui.errors import ClawsError
 from claws_tui.repo import gitdir, locks, restore, undo_records
 from claws_tui.repo.restore import Unmerged
-from claws_tui.repo.undo_records import Saved
+from claws_tui.repo.undo_records import UndoRecord
 from claws_tui.state import events, merge_markers, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.checkouts import overlaps, unmerged
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.text import listing, one_line
 
-__all__ = ["Saved", "last", "saved", "undo"]
 
-
-def saved(team: TeamFolder) -> list[Saved]:
+def saved(team: TeamFolder) -> list[UndoRecord]:
     """Returns all that has been saved for this team, undone or not, newest first."""
     return undo_records.load(team.workspace, team.key) if gitdir.is_checkout(team.workspace) else []
 
 
-def last(team: TeamFolder) -> Saved | None:
+def last(team: TeamFolder) -> UndoRecord | None:
     """Returns what `undo` would restore."""
     return next((record for record in saved(team) if not record.undone), None)
 
 
-def undo(team: TeamFolder, actor: str, which: str | None = None, watch: Watch = UNWATCHED) -> str:
+def undo(team: TeamFolder, actor: str, which: str | None = None, progress: Progress = NO_PROGRESS) -> str:
     """Takes back the last action, or the one whose id is `which`. Work done since then stays."""
-    require_director(actor, "undo")
+    require_lead_or_user(actor, "undo")
     _find(team, which)
     workspace = team.workspace
-    with watch.holding_one_of([locks.merge_lock(workspace)], "a merge"):
+    with progress.holding_one_of([locks.merge_lock(workspace)], "a merge"):
         record = restore.with_resolution(workspace, _find(team, which))
         lines = []
         if folder := restore.left_in_conflict(workspace, record):
@@ -47,7 +45,7 @@ def undo(team: TeamFolder, actor: str, which: str | None = None, watch: Watch = 
     return "\n".join([f"Undid the {record.what}.", *(lines or [unchanged])])
 
 
-def _find(team: TeamFolder, which: str | None) -> Saved:
+def _find(team: TeamFolder, which: str | None) -> UndoRecord:
     if which is None:
         if record := last(team):
             return record
@@ -59,7 +57,7 @@ def _find(team: TeamFolder, which: str | None) -> Saved:
     return record
 
 
-def _reopen(team: TeamFolder, record: Saved, taken_out: Unmerged) -> str:
+def _reopen(team: TeamFolder, record: UndoRecord, taken_out: Unmerged) -> str:
     """Marks an undone merge's tasks as unmerged, and lets their branch be merged again.
 
     Returns what to tell the user.

@@ -30,7 +30,7 @@ from claws_tui.text import listing
 LEAST_GIT = git_version.MINIMUM
 
 
-class Verdict(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARNING = "warning"
     PROBLEM = "problem"
@@ -40,7 +40,7 @@ class Verdict(StrEnum):
 @dataclass(frozen=True)
 class Finding:
     area: str
-    verdict: Verdict
+    verdict: Severity
     text: str
     fix: Callable[[], object] | None = None
 
@@ -50,9 +50,9 @@ def examine(team: TeamFolder, *, fix: bool = False) -> list[Finding]:
     findings: list[Finding] = []
     for area, check in _CHECKS.items():
         try:
-            findings += [Finding(area, *found) for found in check(team)] or [Finding(area, Verdict.OK, "in order")]
+            findings += [Finding(area, *found) for found in check(team)] or [Finding(area, Severity.OK, "in order")]
         except (ClawsError, OSError) as error:
-            findings.append(Finding(area, Verdict.PROBLEM, explain(error)))
+            findings.append(Finding(area, Severity.PROBLEM, explain(error)))
     return [_repaired(finding) if fix else finding for finding in findings]
 
 
@@ -63,10 +63,10 @@ def _repaired(finding: Finding) -> Finding:
         finding.fix()
     except (ClawsError, OSError) as error:
         return replace(finding, text=f"{finding.text} It could not be repaired: {explain(error)}", fix=None)
-    return replace(finding, verdict=Verdict.FIXED, fix=None)
+    return replace(finding, verdict=Severity.FIXED, fix=None)
 
 
-Found = Iterator[tuple[Verdict, str] | tuple[Verdict, str, Callable[[], object]]]
+Found = Iterator[tuple[Severity, str] | tuple[Severity, str, Callable[[], object]]]
 
 
 def _readable_settings(team: TeamFolder) -> Settings:
@@ -80,69 +80,69 @@ def _readable_settings(team: TeamFolder) -> Settings:
 def _check_git(team: TeamFolder) -> Found:
     version = git.run(team.workspace, "--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:
-        yield Verdict.PROBLEM, f"{version} is too old to try a merge safely. Install 2.34 or later."
+        yield Severity.PROBLEM, f"{version} is too old to try a merge safely. Install 2.34 or later."
     elif not (team.workspace / ".git").exists():
-        yield Verdict.WARNING, f"{team.workspace} is no repository. The first worktree teammate makes it one."
+        yield Severity.WARNING, f"{team.workspace} is no repository. The first worktree teammate makes it one."
     else:
-        yield Verdict.OK, version
+        yield Severity.OK, version
 
 
 def _check_credentials(team: TeamFolder) -> Found:
     settings = _readable_settings(team)
     if has_credentials(settings.provider, settings.model):
-        yield Verdict.OK, f"found for {settings.provider}; they are not tried until the first request"
+        yield Severity.OK, f"found for {settings.provider}; they are not tried until the first request"
     else:
-        yield Verdict.PROBLEM, CREDENTIALS_HELP
+        yield Severity.PROBLEM, CREDENTIALS_HELP
 
 
 def _check_sandbox(team: TeamFolder) -> Found:
     kind = sandbox.available()
     if _readable_settings(team).sandbox == "off":
-        yield Verdict.WARNING, "It is switched off (bash.sandbox), so commands can write wherever you can."
+        yield Severity.WARNING, "It is switched off (bash.sandbox), so commands can write wherever you can."
     elif kind == "none":
         yield (
-            Verdict.WARNING,
+            Severity.WARNING,
             "Neither bubblewrap nor Landlock works here, so commands are not confined. Install bubblewrap.",
         )
     elif kind == "landlock":
-        yield Verdict.OK, "landlock; bubblewrap would also protect .thclaws/ and git's hooks and config"
+        yield Severity.OK, "landlock; bubblewrap would also protect .thclaws/ and git's hooks and config"
     else:
-        yield Verdict.OK, kind
+        yield Severity.OK, kind
 
 
 def _check_settings(team: TeamFolder) -> Found:
-    yield from ((Verdict.PROBLEM, problem) for problem in load_definitions(team.workspace)[1].values())
-    yield from ((Verdict.WARNING, warning) for warning in check_options(team, {}).warnings)
+    yield from ((Severity.PROBLEM, problem) for problem in load_definitions(team.workspace)[1].values())
+    yield from ((Severity.WARNING, warning) for warning in check_options(team, {}).warnings)
     if waiting := repo_trust.untrusted(team):
-        yield Verdict.WARNING, f"These wait for `claws trust`: {listing(waiting)}"
+        yield Severity.WARNING, f"These wait for `claws trust`: {listing(waiting)}"
 
 
 def _check_state(team: TeamFolder) -> Found:
     if not team.path.is_dir():
         return
     if team.path.stat().st_mode & 0o077:
-        yield Verdict.PROBLEM, f"{team.path} can be read by other users.", lambda: team.path.chmod(0o700)
+        yield Severity.PROBLEM, f"{team.path} can be read by other users.", lambda: team.path.chmod(0o700)
     # Reading a damaged file is what sets it aside.
     inbox.history(team, limit=0)
     tasks.all_tasks(team)
     for problem in overview(team).problems:
         # The settings' warnings are reported with the settings.
         if problem.code is not ProblemCode.SETTINGS_WARNING:
-            yield Verdict.PROBLEM, problem.text
+            yield Severity.PROBLEM, problem.text
     for path in repair.damaged_files(team):
-        yield Verdict.WARNING, f"{path} was damaged and set aside. Delete it once you have looked at it."
+        yield Severity.WARNING, f"{path} was damaged and set aside. Delete it once you have looked at it."
     if (free := shutil.disk_usage(team.path).free) < 100 * 1024**2:
-        yield Verdict.WARNING, f"Only {free // 1024**2} MB of the disk is free."
+        yield Severity.WARNING, f"Only {free // 1024**2} MB of the disk is free."
     yield from _check_agents(team)
     yield from _check_tasks(team)
 
 
 def _check_agents(team: TeamFolder) -> Found:
-    for name in supervision.everyone(team):
+    for name in supervision.all_agent_names(team):
         recorded = atomic_io.names_in(locations.commands_folder(team, name))
         if not agents.is_alive(team, name) and any(map(str.isdigit, recorded)):
             yield (
-                Verdict.PROBLEM,
+                Severity.PROBLEM,
                 f"{name} is gone, but left commands.",
                 functools.partial(commands.end_all, team, name),
             )
@@ -150,11 +150,11 @@ def _check_agents(team: TeamFolder) -> Found:
         deleted = agents.profile_file(team, name).get().worktree and not (team.worktree(name) / ".git").exists()
         if deleted and git.resolve(team.workspace, f"refs/heads/{team.branch(name)}"):
             text = f"The worktree of {name} is gone; its commits are on {team.branch(name)}."
-            yield Verdict.PROBLEM, text, functools.partial(provision.restore, team, name)
+            yield Severity.PROBLEM, text, functools.partial(provision.restore, team, name)
     for run in subagent_runs.listed_runs(team):
         if run.wedged:
             yield (
-                Verdict.PROBLEM,
+                Severity.PROBLEM,
                 f"The sub-agent {run.title} kept dying.",
                 functools.partial(control.archive, team, run),
             )
@@ -164,7 +164,7 @@ def _check_tasks(team: TeamFolder) -> Found:
     unfinished = [task for task in tasks.all_tasks(team) if task.status is not TaskState.COMPLETED]
     for owner in sorted({task.owner for task in unfinished if task.owner} - set(agent_names(team))):
         release = functools.partial(release_all, team, owner, f"{owner} had this task, and is not on the roster.")
-        yield Verdict.PROBLEM, f"{owner} has tasks, but is not on the roster.", release
+        yield Severity.PROBLEM, f"{owner} has tasks, but is not on the roster.", release
 
 
 _CHECKS = {

@@ -10,10 +10,10 @@ from claws_tui.config.names import LEAD
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, task_index, usage
-from claws_tui.state.agents import Activity, AgentState, TurnEnd, Wanted, Wish
+from claws_tui.state.agents import Activity, AgentState, DesiredState, Target, TurnEnd
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.overlaps import warnings
 from claws_tui.state.roster import Member, PauseCause, TeamInfo, TeamState, info_file, roster_file
 from claws_tui.state.subagent_runs import Run, listed_runs
@@ -240,15 +240,15 @@ def agent_view(
     profile = agents.profile_file(team, name).get()
     alive = agents.is_alive(team, name)
     last = agents.activity_file(team, name).get()
-    wish = None if alive else agents.wish_file(team, name).read()
-    unmanaged = not alive and agents.is_foreign(team, name)
+    desired = None if alive else agents.desired_state_file(team, name).read()
+    unmanaged = not alive and agents.is_unmanaged(team, name)
     stop_cause = None
     if alive:
         now = last
     elif unmanaged:
         now = _unmanaged_activity(team, name)
     else:
-        now, stop_cause = _without_process(team, name, last, wish)
+        now, stop_cause = _without_process(team, name, last, desired)
     return AgentView(
         name=name,
         state=now.state,
@@ -268,7 +268,7 @@ def agent_view(
         cwd=team.workspace / (profile.cwd or (member.cwd if member else None) or ""),
         branch=team.branch(name) if member and (profile.worktree or member.isolation) else None,
         model=last.model or profile.model,
-        taint=taint_of(team, name),
+        taint=level_of_agent(team, name),
         permission_mode=_mode(team, name),
         usage=usage.agent_usage_file(team, name).get(),
         context_tokens=last.context_tokens,
@@ -293,20 +293,20 @@ def _unmanaged_activity(team: TeamFolder, name: str) -> Activity:
 
 
 def _without_process(
-    team: TeamFolder, name: str, last: Activity, wish: Wish | None
+    team: TeamFolder, name: str, last: Activity, desired: DesiredState | None
 ) -> tuple[Activity, StopCause | None]:
     """Returns what to show for an agent that does not hold its lock, whatever it last wrote of itself."""
-    if wish is None:
+    if desired is None:
         if agents.status_file(team, name).read():
             return Activity(AgentState.STOPPED), StopCause.SHUT_DOWN
         return Activity(AgentState.STOPPED, reason="not started"), StopCause.NOT_STARTED
-    if wish.wanted is Wanted.RUNNING:
+    if desired.wanted is Target.RUNNING:
         if not supervision.is_supervised(team):
             gone = Activity(AgentState.STOPPED, reason="its process is gone", since=last.since, needs_user=True)
             return gone, StopCause.LOST
         reason = last.reason if last.state is AgentState.SPAWNING else "restarting"
         return Activity(AgentState.SPAWNING, reason=reason, since=last.since), None
-    if wish.wanted is Wanted.FAILED:
-        return Activity(AgentState.FAILED, reason=wish.reason, since=last.since, needs_user=True), StopCause.GIVEN_UP
-    cause = StopCause.ASLEEP if wish.wanted is Wanted.ASLEEP else StopCause.SHUT_DOWN
-    return Activity(AgentState.STOPPED, reason=wish.reason, since=last.since), cause
+    if desired.wanted is Target.FAILED:
+        return Activity(AgentState.FAILED, reason=desired.reason, since=last.since, needs_user=True), StopCause.GIVEN_UP
+    cause = StopCause.ASLEEP if desired.wanted is Target.ASLEEP else StopCause.SHUT_DOWN
+    return Activity(AgentState.STOPPED, reason=desired.reason, since=last.since), cause

@@ -2,7 +2,7 @@
 
 from claws_tui.config.names import LEAD
 from claws_tui.state import agents, control_messages, inbox, task_index
-from claws_tui.state.agents import Activity, AgentState, Wanted
+from claws_tui.state.agents import Activity, AgentState, Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import agent_names
@@ -14,13 +14,13 @@ def _at_rest(team: TeamFolder) -> dict[str, Activity | None] | None:
     """Returns the activity of each running agent, and None for each sleeping one. Returns None if any is busy."""
     seen: dict[str, Activity | None] = {}
     for name in agent_names(team):
-        wanted = agents.wish_file(team, name).get().wanted
-        if wanted is Wanted.RUNNING:
+        wanted = agents.desired_state_file(team, name).get().wanted
+        if wanted is Target.RUNNING:
             activity = agents.activity_file(team, name).get()
             seen[name] = activity
             if activity.state not in (AgentState.IDLE, AgentState.FAILED) or not agents.is_alive(team, name):
                 return None
-        elif wanted is Wanted.ASLEEP:
+        elif wanted is Target.ASLEEP:
             seen[name] = None
     return seen
 
@@ -39,7 +39,7 @@ def is_settled(team: TeamFolder) -> bool:
     board = task_index.read(team)
     for name, activity in before.items():
         if any(
-            control_messages.is_news(each) or control_messages.kind_of(each) is Kind.RESUME
+            control_messages.wakes_agent(each) or control_messages.kind_of(each) is Kind.RESUME
             for each in inbox.unread(team, name)
         ):
             return False

@@ -3,11 +3,11 @@
 from claws_tui.config.names import USER, shown_name
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, locations, subagent_runs, transcript
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.subagent_runs import Outcome, Run
+from claws_tui.state.subagent_runs import Run, RunOutcome
 from claws_tui.state.usage import agent_usage_file
 from claws_tui.team.core import classification, mail, supervision
 from claws_tui.team.execution import terminate
@@ -55,7 +55,7 @@ def status_of(team: TeamFolder, run: Run) -> str:
         return "killed" if run.killed else run.outcome.value
     if agents.is_alive(team, run.name):
         return "running"
-    if agents.wish_file(team, run.name).get().wanted is Wanted.ASLEEP:
+    if agents.desired_state_file(team, run.name).get().wanted is Target.ASLEEP:
         return "waiting"
     return "queued" if supervision.is_supervised(team) else "lost"
 
@@ -68,7 +68,7 @@ def describe(team: TeamFolder, run: Run, reader: str = USER) -> Json:
         "run_id": run.id,
         "status": status_of(team, run),
         **{name: getattr(run, name) for name in shown},
-        "result": classification.said_by(team, run.name, reader, run.result),
+        "result": classification.redact_from(team, run.name, reader, run.result),
         "mode": "session" if run.session else "run",
         "agent": profile.definition,
         "model": profile.model,
@@ -100,7 +100,7 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
             if run.takes_messages:
                 reports.report(team, run.name)
                 file.update(outcome=None, ended_at=None, started_at=run.started_at if run.live else None)
-                mail.signal(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
+                mail.send_control(team, actor, run.name, Kind.STEER if steer else Kind.FOLLOW_UP, text=text)
                 if not run.live:
                     supervision.start(team, run.name)
                 told.append(run.title)
@@ -115,29 +115,31 @@ def send(team: TeamFolder, actor: str, target: str, text: str, *, steer: bool = 
 def kill(team: TeamFolder, actor: str, target: str) -> str:
     chosen = [run for run in find_runs(team, actor, target) if run.live or (run.session and not run.killed)]
     for run in chosen:
-        end(team, run, Outcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=actor != run.parent)
+        end(
+            team, run, RunOutcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=actor != run.parent
+        )
     return f"Killed {listing(run.title for run in chosen)}." if chosen else "Nothing to kill: it has ended already."
 
 
 def kill_children(team: TeamFolder, parent: str) -> None:
     for run in subagent_runs.children_of(team, parent):
         if run.live:
-            end(team, run, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
+            end(team, run, RunOutcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
 
 
 def kill_all(team: TeamFolder, actor: str) -> None:
     for run in subagent_runs.listed_runs(team):
         if subagent_runs.run_file(team, run.name).get().live:
-            end(team, run, Outcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=False)
+            end(team, run, RunOutcome.ERROR, f"It was killed by {shown_name(actor)}.", killed=True, tell=False)
 
 
-def end(team: TeamFolder, run: Run, outcome: Outcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
+def end(team: TeamFolder, run: Run, outcome: RunOutcome, why: str, *, killed: bool = False, tell: bool = True) -> None:
     """Ends a run from outside, with its commands and its descendants."""
     terminate.terminate(team, [run.name])
     for child in subagent_runs.children_of(team, run.name):
         # A session that is at rest goes too: its parent will not be back.
         if child.takes_messages:
-            end(team, child, Outcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
+            end(team, child, RunOutcome.ERROR, _PARENT_STOPPED, killed=True, tell=False)
     reports.finish(team, run.name, outcome, f"{why} {reports.progress(team, run.name)}", tell=tell, killed=killed)
     if killed and run.session:
         subagent_runs.run_file(team, run.name).update(killed=True)

@@ -9,7 +9,7 @@ from claws_tui.state import events, locations, subagent_runs, transcript
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.subagent_runs import Outcome, Run
+from claws_tui.state.subagent_runs import Run, RunOutcome
 from claws_tui.state.usage import agent_usage_file
 from claws_tui.team.core import mail, supervision
 from claws_tui.text import count, duration, head_and_tail, listing, money, one_line, tokens
@@ -21,7 +21,7 @@ MAX_RESULT_CHARACTERS = 30_000
 def finish(
     team: TeamFolder,
     name: str,
-    outcome: Outcome,
+    outcome: RunOutcome,
     result: str,
     *,
     tell: bool = True,
@@ -33,7 +33,7 @@ def finish(
     with file.lock():
         run = file.get()
         if run.live:
-            if outcome is Outcome.SUCCESS and (earlier := _earlier_answers(team, run)):
+            if outcome is RunOutcome.SUCCESS and (earlier := _earlier_answers(team, run)):
                 result = "\n\nAfter a follow-up:\n".join(each for each in (*earlier, result) if _says_something(each))
             file.update(
                 outcome=outcome,
@@ -87,15 +87,15 @@ def report(team: TeamFolder, name: str) -> None:
             return
         to = run.report_to or _recipient(team, run.parent)
         file.update(report_to=to)
-        if not (run.outcome is Outcome.SUCCESS and run.result.strip() in SILENT_REPLIES):
+        if not (run.outcome is RunOutcome.SUCCESS and run.result.strip() in SILENT_REPLIES):
             once = f"report:{run.id}:{run.endings}"
-            mail.signal(
+            mail.send_control(
                 team, name, to, Kind.REPORT, once=once, run_id=run.id, status=run.outcome, text=_text(team, run)
             )
         file.update(reported=run.endings, report_to=None)
     # A parent that is waiting looks again, and so is released even by a run that had nothing to say.
     if to != USER:
-        supervision.rouse(team, to)
+        supervision.wake_or_start(team, to)
 
 
 def _recipient(team: TeamFolder, name: str) -> str:

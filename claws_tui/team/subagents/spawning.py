@@ -10,8 +10,8 @@ from typing import Any
 
 from claws_tui.config.definitions import Definition, find_definition, load_definitions
 from claws_tui.config.enums import THINKING_LEVELS, WORKTREE, Mode
-from claws_tui.config.field_reader import fold
-from claws_tui.config.models import FAMILIES, INHERIT, OUTSIDE_PREFIX, cost_of, tidy_model
+from claws_tui.config.field_reader import normalize_key
+from claws_tui.config.models import EXTERNAL_PREFIX, FAMILIES, INHERIT, cost_of, tidy_model
 from claws_tui.config.names import LEAD, USER, Role, role_of
 from claws_tui.config.settings import Settings
 from claws_tui.config.tool_names import same_tool
@@ -32,7 +32,7 @@ _TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
 
 
 @dataclass(frozen=True)
-class Request:
+class SpawnRequest:
     task: str
     task_name: str | None = None
     label: str | None = None
@@ -47,7 +47,7 @@ class Request:
     require_sandbox: bool = False
 
     @classmethod
-    def from_input(cls, given: Mapping[str, Any]) -> "Request":
+    def from_input(cls, given: Mapping[str, Any]) -> "SpawnRequest":
         """Returns the request for these inputs of SubagentSpawn, which the command line and the workstation share."""
         return cls(
             given["task"],
@@ -70,11 +70,11 @@ def allowed_definitions(team: TeamFolder, actor: str) -> list[Definition]:
     own = own_definition(team, actor)
     allowed = own.allow_agents if own.allow_agents is not None else settings_for(team).subagents.allow_agents
     found = {own.name: own} | load_definitions(team.workspace)[0]
-    names = {fold(own.name), *map(fold, allowed)}
-    return [each for name, each in found.items() if actor == USER or {"*", fold(name)} & names]
+    names = {normalize_key(own.name), *map(normalize_key, allowed)}
+    return [each for name, each in found.items() if actor == USER or {"*", normalize_key(name)} & names]
 
 
-def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
+def spawn(team: TeamFolder, actor: str, request: SpawnRequest) -> Run:
     """Queues a run, and returns at once. The supervisor starts it when a slot is free."""
     settings = settings_for(team)
     mail.check_text(request.task, "task")
@@ -92,7 +92,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     source = LEAD if actor == USER else actor
     forks = request.session if request.fork is None else request.fork
     require_sandbox = request.require_sandbox or bool(parent and parent.require_sandbox)
-    if require_sandbox and (model.startswith(OUTSIDE_PREFIX) or not commands.is_confined(team)):
+    if require_sandbox and (model.startswith(EXTERNAL_PREFIX) or not commands.is_confined(team)):
         raise ClawsError(
             "The sub-agent's commands could not be confined (no sandbox here, bash.sandbox is off, or it is an "
             "external agent), and the sandbox is required. `claws doctor` says what this machine has."
@@ -141,10 +141,10 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
         if forks:
             _copy_conversation(team, source, run.name)
         # After the copy, so that it covers whatever the parent had read by then.
-        classification.pass_on(team, source if forks else actor, run.name, "What it is given")
+        classification.inherit_level(team, source if forks else actor, run.name, "What it is given")
         subagent_runs.run_file(team, run.name).write(run)
         mail.post(team, inbox.new_message(actor, run.name, request.task))
-        with supervision.supervisor_changing(team):
+        with supervision.hold_start_lock(team):
             supervision.want_running(team, run.name)
             subagent_runs.list_run(team, run, True)
             supervision.ensure_supervisor(team)
@@ -152,7 +152,7 @@ def spawn(team: TeamFolder, actor: str, request: Request) -> Run:
     return run
 
 
-def _check_room(team: TeamFolder, actor: str, request: Request, settings: Settings) -> None:
+def _check_room(team: TeamFolder, actor: str, request: SpawnRequest, settings: Settings) -> None:
     live = [run for run in subagent_runs.children_of(team, actor) if run.live]
     name = request.task_name
     if len(live) >= settings.subagents.max_children_per_agent:
@@ -169,7 +169,7 @@ def _check_room(team: TeamFolder, actor: str, request: Request, settings: Settin
         raise ClawsError(f"A live sub-agent already has the task_name '{name}'. Choose another.")
 
 
-def _definition(team: TeamFolder, actor: str, request: Request, settings: Settings) -> Definition:
+def _definition(team: TeamFolder, actor: str, request: SpawnRequest, settings: Settings) -> Definition:
     allowed = {each.name: each for each in allowed_definitions(team, actor)}
     if request.agent is None and settings.subagents.require_agent_id:
         raise ClawsError(f"Name an agent (subagents.requireAgentId is set). Allowed: {listing(allowed)}.")
@@ -195,7 +195,7 @@ def choose_model(team: TeamFolder, actor: str, chosen: Definition, asked: str | 
     for model in filter(None, (asked, *written)):
         if model == INHERIT:
             break
-        plausible = re.match(rf"claude-[a-z]+-\d|{OUTSIDE_PREFIX}", model) or model in known
+        plausible = re.match(rf"claude-[a-z]+-\d|{EXTERNAL_PREFIX}", model) or model in known
         if plausible or cost_of(model, settings.prices) is not None:
             return usable_model(settings, model), warning and f"{warning} Using {model}."
         if actor == USER or model in written:

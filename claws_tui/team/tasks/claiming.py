@@ -6,7 +6,7 @@ from enum import Enum
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, task_index, tasks
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
@@ -52,7 +52,7 @@ def claim(team: TeamFolder, actor: str, task_id: str) -> Task:
             raise ClawsError(f"{actor} already holds task #{held}. Complete or release that one first.")
         if obstacle := _report_obstacle(team, actor, task):
             raise ClawsError(obstacle)
-        classification.raise_taint(team, actor, tasks.details_file(team, task.id).get().level, f"Task #{task.id}")
+        classification.raise_level(team, actor, tasks.details_file(team, task.id).get().level, f"Task #{task.id}")
         return _take(board, actor, task)
 
 
@@ -73,7 +73,7 @@ def _open_tasks(board: Queue, name: str) -> Iterator[Task]:
     """Yields the ready tasks that `name` may claim unasked, lowest id first."""
     team = board.team
     candidates = board.ready_for(name)
-    if not candidates or board.held_by(name) or agents.wish_file(team, name).get().draining:
+    if not candidates or board.held_by(name) or agents.desired_state_file(team, name).get().draining:
         return
     for task in filter(None, (tasks.task_file(team, task_id).read() for task_id in candidates)):
         if task.status is TaskState.PENDING and _is_open_to(team, name, task):
@@ -90,15 +90,15 @@ def _report_obstacle(team: TeamFolder, name: str, task: Task) -> str | None:
 
 def why_not_claiming(team: TeamFolder, name: str) -> Holdup | None:
     """Returns what keeps a teammate from claiming ready tasks, if anything does."""
-    wish = agents.wish_file(team, name).get()
+    desired = agents.desired_state_file(team, name).get()
     activity = agents.activity_file(team, name).get()
-    if wish.wanted is Wanted.FAILED or activity.halted == TurnEnd.FAILED:
+    if desired.wanted is Target.FAILED or activity.halted == TurnEnd.FAILED:
         return Holdup.FAILED
-    if wish.wanted is not Wanted.RUNNING:
+    if desired.wanted is not Target.RUNNING:
         return Holdup.NOT_RUNNING
     if activity.halted:
         return Holdup.BLOCKED if activity.halted == TurnEnd.BLOCKED else Holdup.INTERRUPTED
-    return Holdup.DRAINING if wish.draining else None
+    return Holdup.DRAINING if desired.draining else None
 
 
 def _is_open_to(team: TeamFolder, name: str, task: Task) -> bool:

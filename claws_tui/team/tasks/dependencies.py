@@ -7,7 +7,7 @@ from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, gitdir
 from claws_tui.state import agents, merge_markers, tasks
-from claws_tui.state.agents import Wanted
+from claws_tui.state.agents import Target
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
@@ -15,11 +15,8 @@ from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team.checkouts import unmerged
 from claws_tui.team.checkouts.sync import catch_up
-from claws_tui.team.checkouts.unmerged import head_moved, notice_merges
 from claws_tui.team.core import mail
 from claws_tui.text import format_task_ids, listing
-
-__all__ = ["awaits_merge", "head_moved", "notice_merges", "obstacle", "prepare"]
 
 
 def _has_worktree(team: TeamFolder, name: str) -> bool:
@@ -41,7 +38,9 @@ def awaits_merge(team: TeamFolder, task: Task) -> tuple[str, ...]:
         return ()
     if task.owner:
         return () if _has_worktree(team, task.owner) else ids
-    running = (n for n in roster_file(team).get().names if agents.wish_file(team, n).get().wanted is Wanted.RUNNING)
+    running = (
+        n for n in roster_file(team).get().names if agents.desired_state_file(team, n).get().wanted is Target.RUNNING
+    )
     return () if any(_has_worktree(team, name) for name in running) else ids
 
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from claws_tui.config.names import LEAD, RUNTIME, USER, Role, role_of, shown_name
 from claws_tui.errors import ClawsError
-from claws_tui.shell.hooks import Event
+from claws_tui.shell.hooks import HookEvent
 from claws_tui.state import agents, events, task_index, tasks
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import roster_file
 from claws_tui.state.task_index import Queue
-from claws_tui.state.tasks import Details, Task, TaskState
+from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.state.usage import task_usage_file
 from claws_tui.team import hooks
 from claws_tui.team.core import classification, mail
@@ -43,7 +43,7 @@ def view_of(team: TeamFolder, task: Task, reader: str = USER) -> TaskView:
         task = replace(task, subject=classification.for_reader(team, reader, details.level, "?"), description="")
         details = replace(details, active_form=None)
     if details.summary and task.owner and reader != USER:
-        details = replace(details, summary=classification.said_by(team, task.owner, reader, details.summary))
+        details = replace(details, summary=classification.redact_from(team, task.owner, reader, details.summary))
     awaits_merge = dependencies.awaits_merge(team, task) if task.blocked_by and not waiting_on else ()
     return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get(), awaits_merge)
 
@@ -65,14 +65,14 @@ def create(
     mail.check_text(subject, "subject")
     mail.check_text(subject + description, "description")
     owner = _check_owner(team, owner) if owner else None
-    level = taint_of(team, actor)
+    level = level_of_agent(team, actor)
     _blockers(team, blocked_by)
     if owner:
         classification.check_ceiling(team, owner, level, "The task")
     team.prepare()
     # A hook is told the id, and may take long, so then the id is issued outside the queue's lock.
     task_id = None
-    if hooks.has_hooks(team, Event.TASK_CREATED):
+    if hooks.has_hooks(team, HookEvent.TASK_CREATED):
         task_id = tasks.issue_id(team)
         hooks.task_created(team, actor, Task(task_id, subject.strip(), description, TaskState.PENDING, owner))
     with task_index.changing(team) as board:
@@ -81,9 +81,9 @@ def create(
         ids = tuple(blocker.id for blocker in blockers)
         task_id = task_id or tasks.issue_id(team)
         task = Task(task_id, subject.strip(), description, TaskState.PENDING, owner, (), ids, now, now)
-        tasks.details_file(team, task.id).write(Details(created_by=actor, active_form=active_form, level=level))
+        tasks.details_file(team, task.id).write(TaskDetails(created_by=actor, active_form=active_form, level=level))
         if owner:
-            classification.raise_taint(team, owner, level, "The task")
+            classification.raise_level(team, owner, level, "The task")
         board.add(task)
         for blocker in blockers:
             board.change(blocker, blocks=(*blocker.blocks, task.id))
@@ -204,10 +204,10 @@ def _classify(team: TeamFolder, actor: str, task: Task, changes: dict[str, Any])
     details = tasks.details_file(team, task.id)
     level = details.get().level
     if "subject" in changes or "description" in changes:
-        level = classification.highest(level, taint_of(team, actor))
+        level = classification.highest(level, level_of_agent(team, actor))
     owner = changes.get("owner", task.owner)
     if owner and task.status is not TaskState.COMPLETED:
-        classification.raise_taint(team, owner, level, f"Task #{task.id}")
+        classification.raise_level(team, owner, level, f"Task #{task.id}")
     details.update(level=level)
 
 
@@ -246,7 +246,7 @@ def _relink(board: Queue, task_id: str, before: Sequence[str], after: Sequence[s
 
 def _tell_owner(team: TeamFolder, actor: str, task: Task) -> None:
     if task.owner and task.owner != actor:
-        mail.signal(team, actor, task.owner, Kind.TASK_ASSIGNMENT, task_id=task.id, subject=task.subject)
+        mail.send_control(team, actor, task.owner, Kind.TASK_ASSIGNMENT, task_id=task.id, subject=task.subject)
 
 
 def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
@@ -254,7 +254,7 @@ def _tell_claimant(team: TeamFolder, actor: str, task: Task, what: str) -> None:
         text = f"Your task #{task.id} {what}. ({shown_name(actor)} made the change.)"
         if agents.activity_file(team, task.owner).get().halted in (TurnEnd.FAILED, TurnEnd.INTERRUPTED):
             # Woken, it would only fail again, or take back the task that it was stopped from doing.
-            mail.signal(team, RUNTIME, task.owner, Kind.NOTE, text=text)
+            mail.send_control(team, RUNTIME, task.owner, Kind.NOTE, text=text)
         else:
             mail.notify(team, task.owner, text)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from claws_tui.state import serialization
 from claws_tui.state.atomic_io import Json
-from claws_tui.state.tasks import Details, Task, TaskState
+from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.state.usage import Usage
 from claws_tui.text import format_task_ids, one_line
 
@@ -12,7 +12,7 @@ from claws_tui.text import format_task_ids, one_line
 @dataclass(frozen=True)
 class TaskView:
     task: Task
-    details: Details
+    details: TaskDetails
     # Those of its blockers that are not completed yet.
     waiting_on: tuple[str, ...]
     usage: Usage

@@ -7,7 +7,7 @@ from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.repo import git, gitdir, locks, submodules
 from claws_tui.state import agents, events, task_index, tasks
-from claws_tui.state.authorship import Written
+from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.control_messages import Kind
@@ -22,8 +22,9 @@ from claws_tui.team.checks.requirement import Requirement
 from claws_tui.team.core import mail
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.core.wakeups import announce
-from claws_tui.team.execution.commands import UNWATCHED, Watch
+from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.team.merge import merging
+from claws_tui.team.merge.report import BranchResult, MergeOutcome
 from claws_tui.team.tasks import dependencies
 from claws_tui.team.tasks.task_queue import find_task
 from claws_tui.text import format_task_ids, listing, one_line
@@ -51,16 +52,16 @@ def check_may_complete(team: TeamFolder, actor: str, task: Task) -> None:
 
 
 def complete(
-    team: TeamFolder, actor: str, task_id: str, summary: str | None = None, watch: Watch = UNWATCHED
+    team: TeamFolder, actor: str, task_id: str, summary: str | None = None, progress: Progress = NO_PROGRESS
 ) -> Completion:
     actor = find_agent(team, actor, USER)
     task = find_task(team, task_id)
     check_may_complete(team, actor, task)
-    hooks.task_completed(team, actor, task, watch.cancel)
+    hooks.task_completed(team, actor, task, progress.cancel)
     # A task that nobody has claimed has no work of its own; the user is only ticking it off.
     author = task.owner if task.status is TaskState.IN_PROGRESS else None
-    notes = _Delivery(team, actor, author, task, summary, watch).deliver() if author else []
-    unmerged.pass_on(team, task)
+    notes = _Delivery(team, actor, author, task, summary, progress).deliver() if author else []
+    unmerged.record_unmerged_blockers(team, task)
     with task_index.changing(team) as board:
         task = find_task(team, task_id)
         check_may_complete(team, actor, task)
@@ -69,7 +70,7 @@ def complete(
     announce(team, board, task.blocks)
     if author and author != actor:
         text = f"Your task #{task.id} was marked as completed by {actor}. Stop working on it."
-        mail.signal(team, RUNTIME, author, Kind.NOTE, text=text)
+        mail.send_control(team, RUNTIME, author, Kind.NOTE, text=text)
     text = f"completed task #{task.id}: {one_line(task.subject)}"
     events.record(team, actor, EventKind.TASK_COMPLETED, text, task=task.id)
     for waiter in (tasks.task_file(team, each).get() for each in task.blocks if each in board.ready):
@@ -86,7 +87,7 @@ class _Delivery:
     author: str
     task: Task
     summary: str | None
-    watch: Watch
+    progress: Progress
     required: Requirement = field(default_factory=Requirement)
     passed_trees: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
@@ -103,15 +104,15 @@ class _Delivery:
         written = authorship.written_by(team, author)
         has_work = bool(uncommitted or written or (in_worktree and self._has_commits()))
         if has_work or _can_write(team, author):
-            self.required = requirement.required_check(team, author, self.watch)
+            self.required = requirement.required_check(team, author, self.progress)
         check_may_complete(team, self.actor, find_task(team, self.task.id))
 
         left = self._commit_worktree(bool(uncommitted)) if in_worktree else []
-        is_whole = self._commit_shared(written) if written else True
+        all_committed = self._commit_shared(written) if written else True
         if not (in_worktree or written):
             self._check_shared_tree()
         head = git.tip(team.worktree(author)) if in_worktree else None
-        self._record_verdict(is_whole, has_work, head)
+        self._record_verdict(all_committed, has_work, head)
         if head and has_work and self._has_commits():
             self._hand_in(head)
         elif gitdir.is_checkout(team.workspace) and not (written or left or self._has_recorded_commit()):
@@ -133,9 +134,9 @@ class _Delivery:
         folder = team.worktree(self.author)
         left = []
         if has_uncommitted or gitdir.operation(folder):
-            artifacts = build_artifacts.litter(team, self.author)
+            artifacts = build_artifacts.artifacts_of(team, self.author)
             checker = self._check if self.required.command else None
-            committing.commit_worktree(team, self.author, self._message, artifacts, checker, self.watch)
+            committing.commit_worktree(team, self.author, self._message, artifacts, checker, self.progress)
             left = build_artifacts.uncommitted(team, self.author)
         if left:
             self.notes.append(f"Git left these uncommitted, as it does changes inside a submodule: {listing(left)}.")
@@ -143,14 +144,14 @@ class _Delivery:
         self._check(git.tip(folder) or "HEAD")
         return left
 
-    def _commit_shared(self, written: dict[str, Written]) -> bool:
+    def _commit_shared(self, written: dict[str, FileAuthorship]) -> bool:
         """Returns whether all of the work could be committed."""
         team = self.team
         checker = self._check if self.required.command else None
         # A merge during the check would move the branch, and the check would have to start again.
-        merge_lock = self.watch.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
+        merge_lock = self.progress.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
         with merge_lock if checker else contextlib.nullcontext():
-            done = committing.commit_shared(team, self.author, written, self._message, checker, self.watch)
+            done = committing.commit_shared(team, self.author, written, self._message, checker, self.progress)
         details = tasks.details_file(team, self.task.id)
         if done.commit and not details.get().commit:
             details.update(commit=done.commit, merged=True)
@@ -163,7 +164,7 @@ class _Delivery:
         if head:
             self._check(head)
         elif self.required.command:
-            self._accept(run.run_in_place(self.team, self.author, self.required.command, self._subject, self.watch))
+            self._accept(run.run_in_place(self.team, self.author, self.required.command, self._subject, self.progress))
 
     @property
     def _subject(self) -> str:
@@ -176,7 +177,9 @@ class _Delivery:
         if tree in self.passed_trees:
             return
         submodules.share_submodule_commits(self.team.workspace, self.team.worktree(self.author), commit)
-        self._accept(run.check_commit(self.team, self.author, commit, self.required.command, self._subject, self.watch))
+        self._accept(
+            run.check_commit(self.team, self.author, commit, self.required.command, self._subject, self.progress)
+        )
         self.passed_trees.add(tree)
 
     def _accept(self, check: Check) -> None:
@@ -194,8 +197,8 @@ class _Delivery:
             advice = f"{self.author} has the output. To close the task regardless, release it and then complete it."
         raise CommandFailedError(f"{check} The task stays open. {advice}", check.output)
 
-    def _record_verdict(self, is_whole: bool, has_work: bool, head: str | None) -> None:
-        if self.required.command and is_whole:
+    def _record_verdict(self, all_committed: bool, has_work: bool, head: str | None) -> None:
+        if self.required.command and all_committed:
             tasks.details_file(self.team, self.task.id).update(checked=True)
             file = check_file(self.team, self.author)
             file.write(replace(file.get(), commit=head))
@@ -211,7 +214,7 @@ class _Delivery:
         unmerged.add(team, self.task.id, head)
         self.notes.append(f"Its work is commit {head[:8]} on {team.branch(self.author)}.")
         if settings_for(team).auto_merge and not tasks.details_file(team, self.task.id).get().merged:
-            self.notes.append(_auto_merge(team, self.actor, self.author, head, self.watch))
+            self.notes.append(_auto_merge(team, self.actor, self.author, head, self.progress))
         marks_file(team, self.author).update(completed=head)
 
     def _has_commits(self) -> bool:
@@ -246,16 +249,16 @@ def _auto_merge_blocker(team: TeamFolder, name: str, commit: str) -> str | None:
     return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None
 
 
-def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, watch: Watch) -> str:
+def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, progress: Progress) -> str:
     """Merges the task's commit, and returns a note on how that went."""
     if reason := _auto_merge_blocker(team, name, commit):
         mail.notify(team, USER, f"The work of {name} was not merged automatically: {reason}.", once=f"held:{commit}")
         return f"It is not merged, since {reason}. Whether to merge it is for the user to say."
     try:
-        result = merging.merge_commit(team, actor, name, commit, watch)
+        result = merging.merge_commit(team, actor, name, commit, progress)
     except ClawsError as error:
-        result = merging.BranchResult(name, team.branch(name), merging.Outcome.REFUSED, notes=(str(error),))
-    if watch.is_cancelled and not result.ok:
+        result = BranchResult(name, team.branch(name), MergeOutcome.REFUSED, notes=(str(error),))
+    if progress.is_cancelled and not result.ok:
         raise ClawsError("The merge was interrupted, so the task stays open. Its work is committed.")
     if result.ok:
         return "It is merged."

@@ -64,7 +64,7 @@ def _branches(team: TeamFolder, names: Sequence[str] = ()) -> tuple[Branch, ...]
 
 
 @dataclass(frozen=True)
-class Report:
+class RunReport:
     team: Overview
     # Why the run did not succeed; empty if it did.
     problems: tuple[str, ...]
@@ -114,7 +114,7 @@ class _Progress:
             if event.kind == EventKind.APPROVAL_REFUSED:
                 self.refused.append(f"{event.actor} {event.text}")
         waiting = inbox.unread(self._team, USER)
-        for message in filter(control_messages.is_news, waiting):
+        for message in filter(control_messages.wakes_agent, waiting):
             self._say(f"{duration(time.time() - self.started):>6}  {shown_name(message.sender)} to you: {message.text}")
             self.messages.append(message)
         inbox.mark_read(self._team, USER, [message.id for message in waiting])
@@ -128,7 +128,7 @@ def run_to_end(
     timeout: float | None = None,
     stop: threading.Event | None = None,
     say: Callable[[str], None] = lambda line: None,
-) -> Report:
+) -> RunReport:
     """Runs `work`, a goal for the lead or a whole team, to its end. Setting `stop` ends the run early, and cleanly."""
     import filelock
 
@@ -222,7 +222,7 @@ def _unfinished_work(team: TeamFolder) -> str:
     return " ".join(parts)
 
 
-def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> Report:
+def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, problems: list[str]) -> RunReport:
     views = task_queue.list_tasks(team, USER)
     for agent in overview(team).agents:
         last = agents.activity_file(team, agent.name).get()
@@ -242,7 +242,7 @@ def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, pro
         state = info_file(team).get().state
     disbanding.end_team(team, RUNTIME, state, problems[0] if problems else None)
     progress.catch_up()
-    return Report(
+    return RunReport(
         team=overview(team),
         problems=tuple(problems),
         answer=_final_answer(team, progress.started),

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from claws_tui.shell.runner import Ending, Finished
+from claws_tui.shell.runner import ExitReason, Finished
 from claws_tui.team.checkouts import edit_tracking
 from claws_tui.team.execution import commands
 from claws_tui.text import one_line, plain
@@ -34,27 +34,27 @@ def bash(call: Call, arguments: BashInput) -> Result:
     timeout = min(arguments.timeout or (0 if background else DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) / 1000
     edit_tracking.before_tool(call.team, call.actor, None, command)
     job, output_file = commands.start(
-        call.team, call.actor, command, call.cwd, timeout=timeout or None, terms=call.terms
+        call.team, call.actor, command, call.cwd, timeout=timeout or None, sandbox_options=call.sandbox_options
     )
     if background:
 
         def ended(finished: Finished) -> None:
-            commands.settle(call.team, call.actor)
-            call.host.show_notice(f"The background job `{one_line(command, 60)}` ended: {finished.verdict}.")
+            commands.propagate_classification(call.team, call.actor)
+            call.callbacks.show_notice(f"The background job `{one_line(command, 60)}` ended: {finished.verdict}.")
 
         job.detach(ended)
         return Result(f"Started in the background as job {job.pid}. Its output goes to {output_file}.")
-    finished = job.wait(call.cancel, call.host.show_output)
-    commands.settle(call.team, call.actor)
+    finished = job.wait(call.cancel, call.callbacks.show_output)
+    commands.propagate_classification(call.team, call.actor)
     edit_tracking.after_tool(call.team, call.actor, None, command)
     # Color codes mean nothing to a model. The pane has had them already.
     output = plain(finished.output)
     if finished.ok:
         return Result(output or "(no output)")
-    verdict = f"The command {finished.verdict}" if finished.ending is not Ending.EXITED else finished.verdict
-    if finished.ending is Ending.TIMED_OUT:
+    verdict = f"The command {finished.verdict}" if finished.ending is not ExitReason.EXITED else finished.verdict
+    if finished.ending is ExitReason.TIMED_OUT:
         verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
-    elif _BLOCKED.search(finished.output) and call.terms.confined and commands.is_confined(call.team):
+    elif _BLOCKED.search(finished.output) and call.sandbox_options.confined and commands.is_confined(call.team):
         verdict += f". {_SANDBOX_HINT}"
     return Result(f"{output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
 

@@ -15,9 +15,9 @@ class RunCheckInput(ToolInput):
 
 def run_check(call: Call, arguments: RunCheckInput) -> Result:
     if arguments.command:
-        check = work_so_far.try_command(call.team, call.actor, arguments.command, call.terms, call.watch)
+        check = work_so_far.try_command(call.team, call.actor, arguments.command, call.sandbox_options, call.progress)
     else:
-        check = work_so_far.check_work(call.team, call.actor, call.watch)
+        check = work_so_far.check_work(call.team, call.actor, call.progress)
     output = "The same files had passed it before." if check.reused else check.output
     return Result(f"{check}\n\n{output}", is_error=not check.ok, summary=str(check))
 

@@ -1,7 +1,7 @@
 """Escalate, which is offered only where paths are classified."""
 
 from claws_tui.config.enums import Level
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.team.core import classification
 from claws_tui.tools.base import Access, Call, Tool
 from claws_tui.tools.inputs import ToolInput
@@ -13,7 +13,7 @@ class EscalateInput(ToolInput):
 
 def escalate(call: Call, arguments: EscalateInput) -> str:
     withheld = classification.escalate(call.team, call.actor, arguments.level)
-    head = f"Your level is {taint_of(call.team, call.actor)}. It never falls."
+    head = f"Your level is {level_of_agent(call.team, call.actor)}. It never falls."
     return "\n\n".join([head, *(f"Withheld from you earlier:\n{each}" for each in withheld)])
 
 

@@ -121,7 +121,7 @@ def _save(call: Call, path: Path, file: TextFile, content: str, verb: str) -> Re
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomic(path, data, mode=path.stat().st_mode & 0o7777 if path.exists() else NEW_FILE_MODE)
     edit_tracking.after_tool(call.team, call.actor, path)
-    call.host.show_diff(file.text, content)
+    call.callbacks.show_diff(file.text, content)
     return Result(f"{verb} {path}.", facts=_seen(path, data))
 
 

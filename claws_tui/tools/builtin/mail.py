@@ -9,7 +9,7 @@ from claws_tui.state.transcript_entries import (
 from claws_tui.team.core import mail
 from claws_tui.text import one_line
 from claws_tui.tools import message_format
-from claws_tui.tools.base import MEMBERS, Access, Call, Result, Tool
+from claws_tui.tools.base import LEAD_AND_TEAMMATES, Access, Call, Result, Tool
 from claws_tui.tools.inputs import ToolInput
 
 MAX_EXCHANGES = 8
@@ -23,7 +23,7 @@ class SendMessageInput(ToolInput):
 
 def send_message(call: Call, arguments: SendMessageInput) -> Result:
     to = arguments.to.strip().removeprefix("@")
-    if call.host.exchanges_with(to) >= MAX_EXCHANGES:
+    if call.callbacks.exchanges_with(to) >= MAX_EXCHANGES:
         loop = f"{call.actor} and {to} answered each other {MAX_EXCHANGES} times with no other work"
         return Result(f"Not sent: {loop}. Do other work before you write again.", is_error=True, facts=Facts(loop=loop))
     delivery = mail.send(call.team, call.actor, to, arguments.text, arguments.summary)
@@ -39,7 +39,7 @@ def check_inbox(call: Call, arguments: ToolInput) -> Result:
     ]
     if not waiting:
         return Result("No new mail. Mail reaches you by itself, so to wait for some, end your turn.")
-    senders = [each.sender for each in waiting if control_messages.is_news(each)]
+    senders = [each.sender for each in waiting if control_messages.wakes_agent(each)]
     return Result(
         "\n".join(map(message_format.wrap, waiting)), facts=Facts(senders=senders), mail=tuple(m.id for m in waiting)
     )
@@ -53,7 +53,7 @@ TOOLS = (
         SendMessageInput,
         send_message,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("to", "text"),
     ),
     Tool(
@@ -62,6 +62,6 @@ TOOLS = (
         ToolInput,
         check_inbox,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
     ),
 )

@@ -29,12 +29,12 @@ def merge(call: Call, arguments: MergeInput) -> Result:
         dry_run=arguments.dry_run,
         cleanup=arguments.cleanup,
         keep_conflicts=arguments.keep_conflicts,
-        watch=call.watch,
+        progress=call.progress,
     )
     is_error = not report.ok and not report.dry_run
     if not is_error:
         lines = (f"{branch.branch}: {branch.headline}\n" for branch in report.branches)
-        call.host.show_output(plain("".join(lines)).encode())
+        call.callbacks.show_output(plain("".join(lines)).encode())
     return Result(str(report), is_error=is_error)
 
 

@@ -14,7 +14,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import paths, rules
 from claws_tui.repo import git
 from claws_tui.state import locations
-from claws_tui.state.levels import taint_of
+from claws_tui.state.levels import level_of_agent
 from claws_tui.team.access import file_classification
 from claws_tui.team.core import classification
 from claws_tui.team.core.settings import settings_for
@@ -88,14 +88,14 @@ def _is_repository(folder: Path, name: str) -> bool:
     if not os.path.lexists(f"{folder}/{name}/.git") or (folder / name).is_symlink():
         return False
     # A broken one is none: git would fail in it, or answer for the repository around it.
-    return git.attempt(folder / name, "rev-parse", "--show-toplevel").out == os.path.realpath(folder / name)
+    return git.run_unchecked(folder / name, "rev-parse", "--show-toplevel").out == os.path.realpath(folder / name)
 
 
 def _start(call: Call, written: str) -> Path:
     """Returns the file or folder where a search starts."""
     start = paths.resolve(call.cwd, written)
     # The gate has checked `path`, but a glob may name a folder of its own.
-    sandbox_policy.reach_of(call.team, call.actor, settings_for(call.team)).check_read(start, written)
+    sandbox_policy.path_scope_of(call.team, call.actor, settings_for(call.team)).check_read(start, written)
     if not start.exists():
         raise ClawsError(f"There is no {start}. Leave path out to search your working folder.")
     return start
@@ -110,11 +110,11 @@ def _visibility_test(call: Call, *, to_read: bool) -> Callable[[Path], bool]:
     settings = settings_for(call.team)
     denied = [rule for rule in rules.about("Read", (*settings.deny, *call.denied)) if rule.pattern]
     levels = file_classification.levels_in(team) if settings.classified_paths else None
-    reach = sandbox_policy.reach_of(team, call.actor, settings)
-    level = taint_of(team, call.actor)
+    scope = sandbox_policy.path_scope_of(team, call.actor, settings)
+    level = level_of_agent(team, call.actor)
 
     def is_visible(path: Path) -> bool:
-        if levels and (reach.is_state(path) or (to_read and levels.of(paths.real(path)).rank > level.rank)):
+        if levels and (scope.is_state(path) or (to_read and levels.of(paths.real(path)).rank > level.rank)):
             return paths.within(path, [locations.output_folder(team, call.actor)])
         return not any(rule.fits_path(team.workspace, path) for rule in denied)
 
@@ -148,7 +148,7 @@ def glob(call: Call, arguments: GlobInput) -> str:
 def _matches(start: Path, pattern: str) -> list[tuple[str, str, str]]:
     """Returns the file, the line's number and the line of each match."""
     folder = start if start.is_dir() else start.parent
-    in_repository = git.attempt(folder, "rev-parse", "--is-inside-work-tree").out == "true"
+    in_repository = git.run_unchecked(folder, "rev-parse", "--is-inside-work-tree").out == "true"
     # A file that is asked for by name is searched even if it is ignored.
     scope = (
         ["--untracked" if in_repository else "--no-index", "--exclude-standard"] if start.is_dir() else ["--no-index"]
@@ -156,7 +156,9 @@ def _matches(start: Path, pattern: str) -> list[tuple[str, str, str]]:
     for syntax in ("--perl-regexp", "--extended-regexp"):
         options = [*scope, syntax, "-nIz", "--no-color", "--no-column", "-e", pattern]
         target = "." if start.is_dir() else start.name
-        found = git.attempt(folder, "-c", "grep.fullName=false", "--literal-pathspecs", "grep", *options, "--", target)
+        found = git.run_unchecked(
+            folder, "-c", "grep.fullName=false", "--literal-pathspecs", "grep", *options, "--", target
+        )
         if "USE_LIBPCRE" not in found.err:
             break
     if found.code > 1:
@@ -189,7 +191,7 @@ def _classification_remark(call: Call) -> str:
     highest = classification.highest(*settings_for(call.team).classified_paths.values())
     if classification.may_see(call.team, call.actor, highest):
         return ""
-    return f"\n[Files above your level, {taint_of(call.team, call.actor)}, were not searched.]"
+    return f"\n[Files above your level, {level_of_agent(call.team, call.actor)}, were not searched.]"
 
 
 TOOLS = (

@@ -46,14 +46,14 @@ class SubagentsInput(ToolInput):
 
 
 def spawn(call: Call, arguments: SubagentSpawnInput) -> str:
-    run = spawning.spawn(call.team, call.actor, spawning.Request.from_input(arguments.as_json()))
+    run = spawning.spawn(call.team, call.actor, spawning.SpawnRequest.from_input(arguments.as_json()))
     return json.dumps(spawning.acceptance(call.team, run))
 
 
 def wait_for_reports(call: Call, arguments: ToolInput) -> Result:
     # Sub-agents are looked at first: one that reports in between is then in the inbox.
     if not subagent_runs.live_children(call.team, call.actor):
-        if any(map(control_messages.is_news, inbox.unread(call.team, call.actor))):
+        if any(map(control_messages.wakes_agent, inbox.unread(call.team, call.actor))):
             return Result("Your sub-agents have ended. Their reports follow.")
         raise ClawsError("You have no live sub-agents, so there is nothing to wait for.")
     return Result("Your turn ends here. A report starts the next.", facts=Facts(yielded=True))
@@ -91,7 +91,7 @@ def manage(call: Call, arguments: SubagentsInput) -> str:
         )
     run = control.find_run(team, actor, target)
     said = transcript_excerpt.history(team, run.name, arguments.limit, arguments.include_tools)
-    return classification.said_by(team, run.name, actor, said)
+    return classification.redact_from(team, run.name, actor, said)
 
 
 TOOLS = (

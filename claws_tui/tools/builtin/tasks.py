@@ -15,7 +15,7 @@ from claws_tui.team.core import supervision
 from claws_tui.team.tasks import claiming, dependencies, task_queue
 from claws_tui.team.workflows import completion
 from claws_tui.text import head_and_tail, listing
-from claws_tui.tools.base import MEMBERS, Access, Call, Result, Tool
+from claws_tui.tools.base import LEAD_AND_TEAMMATES, Access, Call, Result, Tool
 from claws_tui.tools.inputs import ToolInput
 
 MAX_LISTED = 200
@@ -104,7 +104,7 @@ def list_tasks(call: Call, arguments: ListTasksInput) -> str:
 def claim(call: Call, arguments: TaskInput) -> Result:
     task = claiming.claim(call.team, call.actor, arguments.task_id)
     handed_over = dependencies.prepare(call.team, call.actor, task)
-    set_up = provision.set_up(call.team, call.actor, call.watch)
+    set_up = provision.set_up(call.team, call.actor, call.progress)
     parts = ["Claimed.", handed_over, set_up, claiming.briefing(call.team, task)]
     return Result("\n\n".join(filter(None, parts)), facts=Facts(claim=claiming.claim_key(call.team, task)))
 
@@ -116,7 +116,7 @@ def complete(call: Call, arguments: CompleteTaskInput) -> Result:
         # After a crash in mid-call the model cannot know that it went through, and the lead has not been told yet.
         done = completion.Completion(task)
     else:
-        done = completion.complete(call.team, call.actor, task.id, summary, call.watch)
+        done = completion.complete(call.team, call.actor, task.id, summary, call.progress)
     next_step = "" if call.actor == LEAD else " End your turn: the lead is told, and any next task comes by itself."
     outcome = "\n".join(filter(None, [summary, " ".join(done.notes)]))
     return Result(f"{done}{next_step}", facts=Facts(completed={task.id: outcome}))
@@ -145,7 +145,7 @@ TOOLS = (
         CreateTaskInput,
         create,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("subject",),
     ),
     Tool(
@@ -154,7 +154,7 @@ TOOLS = (
         ListTasksInput,
         list_tasks,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("status",),
     ),
     Tool(
@@ -163,7 +163,7 @@ TOOLS = (
         TaskInput,
         claim,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("task_id",),
     ),
     Tool(
@@ -173,7 +173,7 @@ TOOLS = (
         CompleteTaskInput,
         complete,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("task_id", "summary"),
     ),
     Tool(
@@ -182,7 +182,7 @@ TOOLS = (
         UpdateTaskInput,
         update,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
         headline=("task_id",),
     ),
 )

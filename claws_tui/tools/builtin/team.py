@@ -12,7 +12,7 @@ from claws_tui.team.core import classification
 from claws_tui.team.lifecycle import creation, disbanding, spawning, stopping
 from claws_tui.team.status.overview import AgentView, overview
 from claws_tui.text import listing, money
-from claws_tui.tools.base import LEAD_ONLY, MEMBERS, Access, Call, Tool
+from claws_tui.tools.base import LEAD_AND_TEAMMATES, LEAD_ONLY, Access, Call, Tool
 from claws_tui.tools.inputs import ToolInput, WholeNumber
 
 _Model = Annotated[
@@ -145,7 +145,7 @@ TOOLS = (
         ToolInput,
         status,
         Access.TEAM,
-        MEMBERS,
+        LEAD_AND_TEAMMATES,
     ),
     Tool(
         "TeamCreate",

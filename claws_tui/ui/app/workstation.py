@@ -299,10 +299,10 @@ class Workstation(App[str], inherit_bindings=False):
             self.notify(text, title=title, severity="error" if error else "information", timeout=seconds)
         else:
             # Not needed for the first frame.
-            from claws_tui.ui.dialogs.base import Report
+            from claws_tui.ui.dialogs.base import TextDialog
 
             body = multiline(head_and_tail(text, 100_000), BAD if error else "")
-            self.push_screen(Report(title or ("That did not work" if error else "Done"), body))
+            self.push_screen(TextDialog(title or ("That did not work" if error else "Done"), body))
 
     def show_error(self, text: str) -> None:
         self.show_message(text, error=True)

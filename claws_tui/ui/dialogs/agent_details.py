@@ -4,19 +4,19 @@ import time
 
 from textual.content import Content
 
-from claws_tui.config.models import is_outside
+from claws_tui.config.models import is_external
 from claws_tui.state.events import Event
 from claws_tui.team.status.overview import AgentView
 from claws_tui.text import count, money, tokens
 from claws_tui.ui.context import app_context
-from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.dialogs.base import TextDialog
 from claws_tui.ui.model.snapshot import TeamSnapshot
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import facts, inline, joined
 from claws_tui.ui.style.theme import WARN
 
 
-class Details(Report[None]):
+class AgentDetails(TextDialog[None]):
     def __init__(self, snapshot: TeamSnapshot, agent: AgentView, ahead: int) -> None:
         super().__init__(formatters.title_of(snapshot, agent.name), _facts(snapshot, agent, ahead))
         self._agent = agent.name
@@ -37,7 +37,7 @@ def _facts(snapshot: TeamSnapshot, agent: AgentView, ahead: int) -> Content:
     if task:
         task_text = f"#{task.task.id} {task.task.subject}"
     context = f"{tokens(agent.context_tokens)} of {tokens(agent.context_window)} tokens"
-    external = inline("(an external agent, only partly guarded)" if is_outside(agent.model) else "", WARN)
+    external = inline("(an external agent, only partly guarded)" if is_external(agent.model) else "", WARN)
     return facts(
         ("State", joined(inline(f"{glyph} {state}", style), inline(agent.doing(time.time())), gap=" · ")),
         ("Role", agent.role),

@@ -11,7 +11,7 @@ from claws_tui.state.approvals import Approval
 from claws_tui.state.events import Event
 from claws_tui.team.access import approvals
 from claws_tui.ui.context import AppContext, app_context
-from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.dialogs.base import TextDialog
 from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.style.content import inline, joined, request_text
@@ -27,16 +27,16 @@ def allow(app: AppContext, approval: Approval, always: bool) -> None:
 def refuse(app: AppContext, approval: Approval) -> None:
     """Asks the user for a reason, and then denies the approval."""
     team = app.team
-    asker = title_of(app.snapshot, approval.agent)
+    requester = title_of(app.snapshot, approval.agent)
 
     def deny(values: Values) -> None:
         approvals.deny(team, USER, approval.id, values["reason"].strip() or None)
 
     reason = Field("reason", "Reason", "", "optional; it is told this")
-    app.push_screen(Form(f"Refuse {asker}", [reason], deny, "refuse", inline(approval.summary, limit=200).plain))
+    app.push_screen(Form(f"Refuse {requester}", [reason], deny, "refuse", inline(approval.summary, limit=200).plain))
 
 
-class Approvals(Report[None]):
+class Approvals(TextDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("approval")
 
     def __init__(self, first: Approval) -> None:

@@ -39,7 +39,7 @@ class Dialog(ClosableScreen[T], ModalScreen[T]):
         raise NotImplementedError
 
 
-class Report(Dialog[T]):
+class TextDialog(Dialog[T]):
     """A dialog with text that scrolls if it must."""
 
     def __init__(self, title: str, text: Content, labels: Mapping[str, str] | None = None) -> None:
@@ -50,7 +50,7 @@ class Report(Dialog[T]):
         yield VerticalScroll(self.text, classes="scrolling")
 
 
-class Confirm(Report[bool]):
+class Confirm(TextDialog[bool]):
     """A question. The result is True for yes, and None otherwise."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("dialog.confirm")

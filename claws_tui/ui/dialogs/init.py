@@ -24,7 +24,9 @@ def offer_init(app: AppContext) -> None:
         app.show_message(result.outcome(), "The project's check", error=not (result.tried and result.tried.ok))
 
     def try_and_save(proposal: Proposal) -> None:
-        run_cancellable(app, "Trying the check", lambda watch: init.try_and_save(team, USER, proposal, watch), report)
+        run_cancellable(
+            app, "Trying the check", lambda progress: init.try_and_save(team, USER, proposal, progress), report
+        )
 
     def ask(proposal: Proposal) -> None:
         if proposal.check is None:

@@ -6,18 +6,18 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from claws_tui.config.names import USER
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.team.merge import merging
 from claws_tui.team.merge.report import MergeReport
 from claws_tui.ui.context import app_context
-from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.dialogs.base import TextDialog
 from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.style.content import inline, joined, multiline
 from claws_tui.ui.style.theme import BAD, GOOD, MUTED
 
 
-class Merge(Report[None]):
+class Merge(TextDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("merge")
 
     def __init__(self) -> None:
@@ -41,8 +41,8 @@ class Merge(Report[None]):
         self.text.show(inline("Merging. The target moves only once the result has passed its check…", MUTED))
         self.footer.refresh_view()
 
-        def merge(watch: Watch) -> MergeReport:
-            return merging.merge(team, USER, names, cleanup=cleanup, watch=watch)
+        def merge(progress: Progress) -> MergeReport:
+            return merging.merge(team, USER, names, cleanup=cleanup, progress=progress)
 
         run_cancellable(app_context(self), "Merging", merge, self._reported, self._failed)
 

@@ -53,7 +53,7 @@ class PaletteEntry:
     action: Action | None = None
 
 
-class Commands(Provider):
+class PaletteProvider(Provider):
     async def discover(self) -> Hits:
         async for hit in self.search(""):
             yield hit
@@ -107,7 +107,7 @@ class Palette(CommandPalette):
     BINDINGS: ClassVar[list[BindingType]] = bindings("list.up", "list.down", "dialog.close")
 
     def __init__(self) -> None:
-        super().__init__([Commands], placeholder="Type to find a command or an agent")
+        super().__init__([PaletteProvider], placeholder="Type to find a command or an agent")
 
     def on_mount(self) -> None:
         field = self.query_one(CommandInput)

@@ -6,10 +6,10 @@ from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
 
-from claws_tui.team.execution.commands import Watch
+from claws_tui.team.execution.commands import Progress
 from claws_tui.text import plain
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.dialogs.base import TextDialog
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.style.content import inline, joined, multiline
 from claws_tui.ui.style.theme import MUTED, WARN
@@ -21,7 +21,7 @@ _KEPT_BYTES = 4000
 _REDRAW_SECONDS = 0.2
 
 
-class ProgressDialog(Report[None]):
+class ProgressDialog(TextDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("progress")
 
     def __init__(self, title: str) -> None:
@@ -49,7 +49,7 @@ class ProgressDialog(Report[None]):
 def run_cancellable(
     app: AppContext,
     title: str,
-    work: Callable[[Watch], T],
+    work: Callable[[Progress], T],
     done: Callable[[T], object],
     failed: Callable[[str], object] | None = None,
 ) -> None:
@@ -82,4 +82,4 @@ def run_cancellable(
         close()
         (failed or app.show_error)(error)
 
-    app.run_in_thread(lambda: work(Watch(dialog.cancel, on_output, on_wait)), on_done, on_failure)
+    app.run_in_thread(lambda: work(Progress(dialog.cancel, on_output, on_wait)), on_done, on_failure)

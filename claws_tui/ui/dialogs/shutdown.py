@@ -11,10 +11,10 @@ from textual.content import Content
 from claws_tui.config.names import USER
 from claws_tui.state.agents import AgentState
 from claws_tui.team.lifecycle import stopping
-from claws_tui.team.lifecycle.stopping import Answer, Reply
+from claws_tui.team.lifecycle.stopping import ShutdownAnswer, ShutdownReply
 from claws_tui.text import count
 from claws_tui.ui.context import app_context
-from claws_tui.ui.dialogs.base import Report
+from claws_tui.ui.dialogs.base import TextDialog
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.model.snapshot import TeamSnapshot
 from claws_tui.ui.style.content import fitted, inline, joined, multiline
@@ -22,16 +22,16 @@ from claws_tui.ui.style.formatters import name_of
 from claws_tui.ui.style.theme import BAD, GOOD, MUTED, WARN
 
 _REPLIES = {
-    Reply.APPROVED: ("✓", GOOD),
-    Reply.DECLINED: ("✗", WARN),
-    Reply.SILENT: ("…", WARN),
-    Reply.FORCED: ("■", BAD),
-    Reply.NOT_RUNNING: ("■", MUTED),
-    Reply.KEPT: ("○", MUTED),
+    ShutdownReply.APPROVED: ("✓", GOOD),
+    ShutdownReply.DECLINED: ("✗", WARN),
+    ShutdownReply.SILENT: ("…", WARN),
+    ShutdownReply.FORCED: ("■", BAD),
+    ShutdownReply.NOT_RUNNING: ("■", MUTED),
+    ShutdownReply.KEPT: ("○", MUTED),
 }
 
 
-class Leave(Report[bool]):
+class Leave(TextDialog[bool]):
     """Asks whether to shut the team down before leaving. The result is None if the user stays."""
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("leave")
@@ -50,7 +50,7 @@ class Leave(Report[bool]):
         self.close(True)
 
 
-class Shutdown(Report[None]):
+class Shutdown(TextDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("shutdown")
 
     def __init__(self, names: Sequence[str] = (), *, leave: bool = False, force: bool = False) -> None:
@@ -59,7 +59,7 @@ class Shutdown(Report[None]):
         self._names = names
         self._leave = leave
         self._force = force
-        self.answers: dict[str, Answer] = {}
+        self.answers: dict[str, ShutdownAnswer] = {}
         # What is under way, in words; None between rounds.
         self.doing: str | None = None
         self._cancel = threading.Event()
@@ -73,32 +73,32 @@ class Shutdown(Report[None]):
     def on_unmount(self) -> None:
         self._cancel.set()
 
-    def _ask(self, doing: str, patience: float = 0, force: bool = False) -> None:
+    def _ask(self, doing: str, retry_seconds: float = 0, force: bool = False) -> None:
         app = app_context(self)
         call_later = self.app.call_later
         team = app.team
         cancel = threading.Event()
         self.doing = doing
         self._cancel = cancel
-        self._waiting = bool(patience)
+        self._waiting = bool(retry_seconds)
         self._error = ""
 
-        def on_answer(answer: Answer) -> None:
+        def on_answer(answer: ShutdownAnswer) -> None:
             call_later(self._record_answer, answer)
 
         app.run_in_thread(
             lambda: stopping.shut_down(
-                team, USER, self._names, patience=patience, force=force, on_answer=on_answer, cancel=cancel
+                team, USER, self._names, retry_seconds=retry_seconds, force=force, on_answer=on_answer, cancel=cancel
             ),
             self._round_over,
             self._failed,
         )
         self._show()
 
-    def _record_answer(self, answer: Answer) -> None:
+    def _record_answer(self, answer: ShutdownAnswer) -> None:
         earlier = self.answers.get(answer.name)
         # A later round reports an agent that agreed as not running. Its earlier answer says more, so that is kept.
-        if not (earlier and earlier.stopped and answer.reply is Reply.NOT_RUNNING):
+        if not (earlier and earlier.stopped and answer.reply is ShutdownReply.NOT_RUNNING):
             self.answers[answer.name] = answer
         self._show()
 
@@ -106,7 +106,7 @@ class Shutdown(Report[None]):
     def _all_stopped(self) -> bool:
         return not self._error and all(answer.stopped for answer in self.answers.values())
 
-    def _round_over(self, _answers: list[Answer]) -> None:
+    def _round_over(self, _answers: list[ShutdownAnswer]) -> None:
         self.doing = None
         app_context(self).reload_team()
         if self._all_stopped and self._leave and self.is_open:

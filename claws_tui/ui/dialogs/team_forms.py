@@ -43,7 +43,7 @@ def spawn_form(team: TeamFolder, snapshot: TeamSnapshot, again: AgentView | None
 
     def spawn(values: Values) -> str:
         name = values["name"].strip()
-        spawning.check_member(team, settings, MemberSpec(name, model=values["model"] or None), [name])
+        spawning.check_teammate(team, settings, MemberSpec(name, model=values["model"] or None), [name])
         if not (snapshot.overview.demo or has_credentials(settings.provider, values["model"] or model_for(team, name))):
             raise ClawsError(CREDENTIALS_HELP)
         role = values["role"].strip() or None

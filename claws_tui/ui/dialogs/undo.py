@@ -2,9 +2,9 @@
 
 from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
-from claws_tui.team.execution.commands import Watch
+from claws_tui.repo.undo_records import UndoRecord
+from claws_tui.team.execution.commands import Progress
 from claws_tui.team.merge import undo
-from claws_tui.team.merge.undo import Saved
 from claws_tui.ui.context import AppContext
 from claws_tui.ui.dialogs.base import Confirm
 from claws_tui.ui.dialogs.progress import run_cancellable
@@ -17,19 +17,19 @@ def ask_to_undo(app: AppContext) -> None:
     """Shows what an undo would take back, and undoes it if the user agrees."""
     team = app.team
 
-    def ask(last: Saved | None) -> None:
+    def ask(last: UndoRecord | None) -> None:
         if last is None:
             app.show_message("There is nothing to undo.")
             return
         text = joined(multiline(str(last)), inline("Work done since then is kept.", MUTED), gap="\n\n")
         if_confirmed(app, Confirm("Undo this?", text, "undo"), lambda: start(last))
 
-    def start(shown: Saved) -> None:
-        run_cancellable(app, "Undoing", lambda watch: undo_if_still_last(shown, watch), app.report_change)
+    def start(shown: UndoRecord) -> None:
+        run_cancellable(app, "Undoing", lambda progress: undo_if_still_last(shown, progress), app.report_change)
 
-    def undo_if_still_last(shown: Saved, watch: Watch) -> str:
+    def undo_if_still_last(shown: UndoRecord, progress: Progress) -> str:
         if undo.last(team) != shown:
             raise ClawsError("That is no longer the last thing done, so nothing was undone. Look again.")
-        return undo.undo(team, USER, shown.id, watch)
+        return undo.undo(team, USER, shown.id, progress)
 
     app.run_in_thread(lambda: undo.last(team), ask)

@@ -73,7 +73,7 @@ def choose_mode(app: AppContext, now: ActionContext) -> None:
 
 
 def show_details(app: AppContext, now: ActionContext) -> None:
-    from claws_tui.ui.dialogs.agent_details import Details
+    from claws_tui.ui.dialogs.agent_details import AgentDetails
 
     if agent := now.agent:
-        app.push_screen(Details(app.snapshot, agent, app.commits_ahead.get(agent.name, 0)))
+        app.push_screen(AgentDetails(app.snapshot, agent, app.commits_ahead.get(agent.name, 0)))

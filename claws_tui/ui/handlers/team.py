@@ -8,7 +8,7 @@ from claws_tui.state.folder import team_in, teams_in
 from claws_tui.team.status.team_view import OwnTeam, TeamView
 from claws_tui.text import count
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.dialogs.base import Choice, Confirm, Option, Report
+from claws_tui.ui.dialogs.base import Choice, Confirm, Option, TextDialog
 from claws_tui.ui.dialogs.prompts import if_chosen, if_confirmed
 from claws_tui.ui.keys.actions import ActionContext
 from claws_tui.ui.style.content import facts, inline, joined, request_text
@@ -119,7 +119,7 @@ def choose_external_lead(app: AppContext, now: ActionContext) -> None:
 
         ways = facts(*((agent.title, agent.install) for agent in BUILT_IN))
         about = inline("Install one, sign in to it, and run claws again.")
-        app.push_screen(Report("No external agent is installed", joined(about, ways, gap="\n\n")))
+        app.push_screen(TextDialog("No external agent is installed", joined(about, ways, gap="\n\n")))
 
 
 def switch(app: AppContext, now: ActionContext) -> None:

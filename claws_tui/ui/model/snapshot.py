@@ -79,7 +79,9 @@ class TeamSnapshot:
     def new_messages(self) -> list[Message]:
         """The unread messages to show the user. They stay on the screen until read, however long that takes."""
         return [
-            message for message in self.unread if control_messages.is_news(message) and not self._is_redundant(message)
+            message
+            for message in self.unread
+            if control_messages.wakes_agent(message) and not self._is_redundant(message)
         ]
 
     def _is_redundant(self, message: Message) -> bool:
@@ -98,7 +100,7 @@ class TeamSnapshot:
         asked = {message.sender: message for message in self.new_messages if message.sender in stopped}
         # Messages are timed in whole seconds, so what the user wrote in the same second counts as the answer.
         answered = {
-            each.to: each.timestamp for each in self.mail if each.sender == USER and control_messages.is_news(each)
+            each.to: each.timestamp for each in self.mail if each.sender == USER and control_messages.wakes_agent(each)
         }
         return {name: message for name, message in asked.items() if answered.get(name, -1) < message.timestamp}
 

@@ -14,7 +14,7 @@ from claws_tui.ui.widgets.footer import Footer
 from claws_tui.ui.widgets.header import Header
 
 
-class Page(ClosableScreen[None]):
+class FullScreen(ClosableScreen[None]):
     # The part of the help screen that has this page's keys.
     HELP_TITLE: ClassVar[str] = ""
 
@@ -42,7 +42,7 @@ class Page(ClosableScreen[None]):
             return
         event.stop()
         app = self.app
-        while isinstance(app.screen, Page):
+        while isinstance(app.screen, FullScreen):
             page = app.screen
             page.request_close()
             if page is app.screen:

@@ -10,7 +10,7 @@ from claws_tui.console.commands import HELP_ROWS
 from claws_tui.ui.context import app_context
 from claws_tui.ui.keys.actions import ACTIONS, COMMANDS_TITLE, SCOPES, Action
 from claws_tui.ui.keys.bindings import key_name, keys_of
-from claws_tui.ui.screens.base import Page
+from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.style.content import fitted, inline, joined
 from claws_tui.ui.style.formatters import NEEDS_YOU, STATES
 from claws_tui.ui.style.theme import ACCENT, KEY, MUTED, WARN, stylesheet
@@ -32,7 +32,7 @@ _MARKS = (
 _MARK_CELLS = 18
 
 
-class Help(Page):
+class Help(FullScreen):
     CSS_PATH = stylesheet("help")
 
     def __init__(self, first: str = "") -> None:

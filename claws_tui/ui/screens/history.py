@@ -17,7 +17,7 @@ from claws_tui.text import head_and_tail
 from claws_tui.ui.context import app_context
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings
-from claws_tui.ui.screens.base import Page
+from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import fitted, inline, joined, multiline, spread
 from claws_tui.ui.style.theme import BAD, GOOD, MUTED, WARN, stylesheet
@@ -57,7 +57,7 @@ _EVENT_STYLES: dict[str, str] = {
 }
 
 
-class History(Page, Generic[T]):
+class HistoryScreen(FullScreen, Generic[T]):
     CSS_PATH = stylesheet("history")
     HELP_TITLE = SCOPES["history"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("history.filter")
@@ -168,7 +168,7 @@ class History(Page, Generic[T]):
             self.close()
 
 
-class Inbox(History[Message]):
+class Inbox(HistoryScreen[Message]):
     BINDINGS: ClassVar[list[BindingType]] = bindings("history.protocol", "history.reply")
     HEADING = "Inbox"
 
@@ -220,7 +220,7 @@ class Inbox(History[Message]):
             app_context(self).write_to(name)
 
 
-class Timeline(History[Event]):
+class Timeline(HistoryScreen[Event]):
     HEADING = "Timeline"
 
     def read(self) -> list[Event]:

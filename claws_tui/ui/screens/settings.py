@@ -19,7 +19,7 @@ from claws_tui.ui.dialogs.base import Choice, Option
 from claws_tui.ui.dialogs.form import Field, Form, Values
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings
-from claws_tui.ui.screens.base import Page
+from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.style.content import fitted, inline, joined
 from claws_tui.ui.style.theme import ACCENT, MUTED, stylesheet
 from claws_tui.ui.widgets.text_label import TextLabel
@@ -29,7 +29,7 @@ SWITCH = (True, False)
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingRow:
     key: str
     about: str
     # With none, the value is typed.
@@ -42,19 +42,19 @@ class Setting:
 
 
 SETTINGS = (
-    Setting("teamEnabled", "The lead may start a team", SWITCH),
-    Setting("model", "An alias, a model id or agent/NAME"),
-    Setting("effort", "How hard the model thinks", list(EFFORTS)),
-    Setting("permissions.defaultMode", "What agents may do without asking", [mode.value for mode in Mode]),
-    Setting("bash.sandbox", "Confine commands to the workspace", ("workspace", "off")),
-    Setting("budgetUsd", "Pause the team at this many dollars", number=True),
-    Setting("verify", "A command that all work must pass"),
-    Setting("autoMerge", "Merge each task as it completes", SWITCH),
-    Setting("maxTeammates", "The most teammates in a team", number=True),
-    Setting("idleTimeoutSeconds", "Nudge, then stop, idle teammates", number=True),
-    Setting("teammateMode", "tmux also opens a pane for each", ("background", "tmux")),
-    Setting("notifications", "Bell and desktop notification", SWITCH),
-    Setting("theme", "Colours", ("dark", "light")),
+    SettingRow("teamEnabled", "The lead may start a team", SWITCH),
+    SettingRow("model", "An alias, a model id or agent/NAME"),
+    SettingRow("effort", "How hard the model thinks", list(EFFORTS)),
+    SettingRow("permissions.defaultMode", "What agents may do without asking", [mode.value for mode in Mode]),
+    SettingRow("bash.sandbox", "Confine commands to the workspace", ("workspace", "off")),
+    SettingRow("budgetUsd", "Pause the team at this many dollars", number=True),
+    SettingRow("verify", "A command that all work must pass"),
+    SettingRow("autoMerge", "Merge each task as it completes", SWITCH),
+    SettingRow("maxTeammates", "The most teammates in a team", number=True),
+    SettingRow("idleTimeoutSeconds", "Nudge, then stop, idle teammates", number=True),
+    SettingRow("teammateMode", "tmux also opens a pane for each", ("background", "tmux")),
+    SettingRow("notifications", "Bell and desktop notification", SWITCH),
+    SettingRow("theme", "Colours", ("dark", "light")),
 )
 
 
@@ -92,14 +92,14 @@ def _is_bare_mode(path: Path) -> bool:
     return not {"allow", "deny"} & set(settings.read_layer(path))
 
 
-class SettingsScreen(Page):
+class SettingsScreen(FullScreen):
     CSS_PATH = stylesheet("settings")
     HELP_TITLE = SCOPES["settings"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("settings")
 
     def __init__(self) -> None:
         super().__init__({"list.choose": "change"})
-        self.rows: VirtualList[Setting] = VirtualList(
+        self.rows: VirtualList[SettingRow] = VirtualList(
             self._line, lambda each: each.key, id="settings", classes="framed -picking"
         )
         self.where = TextLabel(id="where")
@@ -118,10 +118,10 @@ class SettingsScreen(Page):
         rest = "The files take more keys than these: hooks, rules, prices, keys and others."
         self.where.show(joined(joined("Changes go to", inline(file, "bold")), inline(rest, MUTED), gap="\n"))
 
-    def _value(self, setting: Setting) -> object:
+    def _value(self, setting: SettingRow) -> object:
         return self.app.theme if setting.key == "theme" else getattr(app_context(self).snapshot.settings, setting.field)
 
-    def _line(self, setting: Setting, width: int) -> Content:
+    def _line(self, setting: SettingRow, width: int) -> Content:
         value = self._value(setting)
         shown = fitted(inline(_shown(value), MUTED if value is None else ACCENT), max(11, width // 7))
         return joined(fitted(inline(setting.key), 24), shown, inline(setting.about, MUTED))

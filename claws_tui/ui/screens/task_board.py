@@ -18,7 +18,7 @@ from claws_tui.ui.dialogs.base import Choice, Confirm, Option
 from claws_tui.ui.dialogs.prompts import if_confirmed
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings
-from claws_tui.ui.screens.base import Page
+from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import bar, facts, fitted, inline, joined, multiline
 from claws_tui.ui.style.theme import MUTED, WARN, stylesheet
@@ -28,7 +28,7 @@ from claws_tui.ui.widgets.virtual_list import VirtualList
 MOST_LINKED_TASKS = 20
 
 
-class Board(Page):
+class Board(FullScreen):
     CSS_PATH = stylesheet("board")
     HELP_TITLE = SCOPES["board"]
     BINDINGS: ClassVar[list[BindingType]] = bindings("board")

@@ -9,7 +9,7 @@ from claws_tui.state import control_messages
 from claws_tui.state.agents import AgentState
 from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.inbox import Message
-from claws_tui.state.subagent_runs import Outcome
+from claws_tui.state.subagent_runs import RunOutcome
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.status.overview import AgentView, StopCause
 from claws_tui.team.tasks.task_view import TaskView
@@ -30,10 +30,10 @@ STATES = {
 }
 _HALTS = {TurnEnd.BLOCKED: ("⊘", "blocked", WARN), TurnEnd.INTERRUPTED: ("⊘", "interrupted", WARN)}
 _OUTCOMES = {
-    Outcome.SUCCESS: ("✓", "done", GOOD),
-    Outcome.ERROR: ("✗", "error", BAD),
-    Outcome.TIMEOUT: ("✗", "timed out", BAD),
-    Outcome.UNKNOWN: ("■", "ended", MUTED),
+    RunOutcome.SUCCESS: ("✓", "done", GOOD),
+    RunOutcome.ERROR: ("✗", "error", BAD),
+    RunOutcome.TIMEOUT: ("✗", "timed out", BAD),
+    RunOutcome.UNKNOWN: ("■", "ended", MUTED),
 }
 
 

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
-from claws_tui.config.models import is_outside
+from claws_tui.config.models import is_external
 from claws_tui.state.agents import AgentState
 from claws_tui.state.approvals import Approval
 from claws_tui.team.status.overview import AgentView
@@ -26,7 +26,7 @@ from claws_tui.ui.widgets.text_label import TextLabel
 _BORDER_CELLS = 6
 
 
-class Pane(Widget):
+class AgentPane(Widget):
     def __init__(self, agent: str, path: Path) -> None:
         super().__init__(classes="framed")
         self.agent = agent
@@ -103,7 +103,7 @@ class Pane(Widget):
     def _subtitle(self, snapshot: TeamSnapshot, agent: AgentView) -> Content:
         usual = agent.permission_mode in (None, snapshot.settings.permission_mode) or not snapshot.own
         return joined(
-            inline("partly guarded" if is_outside(agent.model) else "", WARN),
+            inline("partly guarded" if is_external(agent.model) else "", WARN),
             inline(agent.taint if snapshot.overview.classified else "", WARN if agent.taint.rank else MUTED),
             inline("" if usual else f"{agent.permission_mode} mode", MUTED),
             inline(self.note, MUTED),

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from claws_tui.ui.context import app_context
 from claws_tui.ui.keys.bindings import first_key_name
-from claws_tui.ui.widgets.agent_pane import Pane
+from claws_tui.ui.widgets.agent_pane import AgentPane
 
 # Below this, with its border, a pane is too small to read.
 MIN_PANE_SIZE = Size(38, 9)
@@ -41,7 +41,7 @@ class PaneGrid(Widget):
         self.names: list[str] = []
         self.current = ""
         self.zoomed = False
-        self.panes: dict[str, Pane] = {}
+        self.panes: dict[str, AgentPane] = {}
         self._arranging = asyncio.Lock()
         self._arranged: object = None
 
@@ -130,7 +130,7 @@ class PaneGrid(Widget):
 
     async def _lay_out(self, page: list[str], first: int) -> None:
         view = app_context(self).view
-        new = {name: Pane(name, view.log(name)) for name in page if name not in self.panes}
+        new = {name: AgentPane(name, view.log(name)) for name in page if name not in self.panes}
         self.panes |= new
         shown = [self.current] if self.zoomed and page else page
         columns, rows = shape(len(shown), self.room)
@@ -154,7 +154,7 @@ class PaneGrid(Widget):
             pane.styles.column_span = 1 + spare if name == shown[-1] and spare >= rows else 1
         if new:
             await self.mount_all(new.values())
-        self.sort_children(key=lambda pane: pane.number if isinstance(pane, Pane) else 0)
+        self.sort_children(key=lambda pane: pane.number if isinstance(pane, AgentPane) else 0)
         for pane in self.panes.values():
             pane.refresh_view()
             pane.log_changed()

@@ -11,11 +11,11 @@ from acp import schema
 
 from claws_tui import diagnostics
 from claws_tui.agent.core import mcp_results, tool_runner
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.drivers.acp import permissions
-from claws_tui.agent.drivers.acp.tool_call import Action
-from claws_tui.agent.drivers.acp.usage import Spending
-from claws_tui.config.external_agents import OutsideAgent
+from claws_tui.agent.drivers.acp.tool_call import AcpToolCall
+from claws_tui.agent.drivers.acp.usage import UsageTracker
+from claws_tui.config.external_agents import ExternalAgent
 from claws_tui.errors import ClawsError, explain
 from claws_tui.state import agents
 from claws_tui.state.atomic_io import Json
@@ -32,13 +32,13 @@ SHOWN_OUTPUT_CHARACTERS = 2000
 _PLAN_MARKS = {"pending": "○", "in_progress": "●", "completed": "✓"}
 
 
-class Relay:
-    def __init__(self, session: Session, agent: OutsideAgent) -> None:
-        self._session = session
-        self.permissions = permissions.Permissions(session)
-        self.spending = Spending(session, agent)
+class AcpClient:
+    def __init__(self, context: AgentContext, agent: ExternalAgent) -> None:
+        self._context = context
+        self.permissions = permissions.Permissions(context)
+        self.spending = UsageTracker(context, agent)
         self.commands: set[str] = set()
-        self._actions: dict[str, Action] = {}
+        self._actions: dict[str, AcpToolCall] = {}
         self._words: list[str] = []
         # Outside a turn an agent only replays its history, which the pane has already.
         self._in_turn = False
@@ -47,7 +47,7 @@ class Relay:
 
     @property
     def _folder(self) -> Path:
-        return agents.working_folder(self._session.team, self._session.name)
+        return agents.working_folder(self._context.team, self._context.name)
 
     @property
     def is_in_a_call(self) -> bool:
@@ -66,15 +66,15 @@ class Relay:
             return
         self._in_turn = False
         self.permissions.close_requests()
-        self._session.log.end_line()
-        mcp_results.collect(self._session)
+        self._context.log.end_line()
+        mcp_results.collect(self._context)
         if not (self._answered or "".join(self._words).strip()):
             self._words = [for_silence]
         if stop_reason or "".join(self._words).strip():
             self._record([], "end_turn" if stop_reason else None)
 
     def _record(self, blocks: list[Json], stop_reason: str | None) -> None:
-        conversation = self._session.conversation
+        conversation = self._context.conversation
         text = "".join(self._words).strip()
         self._words = []
         self._answered = True
@@ -90,7 +90,7 @@ class Relay:
         try:
             yield
         except Exception as error:
-            self._session.log.problem(explain(error))
+            self._context.log.problem(explain(error))
             raise
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
@@ -98,7 +98,7 @@ class Relay:
             await self._apply_update(update)
 
     async def _apply_update(self, update: Any) -> None:
-        session = self._session
+        context = self._context
         kind = update.session_update
         if kind == "available_commands_update":
             self.commands = {command.name for command in update.available_commands}
@@ -108,30 +108,30 @@ class Relay:
             return
         elif kind == "agent_message_chunk" and update.content.type == "text":
             if not self._words and not self._actions:
-                session.working("writing")
+                context.working("writing")
             self._words.append(update.content.text)
-            session.log.words(update.content.text)
+            context.log.words(update.content.text)
         elif kind == "agent_thought_chunk" and update.content.type == "text":
-            session.log.thinking(update.content.text)
+            context.log.thinking(update.content.text)
         elif kind == "plan":
             for entry in update.entries:
-                session.log.detail(f"  {_PLAN_MARKS.get(entry.status, '○')} {one_line(entry.content, 160)}")
+                context.log.detail(f"  {_PLAN_MARKS.get(entry.status, '○')} {one_line(entry.content, 160)}")
         elif kind == "tool_call" or (kind == "tool_call_update" and update.tool_call_id in self._actions):
             await self._follow(update)
 
-    def _action(self, update: Any) -> Action:
-        action = self._actions.setdefault(update.tool_call_id, Action())
+    def _action(self, update: Any) -> AcpToolCall:
+        action = self._actions.setdefault(update.tool_call_id, AcpToolCall())
         action.update(update)
         return action
 
-    def _show(self, action: Action) -> None:
+    def _show(self, action: AcpToolCall) -> None:
         if not action.shown:
             action.shown = True
-            self._session.log.tool(action.headline(self._folder))
-            self._session.working(action.headline(self._folder))
+            self._context.log.tool(action.headline(self._folder))
+            self._context.working(action.headline(self._folder))
 
     async def _follow(self, update: Any) -> None:
-        session = self._session
+        context = self._context
         action = self._action(update)
         folder = self._folder
         if action.is_described or action.is_over:
@@ -142,32 +142,32 @@ class Relay:
         with diagnostics.log_and_continue("track an external agent's edit", ClawsError, OSError):
             if not action.is_over and action.is_described:
                 # The agent may not ask first, and then this is the only sign of the edit.
-                await asyncio.to_thread(permissions.announce, session, action, folder)
+                await asyncio.to_thread(permissions.announce, context, action, folder)
             elif action.is_over and not action.refused and (action.status == "completed" or action.command):
                 for path in action.written(folder):
                     await asyncio.to_thread(
-                        edit_tracking.after_tool, session.team, session.name, path, action.command or ""
+                        edit_tracking.after_tool, context.team, context.name, path, action.command or ""
                     )
 
-    def _finish(self, action: Action) -> None:
-        session = self._session
+    def _finish(self, action: AcpToolCall) -> None:
+        context = self._context
         failed = action.status == "failed"
         if action.command and action.output and not action.refused:
-            session.log.output(head_and_tail(action.output.strip(), SHOWN_OUTPUT_CHARACTERS).encode(errors="replace"))
-            session.log.end_line()
+            context.log.output(head_and_tail(action.output.strip(), SHOWN_OUTPUT_CHARACTERS).encode(errors="replace"))
+            context.log.end_line()
         elif failed and not action.refused:
-            session.log.problem("  " + one_line(action.output or "It failed.", 400))
+            context.log.problem("  " + one_line(action.output or "It failed.", 400))
         if not failed:
             for before, after in action.diffs.values():
-                session.log.diff(before or "", after)
+                context.log.diff(before or "", after)
         call = {"type": "tool_use", "id": f"outside_{os.urandom(8).hex()}", "name": action.tool_name(self._folder)}
         self._record([{**call, "input": action.input}], "tool_use")
         output = head_and_tail(action.output, KEPT_OUTPUT_CHARACTERS)
-        tool_runner.record_result(session, call["id"], Result(output, is_error=failed))
+        tool_runner.record_result(context, call["id"], Result(output, is_error=failed))
         if not self._actions:
-            session.working("thinking")
+            context.working("thinking")
         # A pause takes hold between calls.
-        session.rung.set()
+        context.rung.set()
 
     async def _decide(self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption]) -> bool | None:
         was_announced = tool_call.tool_call_id in self._actions

@@ -12,10 +12,10 @@ from acp import schema
 
 from claws_tui import __version__, diagnostics
 from claws_tui.agent.core import mcp_results
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.drivers.acp import process
-from claws_tui.agent.drivers.acp.client import Relay
-from claws_tui.config.external_agents import OutsideAgent
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.drivers.acp.client import AcpClient
+from claws_tui.agent.drivers.acp.process import AgentProcess, start
+from claws_tui.config.external_agents import ExternalAgent
 from claws_tui.errors import ClawsError
 from claws_tui.shell import environment
 from claws_tui.state import agents
@@ -41,15 +41,15 @@ def _blocks(text: str) -> list[Any]:
     return [schema.TextContentBlock(type="text", text=text)]
 
 
-class Link:
-    def __init__(self, session: Session, agent: OutsideAgent) -> None:
-        self._session = session
+class AcpConnection:
+    def __init__(self, context: AgentContext, agent: ExternalAgent) -> None:
+        self._context = context
         self._agent = agent
-        self._relay = Relay(session, agent)
-        self._child: process.Child | None = None
+        self._relay = AcpClient(context, agent)
+        self._child: AgentProcess | None = None
         self._stopping: asyncio.Task[None] | None = None
         self.session_id = ""
-        self.take_refusals = self._relay.permissions.take_refusals
+        self.take_denials = self._relay.permissions.take_denials
 
     @property
     def is_open(self) -> bool:
@@ -58,10 +58,10 @@ class Link:
     @property
     def is_new(self) -> bool:
         """Whether the agent's session has not yet answered a prompt, and so knows nothing."""
-        return not self._session.conversation.driver_state.get("briefed")
+        return not self._context.conversation.driver_state.get("briefed")
 
     async def open(self) -> None:
-        self._child = await process.start(self._session.team, self._session.name, self._agent)
+        self._child = await start(self._context.team, self._context.name, self._agent)
         process = self._child.process
         self._peer = acp.connect_to_agent(cast(acp.Client, self._relay), process.stdin, process.stdout)
         async with self._explaining_errors(), asyncio.timeout(START_SECONDS):
@@ -76,7 +76,7 @@ class Link:
                 await self._peer.set_session_mode(session_id=self.session_id, mode_id=asking)
 
     def _session_options(self) -> dict[str, Any]:
-        team, name = self._session.team, self._session.name
+        team, name = self._context.team, self._context.name
         command, *args = supervision.python_command("claws_tui", "mcp", "--as", name, "--team-dir", str(team.path))
         variables = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
         variables |= environment.agent_variables(team, name)
@@ -86,7 +86,7 @@ class Link:
 
     async def _resume(self, capabilities: schema.AgentCapabilities) -> Any:
         """Loads the agent's earlier session. Returns None if there is none, or if it cannot be loaded."""
-        state = self._session.conversation.driver_state
+        state = self._context.conversation.driver_state
         if not (state.get("session") and state.get("briefed") and state.get("agent") == self._agent.model):
             return None
         try:
@@ -100,20 +100,20 @@ class Link:
             if error.code == _AUTH_REQUIRED:
                 raise
             why = f"could not resume its session ({one_line(str(error))})"
-        self._session.log.problem(f"{self._agent.title} {why}. It starts anew, with a digest of its conversation.")
+        self._context.log.problem(f"{self._agent.title} {why}. It starts anew, with a digest of its conversation.")
         return None
 
     async def _new_session(self) -> Any:
         opened = await self._peer.new_session(**self._session_options())
         self.session_id = opened.session_id
         state = {"agent": self._agent.model, "session": self.session_id, "briefed": False, "cost": None}
-        self._session.conversation.record(DriverEntry(state=state))
+        self._context.conversation.record(DriverEntry(state=state))
         return opened
 
     async def prompt(self, text: str) -> str | None:
         """Sends a prompt and returns the stop reason, or None if the agent was stopped because the team is paused."""
-        session, relay = self._session, self._relay
-        session.working("thinking")
+        context, relay = self._context, self._relay
+        context.working("thinking")
         relay.begin()
         asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(text)))
         try:
@@ -139,20 +139,20 @@ class Link:
 
     async def _wait_for_answer(self, asking: "asyncio.Task[Any]") -> bool:
         """Waits for the answer. Returns True if the team is paused first, and no tool call is under way."""
-        session = self._session
+        context = self._context
         while not asking.done():
-            ringing = asyncio.create_task(session.wait_for_ring())
+            ringing = asyncio.create_task(context.wait_for_ring())
             try:
                 await asyncio.wait([asking, ringing], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 ringing.cancel()
-            mcp_results.collect(session)
+            mcp_results.collect(context)
             if not self.is_open:
                 # Something that it started still holds its output open, so no end of file will come.
                 await asyncio.wait([asking], timeout=1)
                 await self._peer.close()
                 await asyncio.wait([asking])
-            elif info_file(session.team).get().paused and not self._relay.is_in_a_call:
+            elif info_file(context.team).get().paused and not self._relay.is_in_a_call:
                 # The cost that pauses a team is often reported just before the answer.
                 await asyncio.wait([asking], timeout=0.3)
                 if not asking.done() and not self._relay.is_in_a_call:
@@ -189,7 +189,7 @@ class Link:
         except asyncio.CancelledError:
             self._cut_short(asking)
             raise
-        self._session.log.problem(f"{self._agent.title} ran /{name}.")
+        self._context.log.problem(f"{self._agent.title} ran /{name}.")
         return True
 
     async def close(self) -> None:

@@ -5,11 +5,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 from claws_tui.agent.core import mail_intake, mcp_results, recap, system_prompt, tool_runner
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.driver import Ending, OtherDriverError
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.driver import OtherDriverError, TurnResult
 from claws_tui.agent.drivers.acp.permissions import Denial
 from claws_tui.config import external_agents
-from claws_tui.config.models import is_outside
+from claws_tui.config.models import is_external
 from claws_tui.state import agents, transcript
 from claws_tui.state.control_messages import TurnEnd
 from claws_tui.team.access import file_classification
@@ -18,15 +18,15 @@ from claws_tui.team.core.settings import model_for, settings_for
 from claws_tui.tools import message_format, registry
 
 if TYPE_CHECKING:
-    from claws_tui.agent.drivers.acp.connection import Link
+    from claws_tui.agent.drivers.acp.connection import AcpConnection
 
 MAX_EXPLANATIONS = 3
 HISTORY_CHARACTERS = 60_000
 _ENDINGS = {
-    "refusal": Ending(TurnEnd.FAILED, "The agent declined to go on (stop reason: refusal). Reword the request."),
-    "max_tokens": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of tokens."),
-    "max_turn_requests": Ending(TurnEnd.BLOCKED, "The agent stopped at its limit of requests in one turn."),
-    "cancelled": Ending(TurnEnd.BLOCKED, "The agent cancelled its own turn."),
+    "refusal": TurnResult(TurnEnd.FAILED, "The agent declined to go on (stop reason: refusal). Reword the request."),
+    "max_tokens": TurnResult(TurnEnd.BLOCKED, "The agent stopped at its limit of tokens."),
+    "max_turn_requests": TurnResult(TurnEnd.BLOCKED, "The agent stopped at its limit of requests in one turn."),
+    "cancelled": TurnResult(TurnEnd.BLOCKED, "The agent cancelled its own turn."),
 }
 _GO_ON = "Your turn was cut short. Go on from where you stopped; first check whatever you were in the middle of."
 
@@ -41,19 +41,19 @@ def _explain_denials(denials: list[Denial]) -> str:
     return "\n".join(lines)
 
 
-class OutsideDriver:
+class AcpDriver:
     """The `Driver` for an external agent. Its process starts with the first turn, so a waiting one takes no memory."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._link: Link | None = None
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
+        self._link: AcpConnection | None = None
         self._opened_for: object = None
-        session.presence.note(model=model_for(session.team, session.name))
+        context.status.note(model=model_for(context.team, context.name))
 
     def tool_names(self) -> list[str]:
         """Returns the names of our tools. The agent's own stand in for them, and are refused where ours would be."""
-        session = self._session
-        return [tool.name for tool in registry.tools_for(session.team, session.name, session.definition)]
+        context = self._context
+        return [tool.name for tool in registry.tools_for(context.team, context.name, context.definition)]
 
     async def close(self) -> None:
         link = self._link
@@ -61,68 +61,68 @@ class OutsideDriver:
         if link:
             await link.close()
 
-    async def take_turn(self) -> Ending:
-        session, conversation = self._session, self._session.conversation
-        tool_runner.close_open_calls(session)
-        mcp_results.collect(session)
+    async def take_turn(self) -> TurnResult:
+        context, conversation = self._context, self._context.conversation
+        tool_runner.close_open_calls(context)
+        mcp_results.collect(context)
         if conversation.stop_reason == "end_turn":
             # Its process ended between the reply and the end of the turn.
-            return Ending(TurnEnd.AVAILABLE)
+            return TurnResult(TurnEnd.AVAILABLE)
         explanations = 0
         while True:
-            await session.hold_while_paused()
+            await context.hold_while_paused()
             link = await self._connect()
             stop_reason = await link.prompt(self._prompt(link))
             if stop_reason is None:
                 continue
             if conversation.turn.loop:
-                return Ending(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
+                return TurnResult(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
             # The protocol's "no" carries no reason, and some agents end their turn at it.
-            denials, gave_up = link.take_refusals()
+            denials, gave_up = link.take_denials()
             explanations += 1
             goes_on = gave_up and explanations <= MAX_EXPLANATIONS
             if denials:
-                session.tell(_explain_denials(denials), wakes=goes_on)
+                context.tell(_explain_denials(denials), wakes=goes_on)
             if not gave_up:
-                return _ENDINGS.get(stop_reason, Ending(TurnEnd.AVAILABLE))
+                return _ENDINGS.get(stop_reason, TurnResult(TurnEnd.AVAILABLE))
             if not goes_on and denials[-1].is_bug:
-                return Ending(TurnEnd.FAILED, f"Its calls could not be checked. The last: {denials[-1]}")
+                return TurnResult(TurnEnd.FAILED, f"Its calls could not be checked. The last: {denials[-1]}")
             if not goes_on:
-                return Ending(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {denials[-1]}")
+                return TurnResult(TurnEnd.BLOCKED, f"Its calls kept being refused. The last: {denials[-1]}")
 
     async def compact(self) -> None:
-        session = self._session
-        session.compact_requested = False
-        await session.hold_while_paused()
+        context = self._context
+        context.compact_requested = False
+        await context.hold_while_paused()
         link = await self._connect()
         if not await link.run_command("compact"):
-            session.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
+            context.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
 
-    async def _connect(self) -> "Link":
+    async def _connect(self) -> "AcpConnection":
         """Returns the open connection, or a new one if the agent, its tools or its folder have changed."""
-        session = self._session
-        team, name = session.team, session.name
+        context = self._context
+        team, name = context.team, context.name
         model = model_for(team, name)
-        if not is_outside(model):
+        if not is_external(model):
             raise OtherDriverError
         agent = external_agents.find(settings_for(team), model, team.workspace)
         tools = self.tool_names()
-        file_classification.admit_outside_agent(team, name)
+        file_classification.admit_external_agent(team, name)
         if lost := await asyncio.to_thread(provision.restore, team, name):
-            session.tell(lost)
+            context.tell(lost)
         wanted = (agent, tools, agents.working_folder(team, name))
         if self._link:
             await self._link.settle()
-            is_current = self._link.session_id == session.conversation.driver_state.get("session")
+            is_current = self._link.session_id == context.conversation.driver_state.get("session")
             if self._link.is_open and is_current and wanted == self._opened_for and not lost:
                 return self._link
         await self.close()
-        session.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
+        context.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
         # The library takes a second to load, in which control messages must still be answered.
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.drivers.acp.connection")
-        from claws_tui.agent.drivers.acp.connection import Link
+        from claws_tui.agent.drivers.acp.connection import AcpConnection
 
-        self._link = Link(session, agent)
+        self._link = AcpConnection(context, agent)
         self._opened_for = wanted
         try:
             await self._link.open()
@@ -131,16 +131,16 @@ class OutsideDriver:
             raise
         return self._link
 
-    def _prompt(self, link: "Link") -> str:
+    def _prompt(self, link: "AcpConnection") -> str:
         """Returns what the agent has not been told. A new session first gets instructions and a digest."""
-        session = self._session
-        mail_intake.take_mail(session)
-        mail_intake.tell_of_changes(session)
-        earlier = list(session.conversation.messages)
+        context = self._context
+        mail_intake.take_mail(context)
+        mail_intake.report_changes(context)
+        earlier = list(context.conversation.messages)
         unsent = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
         parts = []
         if link.is_new:
-            parts += [system_prompt.system_prompt(session, self.tool_names()), system_prompt.template("external")]
+            parts += [system_prompt.system_prompt(context, self.tool_names()), system_prompt.template("external")]
         if link.is_new and earlier:
             history = recap.digest(earlier, HISTORY_CHARACTERS)
             parts.append(message_format.notice(f"Your conversation so far, for background:\n{history}"))

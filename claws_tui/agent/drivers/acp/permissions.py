@@ -6,9 +6,9 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.tool_runner import AgentHost
-from claws_tui.agent.drivers.acp.tool_call import Action
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.tool_runner import AgentCallbacks
+from claws_tui.agent.drivers.acp.tool_call import AcpToolCall
 from claws_tui.errors import ClawsError, explain, is_bug
 from claws_tui.state import agents
 from claws_tui.team.checkouts import edit_tracking
@@ -33,23 +33,23 @@ class Denial:
         return f"{self.headline}: {self.reason}"
 
 
-def announce(session: Session, action: Action, folder: Path) -> None:
+def announce(context: AgentContext, action: AcpToolCall, folder: Path) -> None:
     """Records what is about to be written, so that work in the shared tree can be told from the user's own."""
     for path in action.written(folder):
         if path not in action.announced:
             action.announced.add(path)
-            edit_tracking.before_tool(session.team, session.name, path, action.command or "")
+            edit_tracking.before_tool(context.team, context.name, path, action.command or "")
 
 
 class Permissions:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
         self._denials: list[Denial] = []
         self._last_was_denied = False
         self._open: set[asyncio.Task[bool]] = set()
         self._one_at_a_time = asyncio.Lock()
 
-    def take_refusals(self) -> tuple[list[Denial], bool]:
+    def take_denials(self) -> tuple[list[Denial], bool]:
         """Returns and forgets the calls that were not allowed, and whether the agent asked for nothing after them."""
         denials = self._denials
         self._denials = []
@@ -65,7 +65,7 @@ class Permissions:
         for task in self._open:
             task.cancel()
 
-    async def decide(self, action: Action) -> bool | None:
+    async def decide(self, action: AcpToolCall) -> bool | None:
         """Returns whether the call is allowed, or None if the turn was cut short before there was an answer."""
         task = asyncio.create_task(self._decide(action))
         self._open.add(task)
@@ -76,30 +76,30 @@ class Permissions:
             self._open.discard(task)
         return None if task.cancelled() else task.result()
 
-    async def _decide(self, action: Action) -> bool:
-        session = self._session
-        folder = agents.working_folder(session.team, session.name)
+    async def _decide(self, action: AcpToolCall) -> bool:
+        context = self._context
+        folder = agents.working_folder(context.team, context.name)
         async with self._one_at_a_time:
-            await session.hold_while_paused()
-            session.working(action.headline(folder))
+            await context.hold_while_paused()
+            context.working(action.headline(folder))
             try:
-                await session.in_thread(lambda cancel: self._check(action, folder, cancel))
+                await context.in_thread(lambda cancel: self._check(action, folder, cancel))
             except Exception as error:
                 action.refused = True
                 denial = Denial(action.headline(folder), explain(error), is_bug(error))
-                session.log.problem("  " + one_line(denial.reason, 400))
+                context.log.problem("  " + one_line(denial.reason, 400))
                 self._denials.append(denial)
             self._last_was_denied = action.refused
         return not action.refused
 
-    def _check(self, action: Action, folder: Path, cancel: threading.Event) -> None:
-        session = self._session
+    def _check(self, action: AcpToolCall, folder: Path, cancel: threading.Event) -> None:
+        context = self._context
         if not action.can_allow_once:
             raise ClawsError(
                 "Not allowed: the agent offers no way to allow this only once, and after `always` it would stop "
                 "asking. The user can allow it in that agent's own settings."
             )
-        tools = {tool.name: tool for tool in registry.tools_for(session.team, session.name, session.definition)}
+        tools = {tool.name: tool for tool in registry.tools_for(context.team, context.name, context.definition)}
         # A team tool passes the gate in `claws mcp`.
         if action.team_tool in tools or action.kind == "think":
             return
@@ -111,14 +111,14 @@ class Permissions:
             external = Tool(
                 action.tool_name(folder), action.title, ExternalInput, lambda call, arguments: "", Access.EXTERNAL
             )
-            offered = registry.tools_for(session.team, session.name, session.definition, [external])
+            offered = registry.tools_for(context.team, context.name, context.definition, [external])
             tools = {tool.name: tool for tool in ([external] if needed else offered) if tool.access is Access.EXTERNAL}
             calls = [(external.name, action.input or {"title": action.title})]
         for name, arguments in calls:
             if name not in tools:
                 raise ClawsError(f"Your role's tools do not include {name}.")
             call_id = f"outside_{os.urandom(8).hex()}"
-            host = AgentHost(session, call_id, action.headline(folder))
-            call = Call(session.team, session.name, call_id, host, cancel)
-            gate.authorise(tools[name], call, tools[name].input_type.parse(arguments))
-        announce(session, action, folder)
+            callbacks = AgentCallbacks(context, call_id, action.headline(folder))
+            call = Call(context.team, context.name, call_id, callbacks, cancel)
+            gate.authorize(tools[name], call, tools[name].input_type.parse(arguments))
+        announce(context, action, folder)

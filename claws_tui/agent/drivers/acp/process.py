@@ -5,7 +5,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from claws_tui.config.external_agents import OutsideAgent
+from claws_tui.config.external_agents import ExternalAgent
 from claws_tui.errors import ClawsError, describe
 from claws_tui.shell import environment, processes
 from claws_tui.state import agents, locations
@@ -18,7 +18,7 @@ LINE_BYTES = 16 * 1024 * 1024
 KEPT_ERROR_BYTES = 4096
 
 
-class Child:
+class AgentProcess:
     def __init__(self, process: asyncio.subprocess.Process, record: Path) -> None:
         self.process = process
         self._record = record
@@ -45,7 +45,7 @@ class Child:
         self._draining.cancel()
 
 
-async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
+async def start(team: TeamFolder, name: str, agent: ExternalAgent) -> AgentProcess:
     """Starts the agent's process with the environment of the user's shell, since its login may be there."""
     program = agent.program.expanded()
     pipe = asyncio.subprocess.PIPE
@@ -70,4 +70,4 @@ async def start(team: TeamFolder, name: str, agent: OutsideAgent) -> Child:
         raise ClawsError(f"{agent.title} could not start: {describe(error)}.") from error
     record = locations.commands_folder(team, name) / str(process.pid)
     processes.record(record, process.pid)
-    return Child(process, record)
+    return AgentProcess(process, record)

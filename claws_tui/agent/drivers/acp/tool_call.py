@@ -19,7 +19,7 @@ _EDITS = ("edit", "delete", "move")
 
 
 @dataclass
-class Action:
+class AcpToolCall:
     """One tool call of an external agent. It is reported in updates, each of which replaces what it names."""
 
     title: str = ""

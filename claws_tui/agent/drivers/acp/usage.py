@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from claws_tui.agent.core.context import Session
-from claws_tui.config.external_agents import OutsideAgent
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.config.external_agents import ExternalAgent
 from claws_tui.config.names import USER
 from claws_tui.state.transcript_entries import (
     DriverEntry,
@@ -16,9 +16,9 @@ from claws_tui.team.lifecycle import budget
 from claws_tui.text import money, tokens
 
 
-class Spending:
-    def __init__(self, session: Session, agent: OutsideAgent) -> None:
-        self._session = session
+class UsageTracker:
+    def __init__(self, context: AgentContext, agent: ExternalAgent) -> None:
+        self._context = context
         self._agent = agent
         # An agent reports a running total. None until it has reported one.
         self._total: float | None = None
@@ -26,14 +26,14 @@ class Spending:
 
     def resumed(self) -> None:
         """Takes up the running total of the session that was resumed."""
-        self._total = self._session.conversation.driver_state.get("cost")
+        self._total = self._context.conversation.driver_state.get("cost")
 
     def add_report(self, update: Any) -> None:
         """Charges the rise in the agent's running total, and shows the size of its context."""
-        session = self._session
+        context = self._context
         cost = update.cost
-        session.conversation.context_tokens = update.used
-        session.presence.note(context_tokens=update.used, context_window=update.size)
+        context.conversation.context_tokens = update.used
+        context.status.note(context_tokens=update.used, context_window=update.size)
         if cost is None or cost.currency.upper() != "USD" or not 0 <= cost.amount < math.inf:
             return
         if cost.amount != self._total:
@@ -42,22 +42,22 @@ class Spending:
             spent = cost.amount - before if cost.amount >= before else cost.amount
             self._total = cost.amount
             self._this_turn += spent
-            session.conversation.record(DriverEntry(state={"cost": cost.amount}))
-            budget.charge(session.team, session.name, Usage(priced_usd=spent))
+            context.conversation.record(DriverEntry(state={"cost": cost.amount}))
+            budget.charge(context.team, context.name, Usage(priced_usd=spent))
 
     def add_turn(self, used: Any) -> None:
         """Charges a turn's tokens, and warns the user once if the agent reports no cost."""
-        session = self._session
+        context = self._context
         unknown = self._total is None
         kinds = ("input_tokens", "output_tokens", "cached_read_tokens", "cached_write_tokens")
         fresh, output, read, written = (getattr(used, kind, None) or 0 for kind in kinds)
-        budget.charge(session.team, session.name, Usage(fresh, output, read, written, 1, 0, int(unknown)))
+        budget.charge(context.team, context.name, Usage(fresh, output, read, written, 1, 0, int(unknown)))
         figures = [f"{tokens(fresh + read + written)} in", f"{tokens(output)} out"] if used else []
         if not unknown:
             figures.append(money(self._this_turn))
         self._this_turn = 0
         if figures:
-            session.log.detail("  " + " · ".join(figures))
-        if unknown and settings_for(session.team).budget_usd is not None:
-            warning = f"{self._agent.title} does not report its cost, so the budget does not cover {session.name}."
-            mail.notify(session.team, USER, warning, once=f"uncounted:{session.name}:{self._agent.model}")
+            context.log.detail("  " + " · ".join(figures))
+        if unknown and settings_for(context.team).budget_usd is not None:
+            warning = f"{self._agent.title} does not report its cost, so the budget does not cover {context.name}."
+            mail.notify(context.team, USER, warning, once=f"uncounted:{context.name}:{self._agent.model}")

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from claws_tui import diagnostics
 from claws_tui.agent.core import recap, system_prompt
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import CHARACTERS_A_TOKEN, estimate_tokens
-from claws_tui.agent.drivers.native.retry import Asker
-from claws_tui.models.client import Request
-from claws_tui.models.errors import Fault, Remedy
+from claws_tui.agent.drivers.native.retry import RetryingClient
+from claws_tui.models.client import ModelRequest
+from claws_tui.models.errors import ModelError, Recovery
 from claws_tui.state import events, transcript
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.events import EventKind
@@ -33,7 +33,9 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-async def _summarise(asker: Asker, request: Request, messages: list[Json], window: int, fits: bool) -> str:
+async def _summarise(
+    client: RetryingClient, request: ModelRequest, messages: list[Json], window: int, fits: bool
+) -> str:
     """Asks the model for a summary, of ever shorter digests if need be. The last resort is a digest itself."""
     ask = _text(message_format.notice(system_prompt.template("compact")))
     request = replace(request, max_tokens=min(request.max_tokens, SUMMARY_TOKENS, window // 8))
@@ -48,15 +50,15 @@ async def _summarise(asker: Asker, request: Request, messages: list[Json], windo
             )
             room //= 3
         try:
-            reply, _ = await asker.ask(lambda sent=attempt: sent, "compacting", show=False)  # type: ignore[misc]
+            reply, _ = await client.ask(lambda sent=attempt: sent, "compacting", show=False)  # type: ignore[misc]
             if summary := transcript.text_of(reply.content()):
                 return summary
             if not attempt.tools:
                 break
-        except Fault as fault:
-            if fault.remedy in (Remedy.NONE, Remedy.OTHER_MODEL):
+        except ModelError as failure:
+            if failure.recovery in (Recovery.NONE, Recovery.OTHER_MODEL):
                 raise
-            diagnostics.log_failure("summarise the conversation", fault)
+            diagnostics.log_failure("summarise the conversation", failure)
         attempt = None
     return recap.digest(messages, SMALLEST_DIGEST)
 
@@ -72,9 +74,11 @@ def _fit(texts: list[str], characters: int) -> list[str]:
     return [head_and_tail(text, max(share, SMALLEST_SHARE)) for text in texts]
 
 
-async def compact(session: Session, asker: Asker, request: Request, window: int, *, fits: bool) -> None:
+async def compact(
+    context: AgentContext, client: RetryingClient, request: ModelRequest, window: int, *, fits: bool
+) -> None:
     """Replaces the conversation with a summary. `fits` says whether the conversation can still be sent whole."""
-    conversation = session.conversation
+    conversation = context.conversation
     messages = list(conversation.messages)
     before = conversation.context_tokens
     if len(messages) < 2 and fits:
@@ -84,18 +88,18 @@ async def compact(session: Session, asker: Asker, request: Request, window: int,
     texts = [block["text"] for block in pending if block["type"] == "text" and block != conversation.recap]
     room = window // 2
     if len(messages) > 1:
-        summary = await _summarise(asker, request, messages, window, fits)
-        where = transcript.path_of(session.team, session.name)
+        summary = await _summarise(client, request, messages, window, fits)
+        where = transcript.path_of(context.team, context.name)
         head = f"Your conversation was compacted; the whole of it is in {where}. Your summary of it:"
         texts.insert(0, message_format.notice(f"{head}\n\n{summary}"))
     else:
         # There is nothing left to sum up, so the window is smaller than it was said to be.
         room = min(room, estimate_tokens(pending) // 3)
-    standing = recap.standing(session)
+    standing = recap.role_summary(context)
     if standing:
         texts.insert(0, message_format.notice(standing))
     content = [_text(text) for text in _fit(texts, room * CHARACTERS_A_TOKEN)]
     conversation.record(ResetEntry(content, opens_with_recap=bool(standing)))
     after = conversation.context_tokens
-    session.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
-    events.record(session.team, session.name, EventKind.AGENT_COMPACTED, "compacted its conversation")
+    context.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
+    events.record(context.team, context.name, EventKind.AGENT_COMPACTED, "compacted its conversation")

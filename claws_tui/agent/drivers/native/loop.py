@@ -1,15 +1,15 @@
 """The agent loop on the Messages API: ask, run the tools, ask again."""
 
 from claws_tui.agent.core import mail_intake, system_prompt, tool_runner
-from claws_tui.agent.core.context import Session
-from claws_tui.agent.core.driver import Ending, OtherDriverError
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.driver import OtherDriverError, TurnResult
 from claws_tui.agent.drivers.native import compaction
-from claws_tui.agent.drivers.native.retry import Asker
+from claws_tui.agent.drivers.native.retry import RetryingClient
 from claws_tui.agent.mcp_client.toolset import McpTools
-from claws_tui.config.models import is_outside
+from claws_tui.config.models import is_external
 from claws_tui.config.names import Role
-from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.errors import Fault, Remedy
+from claws_tui.models.client import ModelClient, ModelRequest
+from claws_tui.models.errors import ModelError, Recovery
 from claws_tui.models.providers import make_client, model_id
 from claws_tui.state import agents, serialization, subagent_runs
 from claws_tui.state.control_messages import TurnEnd
@@ -36,19 +36,19 @@ _CUT_SHORT = {
 class ModelLoop:
     """The `Driver` that calls a model and runs our own tools."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        is_subagent = session.role is Role.SUBAGENT
-        header = subagent_runs.run_file(session.team, session.name).get().path if is_subagent else session.name
-        self._provider = settings_for(session.team).provider
-        sdk = make_client(self._provider, header, session.definition.api_key_env)
-        self._mcp = McpTools(session)
-        self._client = ModelClient(session.team, sdk)
-        self._asker = Asker(session, self._client)
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
+        is_subagent = context.role is Role.SUBAGENT
+        header = subagent_runs.run_file(context.team, context.name).get().path if is_subagent else context.name
+        self._provider = settings_for(context.team).provider
+        sdk = make_client(self._provider, header, context.definition.api_key_env)
+        self._mcp = McpTools(context)
+        self._client = ModelClient(context.team, sdk)
+        self._retrying = RetryingClient(context, self._client)
 
     def _tools(self) -> dict[str, Tool]:
-        session = self._session
-        tools = registry.tools_for(session.team, session.name, session.definition, self._mcp.tools())
+        context = self._context
+        tools = registry.tools_for(context.team, context.name, context.definition, self._mcp.tools())
         return {tool.name: tool for tool in tools}
 
     def tool_names(self) -> list[str]:
@@ -58,104 +58,108 @@ class ModelLoop:
         await self._mcp.close()
         await self._client.close()
 
-    async def take_turn(self) -> Ending:
-        session, conversation = self._session, self._session.conversation
+    async def take_turn(self) -> TurnResult:
+        context, conversation = self._context, self._context.conversation
         await self._mcp.refresh()
         try:
             while True:
                 if conversation.open_calls:
-                    await tool_runner.run_open_calls(session, self._tools())
+                    await tool_runner.run_open_calls(context, self._tools())
                 if ending := self._ending():
                     return ending
                 if conversation.stop_reason in _CUT_SHORT:
                     what, advice = _CUT_SHORT[conversation.stop_reason]
-                    session.compact_requested |= conversation.stop_reason == "model_context_window_exceeded"
-                    session.log.problem(f"The reply {what}.")
-                    session.tell(f"Your reply {what}. {advice}", wakes=True)
+                    context.compact_requested |= conversation.stop_reason == "model_context_window_exceeded"
+                    context.log.problem(f"The reply {what}.")
+                    context.tell(f"Your reply {what}. {advice}", wakes=True)
                 await self._reply()
-        except Fault as fault:
-            cause = agents.FailureCause.MODEL if fault.blames_model else agents.FailureCause.OTHER
-            return Ending(TurnEnd.FAILED, str(fault), cause=cause)
+        except ModelError as failure:
+            cause = agents.FailureCause.MODEL if failure.blames_model else agents.FailureCause.OTHER
+            return TurnResult(TurnEnd.FAILED, str(failure), cause=cause)
 
-    def _ending(self) -> Ending | None:
+    def _ending(self) -> TurnResult | None:
         """Returns how the turn ends, or None if the model must be asked again."""
-        session, conversation = self._session, self._session.conversation
+        context, conversation = self._context, self._context.conversation
         turn = conversation.turn
         stop_reason = conversation.stop_reason
         if stop_reason == "refusal":
-            return Ending(TurnEnd.FAILED, "The model declined to go on (stop reason: refusal). Reword the request.")
+            return TurnResult(TurnEnd.FAILED, "The model declined to go on (stop reason: refusal). Reword the request.")
         if turn.yielded or stop_reason not in (None, "pause_turn", *_CUT_SHORT):
-            return Ending(TurnEnd.AVAILABLE)
+            return TurnResult(TurnEnd.AVAILABLE)
         if turn.loop:
-            return Ending(TurnEnd.BLOCKED, f"Stopped: {turn.loop}.", flagged=True)
+            return TurnResult(TurnEnd.BLOCKED, f"Stopped: {turn.loop}.", flagged=True)
         if turn.cut_offs >= MAX_CUT_OFFS:
-            return Ending(
+            return TurnResult(
                 TurnEnd.BLOCKED, f"{MAX_CUT_OFFS} replies in a row were cut off. Raise maxTokens.", flagged=True
             )
         if repeated := [call for call, times in turn.failing.items() if times >= MAX_SAME_FAILURE]:
             call = one_line(repeated[0], 120)
-            return Ending(
+            return TurnResult(
                 TurnEnd.BLOCKED,
                 f"Stopped: the same call failed {MAX_SAME_FAILURE} times in a row: {call}",
                 flagged=True,
             )
-        limit = session.definition.max_turns or settings_for(session.team).max_iterations
+        limit = context.definition.max_turns or settings_for(context.team).max_iterations
         if turn.rounds >= limit:
-            return Ending(TurnEnd.BLOCKED, f"Out of iterations: {limit} tool rounds in one turn (maxIterations).")
+            return TurnResult(TurnEnd.BLOCKED, f"Out of iterations: {limit} tool rounds in one turn (maxIterations).")
         return None
 
     def _model(self) -> str:
-        team, name = self._session.team, self._session.name
+        team, name = self._context.team, self._context.name
         model = model_for(team, name)
-        if is_outside(model):
+        if is_external(model):
             raise OtherDriverError
         return usable_model(settings_for(team), model_id(self._provider, model))
 
-    def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> Request:
+    def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> ModelRequest:
         """Returns the next request, after starting a new epoch if the prefix has changed."""
-        session, conversation = self._session, self._session.conversation
+        context, conversation = self._context, self._context.conversation
         tools = self._tools()
-        settings = settings_for(session.team)
-        profile = agents.profile_file(session.team, session.name).get()
+        settings = settings_for(context.team)
+        profile = agents.profile_file(context.team, context.name).get()
         model = self._model()
         definitions = [tool.definition() for tool in tools.values()]
         cwd = profile.cwd or None
         # The system prompt names absolute paths, which change when the workspace is moved.
-        workspace = str(session.team.workspace)
+        workspace = str(context.team.workspace)
         epoch = conversation.epoch
         in_force = (epoch.model, epoch.tools, epoch.cwd, epoch.workspace) if epoch else None
         if new_epoch or in_force != (model, definitions, cwd, workspace):
-            system = system_prompt.system_prompt(session, list(tools))
+            system = system_prompt.system_prompt(context, list(tools))
             conversation.record(EpochEntry(model, definitions, cwd, workspace, system, drop_images))
-            session.presence.note(tools=tuple(tools))
+            context.status.note(tools=tuple(tools))
         epoch = conversation.epoch
         assert epoch is not None
         thinking = profile.thinking or settings.effort
-        return Request(epoch.model, epoch.system, epoch.tools, conversation.messages, settings.max_tokens, thinking)
+        return ModelRequest(
+            epoch.model, epoch.system, epoch.tools, conversation.messages, settings.max_tokens, thinking
+        )
 
-    def _request_with_new_messages(self) -> Request:
-        mail_intake.take_mail(self._session)
-        mail_intake.tell_of_changes(self._session)
+    def _request_with_new_messages(self) -> ModelRequest:
+        mail_intake.take_mail(self._context)
+        mail_intake.report_changes(self._context)
         return self._request()
 
     async def _reply(self) -> None:
-        session, conversation = self._session, self._session.conversation
+        context, conversation = self._context, self._context.conversation
         window = (await self._client.limits(self._model())).context_window
-        session.presence.note(context_window=window)
-        max_tokens = settings_for(session.team).max_tokens
-        if session.compact_requested or compaction.is_due(conversation.context_tokens, window, max_tokens):
+        context.status.note(context_window=window)
+        max_tokens = settings_for(context.team).max_tokens
+        if context.compact_requested or compaction.is_due(conversation.context_tokens, window, max_tokens):
             await self.compact()
-        tried: list[Remedy] = []
+        tried: list[Recovery] = []
         while True:
             try:
-                reply, usage = await self._asker.ask(self._request_with_new_messages)
+                reply, usage = await self._retrying.ask(self._request_with_new_messages)
                 break
-            except Fault as fault:
+            except ModelError as failure:
                 # Only compacting again can do more than it did the first time.
-                if len(tried) == MAX_REPAIRS or (fault.remedy in tried and fault.remedy is not Remedy.COMPACT):
+                if len(tried) == MAX_REPAIRS or (
+                    failure.recovery in tried and failure.recovery is not Recovery.COMPACT
+                ):
                     raise
-                tried.append(fault.remedy)
-                await self._repair(fault, window)
+                tried.append(failure.recovery)
+                await self._repair(failure, window)
         conversation.record(
             AssistantEntry(
                 content=reply.content(),
@@ -166,27 +170,27 @@ class ModelLoop:
             )
         )
 
-    async def _repair(self, fault: Fault, window: int) -> None:
+    async def _repair(self, failure: ModelError, window: int) -> None:
         """Applies the fault's remedy, so that the request can be sent again. Raises the fault if there is none."""
-        session = self._session
-        run = subagent_runs.run_file(session.team, session.name).get() if session.role is Role.SUBAGENT else None
-        if fault.remedy is Remedy.COMPACT:
-            await compaction.compact(session, self._asker, self._request(), window, fits=False)
-        elif fault.remedy in (Remedy.DROP_THINKING, Remedy.DROP_IMAGES):
-            self._request(new_epoch=True, drop_images=fault.remedy is Remedy.DROP_IMAGES)
-            if fault.remedy is Remedy.DROP_IMAGES:
-                session.tell(f"The images were taken out of this conversation. {fault}")
-        elif fault.remedy is Remedy.OTHER_MODEL and run and run.fallback_model:
+        context = self._context
+        run = subagent_runs.run_file(context.team, context.name).get() if context.role is Role.SUBAGENT else None
+        if failure.recovery is Recovery.COMPACT:
+            await compaction.compact(context, self._retrying, self._request(), window, fits=False)
+        elif failure.recovery in (Recovery.DROP_THINKING, Recovery.DROP_IMAGES):
+            self._request(new_epoch=True, drop_images=failure.recovery is Recovery.DROP_IMAGES)
+            if failure.recovery is Recovery.DROP_IMAGES:
+                context.tell(f"The images were taken out of this conversation. {failure}")
+        elif failure.recovery is Recovery.OTHER_MODEL and run and run.fallback_model:
             warning = f"The model '{self._model()}' is not known. Using {run.fallback_model}."
-            agents.profile_file(session.team, session.name).update(model=run.fallback_model)
-            subagent_runs.run_file(session.team, session.name).update(warning=warning, fallback_model=None)
-            session.log.problem(warning)
+            agents.profile_file(context.team, context.name).update(model=run.fallback_model)
+            subagent_runs.run_file(context.team, context.name).update(warning=warning, fallback_model=None)
+            context.log.problem(warning)
         else:
-            raise fault
+            raise failure
 
     async def compact(self) -> None:
-        session = self._session
-        session.compact_requested = False
+        context = self._context
+        context.compact_requested = False
         window = (await self._client.limits(self._model())).context_window
-        fits = session.conversation.context_tokens < window * 0.95
-        await compaction.compact(session, self._asker, self._request(), window, fits=fits)
+        fits = context.conversation.context_tokens < window * 0.95
+        await compaction.compact(context, self._retrying, self._request(), window, fits=fits)

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 
 from claws_tui import diagnostics
-from claws_tui.agent.core.context import Session
+from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import CHARACTERS_A_TOKEN, estimate_tokens
 from claws_tui.errors import describe
-from claws_tui.models.client import ModelClient, Request
-from claws_tui.models.errors import Fault, Remedy
-from claws_tui.models.response import Reply
+from claws_tui.models.client import ModelClient, ModelRequest
+from claws_tui.models.errors import ModelError, Recovery
+from claws_tui.models.response import ModelResponse
 from claws_tui.state import events
 from claws_tui.state.agents import AgentState
 from claws_tui.state.atomic_io import Json
@@ -37,24 +37,24 @@ def backoff_seconds(attempt: int, retry_after: float | None) -> float:
 class _ReplyPrinter:
     """Shows a reply as it streams, holding back what may yet turn out to be a bare NO_REPLY."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
         self._held: str | None = ""
 
     def on_event(self, event: Json) -> None:
         block = event.get("content_block") or {}
         delta = event.get("delta") or {}
         if block.get("type") in ("text", "tool_use"):
-            self._session.working(f"preparing {block['name']}" if "name" in block else "writing")
+            self._context.working(f"preparing {block['name']}" if "name" in block else "writing")
         if delta.get("thinking"):
-            self._session.log.thinking(delta["thinking"])
+            self._context.log.thinking(delta["thinking"])
         if text := delta.get("text") or block.get("text"):
             if self._held is not None:
                 text = self._held = self._held + text
                 if any(reply.startswith(text.strip()) for reply in SILENT_REPLIES):
                     return
             self._held = None
-            self._session.log.words(text)
+            self._context.log.words(text)
 
     @property
     def is_silent(self) -> bool:
@@ -62,51 +62,53 @@ class _ReplyPrinter:
 
     def close(self) -> None:
         if self._held and not self.is_silent:
-            self._session.log.words(self._held)
-        self._session.log.end_line()
+            self._context.log.words(self._held)
+        self._context.log.end_line()
 
 
-class Asker:
-    def __init__(self, session: Session, client: ModelClient, clock: Callable[[], float] = time.time) -> None:
-        self._session = session
+class RetryingClient:
+    def __init__(self, context: AgentContext, client: ModelClient, clock: Callable[[], float] = time.time) -> None:
+        self._context = context
         self._client = client
         self._clock = clock
-        self._backoff = backoff_file(session.team)
+        self._backoff = backoff_file(context.team)
 
     async def ask(
-        self, prepare: Callable[[], Request], action: str = "thinking", show: bool = True
-    ) -> tuple[Reply, Usage]:
+        self, prepare: Callable[[], ModelRequest], action: str = "thinking", show: bool = True
+    ) -> tuple[ModelResponse, Usage]:
         """Returns a reply and its usage. `prepare` runs before each try, so a retry carries new messages too."""
-        session = self._session
+        context = self._context
         attempt = 0
         first_fault_at = None
         while True:
             await self._wait_for_team_backoff()
-            await session.hold_while_paused()
+            await context.hold_while_paused()
             try:
                 return await self._try(prepare(), action, show)
-            except Fault as fault:
-                if fault.remedy is not Remedy.WAIT:
+            except ModelError as failure:
+                if failure.recovery is not Recovery.WAIT:
                     raise
                 first_fault_at = first_fault_at or self._clock()
                 waited = self._clock() - first_fault_at
                 if waited > GIVE_UP_SECONDS:
-                    raise Fault(Remedy.NONE, f"Gave up after {duration(waited)} of retries: {fault}.") from fault
-                wait = self._plan_retry(fault, attempt)
+                    raise ModelError(
+                        Recovery.NONE, f"Gave up after {duration(waited)} of retries: {failure}."
+                    ) from failure
+                wait = self._plan_retry(failure, attempt)
                 attempt += 1
             await self._wait(wait)
 
-    def _plan_retry(self, fault: Fault, attempt: int) -> Backoff:
+    def _plan_retry(self, failure: ModelError, attempt: int) -> Backoff:
         """Returns the wait before the next try, after announcing it. Attempts count from 0."""
-        session = self._session
-        seconds = backoff_seconds(attempt, fault.retry_after)
-        wait = Backoff(self._clock() + seconds, str(fault))
-        text = f"{fault}; trying again in {duration(seconds + 0.5)}"
+        context = self._context
+        seconds = backoff_seconds(attempt, failure.retry_after)
+        wait = Backoff(self._clock() + seconds, str(failure))
+        text = f"{failure}; trying again in {duration(seconds + 0.5)}"
         # The timeline is all that `claws run` shows. It gets the 1st, 2nd, 4th, 8th... fault.
         if (attempt + 1).bit_count() == 1:
-            events.record(session.team, session.name, EventKind.AGENT_WAITING, f"is waiting: {text}")
-        session.log.problem(f"{text[0].upper()}{text[1:]}.")
-        if fault.shared:
+            events.record(context.team, context.name, EventKind.AGENT_WAITING, f"is waiting: {text}")
+        context.log.problem(f"{text[0].upper()}{text[1:]}.")
+        if failure.shared:
             with diagnostics.log_and_continue("share a wait with the team", OSError), self._backoff.lock():
                 self._backoff.write(max(wait, self._backoff.get(), key=lambda each: each.until))
         return wait
@@ -117,15 +119,15 @@ class Asker:
 
     async def _wait(self, wait: Backoff) -> None:
         while (left := wait.until - self._clock()) > 0:
-            self._session.presence.show(AgentState.WAITING, wait.reason, until=wait.until)
-            await self._session.wait_for_ring(left)
-            await self._session.hold_while_paused()
+            self._context.status.show(AgentState.WAITING, wait.reason, until=wait.until)
+            await self._context.wait_for_ring(left)
+            await self._context.hold_while_paused()
 
-    async def _try(self, request: Request, action: str, show: bool) -> tuple[Reply, Usage]:
-        session = self._session
-        reply = Reply()
-        printer = _ReplyPrinter(session)
-        session.working(action, model=request.model, context_tokens=session.conversation.context_tokens)
+    async def _try(self, request: ModelRequest, action: str, show: bool) -> tuple[ModelResponse, Usage]:
+        context = self._context
+        reply = ModelResponse()
+        printer = _ReplyPrinter(context)
+        context.working(action, model=request.model, context_tokens=context.conversation.context_tokens)
         try:
             await self._client.stream(request, reply, printer.on_event if show else lambda event: None)
         finally:
@@ -139,22 +141,22 @@ class Asker:
                 }
             # A stream that broke or was interrupted is billed as far as it got.
             streamed = reply.characters // CHARACTERS_A_TOKEN if reply.stop_reason is None else 0
-            usage = reply.priced(request.model, settings_for(session.team).prices, streamed)
+            usage = reply.priced(request.model, settings_for(context.team).prices, streamed)
             if usage.total_tokens:
                 self._charge(usage)
         if show and reply.stop_reason != "tool_use" and not printer.is_silent:
             cached = f" ({tokens(usage.cache_read_tokens)} cached)" if usage.cache_read_tokens else ""
             sent = tokens(usage.total_tokens - usage.output_tokens)
             price = "" if usage.cost_usd is None else f" · {money(usage.cost_usd)}"
-            session.log.detail(f"  {sent} in{cached} · {tokens(usage.output_tokens)} out{price}")
+            context.log.detail(f"  {sent} in{cached} · {tokens(usage.output_tokens)} out{price}")
         return reply, usage
 
     def _charge(self, usage: Usage) -> None:
         """Adds a reply's cost to the totals. The reply is kept even if that fails."""
-        session = self._session
+        context = self._context
         try:
-            budget.charge(session.team, session.name, usage)
+            budget.charge(context.team, context.name, usage)
         except OSError as error:
             lost = f"{tokens(usage.total_tokens)} tokens ({money(usage.cost_usd)})"
             diagnostics.log_failure(f"charge {lost} to the budget", error)
-            session.log.problem(f"The totals and the budget may miss this reply's {lost}: {describe(error)}")
+            context.log.problem(f"The totals and the budget may miss this reply's {lost}: {describe(error)}")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
-from claws_tui.repo.diffs import FileDiff, Line
+from claws_tui.repo.diffs import DiffLine, FileDiff
 from claws_tui.team.merge.review import Comment, Review
-from claws_tui.text import count, listing, spelt
+from claws_tui.text import count, escape_invisible, listing
 from claws_tui.ui.screens.review.highlight import STRETCH_LINES, Stretch
 from claws_tui.ui.style.content import fitted, inline, joined, multiline, spread
 from claws_tui.ui.style.theme import ACCENT, BAD, GOOD, MUTED, WARN
@@ -19,11 +19,11 @@ MOST_OUTPUT_LINES = 15
 _CHANGE_MARKS = {"added": ("A", GOOD), "deleted": ("D", BAD), "renamed": ("R", ACCENT), "changed": ("M", MUTED)}
 
 # A commented line: its file, whether that is uncommitted, and the line.
-Spot = tuple[str, bool, Line]
+Spot = tuple[str, bool, DiffLine]
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileEntry:
     """A file of the review."""
 
     diff: FileDiff
@@ -39,7 +39,7 @@ class Entry:
         conflict = inline("conflict", BAD) if self.conflicts else None
         uncommitted = inline("uncommitted", WARN) if self.uncommitted else None
         right = joined(conflict, uncommitted, sizes)
-        name = spelt(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
+        name = escape_invisible(f"{diff.renamed_from} → {diff.path}" if whole and diff.renamed_from else diff.path)
         # The end of a path says more than its beginning.
         room = max(8, width - right.cell_length - 3)
         if cell_len(name) > room:
@@ -51,10 +51,10 @@ class Entry:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Row:
-    entry: Entry | None = None
+    entry: FileEntry | None = None
     text: Content | None = None
     # One line, or side by side the old and the new.
-    lines: tuple[tuple[Line, Stretch] | None, ...] = ()
+    lines: tuple[tuple[DiffLine, Stretch] | None, ...] = ()
     # The row is the file's name: in the list of files, or above its changes.
     is_link: bool = False
     is_heading: bool = False
@@ -71,9 +71,9 @@ class Row:
         return list(dict.fromkeys((entry.diff.path, entry.uncommitted, line) for line, _ in sides)) if entry else []
 
 
-def entries_of(review: Review) -> list[Entry]:
-    committed = [Entry(diff, False, diff.path in review.conflicts) for diff in review.files]
-    return committed + [Entry(diff, True, False) for diff in review.uncommitted]
+def entries_of(review: Review) -> list[FileEntry]:
+    committed = [FileEntry(diff, False, diff.path in review.conflicts) for diff in review.files]
+    return committed + [FileEntry(diff, True, False) for diff in review.uncommitted]
 
 
 def spots_in(review: Review, path: str) -> list[Spot]:
@@ -106,7 +106,7 @@ def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
     if not review.commits:
         yield f"○ Nothing to merge: {review.into} has all of its commits.", MUTED
     elif review.conflicts:
-        yield f"✗ It conflicts with {review.into} in: {listing(map(spelt, review.conflicts))}.", BAD
+        yield f"✗ It conflicts with {review.into} in: {listing(map(escape_invisible, review.conflicts))}.", BAD
     elif review.refusal:
         yield f"△ It cannot be merged now. {review.refusal}", WARN
     else:
@@ -140,7 +140,7 @@ def _summary(review: Review, width: int) -> Iterator[Content]:
         yield joined(inline(short_id, MUTED), inline(subject))
 
 
-def _paired(lines: Sequence[tuple[Line, Stretch]]) -> Iterator[tuple[tuple[Line, Stretch] | None, ...]]:
+def _paired(lines: Sequence[tuple[DiffLine, Stretch]]) -> Iterator[tuple[tuple[DiffLine, Stretch] | None, ...]]:
     """Yields the old and the new line of each row of a side-by-side diff."""
     for unchanged, group in itertools.groupby(lines, lambda each: bool(each[0].old and each[0].new)):
         run = list(group)
@@ -152,7 +152,7 @@ def _paired(lines: Sequence[tuple[Line, Stretch]]) -> Iterator[tuple[tuple[Line,
             )
 
 
-def _changes(entry: Entry, side_by_side: bool) -> Iterator[Row]:
+def _changes(entry: FileEntry, side_by_side: bool) -> Iterator[Row]:
     diff = entry.diff
     yield Row(entry, is_heading=True)
     if diff.remarks or not diff.hunks:
@@ -176,7 +176,7 @@ def rows_of(
     present = {spot for path in {path for path, _, _ in comments} for spot in spots_in(review, path)}
     for spot, comment in comments.items():
         if spot not in present:
-            place = f"{spelt(comment.path)}:{comment.line.new or comment.line.old}"
+            place = f"{escape_invisible(comment.path)}:{comment.line.new or comment.line.old}"
             rows += [
                 Row(text=Content()),
                 Row(text=inline(f"{place} is no longer in the diff.", MUTED), comment_on=spot),
@@ -194,7 +194,7 @@ def rows_of(
     return rows
 
 
-def _comment_rows(entry: Entry | None, spot: Spot, comment: Comment, width: int) -> Iterator[Row]:
+def _comment_rows(entry: FileEntry | None, spot: Spot, comment: Comment, width: int) -> Iterator[Row]:
     for line in multiline(comment.text, ACCENT).wrap(max(20, width - 10)):
         yield Row(entry, Content.assemble(("      ┃ ", ACCENT), line), comment_on=spot)
 
@@ -220,7 +220,7 @@ def _drawn(row: Row, width: int, shift: int) -> Content:
     return Content.assemble(left, ("│", "$line"), right)
 
 
-def _side(side: tuple[Line, Stretch] | None, column: int | None, width: int, shift: int) -> Content:
+def _side(side: tuple[DiffLine, Stretch] | None, column: int | None, width: int, shift: int) -> Content:
     """Returns a line of code. `column` is 0 for the old side, 1 for the new, and None for both in one."""
     if side is None:
         return fitted(Content(), width)

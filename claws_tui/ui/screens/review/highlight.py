@@ -7,8 +7,8 @@ from rich.syntax import Syntax
 from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 
-from claws_tui.repo.diffs import Line
-from claws_tui.text import spelt
+from claws_tui.repo.diffs import DiffLine
+from claws_tui.text import escape_invisible
 from claws_tui.ui.style.theme import MUTED
 
 STRETCH_LINES = 150
@@ -39,13 +39,13 @@ class _CodeTheme(HighlightTheme):
 class Stretch:
     """Consecutive lines of a hunk, which are highlighted together."""
 
-    def __init__(self, path: str, lines: Sequence[Line]) -> None:
+    def __init__(self, path: str, lines: Sequence[DiffLine]) -> None:
         self._path = path
         self._lines = lines
 
     @cached_property
-    def colored(self) -> dict[Line, Content]:
-        texts = {line: spelt(line.text[:MAX_COLUMNS].expandtabs(4)) for line in self._lines}
+    def colored(self) -> dict[DiffLine, Content]:
+        texts = {line: escape_invisible(line.text[:MAX_COLUMNS].expandtabs(4)) for line in self._lines}
         found = {line: Content(f"{text}…" if len(line.text) > MAX_COLUMNS else text) for line, text in texts.items()}
         short = [line for line, text in texts.items() if len(text) <= MAX_HIGHLIGHTED_COLUMNS]
         # Each side is read as the code that it is, not mixed with the other.

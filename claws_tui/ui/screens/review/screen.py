@@ -13,7 +13,7 @@ from claws_tui.config.names import USER
 from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.merge import merging, review
-from claws_tui.team.merge.merging import BranchResult
+from claws_tui.team.merge.report import BranchResult
 from claws_tui.team.merge.review import Comment, Review
 from claws_tui.text import count, one_line
 from claws_tui.ui.context import app_context
@@ -21,10 +21,10 @@ from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.dialogs.undo import ask_to_undo
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings, first_key_name
-from claws_tui.ui.screens.base import Page
+from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.screens.review import document
 from claws_tui.ui.screens.review.comments import Drafts
-from claws_tui.ui.screens.review.document import Entry, Row, Spot
+from claws_tui.ui.screens.review.document import FileEntry, Row, Spot
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import inline, joined, spread
 from claws_tui.ui.style.theme import ACCENT, MUTED, WARN, stylesheet
@@ -49,7 +49,7 @@ _GIT_EVENTS = {
 }
 
 
-class ReviewScreen(Page):
+class ReviewScreen(FullScreen):
     CSS_PATH = stylesheet("review")
     HELP_TITLE = SCOPES["review"]
     AUTO_FOCUS = "#diff"
@@ -68,8 +68,8 @@ class ReviewScreen(Page):
         self._merging = False
         self._loads = 0
         self.branches: VirtualList[str] = VirtualList(self._branch_line, id="branches", classes="framed -picking")
-        self.files: VirtualList[Entry] = VirtualList(
-            Entry.label, _place_of, id="files", classes="framed -picking -one-click"
+        self.files: VirtualList[FileEntry] = VirtualList(
+            FileEntry.label, _place_of, id="files", classes="framed -picking -one-click"
         )
         self.diff: VirtualList[Row] = VirtualList(
             self._diff_line, empty="Reading the branch…", id="diff", classes="framed -picking"
@@ -228,7 +228,7 @@ class ReviewScreen(Page):
         elif chosen.rows is self.diff and chosen.item.spots:
             self.action_comment()
 
-    def _go_to(self, entry: Entry) -> None:
+    def _go_to(self, entry: FileEntry) -> None:
         place = _heading_of(entry, self.diff.items)
         self._bring_to_top([] if place is None else [place])
 
@@ -309,10 +309,10 @@ class ReviewScreen(Page):
         ask_to_undo(app_context(self))
 
 
-def _heading_of(entry: Entry, rows: Sequence[Row]) -> int | None:
+def _heading_of(entry: FileEntry, rows: Sequence[Row]) -> int | None:
     headings = ((at, row.entry) for at, row in enumerate(rows) if row.is_heading and row.entry)
     return next((at for at, each in headings if _place_of(each) == _place_of(entry)), None)
 
 
-def _place_of(entry: Entry) -> tuple[str, bool]:
+def _place_of(entry: FileEntry) -> tuple[str, bool]:
     return entry.diff.path, entry.uncommitted

@@ -186,10 +186,10 @@ class LogView(LogRows):
         if not (self._selection and self._by_lines):
             self.scroll_rows(rows)
             return
-        sheet = self.viewport.sheet
+        buffer = self.viewport.buffer
         row = self._selection[1].row + rows
-        sheet.reach(row)
-        place = Place(max(sheet.top, min(row, sheet.bottom - 1)))
+        buffer.reach(row)
+        place = Place(max(buffer.top, min(row, buffer.bottom - 1)))
         self._selection = (self._selection[0] if self._start_fixed else place, place)
         self.viewport.reveal(place.row)
         self.repaint()

@@ -12,7 +12,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Static
 
-from claws_tui.console.input_history import History
+from claws_tui.console.input_history import InputHistory
 from claws_tui.console.interpreter import Console
 from claws_tui.console.result import LineResult
 from claws_tui.team.status.team_view import TeamView
@@ -20,7 +20,7 @@ from claws_tui.text import one_line
 from claws_tui.ui.widgets.message_box.input import MessageInput
 
 if TYPE_CHECKING:
-    from claws_tui.console.completion import Choice
+    from claws_tui.console.completion import Suggestion
 
 PLACEHOLDER = "Type a message. @ picks someone else, / lists commands"
 
@@ -78,7 +78,7 @@ class MessageBox(Widget):
     def __init__(self, view: TeamView, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._interpreter = Console(view)
-        self._histories: dict[tuple[TeamView, str], History] = {}
+        self._histories: dict[tuple[TeamView, str], InputHistory] = {}
         # Whose draft is in the text area.
         self._drafting = self._history_of(self.recipient)
         self._input = MessageInput(self._complete, lambda text, direction: self._drafting.step(text, direction))
@@ -147,8 +147,8 @@ class MessageBox(Widget):
 
     on_descendant_blur = on_descendant_focus
 
-    def _history_of(self, name: str) -> History:
-        return self._histories.setdefault((self.view, name), History(self.view, name))
+    def _history_of(self, name: str) -> InputHistory:
+        return self._histories.setdefault((self.view, name), InputHistory(self.view, name))
 
     def _show_recipient(self) -> None:
         if (history := self._history_of(self.recipient)) is not self._drafting:
@@ -160,7 +160,7 @@ class MessageBox(Widget):
         if (label := Content(f"{self._interpreter.label} ❯")) != self._label.content:
             self._label.update(label)
 
-    def _complete(self, before: str) -> "list[Choice]":
+    def _complete(self, before: str) -> "list[Suggestion]":
         # Not needed for the first frame.
         from claws_tui.console.completion import complete
 
@@ -200,7 +200,7 @@ class MessageBox(Widget):
 
         self.run_worker(finish, group="send")  # type: ignore[arg-type]
 
-    def _finish(self, outcome: LineResult, text: str, history: History) -> None:
+    def _finish(self, outcome: LineResult, text: str, history: InputHistory) -> None:
         if outcome.is_error and history is self._drafting:
             self.set_text("\n".join(filter(None, [text, self.text])))
         elif outcome.is_error:

@@ -14,7 +14,7 @@ from claws_tui.text import plain
 from claws_tui.ui.keys.bindings import bindings
 
 if TYPE_CHECKING:
-    from claws_tui.console.completion import Choice
+    from claws_tui.console.completion import Suggestion
 
 
 class MessageInput(TextArea):
@@ -31,17 +31,17 @@ class MessageInput(TextArea):
     class Offered(Message):
         """The completions to show, and which of them is in the text."""
 
-        def __init__(self, choices: "list[Choice]", chosen: int | None) -> None:
+        def __init__(self, choices: "list[Suggestion]", chosen: int | None) -> None:
             super().__init__()
             self.choices = choices
             self.chosen = chosen
 
-    def __init__(self, complete: "Callable[[str], list[Choice]]", recall: Callable[[str, int], str | None]) -> None:
+    def __init__(self, complete: "Callable[[str], list[Suggestion]]", recall: Callable[[str, int], str | None]) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = self.match_cursor_bracket = False
         self._complete = complete
         self._recall = recall
-        self._choices: list[Choice] = []
+        self._choices: list[Suggestion] = []
         self._chosen: int | None = None
         # The text before the cursor when the choices were offered. They hold only while it is the same.
         self._offered_for: str | None = None
@@ -128,7 +128,7 @@ class MessageInput(TextArea):
     def on_blur(self) -> None:
         self._offer([], None)
 
-    def _offer(self, choices: "list[Choice]", chosen: int | None) -> None:
+    def _offer(self, choices: "list[Suggestion]", chosen: int | None) -> None:
         if choices or self._choices:
             self.post_message(self.Offered(choices, chosen))
         self._choices = choices
