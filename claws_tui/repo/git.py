@@ -182,11 +182,15 @@ def _is_litter(entry: str) -> bool:
     return entry.startswith("??") and not set(entry[3:].split("/")[:-1]).isdisjoint(ARTIFACT_FOLDERS)
 
 
-def stage_all(folder: Path, env: Mapping[str, str] | None = None) -> None:
-    """Stages every change but build artifacts. Skips what git cannot hold, such as a repository with no commit."""
-    without = (f":(exclude,glob)**/{name}/**" for name in ARTIFACT_FOLDERS)
-    for arguments in (("--update",), ("--all", "--", ".", *without)):
-        added = run_unchecked(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env)
+def stage_all(folder: Path, env: Mapping[str, str] | None = None, *, without: Iterable[str] = ()) -> None:
+    """Stages every change but build artifacts and the untracked paths in `without`.
+
+    Skips what git cannot hold, such as a repository with no commit.
+    """
+    artifacts = (f":(exclude,glob)**/{name}/**" for name in ARTIFACT_FOLDERS)
+    pathspecs = joined([".", *artifacts, *(f":(exclude,literal){path}" for path in without)])
+    for arguments in (("--update",), ("--all", "--pathspec-from-file=-", "--pathspec-file-nul")):
+        added = run_unchecked(folder, "add", "--ignore-errors", "--sparse", *arguments, env=env, stdin=pathspecs)
         if added.code > 1:
             raise ClawsError(f"git could not read the files in {folder}: {one_line(added.err, 400)}")
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.errors import ClawsError, CommandFailedError
-from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees
+from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees, unfit_files
 from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.tasks import Task, details_file
-from claws_tui.team.checkouts import authorship
+from claws_tui.team.checkouts import authorship, build_artifacts
 from claws_tui.team.execution import commands, sandbox_policy
 from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, listing, one_line, plain
@@ -58,7 +58,7 @@ def check_worktree(team: TeamFolder, name: str) -> None:
     # `git stash pop` leaves conflicts with no operation in progress.
     if operation or branch_update.unresolved(folder):
         _refuse_conflict_markers(folder)
-    if nested := submodules.new_nested_repositories(team.workspace, folder):
+    if nested := unfit_files.fit_paths(folder, submodules.new_nested_repositories(team.workspace, folder)):
         raise ClawsError(
             f"These are git repositories of their own, so their files cannot be committed: {listing(nested)}. "
             "If one is part of the work, remove its .git folder and `git rm --cached --force --ignore-unmatch` it. "
@@ -68,7 +68,7 @@ def check_worktree(team: TeamFolder, name: str) -> None:
 
 
 def _refuse_conflict_markers(folder: Path) -> None:
-    changed = [path for path in git.changed_paths(folder) if (folder / path).is_file()]
+    changed = [path for path in unfit_files.fit_paths(folder, git.changed_paths(folder)) if (folder / path).is_file()]
     marked = [path for path in changed if _CONFLICT_MARKER.search((folder / path).read_bytes())]
     if marked:
         raise ClawsError(f"These still hold conflict markers: {listing(marked)}. Resolve them, then complete it.")
@@ -93,11 +93,10 @@ def _return_to_branch(folder: Path, branch: str) -> None:
 def commit_worktree(
     team: TeamFolder, name: str, message: str, leave: Collection[str], check: Checker | None, progress: Progress
 ) -> None:
-    """Commits everything but the paths in `leave`, once it has passed `check`."""
+    """Commits everything but unfit files and the paths in `leave`, once it has passed `check`."""
     folder = team.worktree(name)
     with branch_update.changing(folder):
-        git.stage_all(folder)
-        branch_update.unstage(folder, list(leave))
+        build_artifacts.stage_work(folder, leave)
         if not (gitdir.operation(folder) or _has_staged_changes(folder, "HEAD", {})):
             return
         _run_pre_commit_hook(team, name, folder, {}, progress)
@@ -120,11 +119,13 @@ def commit_shared(
     workspace = team.workspace
     with branch_update.changing(workspace):
         changed = set(git.changed_paths(workspace))
+    unfit = unfit_files.find(workspace, changed.intersection(written))
+    written = {path: written[path] for path in unfit_files.without(written, unfit)}
     mixed = sorted(path for path, entry in written.items() if entry.mixed and path in changed)
     also_the_users = [path for path in mixed if not written[path].doubtful]
     doubtful = [path for path in mixed if written[path].doubtful]
     paths = sorted(changed.intersection(written).difference(mixed))
-    notes = []
+    notes = [unfit_files.left_out_note(unfit)] if unfit else []
     if also_the_users:
         notes.append(f"Not committed, since the user has changed them too: {listing(also_the_users)}.")
     if doubtful:

@@ -51,11 +51,10 @@ def _merge(folder: Path, branch: str, commit: str, label: str, artifacts: list[s
             raise
         # Edits from before this task are in the way. A commit keeps them, and lets git merge them too.
         with branch_update.changing(folder):
-            git.stage_all(folder)
             in_the_way = error.paths if isinstance(error, branch_update.WouldOverwriteError) else ()
-            branch_update.unstage(folder, [path for path in artifacts if path not in in_the_way])
-            message = f"Keep unfinished work before merging {label}"
-            git.commit(folder, "-m", message)
+            build_artifacts.stage_work(folder, [path for path in artifacts if path not in in_the_way])
+            if git.run_unchecked(folder, "diff-index", "--cached", "--quiet", "HEAD", "--").code:
+                git.commit(folder, "-m", f"Keep unfinished work before merging {label}")
         _merge_once(folder, branch, commit, label)
 
 

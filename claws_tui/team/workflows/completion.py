@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError, CommandFailedError
-from claws_tui.repo import git, gitdir, locks, submodules
+from claws_tui.repo import git, gitdir, locks, submodules, unfit_files
+from claws_tui.repo.unfit_files import UnfitFile
 from claws_tui.state import agents, events, task_index, tasks
 from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.branch_marks import marks_file
@@ -91,6 +92,7 @@ class _Delivery:
     required: Requirement = field(default_factory=Requirement)
     passed_trees: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    left_out: list[UnfitFile] = field(default_factory=list)
 
     def deliver(self) -> list[str]:
         """Returns what the author and the lead should know."""
@@ -133,6 +135,9 @@ class _Delivery:
         team = self.team
         folder = team.worktree(self.author)
         left = []
+        self.left_out = build_artifacts.left_out(team, self.author)
+        if self.left_out:
+            self.notes.append(unfit_files.left_out_note(self.left_out))
         if has_uncommitted or gitdir.operation(folder):
             artifacts = build_artifacts.artifacts_of(team, self.author)
             checker = self._check if self.required.command else None
@@ -148,6 +153,7 @@ class _Delivery:
         """Returns whether all of the work could be committed."""
         team = self.team
         checker = self._check if self.required.command else None
+        self.left_out += unfit_files.find(team.workspace, written)
         # A merge during the check would move the branch, and the check would have to start again.
         merge_lock = self.progress.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
         with merge_lock if checker else contextlib.nullcontext():
@@ -192,6 +198,8 @@ class _Delivery:
         text = f"failed the check on {check.subject}"
         events.record(team, self.author, EventKind.CHECK_FAILED, text, task=self.task.id)
         advice = "Fix it, then complete the task again."
+        if self.left_out:
+            advice += f" {unfit_files.left_out_note(self.left_out)}"
         if self.actor == USER:
             mail.notify(team, self.author, f"{check} The task stays open. {advice}\n\n{check.output}")
             advice = f"{self.author} has the output. To close the task regardless, release it and then complete it."
@@ -213,6 +221,8 @@ class _Delivery:
         submodules.share_submodule_commits(team.workspace, team.worktree(self.author), head)
         unmerged.add(team, self.task.id, head)
         self.notes.append(f"Its work is commit {head[:8]} on {team.branch(self.author)}.")
+        if unfit := unfit_files.among(team.workspace, "HEAD", head):
+            self.notes.append(unfit_files.committed_note(unfit))
         if settings_for(team).auto_merge and not tasks.details_file(team, self.task.id).get().merged:
             self.notes.append(_auto_merge(team, self.actor, self.author, head, self.progress))
         marks_file(team, self.author).update(completed=head)
