@@ -199,12 +199,17 @@ def _add(workspace: Path, path: Path, *what: str) -> None:
     (gitdir.git_dir(path) / "locked").unlink()
 
 
-def remove(workspace: Path, path: Path, branch: str, tip: str, files_to: Path) -> None:
-    """Removes the worktree, and its branch if that is still at `tip`. Its files are moved to `files_to`."""
+def remove(workspace: Path, path: Path, files_to: Path) -> None:
+    """Removes the worktree. Its files are moved to `files_to`."""
     with locks.repository(workspace):
         if path.exists():
             files_to.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, files_to)
         _forget(workspace, path)
+
+
+def delete_branch(workspace: Path, branch: str, tip: str) -> None:
+    """Deletes the branch, if it is still at `tip`."""
+    with locks.repository(workspace):
         git.run(workspace, "update-ref", "-d", f"refs/heads/{branch}", tip)
         git.run_unchecked(workspace, "config", "--local", "--remove-section", f"branch.{branch}")

@@ -1,6 +1,6 @@
-"""Removing a merged teammate's worktree and branch, once all that they hold is saved."""
+"""Removes a teammate's worktree and branch, once all that they hold is saved."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from claws_tui.errors import ClawsError, explain
@@ -17,45 +17,83 @@ from claws_tui.team.merge.report import BranchResult
 from claws_tui.text import format_task_ids, listing
 
 
+@dataclass(frozen=True)
+class Removal:
+    """The outcome of removing a worktree."""
+
+    # The record as it is now stored. It can have grown even if the removal failed.
+    saved: UndoRecord
+    # Why the worktree or its branch is still there.
+    problem: str | None = None
+
+
 def clean_up(
     team: TeamFolder, actor: str, into: str, saved: UndoRecord, result: BranchResult, progress: Progress
 ) -> tuple[UndoRecord, BranchResult]:
-    """Returns the record and the result, with what was done added to each."""
-    name, workspace, folder = result.name, team.workspace, team.worktree(result.name)
+    """Removes a merged teammate's worktree and branch. Returns the record and the result, with that added to each."""
+    name = result.name
     try:
-        if not folder.exists():
-            worktrees.revive(workspace, folder)
-        _check_removable(team, name, into)
+        _check_finished(team, name, into)
+        _check_removable(team, name, delete_branch=True)
         _stop(team, actor, name, progress)
+        team.prepare()
+        with atomic_io.locked(locations.teammate_lock(team, name)):
+            _check_finished(team, name, into)
+            record = saved if saved.moves else replace(saved, action="cleanup")
+            removal = remove_worktree(team, name, record, delete_branch=True)
+    except (ClawsError, OSError) as error:
+        removal = Removal(saved, explain(error))
+    if removal.problem:
+        note = f"Its worktree and branch are kept: {removal.problem}"
+        return removal.saved, replace(result, notes=(*result.notes, note))
+    events.record(team, actor, EventKind.BRANCH_REMOVED, f"removed {result.branch} and its worktree")
+    note = "Its worktree and branch are removed."
+    snapshot = removal.saved.snapshots[-1]
+    if snapshot.dirty or snapshot.head != snapshot.tip:
+        note += f" What was not merged is saved in {removal.saved.ref}."
+    return removal.saved, replace(result, removed=True, notes=(*result.notes, note))
+
+
+def remove_worktree(team: TeamFolder, name: str, saved: UndoRecord, *, delete_branch: bool) -> Removal:
+    """Removes a stopped teammate's worktree, merged or not, so that undoing `saved` brings all of it back.
+
+    Its commits and index join `saved` as the last snapshot. Its changed, untracked and ignored files are moved to
+    `worktree_backup.place(workspace, saved.id, name)`.
+    """
+    workspace = team.workspace
+    folder = team.worktree(name)
+    try:
         team.prepare()
         # A spawn takes this lock too, so the teammate cannot start while its worktree goes.
         with atomic_io.locked(locations.teammate_lock(team, name)):
             if _is_running(team, name):
                 raise ClawsError(f"{name} is running.")
-            tip = _check_removable(team, name, into)
-            snapshot = Snapshot(
-                name, str(folder.relative_to(workspace)), tip, tip, None, result.branch, tip, result.branch
-            )
-            if folder.exists():
-                snapshot = undo_records.snapshot(workspace, name, folder, result.branch)
-            action = saved.action if saved.moves else "cleanup"
-            saved = undo_records.store(workspace, undo_records.adding(replace(saved, action=action), snapshot))
-            kept, in_git = (
-                worktree_backup.place(workspace, saved.id, name),
-                worktree_backup.replaceable(folder) if folder.exists() else [],
-            )
-            worktrees.remove(workspace, folder, result.branch, tip, files_to=kept)
-            worktree_backup.drop(kept, in_git)
+            _check_removable(team, name, delete_branch=delete_branch)
+            snapshot = _snapshot(team, name)
+            saved = undo_records.store(workspace, undo_records.adding(saved, snapshot))
+            kept = worktree_backup.place(workspace, saved.id, name)
+            in_git = worktree_backup.replaceable(folder) if folder.exists() else set()
+            worktrees.remove(workspace, folder, files_to=kept)
+            if delete_branch and snapshot.tip:
+                worktrees.delete_branch(workspace, team.branch(name), snapshot.tip)
+            worktree_backup.drop(workspace, kept, in_git)
             if member := roster_file(team).get().member(name):
                 put_member(team, replace(member, cwd=None))
     except (ClawsError, OSError) as error:
-        return saved, replace(result, notes=(*result.notes, f"Its worktree and branch are kept: {explain(error)}"))
+        return Removal(saved, explain(error))
     worktree_backup.delete_old_caches(workspace)
-    events.record(team, actor, EventKind.BRANCH_REMOVED, f"removed {result.branch} and its worktree")
-    note = "Its worktree and branch are removed."
-    if snapshot.dirty or snapshot.head != tip:
-        note += f" What was not merged is saved in {saved.ref}."
-    return saved, replace(result, removed=True, notes=(*result.notes, note))
+    return Removal(saved)
+
+
+def _snapshot(team: TeamFolder, name: str) -> Snapshot:
+    folder = team.worktree(name)
+    branch = team.branch(name)
+    if folder.exists():
+        return undo_records.snapshot(team.workspace, name, folder, branch)
+    tip = git.tip(team.workspace, branch)
+    if tip is None:
+        raise ClawsError(f"{name} has neither a worktree nor a branch.")
+    return Snapshot(name, str(folder.relative_to(team.workspace)), tip, files=tip, branch=branch, tip=tip, on=branch)
 
 
 def _is_running(team: TeamFolder, name: str) -> bool:
@@ -70,24 +108,36 @@ def _stop(team: TeamFolder, actor: str, name: str, progress: Progress) -> None:
             raise ClawsError(f"it was asked to stop, and is still running ({answer.reason or answer.reply}).")
 
 
-def _check_removable(team: TeamFolder, name: str, into: str) -> str:
-    """Returns the branch's commit."""
-    workspace, folder, branch = team.workspace, team.worktree(name), team.branch(name)
-    tip = git.tip(workspace, branch)
-    if tip is None or not git.contains(workspace, f"refs/heads/{into}", tip):
+def _check_finished(team: TeamFolder, name: str, into: str) -> None:
+    """Refuses a teammate that has unmerged commits or an open task."""
+    branch = team.branch(name)
+    tip = git.tip(team.workspace, branch)
+    if tip is None or not git.contains(team.workspace, f"refs/heads/{into}", tip):
         raise ClawsError(f"{branch} has commits that {into} lacks.")
-    if branch not in worktrees.made_branches(workspace) or (folder.exists() and not worktrees.is_made(folder)):
-        raise ClawsError("claws did not make them.")
-    if (elsewhere := worktrees.checkout_of(workspace, branch)) and elsewhere.resolve() != folder.resolve():
-        raise ClawsError(f"{branch} is checked out in {elsewhere}.")
-    if inner := [str(path) for path in worktrees.checkouts(workspace) if folder.resolve() in path.parents]:
-        raise ClawsError(f"other worktrees are inside it: {listing(inner)}.")
     done = tasks.TaskState.COMPLETED
     if theirs := [task.id for task in tasks.all_tasks(team) if task.owner == name and task.status is not done]:
         raise ClawsError(f"{name} still has {format_task_ids(theirs)} to do.")
+
+
+def _check_removable(team: TeamFolder, name: str, *, delete_branch: bool) -> None:
+    """Refuses a worktree or branch that is not claws' own, or that holds what cannot be saved."""
+    workspace = team.workspace
+    folder = team.worktree(name)
+    branch = team.branch(name)
+    if not folder.exists():
+        worktrees.revive(workspace, folder)
+    is_foreign_branch = (
+        delete_branch and git.tip(workspace, branch) and branch not in worktrees.made_branches(workspace)
+    )
+    if is_foreign_branch or (folder.exists() and not worktrees.is_made(folder)):
+        raise ClawsError("claws did not make them.")
+    elsewhere = worktrees.checkout_of(workspace, branch) if delete_branch else None
+    if elsewhere and elsewhere.resolve() != folder.resolve():
+        raise ClawsError(f"{branch} is checked out in {elsewhere}.")
+    if inner := [str(path) for path in worktrees.checkouts(workspace) if folder.resolve() in path.parents]:
+        raise ClawsError(f"other worktrees are inside it: {listing(inner)}.")
     if changed := _changed_submodules(workspace, folder):
         raise ClawsError(f"these submodules hold work that exists nowhere else: {listing(changed)}.")
-    return tip
 
 
 def _changed_submodules(source: Path, folder: Path) -> list[str]:
