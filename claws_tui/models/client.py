@@ -52,25 +52,25 @@ class ModelClient:
     def __init__(self, team: TeamFolder, sdk: Sdk) -> None:
         self._team = team
         self._sdk = sdk
-        self._limits: dict[str, ModelCapabilities] = {}
+        self._capabilities: dict[str, ModelCapabilities] = {}
 
-    def _limits_file(self, model: str) -> JsonFile[ModelCapabilities]:
+    def _capabilities_file(self, model: str) -> JsonFile[ModelCapabilities]:
         return capabilities_file(self._team, str(self._sdk.base_url), model)
 
-    def _remember(self, model: str, limits: ModelCapabilities) -> None:
-        self._limits[model] = limits
-        with diagnostics.log_and_continue("store a model's limits", OSError):
-            self._limits_file(model).write(limits)
+    def _remember(self, model: str, capabilities: ModelCapabilities) -> None:
+        self._capabilities[model] = capabilities
+        with diagnostics.log_and_continue("store a model's capabilities", OSError):
+            self._capabilities_file(model).write(capabilities)
 
-    async def limits(self, model: str) -> ModelCapabilities:
-        """Returns the model's limits. They are looked up once for the team, so that no new teammate waits for them."""
-        if model not in self._limits:
-            stored = self._limits_file(model).read()
+    async def capabilities(self, model: str) -> ModelCapabilities:
+        """Returns the model's capabilities. The team looks them up once, so that no new teammate waits."""
+        if model not in self._capabilities:
+            stored = self._capabilities_file(model).read()
             if stored and time.time() - stored.checked_at < REMEMBER_SECONDS:
-                self._limits[model] = stored
+                self._capabilities[model] = stored
             else:
                 await self._look_up(model)
-        return self._limits[model]
+        return self._capabilities[model]
 
     async def _look_up(self, model: str) -> None:
         guess = ModelCapabilities(listed_context_window(model) or DEFAULT_CONTEXT_WINDOW, checked_at=time.time())
@@ -80,13 +80,13 @@ class ModelClient:
             return
         try:
             info = (await self._sdk.models.retrieve(model, timeout=LOOKUP_SECONDS)).to_dict(mode="json")
-            self._remember(model, _limits_from(info, guess))
+            self._remember(model, _capabilities_from(info, guess))
         except (anthropic.NotFoundError, anthropic.HTTPNotImplementedError):
             self._remember(model, guess)
         except Exception as error:
             # Whatever is wrong, the request itself will tell the user better.
-            diagnostics.log_failure(f"look up the limits of {model}", error)
-            self._limits[model] = guess
+            diagnostics.log_failure(f"look up the capabilities of {model}", error)
+            self._capabilities[model] = guess
 
     async def stream(self, request: ModelRequest, reply: ModelResponse, on_event: Callable[[Json], None]) -> None:
         """Fills `reply`, which keeps what had arrived even if this raises a `ModelError` or is cancelled."""
@@ -108,56 +108,56 @@ class ModelClient:
 
     async def _open_stream(self, request: ModelRequest) -> _Stream:
         """Sends the request, again and again with less in it while the server refuses an optional part."""
-        limits = await self.limits(request.model)
+        capabilities = await self.capabilities(request.model)
         while True:
-            body = _body(request, limits)
+            body = _body(request, capabilities)
             try:
                 events = await self._sdk.messages.create(**body, stream=True)
             except Exception as error:
                 failure = classify(error, request.model, in_stream=False)
-                lesser = _without_what_was_refused(error, failure, body, limits)
+                lesser = _without_what_was_refused(error, failure, body, capabilities)
                 if lesser is None:
                     raise failure from error
-                limits = lesser
+                capabilities = lesser
                 continue
             # Only now is it known that what was dropped was the cause.
-            if limits != self._limits[request.model]:
-                self._remember(request.model, limits)
+            if capabilities != self._capabilities[request.model]:
+                self._remember(request.model, capabilities)
             return cast(_Stream, events)
 
     async def close(self) -> None:
         await self._sdk.close()
 
 
-def _limits_from(info: dict[str, Any], guess: ModelCapabilities) -> ModelCapabilities:
-    limits = replace(guess, context_window=info.get("max_input_tokens") or guess.context_window)
-    limits = replace(limits, max_tokens=info.get("max_tokens"))
-    capabilities = info.get("capabilities")
-    if not capabilities:
-        return limits
-    types = (capabilities.get("thinking") or {}).get("types") or {}
+def _capabilities_from(info: dict[str, Any], guess: ModelCapabilities) -> ModelCapabilities:
+    capabilities = replace(guess, context_window=info.get("max_input_tokens") or guess.context_window)
+    capabilities = replace(capabilities, max_tokens=info.get("max_tokens"))
+    declared = info.get("capabilities")
+    if not declared:
+        return capabilities
+    types = (declared.get("thinking") or {}).get("types") or {}
     thinking = [kind for kind in ("adaptive", "enabled") if (types.get(kind) or {}).get("supported")]
-    lacks = {"thinking": not thinking, "output_config": not (capabilities.get("effort") or {}).get("supported")}
-    return replace(limits, thinking=[*thinking, "adaptive"][0], lacks=tuple(filter(lacks.get, lacks)))
+    lacks = {"thinking": not thinking, "output_config": not (declared.get("effort") or {}).get("supported")}
+    return replace(capabilities, thinking=[*thinking, "adaptive"][0], lacks=tuple(filter(lacks.get, lacks)))
 
 
-def _body(request: ModelRequest, limits: ModelCapabilities) -> dict[str, Any]:
-    max_tokens = min(request.max_tokens, limits.max_tokens or request.max_tokens)
+def _body(request: ModelRequest, capabilities: ModelCapabilities) -> dict[str, Any]:
+    max_tokens = min(request.max_tokens, capabilities.max_tokens or request.max_tokens)
     body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens, "system": request.system}
     body |= {"messages": request.messages, "cache_control": {"type": "ephemeral"}}
-    if limits.marks_cache:
+    if capabilities.marks_cache:
         body["messages"] = _with_cache_mark(request.messages)
     if request.tools:
         body["tools"] = request.tools
     if request.thinking not in ("off", None):
         body["output_config"] = {"effort": request.thinking}
-    if request.thinking != "off" and limits.thinking == "adaptive":
+    if request.thinking != "off" and capabilities.thinking == "adaptive":
         body["thinking"] = {"type": "adaptive"}
     elif request.thinking != "off":
         budget = min(THINKING_BUDGETS[request.thinking], max_tokens // 2)
         if budget >= 1024:
             body["thinking"] = {"type": "enabled", "budget_tokens": budget}
-    return {key: value for key, value in body.items() if key not in limits.lacks}
+    return {key: value for key, value in body.items() if key not in capabilities.lacks}
 
 
 def _with_cache_mark(messages: Sequence[Json]) -> list[Json]:
@@ -166,38 +166,44 @@ def _with_cache_mark(messages: Sequence[Json]) -> list[Json]:
     return [*earlier, last | {"content": [*blocks, end | {"cache_control": {"type": "ephemeral"}}]}]
 
 
-def _without(feature: str, limits: ModelCapabilities) -> ModelCapabilities:
-    if feature in limits.lacks:
-        return replace(limits, marks_cache=False)
-    return replace(limits, lacks=(*limits.lacks, feature), marks_cache=limits.marks_cache or feature == "cache_control")
+def _without(feature: str, capabilities: ModelCapabilities) -> ModelCapabilities:
+    if feature in capabilities.lacks:
+        return replace(capabilities, marks_cache=False)
+    return replace(
+        capabilities,
+        lacks=(*capabilities.lacks, feature),
+        marks_cache=capabilities.marks_cache or feature == "cache_control",
+    )
 
 
 def _without_what_was_refused(
-    error: Exception, failure: ModelError, body: dict[str, Any], limits: ModelCapabilities
+    error: Exception, failure: ModelError, body: dict[str, Any], capabilities: ModelCapabilities
 ) -> ModelCapabilities | None:
-    """Returns the limits that would leave out what the server's error names, or None if it names nothing optional."""
+    """Returns the capabilities without what the server's error names, or None if it names nothing optional."""
     said = str(error).lower()
     if getattr(error, "status_code", None) not in (400, 422):
         return None
     if re.search(r"max_tokens.{0,40} too large", said):
         # It reads like a conversation that is too long, but compacting cannot help while the reply may take it all.
-        return _with_shorter_replies(said, body["max_tokens"], limits)
+        return _with_shorter_replies(said, body["max_tokens"], capabilities)
     if failure.recovery is not Recovery.NONE:
         return None
-    sent = [feature for feature in _FEATURES if feature in body or (feature == "cache_control" and limits.marks_cache)]
+    sent = [
+        feature for feature in _FEATURES if feature in body or (feature == "cache_control" and capabilities.marks_cache)
+    ]
     for feature in sent:
         if _FEATURES[feature].search(said):
-            if feature == "thinking" and limits.thinking == "adaptive" and "adaptive" in said:
-                return replace(limits, thinking="enabled")
-            return _without(feature, limits)
+            if feature == "thinking" and capabilities.thinking == "adaptive" and "adaptive" in said:
+                return replace(capabilities, thinking="enabled")
+            return _without(feature, capabilities)
     if sent and _VAGUE.search(said):
-        return _without(sent[0], limits)
-    return _with_shorter_replies(said, body["max_tokens"], limits) if "max_tokens" in said else None
+        return _without(sent[0], capabilities)
+    return _with_shorter_replies(said, body["max_tokens"], capabilities) if "max_tokens" in said else None
 
 
-def _with_shorter_replies(said: str, asked: int, limits: ModelCapabilities) -> ModelCapabilities | None:
+def _with_shorter_replies(said: str, asked: int, capabilities: ModelCapabilities) -> ModelCapabilities | None:
     if found := re.search(r"context length is (\d{4,7})", said):
         window = int(found[1])
-        return replace(limits, context_window=window, max_tokens=window // 4) if asked > window // 4 else None
+        return replace(capabilities, context_window=window, max_tokens=window // 4) if asked > window // 4 else None
     lower = [number for number in map(int, re.findall(r"\d{4,7}", said)) if number < asked]
-    return replace(limits, max_tokens=max(lower)) if lower else None
+    return replace(capabilities, max_tokens=max(lower)) if lower else None

@@ -45,12 +45,12 @@ _TEMPORARY_CAUSES = {"overloaded_error": "the API is overloaded", "rate_limit_er
 
 
 def garbled_reply() -> ModelError:
-    """Returns the fault for a stream that does not follow the API's format."""
+    """Returns the `ModelError` for a stream that does not follow the API's format."""
     return ModelError(Recovery.WAIT, "the API's reply was garbled")
 
 
 def classify(error: Exception, model: str, *, in_stream: bool) -> ModelError:
-    """Returns the fault for an exception from the SDK. `in_stream` says whether the reply had begun."""
+    """Returns the `ModelError` for an exception from the SDK. `in_stream` says whether the reply had begun."""
     if isinstance(error, anthropic.APIStatusError):
         failure = _from_status(error, model)
         failure.blames_model |= model in error.message

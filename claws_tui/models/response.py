@@ -65,7 +65,7 @@ class ModelResponse:
     _arguments: dict[int, str] = field(default_factory=dict)
 
     def add(self, raw_event: Json) -> None:
-        """Applies one event of the stream. Raises a `Fault` if the event is malformed."""
+        """Applies one event of the stream. Raises a `ModelError` if the event is malformed."""
         try:
             event = msgspec.convert(raw_event, _Event)
         except msgspec.ValidationError as error:

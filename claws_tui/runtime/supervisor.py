@@ -190,7 +190,7 @@ class Supervisor:
 
     def _start(self, name: str) -> None:
         try:
-            # This can take a second, in which the agent may be stopped, so it comes before the look at the wish.
+            # This can take a second, in which the agent may be stopped, so the desired state is read after it.
             self._launcher.prepare()
         except Exception as error:
             self._after_failed_launch(name, error)

@@ -18,13 +18,13 @@ _PROVIDER_CREDENTIALS = {
 
 
 def agent_variables(team: TeamFolder, name: str) -> dict[str, str]:
-    """Who the agent is, and editors that return at once, since nobody is there to close one."""
-    where = {"THCLAWS_TEAM_DIR": str(team.path), "THCLAWS_PROJECT_ROOT": str(team.workspace)}
-    return {AGENT_VARIABLE: name} | where | dict.fromkeys(_EDITORS, "true")
+    """Returns the variables that name the agent, and set editors that return at once, since nobody can close one."""
+    folders = {"THCLAWS_TEAM_DIR": str(team.path), "THCLAWS_PROJECT_ROOT": str(team.workspace)}
+    return {AGENT_VARIABLE: name} | folders | dict.fromkeys(_EDITORS, "true")
 
 
 def without_credentials(provider: str, key_variables: Collection[str] = ()) -> dict[str, str]:
-    """This process's environment, less whatever signs in to a model."""
+    """Returns this process's environment without the model provider's credentials."""
     secret = {*key_variables, *_PROVIDER_CREDENTIALS.get(provider, ())}
     kept = {
         name: value for name, value in os.environ.items() if name not in secret and not _CREDENTIALS.fullmatch(name)

@@ -1,4 +1,4 @@
-"""Hooks as the settings describe them, and what a hook's answer means."""
+"""Reads hooks from the settings, and interprets their answers."""
 
 import json
 import os
@@ -31,7 +31,7 @@ class Hook:
     kind: str
     # The command, the URL or the prompt.
     target: str
-    # The settings file that it is in.
+    # The settings file that declares the hook.
     source: str
     matcher: str = ".*"
     timeout: float = DEFAULT_TIMEOUT_SECONDS
@@ -55,7 +55,7 @@ class HookResult:
     permission: str | None = None
     # Something more for the model to know.
     context: str | None = None
-    # It wants the call made with another input, which is not done.
+    # The hook asked to change the call's input, which claws does not do.
     rewrites: bool = False
 
 
@@ -67,16 +67,17 @@ def parse(sections: Iterable[Fields]) -> list[Hook]:
 
     Events that only other programs have are skipped, since the files are shared.
     """
-    return [
-        hook
-        for section in sections
-        for key, value in section.data.items()
-        if value and (event := _EVENTS.get(normalize_key(key)))
-        for hook in _hooks(event, Fields({key: [value] if isinstance(value, Mapping) else value}, section.source), key)
-    ]
+    hooks: list[Hook] = []
+    for section in sections:
+        for key, value in section.data.items():
+            event = _EVENTS.get(normalize_key(key))
+            if value and event:
+                groups = [value] if isinstance(value, Mapping) else value
+                hooks += _hooks_for(event, Fields({key: groups}, section.source), key)
+    return hooks
 
 
-def _hooks(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
+def _hooks_for(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
     command = entry.raw(key)
     if isinstance(command, str):
         yield Hook(event, "command", command, entry.source.name)
@@ -89,7 +90,8 @@ def _hooks(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
             re.compile(matcher)
         except re.error as error:
             raise group.error("matcher", f"is not a regular expression ({error})") from error
-        for handler in group.sections("hooks") if "hooks" in group.data else [group]:
+        handlers = group.sections("hooks") if "hooks" in group.data else [group]
+        for handler in handlers:
             kind = handler.choice("type", {kind: kind for kind in _TARGET_KEYS}) or "command"
             target = handler.required_text(_TARGET_KEYS[kind])
             if kind == "http" and not target.lower().startswith(("http://", "https://")):
@@ -139,7 +141,7 @@ def verdict_in(event: HookEvent, answer: str) -> HookResult:
     # A hook that rewrites the input allows only the rewritten call, which is never made.
     elif decision in ("allow", "approve") and not rewrites:
         permission = "allow"
-    return HookResult(None, permission, str(context) if context else None, rewrites)
+    return HookResult(permission=permission, context=str(context) if context else None, rewrites=rewrites)
 
 
 def post(hook: Hook, payload: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Telling one process from a later one with the same pid, and ending process groups that we recorded."""
+"""Records processes so that a reused pid is not mistaken for one of them, and ends recorded process groups."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ GRACE_SECONDS = 0.3
 
 
 @functools.cache
-def _boot() -> str:
+def _boot_id() -> str:
     if sys.platform == "linux":
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     import psutil
@@ -24,27 +24,28 @@ def _boot() -> str:
 
 
 def start_of(pid: int) -> str | None:
-    """When `pid` started, as an opaque mark that also names this boot. None if it is gone or a zombie."""
+    """Returns an opaque text made of the boot's id and the start time of `pid`, or None if it is gone or a zombie."""
     if sys.platform == "linux":
         try:
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         except OSError:
             return None
-        return None if fields[0] == b"Z" else f"{_boot()} {int(fields[19])}"
+        return None if fields[0] == b"Z" else f"{_boot_id()} {int(fields[19])}"
     import psutil
 
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else f"{_boot()} {process.create_time()}"
+        return None if process.status() == psutil.STATUS_ZOMBIE else f"{_boot_id()} {process.create_time()}"
     except psutil.Error:
         return None
 
 
 def record(path: Path, pid: int) -> None:
+    """Writes `pid` and its start time to `path`."""
     atomic_io.write_atomic(path, f"{pid} {start_of(pid)}".encode(), durable=False)
 
 
-def _recorded(path: Path) -> tuple[int, str] | None:
+def _read_record(path: Path) -> tuple[int, str] | None:
     try:
         pid, start = path.read_text().split(" ", 1)
         return (int(pid), start) if int(pid) > 1 else None
@@ -53,9 +54,12 @@ def _recorded(path: Path) -> tuple[int, str] | None:
 
 
 def recorded_pid(path: Path) -> int | None:
-    """The pid recorded at `path`, if that very process is still running."""
-    entry = _recorded(path)
-    return entry[0] if entry and start_of(entry[0]) == entry[1] else None
+    """Returns the pid recorded at `path`, if that very process is still running."""
+    entry = _read_record(path)
+    if entry is None:
+        return None
+    pid, start = entry
+    return pid if start_of(pid) == start else None
 
 
 def signal_recorded(path: Path, number: int) -> None:
@@ -73,11 +77,14 @@ def group_exists(group: int) -> bool:
 
 
 def has_live_group(folder: Path) -> bool:
-    """Whether any command recorded in `folder` still runs. A zombie that nobody reaps keeps its group, but is dead."""
+    """Returns whether a command recorded in `folder` still runs. A zombie keeps its group, but does not count."""
     import psutil
 
-    groups = set(filter(group_exists, map(int, filter(str.isdigit, atomic_io.names_in(folder)))))
-    for pid in psutil.pids() if groups else ():
+    recorded = [int(name) for name in atomic_io.names_in(folder) if name.isdigit()]
+    groups = {group for group in recorded if group_exists(group)}
+    if not groups:
+        return False
+    for pid in psutil.pids():
         with contextlib.suppress(OSError):
             if os.getpgid(pid) in groups and start_of(pid):
                 return True
@@ -85,7 +92,7 @@ def has_live_group(folder: Path) -> bool:
 
 
 def end_group(group: int) -> None:
-    """End a process group, and the descendants of its leader that have left it."""
+    """Ends a process group, and the descendants of its leader that have left it."""
     import psutil
 
     try:
@@ -102,19 +109,20 @@ def end_group(group: int) -> None:
 
 
 def end_recorded_groups(folder: Path) -> None:
-    """End every command recorded in `folder`."""
+    """Ends every command recorded in `folder`."""
     for name in filter(str.isdigit, atomic_io.names_in(folder)):
-        if entry := _recorded(folder / name):
+        if entry := _read_record(folder / name):
             group, start = entry
-            now = start_of(group)
+            current_start = start_of(group)
             # A pid is not given out again while a group of that number lives, so one that lost its leader is ours.
-            if now == start or (now is None and start.startswith(_boot()) and group_exists(group)):
+            lost_leader = current_start is None and start.startswith(_boot_id()) and group_exists(group)
+            if current_start == start or lost_leader:
                 end_group(group)
         (folder / name).unlink(missing_ok=True)
 
 
 def end_marked(variable: str, value: str) -> None:
-    """End the processes that were started with that variable, such as a server that has detached itself."""
+    """Ends the processes that were started with that variable, such as a server that has detached itself."""
     import psutil
 
     marked = [each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(variable) == value]

@@ -1,4 +1,4 @@
-"""The one way a command is run: its own process group, no terminal, a time limit, and a record to end it by."""
+"""Runs a command in a recorded process group of its own, with no terminal and with a time limit."""
 
 import contextlib
 import os
@@ -17,9 +17,9 @@ from claws_tui.shell import processes
 
 KEPT_BYTES = 30_000
 MAX_OUTPUT_BYTES = 1024**3
-_GLANCE_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 # The command starts only once its group is on record, so a crash cannot leave one that nobody knows of.
-_GATE = 'read -r _ || exit 125; exec <"$1"; [ -z "$2" ] || exec 2>"$2"; shift 2; exec "$@"'
+_START_SCRIPT = 'read -r _ || exit 125; exec <"$1"; [ -z "$2" ] || exec 2>"$2"; shift 2; exec "$@"'
 
 
 class ExitReason(StrEnum):
@@ -60,15 +60,18 @@ class Finished:
         return f"exit status {self.code}" if self.ending is ExitReason.EXITED else str(self.ending)
 
 
-class _Capture:
+class _OutputCapture:
     """Holds output in memory until there is too much of it, and from then on in the file."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.size = path, 0
-        self._head = self._tail = b""
+        self.path = path
+        self.size = 0
+        self._head = b""
+        self._tail = b""
         self._spilled = False
 
     def spill(self) -> None:
+        """Writes the output so far to the file. Later output is appended to it."""
         if not self._spilled:
             self.path.parent.mkdir(0o700, exist_ok=True)
             self.path.write_bytes(self._head)
@@ -96,14 +99,14 @@ class Job:
     """A started command. Call `wait` to follow it, or `detach` to leave it running."""
 
     def __init__(self, command: Command, input_file: Path | None = None, error_file: Path | None = None) -> None:
-        """With `error_file`, standard error goes there and not among the output."""
+        """Starts the command. With `error_file`, standard error goes there and not among the output."""
         if not command.cwd.is_dir():
             raise ClawsError(f"The working folder {command.cwd} no longer exists.")
         self._command = command
-        self._capture = _Capture(command.output_file)
-        self._open = True
+        self._capture = _OutputCapture(command.output_file)
+        self._pipe_is_open = True
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _GATE, "sh", input_file or os.devnull, error_file or "", *command.argv],
+            ["/bin/sh", "-c", _START_SCRIPT, "sh", input_file or os.devnull, error_file or "", *command.argv],
             cwd=command.cwd,
             env=command.env,
             stdin=subprocess.PIPE,
@@ -115,32 +118,35 @@ class Job:
         assert self._process.stdin and self._process.stdout
         self._pipe = self._process.stdout
         self.pid = self._process.pid
-        with self._process.stdin as gate:
+        with self._process.stdin as stdin:
             processes.record(command.registry / str(self.pid), self.pid)
-            gate.write(b"\n")
+            stdin.write(b"\n")
 
     def wait(self, cancel: threading.Event | None = None, on_output: Callable[[bytes], None] | None = None) -> Finished:
-        """Follow the command to its end. What it left running in the background stays on record."""
+        """Waits for the command to end. What it left running in the background stays on record."""
         try:
-            ending = self._follow(cancel, on_output)
+            reason = self._follow(cancel, on_output)
         except BaseException:
             processes.end_group(self.pid)
             raise
-        if ending is not ExitReason.EXITED:
+        if reason is not ExitReason.EXITED:
             processes.end_group(self.pid)
         code = self._process.wait()
         # No more than the pipe can have held: a child in the background may go on writing for ever.
         for _ in range(16):
             if not self._read(0, on_output):
                 break
-        finished = Finished(ending, code if code >= 0 else 128 - code, self._capture.text(), self._command.level)
-        if self._open:
+        # A shell reports death by a signal as 128 plus the signal's number.
+        status = code if code >= 0 else 128 - code
+        finished = Finished(reason, status, self._capture.text(), self._command.level)
+        if self._pipe_is_open:
             threading.Thread(target=self._finish, daemon=True).start()
         else:
             self._finish()
         return finished
 
     def detach(self, on_end: Callable[[Finished], None]) -> None:
+        """Leaves the command running with its output going to the file, and calls `on_end` when it ends."""
         self._capture.spill()
         threading.Thread(target=lambda: on_end(self.wait()), daemon=True).start()
 
@@ -153,24 +159,26 @@ class Job:
                 return ExitReason.TIMED_OUT
             if self._capture.size > MAX_OUTPUT_BYTES:
                 return ExitReason.FLOODED
-            if self._open:
-                self._read(_GLANCE_SECONDS, on_output)
+            if self._pipe_is_open:
+                self._read(_POLL_SECONDS, on_output)
             else:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_GLANCE_SECONDS)
+                    self._process.wait(_POLL_SECONDS)
         return ExitReason.EXITED
 
     def _read(self, timeout: float | None, on_output: Callable[[bytes], None] | None) -> bool:
-        if not self._open or not select.select([self._pipe], [], [], timeout)[0]:
+        """Reads one chunk of output. Returns False if none came within `timeout`, or the pipe has closed."""
+        if not self._pipe_is_open or not select.select([self._pipe], [], [], timeout)[0]:
             return False
         chunk = os.read(self._pipe.fileno(), 65536)
-        self._open = bool(chunk)
+        self._pipe_is_open = bool(chunk)
         self._capture.add(chunk)
         if chunk and on_output:
             on_output(chunk)
-        return self._open
+        return self._pipe_is_open
 
     def _finish(self) -> None:
+        """Reads the remaining output, and removes the group's record if none of its processes is left."""
         while self._capture.size <= MAX_OUTPUT_BYTES and self._read(None, None):
             pass
         self._pipe.close()

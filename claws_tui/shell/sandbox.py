@@ -1,4 +1,4 @@
-"""Having the system confine a command: with bubblewrap where it works, else with Landlock."""
+"""Confines a command with bubblewrap where it works, else with Landlock."""
 
 import functools
 import os
@@ -10,8 +10,13 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-BUBBLEWRAP, LANDLOCK, OFF, NONE = "bubblewrap", "landlock", "off", "none"
-# Set to `landlock` or `none` to pass over the better kinds.
+BUBBLEWRAP = "bubblewrap"
+LANDLOCK = "landlock"
+# The user has switched the sandbox off.
+OFF = "off"
+# No sandbox works on this machine.
+NONE = "none"
+# Set to `landlock` or `none` to skip the stronger sandboxes.
 CHOICE_VARIABLE = "CLAWS_SANDBOX"
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
@@ -35,27 +40,28 @@ class Mount:
 
 
 def available() -> str:
-    """The best that this machine has: bubblewrap, landlock or none."""
+    """Returns the strongest sandbox that works on this machine: bubblewrap, landlock or none."""
     return _probe(os.environ.get(CHOICE_VARIABLE, BUBBLEWRAP))
 
 
 def in_use(setting: str) -> str:
+    """Returns the sandbox that commands run in, given the `sandbox` setting."""
     return OFF if setting == OFF else available()
 
 
 @functools.cache
-def _probe(best: str) -> str:
-    if best not in (LANDLOCK, NONE) and _bubblewrap_works():
+def _probe(strongest: str) -> str:
+    if strongest not in (LANDLOCK, NONE) and _bubblewrap_works():
         return BUBBLEWRAP
     from claws_tui.shell import landlock
 
-    return LANDLOCK if best != NONE and landlock.version() >= landlock.LEAST_VERSION else NONE
+    return LANDLOCK if strongest != NONE and landlock.version() >= landlock.LEAST_VERSION else NONE
 
 
-def _bubblewrap_works(*, own_processes: bool = False) -> bool:
-    """It is often installed where it cannot run: in a container, or where user namespaces are restricted."""
+def _bubblewrap_works(*, isolate_processes: bool = False) -> bool:
+    """Returns whether bubblewrap runs. In a container, or with user namespaces restricted, it often does not."""
     try:
-        argv = _bubblewrap(["/bin/sh", "-c", ":"], [], Path("/"), own_processes)
+        argv = _bubblewrap(["/bin/sh", "-c", ":"], [], Path("/"), isolate_processes)
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30).returncode == 0
     except (OSError, subprocess.TimeoutExpired):
         return False
@@ -63,15 +69,16 @@ def _bubblewrap_works(*, own_processes: bool = False) -> bool:
 
 @functools.cache
 def _can_isolate_processes() -> bool:
-    return _bubblewrap_works(own_processes=True)
+    return _bubblewrap_works(isolate_processes=True)
 
 
 def can_hide(kind: str) -> bool:
+    """Returns whether that sandbox can keep a command from reading a path."""
     return kind == BUBBLEWRAP and _can_isolate_processes()
 
 
 def wrap(kind: str, argv: Sequence[str], mounts: Sequence[Mount], cwd: Path) -> list[str]:
-    """`argv`, changed to run confined. Whatever `mounts` does not name is read-only."""
+    """Returns `argv`, changed to run in the sandbox `kind`. Whatever `mounts` does not name is read-only."""
     if kind == BUBBLEWRAP:
         # What is hidden could still be reached through another process's /proc entry.
         return _bubblewrap(argv, mounts, cwd, any(mount.sight is MountMode.HIDDEN for mount in mounts))
@@ -88,19 +95,19 @@ def _accelerators() -> list[str]:
     return [f"/dev/{name}" for name in os.listdir("/dev") if name.startswith(_ACCELERATORS)]
 
 
-def _bubblewrap(argv: Sequence[str], mounts: Sequence[Mount], cwd: Path, own_processes: bool) -> list[str]:
+def _bubblewrap(argv: Sequence[str], mounts: Sequence[Mount], cwd: Path, isolate_processes: bool) -> list[str]:
     # No --die-with-parent: the parent is the thread of one tool call, which a background job outlives.
     options = [shutil.which("bwrap") or "bwrap", "--ro-bind", "/", "/", "--dev", "/dev"]
     for device in _accelerators():
         options += ["--dev-bind-try", device, device]
-    if own_processes:
+    if isolate_processes:
         options += ["--unshare-pid", "--proc", "/proc"]
     if os.geteuid() == 0:
-        # Root would otherwise keep the right to undo these mounts. It keeps its usual way with files.
+        # Root would otherwise keep the right to undo these mounts. It keeps its usual rights to files.
         options += ["--cap-drop", "ALL"]
         for capability in ("DAC_OVERRIDE", "FOWNER", "CHOWN"):
             options += ["--cap-add", f"CAP_{capability}"]
-    emptied = []
+    remounts = []
     for mount in sorted(mounts, key=lambda mount: len(mount.path.parts)):
         path = str(mount.path)
         if mount.sight is not MountMode.HIDDEN:
@@ -108,7 +115,7 @@ def _bubblewrap(argv: Sequence[str], mounts: Sequence[Mount], cwd: Path, own_pro
             options += [bind, str(mount.stand_in or path), path]
         elif mount.path.is_dir():
             options += ["--tmpfs", path]
-            emptied += ["--remount-ro", path]
+            remounts += ["--remount-ro", path]
         elif mount.path.exists():
             options += ["--ro-bind", "/dev/null", path]
-    return [*options, *emptied, "--chdir", str(cwd), "--", *argv]
+    return [*options, *remounts, "--chdir", str(cwd), "--", *argv]

@@ -79,7 +79,8 @@ class Event:
     # What the actor did, worded to follow its name.
     text: str
     # The same facts for code to read, such as `task` or `branch`. Nothing may parse `text`.
-    # Only ids, names and codes: no free text, which may be classified, and no path that `text` does not give.
+    # Only ids, names, codes, and what `text` gives already, such as a path or the `summary` of `team.finished`.
+    # Any other text may be classified, so it stays out.
     data: dict[str, Any] = field(default_factory=dict)
 
 

@@ -17,7 +17,7 @@ ESCAPE = re.compile(
 _TOKEN = re.compile(ESCAPE.pattern + r"|(?P<control>[\r\n\b\t])")
 _SHORT = {"M": "A", "7": "s", "8": "u"}
 # How far above its first row a page may draw.
-REACH = 100
+MAX_ROWS_ABOVE = 100
 
 
 class CursorMove(NamedTuple):

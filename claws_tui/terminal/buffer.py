@@ -23,7 +23,7 @@ class PageMark(NamedTuple):
 class LogBuffer:
     """The pages of a log that are in memory.
 
-    Rows are numbered from wherever the sheet was opened, upwards too: finding a row's true number would mean reading
+    Rows are numbered from wherever the buffer was opened, upwards too: finding a row's true number would mean reading
     the whole file.
     """
 

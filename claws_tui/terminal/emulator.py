@@ -6,7 +6,7 @@ from typing import Any
 import pyte
 from rich.cells import split_graphemes
 
-from claws_tui.terminal.ansi import REACH, CursorMove
+from claws_tui.terminal.ansi import MAX_ROWS_ABOVE, CursorMove
 from claws_tui.terminal.lines import BLANK, PLAIN, Line, Span, line_of
 
 # Wider and taller than a page can fill, so that pyte never wraps or scrolls. Its buffer is sparse.
@@ -23,13 +23,13 @@ class LogScreen(pyte.Screen):
         super().__init__(1, 1)
         self.columns = _SIZE
         self.lines = _SIZE
-        self.cursor.y = REACH
-        self._deepest = REACH
-        self._saved = (0, REACH)
+        self.cursor.y = MAX_ROWS_ABOVE
+        self._deepest = MAX_ROWS_ABOVE
+        self._saved = (0, MAX_ROWS_ABOVE)
 
     @property
     def row(self) -> int:
-        return self.cursor.y - REACH
+        return self.cursor.y - MAX_ROWS_ABOVE
 
     @property
     def _cells(self) -> Any:
@@ -94,7 +94,7 @@ class LogScreen(pyte.Screen):
             case "F":
                 self.cursor_up1(count)
             case "B" | "E":
-                count = min(count, max(0, max(self._deepest, 2 * REACH) - self.cursor.y))
+                count = min(count, max(0, max(self._deepest, 2 * MAX_ROWS_ABOVE) - self.cursor.y))
                 self.cursor.y += count
                 if kind == "E":
                     self.cursor.x = 0
@@ -108,7 +108,7 @@ class LogScreen(pyte.Screen):
                 self._clear(x, x + count)
             case "J" if number == 0:
                 self._clear(x, _SIZE * 8)
-                for y in range(self.cursor.y + 1, min(self._deepest, self.cursor.y + REACH) + 1):
+                for y in range(self.cursor.y + 1, min(self._deepest, self.cursor.y + MAX_ROWS_ABOVE) + 1):
                     self.buffer[y].clear()
             case "s":
                 self._saved = (x, self.cursor.y)
@@ -117,7 +117,7 @@ class LogScreen(pyte.Screen):
 
     def rows(self) -> dict[int, Line]:
         """Returns the rows that were drawn on or erased, counted from the first. Those above it are negative."""
-        return {y - REACH: _line(cells) for y, cells in self.buffer.items()}
+        return {y - MAX_ROWS_ABOVE: _line(cells) for y, cells in self.buffer.items()}
 
 
 def _line(cells: Any) -> Line:

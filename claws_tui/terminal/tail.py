@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from claws_tui.terminal.ansi import REACH
+from claws_tui.terminal.ansi import MAX_ROWS_ABOVE
 from claws_tui.terminal.buffer import ALLOWANCE
 from claws_tui.terminal.lines import BLANK, Line, to_ansi
 from claws_tui.terminal.pages import last_page, read_page
@@ -54,7 +54,7 @@ class Tail:
             self._rows.update({self._origin + row: line for row, line in page.rows.items()})
             cursor = self._origin + page.advance
             # The next page may still draw on the last rows of this one.
-            yield from self._up_to(cursor if page.is_last else cursor - REACH)
+            yield from self._up_to(cursor if page.is_last else cursor - MAX_ROWS_ABOVE)
             if page.is_last:
                 return
             self._page += 1
@@ -77,7 +77,7 @@ class Tail:
         redrawn = [row for row, line in self._emitted.items() if self._rows.get(row, line) != line]
         yield from (self._rows[row] for row in redrawn if self._rows[row].text)
         yield from (self._rows.get(row, BLANK) for row in range(self._next, end))
-        recent = range(max(end - REACH, min(self._emitted, default=self._next)), end)
+        recent = range(max(end - MAX_ROWS_ABOVE, min(self._emitted, default=self._next)), end)
         self._emitted = {row: self._rows.get(row, BLANK) for row in recent}
         self._rows = {row: line for row, line in self._rows.items() if row >= recent.start}
         self._next = end

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claws_tui.terminal.ansi import REACH
+from claws_tui.terminal.ansi import MAX_ROWS_ABOVE
 from claws_tui.terminal.buffer import LogBuffer, PageMark
 from claws_tui.terminal.lines import Line
 from claws_tui.terminal.markdown import styled
@@ -22,7 +22,7 @@ COPY_LIMIT = 500_000
 
 
 class Place(NamedTuple):
-    """A character of a row of the sheet. It stays the same character at any width."""
+    """A character of a row of the buffer. It stays the same character at any width."""
 
     row: int
     character: int = 0
@@ -78,7 +78,7 @@ class Viewport:
         while self.buffer.read_next_page():
             pass
         # A page that ends with the cursor moved up has drawn below where the next one starts.
-        self.buffer.reach(self.buffer.cursor - self.height - REACH, _LOOK_BACK_PAGES)
+        self.buffer.reach(self.buffer.cursor - self.height - MAX_ROWS_ABOVE, _LOOK_BACK_PAGES)
         return list(itertools.islice(self._rows_before(Place(self.buffer.bottom)), self.height))[::-1]
 
     def follow(self) -> None:

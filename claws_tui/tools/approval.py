@@ -108,7 +108,8 @@ def _diff(path: Path, name: str, arguments: WriteInput | EditInput) -> str:
     elif arguments.old_string and arguments.old_string in before:
         after = before.replace(arguments.old_string, arguments.new_string, -1 if arguments.replace_all else 1)
     else:
-        before, after = arguments.old_string, arguments.new_string
+        before = arguments.old_string
+        after = arguments.new_string
     return "\n".join(difflib.unified_diff(_lines(before), _lines(after), f"a/{name}", f"b/{name}", lineterm=""))
 
 

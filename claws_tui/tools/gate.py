@@ -32,7 +32,8 @@ class Grant:
 
 def authorize(tool: Tool, call: Call, arguments: ToolInput) -> Grant:
     """Returns once the call is allowed, which may take the user's answer. Raises ClawsError if it is not."""
-    team, actor = call.team, call.actor
+    team = call.team
+    actor = call.actor
     hooked = hooks.fire(team, actor, HookEvent.PRE_TOOL_USE, _hook_input(tool, call, arguments), call.cancel)
     if hooked.block:
         raise ClawsError(f"A PreToolUse hook blocked this call: {hooked.block}")
@@ -51,12 +52,12 @@ def authorize(tool: Tool, call: Call, arguments: ToolInput) -> Grant:
         file_classification.mark(team, actor, decision.path)
     command = tool.shell_command(call, arguments) if tool.shell_command else None
     if command:
-        return _authorise_as_bash(tool, call, command)
+        return _authorize_as_bash(tool, call, command)
     confined = not (lifted and decision.lifts_sandbox)
     return Grant(SandboxOptions(confined, decision.read_only, taints=True), hooked.context)
 
 
-def _authorise_as_bash(tool: Tool, call: Call, command: str) -> Grant:
+def _authorize_as_bash(tool: Tool, call: Call, command: str) -> Grant:
     if tool.bash is None:
         raise ClawsError(f"You have no Bash, so {tool.name} can run only a check that the user has set.")
     return authorize(tool.bash, call, tool.bash.input_type.parse({"command": command}))
@@ -69,11 +70,11 @@ def call_tool(tool: Tool, call: Call, raw_input: Any) -> Result:
         level_before = level_of_agent(call.team, call.actor)
         granted = authorize(tool, call, arguments)
         call.callbacks.starting()
-        outcome = tool.run(replace(call, sandbox_options=granted.sandbox_options, denied=tool.denied), arguments)
+        returned = tool.run(replace(call, sandbox_options=granted.sandbox_options, denied=tool.denied), arguments)
         level = level_of_agent(call.team, call.actor)
     except Exception as error:
         return failure(error)
-    result = outcome if isinstance(outcome, Result) else Result(outcome)
+    result = returned if isinstance(returned, Result) else Result(returned)
     notices = []
     if level is not level_before:
         notices.append(f"Your level is now {level}, and agents below it cannot get your words or files.")

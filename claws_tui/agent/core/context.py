@@ -13,9 +13,7 @@ from claws_tui.config.names import role_of
 from claws_tui.state.agents import HEARTBEAT_SECONDS, AgentState
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import info_file
-from claws_tui.state.transcript_entries import (
-    UserEntry,
-)
+from claws_tui.state.transcript_entries import UserEntry
 from claws_tui.team.lifecycle import budget
 from claws_tui.tools import message_format, registry
 

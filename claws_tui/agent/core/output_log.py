@@ -13,7 +13,12 @@ from claws_tui.state import atomic_io, control_messages
 from claws_tui.state.inbox import Message
 from claws_tui.text import head_and_tail, plain
 
-GREEN, CYAN, DIM, YELLOW, RED, RESET = "\x1b[32m", "\x1b[36m", "\x1b[2m", "\x1b[33m", "\x1b[31m", "\x1b[0m"
+GREEN = "\x1b[32m"
+CYAN = "\x1b[36m"
+DIM = "\x1b[2m"
+YELLOW = "\x1b[33m"
+RED = "\x1b[31m"
+RESET = "\x1b[0m"
 # An alternative font, which terminals ignore. It tells a pane that a line is inside a fenced block, not Markdown.
 CODE = "\x1b[13m"
 DIFF_LINES = 8

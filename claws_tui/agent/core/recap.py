@@ -32,7 +32,8 @@ def digest(messages: list[Json], characters: int) -> str:
 
 def role_summary(context: AgentContext) -> str:
     """Returns the agent's role, tasks and open plans, from the team's files. The roster is told separately."""
-    team, name = context.team, context.name
+    team = context.team
+    name = context.name
     parts = []
     if context.role is Role.SUBAGENT:
         parts.append(f"Your job:\n{subagent_runs.run_file(team, name).get().task}")

@@ -3,9 +3,7 @@
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.driver import Driver, OtherDriverError, TurnResult
 from claws_tui.config.models import is_external
-from claws_tui.state.transcript_entries import (
-    DriverEntry,
-)
+from claws_tui.state.transcript_entries import DriverEntry
 from claws_tui.team.core.settings import model_for
 
 

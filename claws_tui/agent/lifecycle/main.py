@@ -1,4 +1,4 @@
-"""One agent as a process: its lock, its signals, and leaving nothing behind."""
+"""The entry point of an agent's process: takes its lock, handles signals, runs the agent, and cleans up."""
 
 import asyncio
 import contextlib
@@ -29,12 +29,12 @@ from claws_tui.team.execution import commands, terminate
 from claws_tui.team.subagents import control
 
 COULD_NOT_START = 3
-# Whoever looks to see if the agent is alive holds its lock for an instant.
+# A process that tests whether the agent is alive holds the agent's lock for an instant.
 LOCK_TIMEOUT_SECONDS = 0.5
 
 
 def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
-    """Runs an agent and returns the exit status. `by_hand` is for the foreground, where a signal stops it for good."""
+    """Runs an agent and returns the exit status. With `by_hand`, a user started it, and a signal stops it for good."""
     diagnostics.name_process(name)
     team.agent(name).mkdir(0o700, exist_ok=True)
     lock = filelock.FileLock(agents.life_lock(team, name), mode=0o600)
@@ -45,7 +45,9 @@ def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
     processes.record(locations.process_record(team, name), os.getpid())
     log = OutputLog(team.log(name), echo=by_hand)
     try:
-        return asyncio.run(_live(team, name, log, by_hand)) if _register(team, name, by_hand) else 0
+        if not _register(team, name, by_hand):
+            return 0
+        return asyncio.run(_run_until_exit(team, name, log, by_hand))
     finally:
         log.end_line()
         with diagnostics.log_and_continue("clean up after the agent", OSError, ClawsError):
@@ -58,10 +60,10 @@ def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
         supervision.want_running(team, name)
     desired = agents.desired_state_file(team, name)
     if role_of(name) is Role.SUBAGENT:
-        file = subagent_runs.run_file(team, name)
-        with file.lock():
-            file.update(started_at=file.get().started_at or time.time())
-            if not file.get().live:
+        run_file = subagent_runs.run_file(team, name)
+        with run_file.lock():
+            run_file.update(started_at=run_file.get().started_at or time.time())
+            if not run_file.get().live:
                 desired.update(wanted=Target.STOPPED)
     with desired.lock():
         if desired.get().wanted is not Target.RUNNING:
@@ -76,6 +78,7 @@ def _register(team: TeamFolder, name: str, by_hand: bool) -> bool:
 
 
 def _clean_up(team: TeamFolder, name: str) -> None:
+    """Ends the agent's commands. If it is not to be restarted, also records it as not running."""
     desired = agents.desired_state_file(team, name).get()
     commands.end_all(team, name)
     if desired.wanted is Target.STOPPED and role_of(name) is not Role.SUBAGENT:
@@ -84,7 +87,7 @@ def _clean_up(team: TeamFolder, name: str) -> None:
         terminate.clean_up_after(team, name)
 
 
-async def _live(team: TeamFolder, name: str, log: OutputLog, by_hand: bool) -> int:
+async def _run_until_exit(team: TeamFolder, name: str, log: OutputLog, by_hand: bool) -> int:
     with contextlib.closing(Doorbell(doorbell.agent_bell(team, name))) as bell:
         try:
             settings_for(team)
@@ -102,11 +105,11 @@ async def _live(team: TeamFolder, name: str, log: OutputLog, by_hand: bool) -> i
                 agents.desired_state_file(team, name).update(wanted=Target.STOPPED)
             runner.leave()
 
-        def on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        def on_unhandled(loop: asyncio.AbstractEventLoop, details: dict[str, Any]) -> None:
             """Reports the exception of a callback, or of a task that nothing awaits."""
-            error = context.get("exception")
+            error = details.get("exception")
             if error is None or _is_from_library(error):
-                diagnostics.log_failure("finish a background task", error or RuntimeError(context["message"]))
+                diagnostics.log_failure("finish a background task", error or RuntimeError(details["message"]))
             else:
                 log.problem(explain(error))
 

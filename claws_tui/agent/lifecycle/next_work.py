@@ -1,4 +1,4 @@
-"""Finding an idle agent something to do: mail, then a task. None of it calls a model."""
+"""Finds work for an idle agent, without calling a model: first its messages, then a task."""
 
 import functools
 import threading
@@ -9,16 +9,14 @@ from claws_tui.config.names import Role
 from claws_tui.state import control_messages, subagent_runs, task_index
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.tasks import Task
-from claws_tui.state.transcript_entries import (
-    ResetEntry,
-)
+from claws_tui.state.transcript_entries import ResetEntry
 from claws_tui.team.checkouts import unmerged
 from claws_tui.team.tasks import claiming, dependencies
 from claws_tui.tools import message_format
 
 
 async def find_work(context: AgentContext) -> bool:
-    """True once a turn is under way."""
+    """Adds new messages and a claimed task to the conversation. Returns whether a turn is now under way."""
     conversation = context.conversation
     if conversation.in_turn:
         return True
@@ -27,7 +25,7 @@ async def find_work(context: AgentContext) -> bool:
     if context.role is not Role.SUBAGENT:
         await _take_task(context, assigned)
     yielded = conversation.turn.yielded and not conversation.halted
-    # The mail is looked at again, since the last child's report is sent just before it stops counting as live.
+    # The inbox is read again, since the last sub-agent sends its report just before it stops counting as live.
     if yielded and not subagent_runs.live_children(context.team, context.name) and not mail_intake.take_mail(context):
         context.working()
         context.tell("Your sub-agents have ended, and have nothing more to report.", wakes=True)
@@ -35,8 +33,9 @@ async def find_work(context: AgentContext) -> bool:
 
 
 def _apply_control_messages(context: AgentContext) -> bool:
-    """Act on a resume or a /clear. True if a task has been newly reserved for this agent."""
-    conversation, assigned = context.conversation, False
+    """Acts on a resume or a /clear. Returns whether a task has been newly reserved for this agent."""
+    conversation = context.conversation
+    assigned = False
     for message in mail_intake.unread(context):
         kind = control_messages.kind_of(message)
         assigned |= kind is Kind.TASK_ASSIGNMENT
@@ -45,9 +44,9 @@ def _apply_control_messages(context: AgentContext) -> bool:
             context.log.prompt("Resumed.")
             context.tell("The user has resumed you. Go on from where you stopped.", wakes=True)
         elif kind is Kind.CLEAR:
-            standing = recap.role_summary(context)
-            content = [{"type": "text", "text": message_format.notice(standing)}] if standing else []
-            conversation.record(ResetEntry(content=content, cleared=True, opens_with_recap=bool(standing)))
+            summary = recap.role_summary(context)
+            content = [{"type": "text", "text": message_format.notice(summary)}] if summary else []
+            conversation.record(ResetEntry(content=content, cleared=True, opens_with_recap=bool(summary)))
             context.log.problem("Started a new conversation.")
         if kind in (Kind.RESUME, Kind.CLEAR):
             mail_intake.consume(context, message)
@@ -55,25 +54,35 @@ def _apply_control_messages(context: AgentContext) -> bool:
 
 
 async def _take_task(context: AgentContext, assigned: bool) -> None:
-    team, name, conversation = context.team, context.name, context.conversation
+    """Claims a task if the agent should take one, and tells the agent of a claim that it does not know of yet."""
+    team = context.team
+    name = context.name
     if unmerged.head_moved(team):
         await context.in_thread(lambda _: unmerged.notice_merges(team))
     task = claiming.held_task(team, name)
-    if task is None and context.role is Role.TEAMMATE:
-        # Mail comes before the open queue, but a task that is reserved for it is what the mail is likely about.
-        upcoming = (
-            claiming.look_for_task(task_index.read(team), name) if conversation.in_turn or conversation.halted else None
-        )
-        reserved = upcoming is not None and upcoming.owner == name
-        if (reserved and (assigned or conversation.in_turn)) or not (conversation.in_turn or conversation.halted):
-            task = claiming.claim_next(team, name, context.working)
-    if task and (key := claiming.claim_key(team, task)) != conversation.claim:
+    if task is None and context.role is Role.TEAMMATE and _should_claim(context, assigned):
+        task = claiming.claim_next(team, name, context.working)
+    if task is None:
+        return
+    key = claiming.claim_key(team, task)
+    if key != context.conversation.claim:
         context.working(f"starting task #{task.id}")
         note = await context.in_thread(functools.partial(_prepare, context, task))
         briefing = claiming.briefing(team, task)
         context.log.prompt("\n".join(filter(None, [briefing, note])))
-        ask = "This task is claimed for you. When it is done and you have checked it, call TeamTaskComplete."
-        context.tell("\n\n".join(filter(None, [ask, note, briefing])), wakes=True, claim=key)
+        instruction = "This task is claimed for you. When it is done and you have checked it, call TeamTaskComplete."
+        context.tell("\n\n".join(filter(None, [instruction, note, briefing])), wakes=True, claim=key)
+
+
+def _should_claim(context: AgentContext, assigned: bool) -> bool:
+    """Returns whether a teammate that holds no task should claim the next one now."""
+    conversation = context.conversation
+    if not (conversation.in_turn or conversation.halted):
+        return True
+    # Messages come before the task queue, but they are likely to be about a task that is reserved for the teammate.
+    upcoming = claiming.look_for_task(task_index.read(context.team), context.name)
+    is_reserved = upcoming is not None and upcoming.owner == context.name
+    return is_reserved and (assigned or conversation.in_turn)
 
 
 def _prepare(context: AgentContext, task: Task, cancel: threading.Event) -> str | None:

@@ -130,7 +130,8 @@ class McpConnection:
             yield streams
 
     def _parameters(self, written: Program) -> mcp.StdioServerParameters:
-        team, name = self._context.team, self._context.name
+        team = self._context.team
+        name = self._context.name
         program = written.expanded()
         cwd = self.server.cwd
         chosen = team.workspace / os.path.expanduser(expand(cwd.replace("${workspaceFolder}", "."))) if cwd else None

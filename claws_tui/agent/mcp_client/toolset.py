@@ -27,11 +27,11 @@ def _is_our_own(server: McpServer) -> bool:
 class McpTools:
     def __init__(self, context: AgentContext) -> None:
         self._context = context
-        self._links: dict[str, McpConnection] = {}
+        self._connections: dict[str, McpConnection] = {}
         self._reported: set[str] = set()
 
     def tools(self) -> list[Tool]:
-        tools = {tool.name: tool for name in sorted(self._links) for tool in self._links[name].tools}
+        tools = {tool.name: tool for name in sorted(self._connections) for tool in self._connections[name].tools}
         return list(tools.values())
 
     def _report(self, problem: str) -> None:
@@ -52,11 +52,11 @@ class McpTools:
     async def refresh(self) -> None:
         """Starts new servers, stops removed ones, and retries failed ones without waiting. It runs before each turn."""
         wanted = self._wanted()
-        for name in [name for name, link in self._links.items() if wanted.get(name) != link.server]:
-            await self._links.pop(name).close()
-        for link in self._links.values():
-            link.start()
-        new = [server for name, server in wanted.items() if name not in self._links]
+        for name in [name for name, connection in self._connections.items() if wanted.get(name) != connection.server]:
+            await self._connections.pop(name).close()
+        for connection in self._connections.values():
+            connection.start()
+        new = [server for name, server in wanted.items() if name not in self._connections]
         if not new:
             return
         self._context.working("starting MCP servers")
@@ -64,12 +64,12 @@ class McpTools:
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.mcp_client.connection")
         from claws_tui.agent.mcp_client.connection import McpConnection
 
-        links = {server.name: McpConnection(self._context, server, self._report) for server in new}
-        self._links |= links
-        await asyncio.wait([link.start() for link in links.values()], timeout=FIRST_WAIT_SECONDS)
-        for name, link in links.items():
-            if link.is_starting:
+        connections = {server.name: McpConnection(self._context, server, self._report) for server in new}
+        self._connections |= connections
+        await asyncio.wait([connection.start() for connection in connections.values()], timeout=FIRST_WAIT_SECONDS)
+        for name, connection in connections.items():
+            if connection.is_starting:
                 self._report(f"The MCP server {name} is slow to start. Its tools join when it is ready.")
 
     async def close(self) -> None:
-        await asyncio.gather(*(link.close() for link in self._links.values()))
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))

@@ -36,7 +36,7 @@ class AcpClient:
     def __init__(self, context: AgentContext, agent: ExternalAgent) -> None:
         self._context = context
         self.permissions = permissions.Permissions(context)
-        self.spending = UsageTracker(context, agent)
+        self.usage = UsageTracker(context, agent)
         self.commands: set[str] = set()
         self._actions: dict[str, AcpToolCall] = {}
         self._words: list[str] = []
@@ -103,7 +103,7 @@ class AcpClient:
         if kind == "available_commands_update":
             self.commands = {command.name for command in update.available_commands}
         elif kind == "usage_update" and self._prompted:
-            self.spending.add_report(update)
+            self.usage.add_report(update)
         elif not self._in_turn:
             return
         elif kind == "agent_message_chunk" and update.content.type == "text":

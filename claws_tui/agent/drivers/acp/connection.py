@@ -20,9 +20,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell import environment
 from claws_tui.state import agents
 from claws_tui.state.roster import info_file
-from claws_tui.state.transcript_entries import (
-    DriverEntry,
-)
+from claws_tui.state.transcript_entries import DriverEntry
 from claws_tui.team.core import supervision
 from claws_tui.text import one_line
 
@@ -45,15 +43,15 @@ class AcpConnection:
     def __init__(self, context: AgentContext, agent: ExternalAgent) -> None:
         self._context = context
         self._agent = agent
-        self._relay = AcpClient(context, agent)
-        self._child: AgentProcess | None = None
+        self._client = AcpClient(context, agent)
+        self._process: AgentProcess | None = None
         self._stopping: asyncio.Task[None] | None = None
         self.session_id = ""
-        self.take_denials = self._relay.permissions.take_denials
+        self.take_denials = self._client.permissions.take_denials
 
     @property
     def is_open(self) -> bool:
-        return self._child is not None and self._child.process.returncode is None
+        return self._process is not None and self._process.process.returncode is None
 
     @property
     def is_new(self) -> bool:
@@ -61,9 +59,9 @@ class AcpConnection:
         return not self._context.conversation.driver_state.get("briefed")
 
     async def open(self) -> None:
-        self._child = await start(self._context.team, self._context.name, self._agent)
-        process = self._child.process
-        self._peer = acp.connect_to_agent(cast(acp.Client, self._relay), process.stdin, process.stdout)
+        self._process = await start(self._context.team, self._context.name, self._agent)
+        process = self._process.process
+        self._peer = acp.connect_to_agent(cast(acp.Client, self._client), process.stdin, process.stdout)
         async with self._explaining_errors(), asyncio.timeout(START_SECONDS):
             about = schema.Implementation(name="claws", version=__version__)
             hello = await self._peer.initialize(acp.PROTOCOL_VERSION, client_info=about)
@@ -76,7 +74,8 @@ class AcpConnection:
                 await self._peer.set_session_mode(session_id=self.session_id, mode_id=asking)
 
     def _session_options(self) -> dict[str, Any]:
-        team, name = self._context.team, self._context.name
+        team = self._context.team
+        name = self._context.name
         command, *args = supervision.python_command("claws_tui", "mcp", "--as", name, "--team-dir", str(team.path))
         variables = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
         variables |= environment.agent_variables(team, name)
@@ -93,7 +92,7 @@ class AcpConnection:
             if capabilities.load_session:
                 opened = await self._peer.load_session(session_id=state["session"], **self._session_options())
                 self.session_id = state["session"]
-                self._relay.spending.resumed()
+                self._client.usage.resumed()
                 return opened
             why = "cannot resume a session"
         except acp.RequestError as error:
@@ -112,29 +111,28 @@ class AcpConnection:
 
     async def prompt(self, text: str) -> str | None:
         """Sends a prompt and returns the stop reason, or None if the agent was stopped because the team is paused."""
-        context, relay = self._context, self._relay
-        context.working("thinking")
-        relay.begin()
+        self._context.working("thinking")
+        self._client.begin()
         asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(text)))
         try:
             async with self._explaining_errors():
                 paused = await self._wait_for_answer(asking)
                 if paused:
                     self._cut_short(asking)
-                    await self.settle()
+                    await self.wait_cancelled()
                     if asking.cancelled() or asking.exception() or asking.result().stop_reason == "cancelled":
-                        relay.end(None, "(paused)")
+                        self._client.end(None, "(paused)")
                         return None
                 answer = asking.result()
         except asyncio.CancelledError:
             self._cut_short(asking)
-            relay.end(None, "(interrupted)")
+            self._client.end(None, "(interrupted)")
             raise
         except ClawsError:
-            relay.end(None)
+            self._client.end(None)
             raise
-        relay.spending.add_turn(answer.usage)
-        relay.end(answer.stop_reason, "NO_REPLY")
+        self._client.usage.add_turn(answer.usage)
+        self._client.end(answer.stop_reason, "NO_REPLY")
         return answer.stop_reason
 
     async def _wait_for_answer(self, asking: "asyncio.Task[Any]") -> bool:
@@ -152,10 +150,10 @@ class AcpConnection:
                 await asyncio.wait([asking], timeout=1)
                 await self._peer.close()
                 await asyncio.wait([asking])
-            elif info_file(context.team).get().paused and not self._relay.is_in_a_call:
+            elif info_file(context.team).get().paused and not self._client.is_in_a_call:
                 # The cost that pauses a team is often reported just before the answer.
                 await asyncio.wait([asking], timeout=0.3)
-                if not asking.done() and not self._relay.is_in_a_call:
+                if not asking.done() and not self._client.is_in_a_call:
                     return True
         return False
 
@@ -171,16 +169,16 @@ class AcpConnection:
 
         if self._stopping is None or self._stopping.done():
             self._stopping = asyncio.create_task(stop())
-        self._relay.permissions.withdraw()
+        self._client.permissions.withdraw()
 
-    async def settle(self) -> None:
+    async def wait_cancelled(self) -> None:
         """Waits until a prompt that was cut short is over."""
         if self._stopping:
             await asyncio.wait([self._stopping])
 
     async def run_command(self, name: str) -> bool:
         """Runs one of the agent's own slash commands. Returns False if it has no such command."""
-        if name not in self._relay.commands:
+        if name not in self._client.commands:
             return False
         asking = asyncio.create_task(self._peer.prompt(session_id=self.session_id, prompt=_blocks(f"/{name}")))
         try:
@@ -193,14 +191,14 @@ class AcpConnection:
         return True
 
     async def close(self) -> None:
-        self._relay.permissions.withdraw()
+        self._client.permissions.withdraw()
         if self._stopping:
             await asyncio.wait([self._stopping], timeout=0.5)
         await self._end()
 
     async def _end(self) -> None:
-        running = self._child
-        self._child = None
+        running = self._process
+        self._process = None
         if running:
             await running.end()
             with diagnostics.log_and_continue("close the connection to an external agent", Exception):
@@ -209,7 +207,8 @@ class AcpConnection:
     @contextlib.asynccontextmanager
     async def _explaining_errors(self) -> AsyncIterator[None]:
         """Turns the agent's errors, and a broken connection, into a `ClawsError`."""
-        title, login = self._agent.title, self._agent.login
+        title = self._agent.title
+        login = self._agent.login
         try:
             yield
         except acp.RequestError as error:
@@ -221,7 +220,7 @@ class AcpConnection:
                 raise ClawsError(f"{title} is not signed in ({said}). Sign in {how}.") from error
             raise ClawsError(f"{title} reported an error: {said}") from error
         except (ConnectionError, TimeoutError, ValueError) as error:
-            words = await self._child.last_words() if self._child else ""
+            words = await self._process.last_words() if self._process else ""
             await self._end()
             what = "ended unexpectedly" if isinstance(error, ConnectionError) else "did not answer as an ACP agent"
             raise ClawsError(f"{title} {what}." + (f" Its last words: {words}" if words else "")) from error

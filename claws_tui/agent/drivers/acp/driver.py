@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MAX_EXPLANATIONS = 3
 HISTORY_CHARACTERS = 60_000
-_ENDINGS = {
+_TURN_RESULTS = {
     "refusal": TurnResult(TurnEnd.FAILED, "The agent declined to go on (stop reason: refusal). Reword the request."),
     "max_tokens": TurnResult(TurnEnd.BLOCKED, "The agent stopped at its limit of tokens."),
     "max_turn_requests": TurnResult(TurnEnd.BLOCKED, "The agent stopped at its limit of requests in one turn."),
@@ -46,7 +46,7 @@ class AcpDriver:
 
     def __init__(self, context: AgentContext) -> None:
         self._context = context
-        self._link: AcpConnection | None = None
+        self._connection: AcpConnection | None = None
         self._opened_for: object = None
         context.status.note(model=model_for(context.team, context.name))
 
@@ -56,13 +56,14 @@ class AcpDriver:
         return [tool.name for tool in registry.tools_for(context.team, context.name, context.definition)]
 
     async def close(self) -> None:
-        link = self._link
-        self._link = None
-        if link:
-            await link.close()
+        connection = self._connection
+        self._connection = None
+        if connection:
+            await connection.close()
 
     async def take_turn(self) -> TurnResult:
-        context, conversation = self._context, self._context.conversation
+        context = self._context
+        conversation = self._context.conversation
         tool_runner.close_open_calls(context)
         mcp_results.collect(context)
         if conversation.stop_reason == "end_turn":
@@ -71,20 +72,20 @@ class AcpDriver:
         explanations = 0
         while True:
             await context.hold_while_paused()
-            link = await self._connect()
-            stop_reason = await link.prompt(self._prompt(link))
+            connection = await self._connect()
+            stop_reason = await connection.prompt(self._prompt(connection))
             if stop_reason is None:
                 continue
             if conversation.turn.loop:
                 return TurnResult(TurnEnd.BLOCKED, f"Stopped: {conversation.turn.loop}.", flagged=True)
             # The protocol's "no" carries no reason, and some agents end their turn at it.
-            denials, gave_up = link.take_denials()
+            denials, gave_up = connection.take_denials()
             explanations += 1
             goes_on = gave_up and explanations <= MAX_EXPLANATIONS
             if denials:
                 context.tell(_explain_denials(denials), wakes=goes_on)
             if not gave_up:
-                return _ENDINGS.get(stop_reason, TurnResult(TurnEnd.AVAILABLE))
+                return _TURN_RESULTS.get(stop_reason, TurnResult(TurnEnd.AVAILABLE))
             if not goes_on and denials[-1].is_bug:
                 return TurnResult(TurnEnd.FAILED, f"Its calls could not be checked. The last: {denials[-1]}")
             if not goes_on:
@@ -94,14 +95,15 @@ class AcpDriver:
         context = self._context
         context.compact_requested = False
         await context.hold_while_paused()
-        link = await self._connect()
-        if not await link.run_command("compact"):
+        connection = await self._connect()
+        if not await connection.run_command("compact"):
             context.log.problem("This agent offers no way to compact on request. /clear starts a new conversation.")
 
     async def _connect(self) -> "AcpConnection":
         """Returns the open connection, or a new one if the agent, its tools or its folder have changed."""
         context = self._context
-        team, name = context.team, context.name
+        team = context.team
+        name = context.name
         model = model_for(team, name)
         if not is_external(model):
             raise OtherDriverError
@@ -111,27 +113,27 @@ class AcpDriver:
         if lost := await asyncio.to_thread(provision.restore, team, name):
             context.tell(lost)
         wanted = (agent, tools, agents.working_folder(team, name))
-        if self._link:
-            await self._link.settle()
-            is_current = self._link.session_id == context.conversation.driver_state.get("session")
-            if self._link.is_open and is_current and wanted == self._opened_for and not lost:
-                return self._link
+        if self._connection:
+            await self._connection.wait_cancelled()
+            is_current = self._connection.session_id == context.conversation.driver_state.get("session")
+            if self._connection.is_open and is_current and wanted == self._opened_for and not lost:
+                return self._connection
         await self.close()
         context.working(f"starting {agent.title}", model=agent.model, tools=tuple(tools))
         # The library takes a second to load, in which control messages must still be answered.
         await asyncio.to_thread(importlib.import_module, "claws_tui.agent.drivers.acp.connection")
         from claws_tui.agent.drivers.acp.connection import AcpConnection
 
-        self._link = AcpConnection(context, agent)
+        self._connection = AcpConnection(context, agent)
         self._opened_for = wanted
         try:
-            await self._link.open()
+            await self._connection.open()
         except BaseException:
             await self.close()
             raise
-        return self._link
+        return self._connection
 
-    def _prompt(self, link: "AcpConnection") -> str:
+    def _prompt(self, connection: "AcpConnection") -> str:
         """Returns what the agent has not been told. A new session first gets instructions and a digest."""
         context = self._context
         mail_intake.take_mail(context)
@@ -139,9 +141,9 @@ class AcpDriver:
         earlier = list(context.conversation.messages)
         unsent = transcript.text_of(earlier.pop()["content"]) if earlier and earlier[-1]["role"] == "user" else ""
         parts = []
-        if link.is_new:
+        if connection.is_new:
             parts += [system_prompt.system_prompt(context, self.tool_names()), system_prompt.template("external")]
-        if link.is_new and earlier:
+        if connection.is_new and earlier:
             history = recap.digest(earlier, HISTORY_CHARACTERS)
             parts.append(message_format.notice(f"Your conversation so far, for background:\n{history}"))
         return "\n\n".join([*parts, unsent or message_format.notice(_GO_ON)])

@@ -35,7 +35,7 @@ class AcpToolCall:
     shown: bool = False
     refused: bool = False
     can_allow_once: bool = True
-    # What `team.edits` has been told is about to be written. None stands for a command.
+    # What `edit_tracking` has been told is about to be written. None stands for a command.
     announced: set[Path | None] = field(default_factory=set)
 
     def update(self, update: Any) -> None:

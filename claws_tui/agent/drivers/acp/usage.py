@@ -6,9 +6,7 @@ from typing import Any
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.external_agents import ExternalAgent
 from claws_tui.config.names import USER
-from claws_tui.state.transcript_entries import (
-    DriverEntry,
-)
+from claws_tui.state.transcript_entries import DriverEntry
 from claws_tui.state.usage import Usage
 from claws_tui.team.core import mail
 from claws_tui.team.core.settings import settings_for

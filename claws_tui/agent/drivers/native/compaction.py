@@ -12,9 +12,7 @@ from claws_tui.models.errors import ModelError, Recovery
 from claws_tui.state import events, transcript
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.events import EventKind
-from claws_tui.state.transcript_entries import (
-    ResetEntry,
-)
+from claws_tui.state.transcript_entries import ResetEntry
 from claws_tui.text import head_and_tail, tokens
 from claws_tui.tools import message_format
 
@@ -95,11 +93,11 @@ async def compact(
     else:
         # There is nothing left to sum up, so the window is smaller than it was said to be.
         room = min(room, estimate_tokens(pending) // 3)
-    standing = recap.role_summary(context)
-    if standing:
-        texts.insert(0, message_format.notice(standing))
+    role_summary = recap.role_summary(context)
+    if role_summary:
+        texts.insert(0, message_format.notice(role_summary))
     content = [_text(text) for text in _fit(texts, room * CHARACTERS_A_TOKEN)]
-    conversation.record(ResetEntry(content, opens_with_recap=bool(standing)))
+    conversation.record(ResetEntry(content, opens_with_recap=bool(role_summary)))
     after = conversation.context_tokens
     context.log.problem(f"Compacted the conversation from {tokens(before)} tokens to about {tokens(after)}.")
     events.record(context.team, context.name, EventKind.AGENT_COMPACTED, "compacted its conversation")

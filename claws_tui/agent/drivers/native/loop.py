@@ -59,14 +59,15 @@ class ModelLoop:
         await self._client.close()
 
     async def take_turn(self) -> TurnResult:
-        context, conversation = self._context, self._context.conversation
+        context = self._context
+        conversation = self._context.conversation
         await self._mcp.refresh()
         try:
             while True:
                 if conversation.open_calls:
                     await tool_runner.run_open_calls(context, self._tools())
-                if ending := self._ending():
-                    return ending
+                if result := self._turn_result():
+                    return result
                 if conversation.stop_reason in _CUT_SHORT:
                     what, advice = _CUT_SHORT[conversation.stop_reason]
                     context.compact_requested |= conversation.stop_reason == "model_context_window_exceeded"
@@ -77,9 +78,10 @@ class ModelLoop:
             cause = agents.FailureCause.MODEL if failure.blames_model else agents.FailureCause.OTHER
             return TurnResult(TurnEnd.FAILED, str(failure), cause=cause)
 
-    def _ending(self) -> TurnResult | None:
+    def _turn_result(self) -> TurnResult | None:
         """Returns how the turn ends, or None if the model must be asked again."""
-        context, conversation = self._context, self._context.conversation
+        context = self._context
+        conversation = self._context.conversation
         turn = conversation.turn
         stop_reason = conversation.stop_reason
         if stop_reason == "refusal":
@@ -105,7 +107,8 @@ class ModelLoop:
         return None
 
     def _model(self) -> str:
-        team, name = self._context.team, self._context.name
+        team = self._context.team
+        name = self._context.name
         model = model_for(team, name)
         if is_external(model):
             raise OtherDriverError
@@ -113,7 +116,8 @@ class ModelLoop:
 
     def _request(self, *, new_epoch: bool = False, drop_images: bool = False) -> ModelRequest:
         """Returns the next request, after starting a new epoch if the prefix has changed."""
-        context, conversation = self._context, self._context.conversation
+        context = self._context
+        conversation = self._context.conversation
         tools = self._tools()
         settings = settings_for(context.team)
         profile = agents.profile_file(context.team, context.name).get()
@@ -141,8 +145,9 @@ class ModelLoop:
         return self._request()
 
     async def _reply(self) -> None:
-        context, conversation = self._context, self._context.conversation
-        window = (await self._client.limits(self._model())).context_window
+        context = self._context
+        conversation = self._context.conversation
+        window = (await self._client.capabilities(self._model())).context_window
         context.status.note(context_window=window)
         max_tokens = settings_for(context.team).max_tokens
         if context.compact_requested or compaction.is_due(conversation.context_tokens, window, max_tokens):
@@ -171,7 +176,7 @@ class ModelLoop:
         )
 
     async def _repair(self, failure: ModelError, window: int) -> None:
-        """Applies the fault's remedy, so that the request can be sent again. Raises the fault if there is none."""
+        """Applies the error's recovery, so that the request can be sent again. Raises the error if it has none."""
         context = self._context
         run = subagent_runs.run_file(context.team, context.name).get() if context.role is Role.SUBAGENT else None
         if failure.recovery is Recovery.COMPACT:
@@ -191,6 +196,6 @@ class ModelLoop:
     async def compact(self) -> None:
         context = self._context
         context.compact_requested = False
-        window = (await self._client.limits(self._model())).context_window
+        window = (await self._client.capabilities(self._model())).context_window
         fits = context.conversation.context_tokens < window * 0.95
         await compaction.compact(context, self._retrying, self._request(), window, fits=fits)

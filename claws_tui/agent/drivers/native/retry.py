@@ -1,4 +1,4 @@
-"""Getting one reply from the model: showing it as it streams, paying for it, and waiting out the provider's faults."""
+"""Gets one reply from the model: shows it as it streams, records its cost, and retries after temporary errors."""
 
 import os
 import random
@@ -79,7 +79,7 @@ class RetryingClient:
         """Returns a reply and its usage. `prepare` runs before each try, so a retry carries new messages too."""
         context = self._context
         attempt = 0
-        first_fault_at = None
+        first_error_at = None
         while True:
             await self._wait_for_team_backoff()
             await context.hold_while_paused()
@@ -88,8 +88,8 @@ class RetryingClient:
             except ModelError as failure:
                 if failure.recovery is not Recovery.WAIT:
                     raise
-                first_fault_at = first_fault_at or self._clock()
-                waited = self._clock() - first_fault_at
+                first_error_at = first_error_at or self._clock()
+                waited = self._clock() - first_error_at
                 if waited > GIVE_UP_SECONDS:
                     raise ModelError(
                         Recovery.NONE, f"Gave up after {duration(waited)} of retries: {failure}."
@@ -104,7 +104,7 @@ class RetryingClient:
         seconds = backoff_seconds(attempt, failure.retry_after)
         wait = Backoff(self._clock() + seconds, str(failure))
         text = f"{failure}; trying again in {duration(seconds + 0.5)}"
-        # The timeline is all that `claws run` shows. It gets the 1st, 2nd, 4th, 8th... fault.
+        # The timeline is all that `claws run` shows. It gets the 1st, 2nd, 4th, 8th... error.
         if (attempt + 1).bit_count() == 1:
             events.record(context.team, context.name, EventKind.AGENT_WAITING, f"is waiting: {text}")
         context.log.problem(f"{text[0].upper()}{text[1:]}.")
