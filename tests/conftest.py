@@ -15,6 +15,52 @@ from claws_tui.shell import sandbox
 from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository
 
 FORK_SERVER = ROOT / "tests/forkserver"
+# The quick tier is the tests in these folders and files, less those that use `model` or are marked `slow`.
+QUICK_PATHS = [
+    ROOT / "tests" / name
+    for name in (
+        "agent/test_external_permissions.py",
+        "agent/test_status_writer.py",
+        "agent/test_transcript_entries.py",
+        "agent/test_turn_end.py",
+        "config",
+        "console",
+        "models",
+        "policy",
+        "project/test_detection.py",
+        "state",
+        "team/test_claude_code.py",
+        "team/test_team_records.py",
+        "terminal",
+        "tools",
+        "test_docs.py",
+    )
+]
+
+
+def in_quick_paths(path):
+    return any(path.is_relative_to(each) for each in QUICK_PATHS)
+
+
+def is_quick(item):
+    return in_quick_paths(item.path) and "model" not in item.fixturenames and not item.get_closest_marker("slow")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the quick tier, in which no agent is started")
+
+
+def pytest_ignore_collect(collection_path, config):
+    # Importing the other test files would take a good part of the quick tier's time.
+    if config.getoption("quick") and collection_path.is_file() and not in_quick_paths(collection_path):
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = [item for item in items if is_quick(item)]
 
 
 def pytest_collection_finish():
@@ -57,7 +103,7 @@ def home(request, tmp_path, tmp_path_factory, monkeypatch):
     """A fresh HOME and none of this machine's keys or settings. Whatever the test left running is ended."""
     folder = tmp_path_factory.mktemp("home")
     environment = clean_environment(folder) | {"CLAWS_RETRY_SECONDS": "0.02"}
-    if sys.platform == "linux" and not request.node.get_closest_marker("cold"):
+    if sys.platform == "linux" and not is_quick(request.node) and not request.node.get_closest_marker("cold"):
         environment |= request.getfixturevalue("fork_server")
     for name in set(os.environ) - set(environment):
         monkeypatch.delenv(name)

@@ -40,6 +40,7 @@ def paths_built_in(source):
     return sorted(lines)
 
 
+@pytest.mark.slow
 def test_no_module_outside_state_builds_a_path_in_the_state_folder():
     modules = (path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(PACKAGE / "state"))
     found = [f"{path.relative_to(ROOT)}:{line}" for path in modules for line in paths_built_in(path.read_text())]

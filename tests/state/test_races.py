@@ -2,10 +2,14 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.state import inbox, tasks
 from claws_tui.team.lifecycle import spawning
 from claws_tui.team.tasks.task_queue import create
+
+pytestmark = pytest.mark.slow
 
 PRELUDE = """
 import sys

@@ -19,6 +19,8 @@ from claws_tui.team.lifecycle import creation
 from claws_tui.team.tasks import claiming, task_queue
 from claws_tui.team.workflows import completion
 
+pytestmark = pytest.mark.slow
+
 LEAD_AND_TEAMMATES = ["ann", "ben"]
 members = st.sampled_from(LEAD_AND_TEAMMATES)
 ids = st.integers(1, 5).map(str)
