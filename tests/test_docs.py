@@ -1,5 +1,6 @@
 """The manual names everything that a user can type, press, call or set, and its links lead somewhere."""
 
+import ast
 import re
 
 import pytest
@@ -67,6 +68,37 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*?)(?:\(\S+\))?$", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def definitions_in(body):
+    """Yields the names that the statements define, with a class's members as `Class.member`."""
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from (f"{node.name}.{member}" for member in definitions_in(node.body))
+        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            yield node.name
+        elif isinstance(node, ast.Assign):
+            yield from map(ast.unparse, node.targets)
+        elif isinstance(node, ast.AnnAssign):
+            yield ast.unparse(node.target)
+
+
+def test_the_code_that_the_architecture_page_names_exists():
+    named = re.findall(r"`(\w[\w/]*(?:\.py|/))(?::([\w.]+))?`", page("architecture"))
+    assert ("team/core/mail.py", "send") in named
+    missing = []
+    for path, name in named:
+        top = ROOT if path.startswith(("claws_tui/", "tests/", "scripts/", "styles/")) else ROOT / "claws_tui"
+        if not (top / path).exists():
+            missing.append(path)
+        elif name and name not in definitions_in(ast.parse((top / path).read_text()).body):
+            missing.append(f"{path}:{name}")
+    assert not missing
+
+
+def test_the_architecture_page_names_every_package():
+    packages = [path.parent.name for path in (ROOT / "claws_tui").glob("*/__init__.py")]
+    assert not [name for name in packages if f"`{name}/`" not in page("architecture")]
 
 
 def test_the_manuals_team_file_is_valid(tmp_path):
