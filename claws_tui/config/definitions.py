@@ -55,7 +55,8 @@ def _paths(workspace: Path) -> Iterator[Path]:
     for base in folders:
         # `**` passes over a folder that is a link. In a project it must, as the search for what needs trust does.
         below = ("", "*/**/") if base in folders[:2] else ("**/",)
-        yield from sorted(path for each in below for path in (base / "agents").glob(f"{each}*.[Mm][Dd]"))
+        folder = base / "agents"
+        yield from sorted(path for each in below for path in parsers.files_matching(folder, f"{each}*.[Mm][Dd]"))
 
 
 def _name_in(path: Path) -> str:

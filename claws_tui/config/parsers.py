@@ -1,6 +1,8 @@
 """Reading a file that a person saved: any usual encoding and line ending, within stated limits."""
 
+import functools
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -23,11 +25,23 @@ class MalformedError(ClawsError):
 
 
 def user_folder() -> Path:
+    return _user_folder(os.environ.get("HOME"))
+
+
+@functools.cache
+def _user_folder(_home: str | None) -> Path:
+    """Builds the path once for each value of HOME, since every look at the settings needs it."""
     return Path.home() / ".config" / "thclaws"
 
 
 def project_mcp_file(workspace: Path) -> Path:
     return workspace / ".mcp.json"
+
+
+def files_matching(folder: Path, pattern: str) -> list[Path]:
+    """Returns the sorted paths under `folder` that match the glob `pattern`."""
+    # `glob` compiles the pattern before it looks for the folder, which most people do not have.
+    return sorted(folder.glob(pattern)) if os.path.isdir(folder) else []
 
 
 def shared_folders(workspace: Path) -> list[Path]:

@@ -23,7 +23,7 @@ def load_skills(workspace: Path) -> tuple[dict[str, Skill], list[str]]:
     found: dict[str, Skill] = {}
     problems = []
     for base in parsers.shared_folders(workspace):
-        for path in sorted((base / "skills").glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
+        for path in parsers.files_matching(base / "skills", "*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"):
             try:
                 skill = _read(path)
                 found[skill.name] = skill

@@ -23,6 +23,7 @@ RESET = "\x1b[0m"
 CODE = "\x1b[13m"
 DIFF_LINES = 8
 MAIL_CHARACTERS = 8000
+_LINE_BREAK = re.compile(r"\n(?=.)")
 _INDENT = b"  "
 # Where a command's output goes back to the first column, and has more to write there.
 _FIRST_COLUMN = rb"(?:[\r\n]|\x1b\[[01]?G|\x1b\[[0-9]{0,3}[EF])"
@@ -123,7 +124,7 @@ class OutputLog:
 
     def _marked(self, mark: str, text: str) -> None:
         """Shows text after a mark. Later lines are indented, so none can pass for the start of another message."""
-        self._lines(CYAN, f"{mark} " + re.sub(r"\n(?=.)", "\n  ", plain(head_and_tail(text, MAIL_CHARACTERS))))
+        self._lines(CYAN, f"{mark} " + _LINE_BREAK.sub("\n  ", plain(head_and_tail(text, MAIL_CHARACTERS))))
 
     def tool(self, headline: str) -> None:
         self._lines(DIM, f"▸ {headline}")
