@@ -71,6 +71,10 @@ class Project:
         return ", ".join(part.title for part in self.parts)
 
     @property
+    def problems(self) -> list[str]:
+        return [problem for part in self.parts for problem in part.ecosystem.problems(part.folder)]
+
+    @property
     def install(self) -> str | None:
         return chained(part.install for part in self.parts)
 

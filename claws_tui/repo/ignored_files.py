@@ -3,6 +3,7 @@
 import glob
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -37,9 +38,11 @@ def matching_include_file(source: Path) -> list[str]:
     """Returns the untracked files that .worktreeinclude names. It has the syntax of .gitignore."""
     if not (source / INCLUDE_FILE).is_file():
         return []
-    lines = (line.rstrip() for line in read_text(source / INCLUDE_FILE).splitlines())
-    options = [f"--exclude={line}" for line in lines if line and not line.startswith("#")]
-    return _untracked(source, "--ignored", *options) if options else []
+    # git reads the patterns itself, but knows no encoding other than UTF-8.
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as patterns:
+        patterns.write(read_text(source / INCLUDE_FILE))
+        patterns.flush()
+        return _untracked(source, "--ignored", f"--exclude-from={patterns.name}")
 
 
 def _untracked(source: Path, *arguments: str) -> list[str]:

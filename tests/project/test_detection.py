@@ -52,6 +52,26 @@ CASES = {
         },
         ("Node with npm", NPM_INSTALL, "npm run build --workspaces --if-present && npm test"),
     ),
+    "a package that the top builds beside its source": (
+        {
+            "package.json": package(workspaces=["*"], scripts={"test": "x", "build": "y"}),
+            "a/package.json": package(main="build.js"),
+            "a/index.js": "",
+        },
+        ("Node with npm", NPM_INSTALL, "npm run build && npm test"),
+    ),
+    "a package whose entry is a pattern of tracked files": (
+        {
+            "package.json": package(workspaces=["*"], scripts={"test": "x"}),
+            "a/package.json": package(exports={"./*": "./lib/*/index.js"}, scripts={"build": "docs"}),
+            "a/lib/b/index.js": "",
+        },
+        ("Node with npm", NPM_INSTALL, "npm test"),
+    ),
+    "tests that would wait for changes": (
+        {"package.json": package(scripts={"test": "react-scripts test"})},
+        ("Node with npm", None, "CI=true npm test"),
+    ),
     "projects in folders, beside an example": (
         {"my api/go.mod": "", "web/package.json": package(scripts={"test": "x"}), "examples/Cargo.toml": ""},
         (
@@ -72,6 +92,25 @@ def test_the_commands_follow_from_the_files(tmp_path, files, expected):
     write(tmp_path / "project", files)
     found = detect(tmp_path / "project", list(files))
     assert (found.title, found.install, found.check) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[tool.setuptools.packages.find]\nwhere = ["lib"]'),
+        ("pyproject.toml", '[tool.setuptools]\npackage-dir = {"" = "lib"}'),
+        ("pyproject.toml", '[tool.poetry]\npackages = [{include = "shop", from = "lib"}]'),
+        ("pyproject.toml", '[tool.hatch.build.targets.wheel]\npackages = ["lib/shop"]'),
+        ("pyproject.toml", '[tool.maturin]\npython-source = "lib"'),
+        ("setup.cfg", "[options]\npackage_dir =\n    =lib\n"),
+        ("setup.py", "setup(package_dir={'': 'lib'})"),
+    ],
+)
+def test_packages_are_found_in_the_folder_that_the_manifest_names(tmp_path, name, text):
+    files = {name: text, "lib/shop/__init__.py": "", "misc/other/__init__.py": ""}
+    write(tmp_path, files)
+    (part,) = detect(tmp_path, list(files)).parts
+    assert [glob for glob in part.ecosystem.needed_ignored_files(part.folder) if "*.so" in glob] == ["lib/shop/**/*.so"]
 
 
 def test_only_what_decides_the_dependencies_changes_their_digest(tmp_path):

@@ -1,5 +1,6 @@
 """Each checkout has an environment of its own, and a check sees that checkout's code."""
 
+import json
 import os
 import threading
 
@@ -80,6 +81,34 @@ def test_a_check_that_names_the_users_python_never_passes(shop, kind):
     report = shop.merge()
     assert outcomes(report) == {"alice": "check failed"}
     assert f"outside the checkout that it was checking: shop from {shop.root}/" in str(report)
+
+
+def test_a_package_outside_src_is_checked_in_the_checkout_and_not_as_the_users_installed_copy(shop):
+    sample = samples.installed_copy(shop.root)
+    (shop.root / "src").rename(shop.root / "lib")
+    write(shop.root, {"setup.cfg": "[options]\npackage_dir =\n    =lib\n"})
+    samples.commit_all(shop.root)
+    shop.branch("alice", {"lib/shop/__init__.py": sample.broken[sample.path]})
+    shop.branch("bob", {"b.txt": "b\n"})
+    report = shop.merge()
+    assert outcomes(report) == {"alice": "check failed", "bob": "merged"}
+    assert "4 != 3" in str(report)
+
+
+def test_a_teammate_gets_the_users_built_packages_and_a_check_does_not(shop):
+    samples.npm(shop.root)
+    git(shop.root, "mv", "packages/prices/index.js", "packages/prices/source.js")
+    build = "mkdir -p dist && cp source.js dist/index.js"
+    prices = {"name": "@shop/prices", "version": "1.0.0", "main": "dist/index.js", "scripts": {"build": build}}
+    write(shop.root, {"packages/prices/package.json": json.dumps(prices), ".gitignore": "node_modules/\ndist/\n"})
+    samples.commit_all(shop.root)
+    samples.run(shop.root / "packages/prices", "sh", "-c", build)
+    hired(shop, "alice")
+    assert bash(shop, "alice", "node packages/app/t.js && echo fine") == "fine"
+
+    settings(verify="node packages/app/t.js")
+    with pytest.raises(ClawsError, match="Cannot find module"):
+        shop.do("alice", {"packages/prices/source.js": "module.exports = 4\n"})
 
 
 def test_a_check_with_the_users_node_modules_never_passes(shop):
@@ -166,11 +195,12 @@ def test_a_written_set_up_may_make_its_own_venv(shop, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_worktreeinclude_names_ignored_files_to_copy(shop, encoding):
-    include = ".env*\r\n# Certificates\r\ncerts/\r\n!.env.live\r\nnotes.txt\r\n".encode(encoding)
-    commit(shop.root, {".gitignore": ".env*\ncerts/\nlogs/\n", ".worktreeinclude": include})
+    include = ".env*\r\n# Certificates\r\ncerts/\r\n!.env.live\r\nnotes.txt\r\nclé\\ \r\n".encode(encoding)
+    commit(shop.root, {".gitignore": ".env*\ncerts/\nlogs/\ncl*\n", ".worktreeinclude": include})
     write(shop.root, dict.fromkeys([".env", "api/.env.test", ".env.live", "certs/a.pem", "logs/a", "notes.txt"], "x"))
+    write(shop.root, {"clé ": "x"})
     copied = set(on_disk(hired(shop, "alice"))) - {"README.md", ".gitignore", ".worktreeinclude"}
-    assert copied == {".env", "api/.env.test", "certs/a.pem"}
+    assert copied == {".env", "api/.env.test", "certs/a.pem", "clé "}
 
 
 def test_an_interrupted_set_up_is_reported_and_run_again(shop):

@@ -2,19 +2,23 @@
 
 import json
 
+import pytest
+
+from claws_tui.shell import sandbox
 from claws_tui.state import checks
-from tests.harness import git, use, wait_for
+from tests.harness import git, require, use, wait_for
 from tests.project import samples
 from tests.team.shop import commit, write
 
 
-def test_a_run_with_no_settings_refuses_broken_work_and_merges_the_fix_checked(shop, claws, model):
+def test_a_run_with_no_settings_refuses_broken_work_and_merges_the_fix_checked(claws, model):
+    require(sandbox.available() == sandbox.BUBBLEWRAP, "detected commands run only in a sandbox")
     sample = samples.venv(claws.workspace)
     model.script(
         "lead",
         [
-            use("TeamTaskCreate", subject="Add", description="Add it up", owner="alice"),
             use("SpawnTeammate", name="alice", isolation="worktree"),
+            use("TeamTaskCreate", subject="Add", description="Add it up", owner="alice"),
         ],
         "Waiting.",
         use("TeamMerge"),
@@ -110,3 +114,19 @@ def test_init_saves_nothing_when_there_is_no_check_or_it_fails(claws):
     commit(claws.workspace, samples.make(claws.workspace).broken)
     assert "Nothing was saved" in claws("init", status=1).stdout
     assert not (claws.workspace / ".thclaws/settings.json").exists()
+
+
+def test_init_names_the_uncommitted_files_that_its_failed_check_lacked(claws):
+    write(claws.workspace, {"Makefile": "test:\n\ttrue\n"})
+    assert "lacks your uncommitted changes to: Makefile." in claws("init", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("package.json", '{"scripts": {"test": "true"},\n}'), ("pyproject.toml", "```toml\n[project]\n")]
+)
+def test_init_names_a_manifest_that_it_cannot_read(claws, name, text):
+    commit(claws.workspace, {name: text})
+    (problem,) = claws.json("init", "--dry-run")["problems"]
+    assert problem.startswith(f"{name} is not valid: ")
+    assert "line" in problem
+    assert problem in claws("init", status=1).stderr

@@ -1,6 +1,6 @@
 """The interface of an ecosystem, such as Python or Node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +31,18 @@ class ProjectFolder:
             return read_text(self.path / name) if (self.path / name).is_file() else ""
         except ClawsError:
             return ""
+
+    def syntax_errors(self, name: str, parse: Callable[[str], object]) -> list[str]:
+        """Returns a sentence on why `parse` refuses the file, or nothing if it is valid or missing."""
+        if not self.has(name):
+            return []
+        try:
+            parse(read_text(self.path / name))
+        except ClawsError as error:
+            return [str(error)]
+        except (ValueError, RecursionError) as error:
+            return [f"{Path(self.name, name)} is not valid: {error}."]
+        return []
 
 
 @dataclass(frozen=True)
@@ -85,6 +97,10 @@ class Ecosystem:
     def detect(self, project: ProjectFolder) -> Commands:
         raise NotImplementedError
 
+    def problems(self, project: ProjectFolder) -> list[str]:
+        """Returns a sentence for each manifest that `detect` could not read, and went on without."""
+        return []
+
     def manifest_globs(self, project: ProjectFolder) -> tuple[str, ...]:
         return self.manifests
 
@@ -94,6 +110,10 @@ class Ecosystem:
 
     def needed_ignored_files(self, users: ProjectFolder) -> list[str]:
         """Returns globs of the files that git ignores and that the project cannot run without."""
+        return []
+
+    def built_files(self, users: ProjectFolder) -> list[str]:
+        """Returns globs of the ignored files that the user's build made, and that the project's own tools import."""
         return []
 
     def find_installation(self, users: ProjectFolder) -> Installation | None:

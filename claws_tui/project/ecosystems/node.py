@@ -1,7 +1,9 @@
 """Node, with npm, pnpm or Yarn, and their workspaces."""
 
+import glob
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,8 @@ _INSTALL_KEYS = (*_DEPENDENCY_KEYS, "name", "bin", "workspaces", "overrides", "r
 # Each manager rewrites one of these in node_modules at every install.
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _NPM_PLACEHOLDER_TEST = "no test specified"
+# Create React App and its wrappers wait for changes after the tests, even with no terminal.
+_WATCHES_UNLESS_CI = re.compile(r"\b(?:react-scripts|craco|react-app-rewired) test\b")
 
 
 class Node(Ecosystem):
@@ -40,6 +44,12 @@ class Node(Ecosystem):
     def detect(self, project: ProjectFolder) -> Commands:
         tool = _package_manager(project)
         return Commands(tool, _install_command(project, tool), _check_command(project, tool))
+
+    def problems(self, project: ProjectFolder) -> list[str]:
+        return project.syntax_errors("package.json", json.loads)
+
+    def built_files(self, users: ProjectFolder) -> list[str]:
+        return [glob.escape(path) for path in _built_entries(users)]
 
     def dependency_part(self, project: ProjectFolder, manifest: str) -> bytes:
         if os.path.basename(manifest) != "package.json":
@@ -147,8 +157,9 @@ def _check_command(project: ProjectFolder, tool: str) -> str | None:
 
     test = run("test")
     build = run("build")
-    needs_build = any(_has_built_entry(project, folder, package) for folder, package in packages.items())
-    return f"{build} && {test}" if test and build and needs_build else test
+    if test and any(_WATCHES_UNLESS_CI.search(_script(package, "test")) for package in (top, *packages.values())):
+        test = f"CI=true {test}"
+    return f"{build} && {test}" if test and build and _built_entries(project) else test
 
 
 def _run_in_every_package(project: ProjectFolder, tool: str, script: str) -> str:
@@ -160,13 +171,24 @@ def _run_in_every_package(project: ProjectFolder, tool: str, script: str) -> str
     return f"npm run {script} --workspaces --if-present"
 
 
-def _has_built_entry(project: ProjectFolder, folder: str, package: dict[str, Any]) -> bool:
-    """Returns whether other packages import this one from files that only its build makes."""
-    if not _script(package, "build"):
-        return False
-    entries = list(_strings_in([package.get("main"), package.get("exports")]))
-    folders = {os.path.dirname(os.path.normpath(f"{folder}/{entry}")) for entry in entries}
-    return not folders <= set(map(os.path.dirname, project.files))
+def _built_entries(project: ProjectFolder) -> list[str]:
+    """Returns the paths that workspace packages are imported from and only a build makes, such as a/dist."""
+
+    def is_tracked(start: str) -> bool:
+        return any(name.startswith(start) for name in project.files)
+
+    top = _read_package(project, "package.json")
+    built = set()
+    for folder, package in _workspace_packages(project).items():
+        if not (_script(package, "build") or _script(top, "build")):
+            continue
+        for entry in _strings_in([package.get("main"), package.get("exports")]):
+            # An entry may be a pattern, such as ./dist/*/index.js, or lack its extension.
+            start = os.path.normpath(f"{folder}/{entry}").partition("*")[0]
+            parent = os.path.dirname(start)
+            if start.startswith(f"{folder}/") and not is_tracked(start):
+                built.add(start if is_tracked(f"{parent}/") else parent)
+    return sorted(built)
 
 
 def _strings_in(value: object) -> Iterator[str]:

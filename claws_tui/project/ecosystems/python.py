@@ -15,6 +15,11 @@ _DECLARATIONS = ("pyproject.toml", "setup.py", "setup.cfg")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTEST = re.compile(r"\bpytest\b")
 _NATIVE_BUILD = re.compile(r"Extension\b|ext[_-]modules|maturin|scikit[_-]build|mesonpy|cythonize")
+# How setuptools, Poetry, maturin, uv and Hatch name the folder that holds the packages, such as `where = ["lib"]`.
+_SOURCE_FOLDER = re.compile(
+    r"""(?:\b(?:package[_-]dir|where|from|python-source|module-root)\s*=[\s=\[{:"']*"""
+    r"""|\bpackages\s*=[\s\["']*(?=[\w-]+/))([\w-]+)"""
+)
 _NATIVE_SOURCES = ("*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.pyx", "*.pxd", "*.rs")
 _PROJECT_KEYS = ("name", "requires-python", "dependencies", "optional-dependencies", "scripts", "entry-points")
 # Folders that hold Python packages which are not the product.
@@ -37,6 +42,11 @@ class Python(Ecosystem):
     def detect(self, project: ProjectFolder) -> Commands:
         tool = _tool(project)
         return Commands(tool, _install_command(project, tool), _check_command(project))
+
+    def problems(self, project: ProjectFolder) -> list[str]:
+        import tomllib
+
+        return project.syntax_errors("pyproject.toml", tomllib.loads)
 
     def manifest_globs(self, project: ProjectFolder) -> tuple[str, ...]:
         # A compiled module that was copied from the user's checkout is stale once its source changes.
@@ -158,14 +168,20 @@ def _packages(project: ProjectFolder) -> list[str]:
         if not set(top.split("/")).isdisjoint(_NOT_PRODUCT):
             continue
         prefix = f"{top}/" if top else ""
-        src_is_package = f"{prefix}src/__init__.py" in modules
+        sources = {each for each in _source_folders(project, prefix) if f"{prefix}{each}/__init__.py" not in modules}
         for name in (each for each in modules if each.startswith(prefix)):
             first, *rest = name.removeprefix(prefix).split("/")
-            if first == "src" and not src_is_package:
-                found[f"{prefix}src/{rest[0]}"] = None
+            if first in sources and rest:
+                found[f"{prefix}{first}/{rest[0]}"] = None
             elif rest == ["__init__.py"] and first not in _NOT_PRODUCT:
                 found[prefix + first] = None
     return list(found)
+
+
+def _source_folders(project: ProjectFolder, prefix: str) -> set[str]:
+    """Returns the names of the folders that hold packages: src, and those that the declarations at `prefix` name."""
+    declared = (folder for name in _DECLARATIONS for folder in _SOURCE_FOLDER.findall(project.text(prefix + name)))
+    return {"src", *declared}.difference(_NOT_PRODUCT)
 
 
 def _uses_pytest(project: ProjectFolder) -> bool:

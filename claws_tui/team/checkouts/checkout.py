@@ -135,7 +135,7 @@ class Checkout:
         before = self.environment
         if before.path != str(self.path):
             self.remove(before.provided)
-        wanted = users_project.files_to_copy(self.team, users_project.project_in(self.team.workspace))
+        wanted = self._files_to_copy(users_project.project_in(self.team.workspace))
         copied = ignored_files.copy(self.team.workspace, self.path, wanted)
         parts = plan.project.parts
         environment = Environment(
@@ -161,6 +161,10 @@ class Checkout:
         self._store(replace(self.environment, fingerprint=plan.fingerprint, failure=str(failure) if failure else None))
         self.note_manifests(plan)
         return failure
+
+    def _files_to_copy(self, project: Project) -> list[str]:
+        """A teammate also gets the user's built files, since a commit hook or a single test may import them."""
+        return [*users_project.files_to_copy(self.team, project), *users_project.built_files(self.team, project)]
 
     def note_manifests(self, plan: SetUpPlan) -> None:
         """Records the manifests as they are, for `may_be_stale`."""
@@ -195,7 +199,10 @@ class Checkout:
         parts = users_project.project_in(self.path).parts
         sentences = [part.ecosystem.describe(part.folder) for part in parts]
         if environment.copied:
-            sentences.append(f"Ignored files copied from the user's checkout: {listing(environment.copied, 8)}.")
+            sentences.append(
+                f"Ignored files copied from the user's checkout: {listing(environment.copied, 8)}. "
+                "Those that a build makes show your changes only after you build."
+            )
         return list(dict.fromkeys(filter(None, [*sentences, environment.failure])))
 
 

@@ -77,6 +77,16 @@ def files_to_copy(team: TeamFolder, project: Project) -> list[str]:
     return outside_installations(team, project, list(dict.fromkeys(paths)))
 
 
+def built_files(team: TeamFolder, project: Project) -> list[str]:
+    """Returns the workspace's untracked files that the user's build made, and that the project's own tools import."""
+    globs = [
+        os.path.join(part.folder.name, each)
+        for part in project.parts
+        for each in part.ecosystem.built_files(users_folder(team, part))
+    ]
+    return outside_installations(team, project, ignored_files.matching_globs(team.workspace, globs))
+
+
 def outside_installations(team: TeamFolder, project: Project, paths: list[str]) -> list[str]:
     """Returns those of the workspace's `paths` that are not among the user's installed dependencies."""
     installations = filter(None, (installation_for(team, part) for part in project.parts)) if paths else ()

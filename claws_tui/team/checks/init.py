@@ -15,9 +15,9 @@ from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run, trial
 from claws_tui.team.core.settings import save_setting, settings_for
 from claws_tui.team.execution.commands import Progress
-from claws_tui.text import table
+from claws_tui.text import listing, table
 
-NO_TESTS = 'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
+_NO_TESTS = 'No tests were found. Name the command that checks this project in .thclaws/settings.json: {"verify": "…"}.'
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Proposal:
     new_settings: dict[str, str] = field(default_factory=dict)
     tried: Check | None = None
     saved: bool = False
+    # The user's changed files, which the fresh checkout lacked.
+    uncommitted: tuple[str, ...] = ()
+
+    @property
+    def failed_output(self) -> str | None:
+        return self.tried.output if self.tried and not self.tried.ok else None
 
     def to_json(self) -> Json:
         parts = [
@@ -42,6 +48,7 @@ class Proposal:
             "projects": parts,
             "verify": self.check,
             "setup": self.set_up,
+            "problems": self.project.problems,
             "settings": self.new_settings,
             "passed": self.tried.ok if self.tried else None,
             "output": self.tried.output if self.tried else None,
@@ -56,20 +63,31 @@ class Proposal:
                 rows.append((label, command if key in self.new_settings else f"{command}  (from your settings)"))
         if "worktree.setup" in self.new_settings:
             rows.append(("", "It runs only where what you have installed will not do."))
-        return rows
+        return rows + [("Problem", problem) for problem in self.project.problems]
+
+    def why_no_check(self) -> str:
+        problems = self.project.problems
+        return " ".join([*problems, "Correct that, and try again."]) if problems else _NO_TESTS
 
     def outcome(self) -> str:
+        """Returns what became of the check, without its output."""
+        if self.check is None and not self.project.problems:
+            return _NO_TESTS
         if self.tried is None:
             return "Nothing was run or saved."
         if not self.tried.ok:
+            sentences = [str(self.tried)]
+            if self.uncommitted:
+                sentences.append(f"That checkout lacks your uncommitted changes to: {listing(self.uncommitted, 5)}.")
             advice = "Nothing was saved. Mend it, or set `verify` in .thclaws/settings.json to a command that works."
-            return f"{self.tried.output}\n\n{self.tried} {advice}"
+            return " ".join([*sentences, advice])
         if self.saved:
             return f"{self.tried} Saved in .thclaws/settings.json, and trusted."
         return f"{self.tried} The settings have it already."
 
     def __str__(self) -> str:
-        return "\n".join([*table(self.findings()), "", self.outcome()])
+        paragraphs = ["\n".join(table(self.findings())), self.failed_output, self.outcome()]
+        return "\n\n".join(filter(None, paragraphs))
 
 
 def propose(team: TeamFolder) -> Proposal:
@@ -93,14 +111,18 @@ def try_and_save(team: TeamFolder, actor: str, proposal: Proposal, progress: Pro
     if actor != USER:
         raise ClawsError("Only the user may set the project's check. Ask them with SendMessage.")
     if proposal.check is None:
-        raise ClawsError(NO_TESTS)
+        raise ClawsError(proposal.why_no_check())
     team.prepare()
+    progress.say("Preparing a fresh checkout.")
     try:
         head = git.tip(team.workspace) or "HEAD"
         tried = run.run_on_commit(team, USER, head, proposal.check, "a fresh checkout", progress, approved=True)
     finally:
         trial.remove_trials_if_unneeded(team)
-    if not (tried.ok and proposal.new_settings):
+    if not tried.ok:
+        changed = users_project.outside_installations(team, proposal.project, git.changed_paths(team.workspace))
+        return replace(proposal, tried=tried, uncommitted=tuple(changed))
+    if not proposal.new_settings:
         return replace(proposal, tried=tried)
     for key, command in proposal.new_settings.items():
         save_setting(settings.project_file(team.workspace), key, command)

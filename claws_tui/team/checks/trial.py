@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claws_tui.diagnostics import log_and_continue
+from claws_tui.project.detect import Project
 from claws_tui.project.ecosystems.node_modules import LOOKUP_BARRIER
 from claws_tui.project.ecosystems.registry import BUILD_CACHES, ENVIRONMENT_FOLDERS
 from claws_tui.repo import git, gitdir, locks, submodules, worktrees
@@ -54,6 +55,10 @@ class Trial(Checkout):
         _reset(self.path, commit)
         file.write(FileStamps(dict(_untracked(self.path))))
         return failure
+
+    def _files_to_copy(self, project: Project) -> list[str]:
+        """A trial gets none of the user's built files, since they hold the user's code and not the commit's."""
+        return users_project.files_to_copy(self.team, project)
 
     def _remove_all_but(self, kept: dict[str, str]) -> bool:
         """Deletes every untracked file that is not in `kept`. Returns whether those in `kept` are all unchanged."""

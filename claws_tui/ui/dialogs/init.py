@@ -21,7 +21,9 @@ def offer_init(app: AppContext) -> None:
 
     def report(result: Proposal) -> None:
         app.reload_team()
-        app.show_message(result.outcome(), "The project's check", error=not (result.tried and result.tried.ok))
+        # The verdict comes first, since a long output has to be scrolled.
+        text = "\n\n".join(filter(None, [result.outcome(), result.failed_output]))
+        app.show_message(text, "The project's check", error=bool(result.failed_output))
 
     def try_and_save(proposal: Proposal) -> None:
         run_cancellable(
@@ -30,7 +32,7 @@ def offer_init(app: AppContext) -> None:
 
     def ask(proposal: Proposal) -> None:
         if proposal.check is None:
-            app.show_message(init.NO_TESTS)
+            app.show_message(proposal.why_no_check())
             return
         text = joined(facts(*proposal.findings()), inline(_ABOUT, MUTED), gap="\n\n")
         if_confirmed(app, Confirm("Set this project up?", text, "try and save"), lambda: try_and_save(proposal))

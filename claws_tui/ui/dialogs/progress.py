@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
+from textual.worker import get_current_worker
 
 from claws_tui.team.execution.commands import Progress
 from claws_tui.text import plain
@@ -27,8 +28,11 @@ class ProgressDialog(TextDialog[None]):
     def __init__(self, title: str) -> None:
         super().__init__(title, inline("Starting…", MUTED), {"dialog.close": "hide"})
         self.add_class("-wide")
+        # Wrapped lines would push the newest ones out of sight.
+        self.text.styles.text_wrap = "nowrap"
+        self.text.styles.text_overflow = "ellipsis"
+        # The operation's thread sets these three, and a timer draws them.
         self.cancel = threading.Event()
-        # The operation's thread sets these two, and a timer draws them.
         self.output = b""
         self.waits_for: str | None = None
 
@@ -53,7 +57,10 @@ def run_cancellable(
     done: Callable[[T], object],
     failed: Callable[[str], object] | None = None,
 ) -> None:
-    """Runs `work` in a thread. A dialog opens once it prints something or has to wait, and closes when it ends."""
+    """Runs `work` in a thread. A dialog opens once it prints something or has to wait, and closes when it ends.
+
+    It is cancelled from that dialog, or when the workstation ends.
+    """
     dialog = ProgressDialog(title)
     opened = threading.Event()
 
@@ -82,4 +89,9 @@ def run_cancellable(
         close()
         (failed or app.show_error)(error)
 
-    app.run_in_thread(lambda: work(Progress(dialog.cancel, on_output, on_wait)), on_done, on_failure)
+    def run() -> T:
+        # Textual sets this event when the app ends, so leaving the workstation cancels the operation too.
+        dialog.cancel = get_current_worker().cancelled_event
+        return work(Progress(dialog.cancel, on_output, on_wait))
+
+    app.run_in_thread(run, on_done, on_failure)
