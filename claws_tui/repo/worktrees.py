@@ -8,7 +8,8 @@ from pathlib import Path
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, git_version, gitdir, locks
-from claws_tui.state.folder import WORKTREES
+from claws_tui.state import atomic_io
+from claws_tui.state.folder import WORKTREES, exclude_from_git
 
 # Git's own lock on a worktree, which it holds here until the files are all there.
 _UNFINISHED = "claws is making this worktree"
@@ -36,15 +37,6 @@ def ensure_repository(workspace: Path) -> bool:
     return True
 
 
-def _hide_worktrees(workspace: Path) -> None:
-    exclude = gitdir.common_dir(workspace) / "info" / "exclude"
-    rule = f"/{WORKTREES}/".encode()
-    if not exclude.exists() or rule not in exclude.read_bytes().splitlines():
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("ab") as file:
-            file.write(b"\n" + rule + b"\n")
-
-
 def made_branches(workspace: Path) -> list[str]:
     """Returns the branches that claws made. The mark is in a branch's own config, which git deletes with it."""
     keys = git.run_unchecked(
@@ -55,12 +47,12 @@ def made_branches(workspace: Path) -> list[str]:
 
 def is_made(path: Path) -> bool:
     """Returns whether `path` is a worktree that claws made."""
-    return (path / ".git").is_file() and (gitdir.git_dir(path) / "claws-made").exists()
+    return _is_connected(path) and (gitdir.git_dir(path) / "claws-made").exists()
 
 
 def is_intact(path: Path) -> bool:
     """Returns whether `path` is a worktree whose first checkout was finished."""
-    return (path / ".git").is_file() and gitdir.is_checkout(path) and not _is_unfinished(path)
+    return _is_connected(path) and gitdir.is_checkout(path) and not _is_unfinished(path)
 
 
 def _is_unfinished(path: Path) -> bool:
@@ -69,6 +61,7 @@ def _is_unfinished(path: Path) -> bool:
 
 def checkouts(workspace: Path) -> dict[Path, str | None]:
     """Returns every checkout on git's record, with its branch."""
+    reconnect_all(workspace)
     listing = git.run(workspace, "worktree", "list", "--porcelain")
     return {Path(entry["path"]): entry["branch"] for entry in _LISTED_CHECKOUT.finditer(listing)}
 
@@ -77,7 +70,9 @@ def checkout_of(workspace: Path, branch: str) -> Path | None:
     """Returns the checkout that has `branch`, or is rebasing it."""
     if git.current_branch(workspace) == branch:
         return workspace
-    live = {path: name for path, name in checkouts(workspace).items() if gitdir.is_checkout(path)}
+    # A copy of a repository also lists the original's worktrees.
+    common = gitdir.common_dir(workspace).resolve()
+    live = {path: name for path, name in checkouts(workspace).items() if gitdir.common_dir(path).resolve() == common}
     return next((path for path, name in live.items() if branch == (name or gitdir.rebasing(path))), None)
 
 
@@ -87,8 +82,8 @@ def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "H
     A branch or worktree that claws did not make is refused, unless the caller knows it for this teammate's (`adopt`).
     """
     with locks.repository(workspace):
-        _hide_worktrees(workspace)
-        _reconnect(workspace, path)
+        exclude_from_git(workspace, workspace / WORKTREES)
+        reconnect_all(workspace)
         if adopt or not os.path.lexists(path):
             revive(workspace, path)
         if is_intact(path):
@@ -118,8 +113,8 @@ def _create_branch(workspace: Path, branch: str, start: str) -> None:
 def ensure_detached(workspace: Path, path: Path, commit: str) -> None:
     """Makes a worktree with no branch at `path`, starting at `commit`, unless claws has made one there."""
     with locks.repository(workspace):
-        _hide_worktrees(workspace)
-        _reconnect(workspace, path)
+        exclude_from_git(workspace, workspace / WORKTREES)
+        reconnect_all(workspace)
         if not (is_intact(path) and is_made(path)):
             _make_room(workspace, path)
             _add(workspace, path, "--detach", commit)
@@ -144,18 +139,81 @@ def remove_detached(workspace: Path, path: Path) -> None:
             path.parent.rmdir()
 
 
-def _reconnect(workspace: Path, path: Path) -> None:
-    """Repairs a worktree's links after the workspace was moved or copied. Git writes them as absolute paths."""
-    common = gitdir.common_dir(workspace).resolve()
-    if (path / ".git").is_file() and not gitdir.git_dir(path).is_relative_to(common):
-        record = common / "worktrees" / gitdir.git_dir(path).name
-        if gitdir.read(record / "gitdir").endswith(f"/{WORKTREES}/{path.name}/.git"):
-            (record / "gitdir").write_bytes(os.fsencode(path / ".git") + b"\n")
-            (path / ".git").write_bytes(b"gitdir: " + os.fsencode(record) + b"\n")
+def reconnect_all(workspace: Path) -> None:
+    """Mends the links between the repository and its worktrees after the workspace was moved or copied.
+
+    Git writes them as absolute paths. This starts no process, and writes only in this workspace and its repository.
+    """
+    for path, record in broken_links(workspace).items():
+        if record:
+            _link(path, record)
+
+
+def broken_links(workspace: Path) -> dict[Path, Path | None]:
+    """Returns each worktree in the workspace whose links are wrong, with git's record of it if it can be mended."""
+    if not gitdir.is_checkout(workspace):
+        return {}
+    paths = (link.parent for link in sorted((workspace / WORKTREES).glob("*/.git")) if link.is_file())
+    broken = {path: _lost_record(workspace, path) for path in paths if not _is_linked(workspace, path)}
+    for record in (gitdir.common_dir(workspace) / "worktrees").glob("*"):
+        path = workspace / WORKTREES / _place_of(record).name
+        if _was_deleted_before_a_move(workspace, path, record):
+            broken.setdefault(path, record)
+    return broken
+
+
+def _place_of(record: Path) -> Path:
+    """Returns where git's record says that its worktree is."""
+    return (record / gitdir.read(record / "gitdir")).resolve().parent
+
+
+def _is_linked(workspace: Path, path: Path) -> bool:
+    """Returns whether the worktree and a record in the workspace's repository name each other."""
+    record = gitdir.git_dir(path)
+    return record.parent.parent == gitdir.common_dir(workspace).resolve() and _place_of(record) == path.resolve()
+
+
+def _lost_record(workspace: Path, path: Path) -> Path | None:
+    """Returns the repository's record of a worktree that has moved, unless a worktree elsewhere still uses it."""
+    record = (gitdir.common_dir(workspace) / "worktrees" / gitdir.git_dir(path).name).resolve()
+    place = _place_of(record)
+    is_free = place == path.resolve() or gitdir.git_dir(place) != record
+    return record if (record / "gitdir").is_file() and place.name == path.name and is_free else None
+
+
+def _was_deleted_before_a_move(workspace: Path, path: Path, record: Path) -> bool:
+    """Returns whether `record` is of a claws worktree that belongs at `path`, and has no folder to lead to it."""
+    place = _place_of(record)
+    if place == path.resolve() or os.path.lexists(path / ".git") or not (record / "claws-made").exists():
+        return False
+    # A workspace that is itself a linked worktree shares its repository's records with the other workspaces.
+    is_shared = (workspace / ".git").is_file() or (place.parent.parent / ".git").is_file()
+    return not is_shared and gitdir.git_dir(place) != record.resolve() and not _records(workspace, path)
+
+
+def _link(path: Path, record: Path) -> None:
+    # Each write is whole and can be repeated, so this needs no lock.
+    atomic_io.write_atomic(record / "gitdir", os.fsencode(path.resolve() / ".git") + b"\n", mode=0o644)
+    if (path / ".git").is_file():
+        atomic_io.write_atomic(path / ".git", b"gitdir: " + os.fsencode(record) + b"\n", mode=0o644)
+
+
+def _is_connected(path: Path) -> bool:
+    """Returns whether `path` is a worktree of its own workspace's repository, once its links are mended.
+
+    Every use of a worktree asks this first, so none reaches the repository that a workspace was copied from.
+    """
+    if not (path / ".git").is_file():
+        return False
+    workspace = path.parent.parent
+    if path.parent.name != WORKTREES or _is_linked(workspace, path):
+        return True
+    reconnect_all(workspace)
+    return _is_linked(workspace, path)
 
 
 def _make_room(workspace: Path, path: Path) -> None:
-    if (path / ".git").is_file() and _is_unfinished(path):
+    if _is_connected(path) and _is_unfinished(path):
         shutil.rmtree(path)
     if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
         raise ClawsError(f"{path} exists and is not a worktree of claws'. Move it away, or choose another name.")
@@ -172,12 +230,13 @@ def _forget(workspace: Path, path: Path) -> None:
 
 def _records(workspace: Path, path: Path) -> list[Path]:
     every = (gitdir.common_dir(workspace) / "worktrees").glob("*")
-    return [each for each in every if (each / gitdir.read(each / "gitdir")).resolve() == path.resolve() / ".git"]
+    return [each for each in every if _place_of(each) == path.resolve()]
 
 
 def revive(workspace: Path, path: Path) -> None:
     """Restores a claws worktree that was deleted by hand, from git's record: its HEAD, and what it had staged."""
     with locks.repository(workspace):
+        reconnect_all(workspace)
         records = [] if os.path.lexists(path / ".git") else _records(workspace, path)
         record = next((each for each in records if (each / "claws-made").exists()), None)
         if record is None or gitdir.read(record / "locked") == _UNFINISHED:

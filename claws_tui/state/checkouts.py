@@ -7,8 +7,7 @@ variables and mounts of commands, and the sandbox keeps commands from writing he
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from claws_tui.state import atomic_io
-from claws_tui.state.folder import TeamFolder
+from claws_tui.state.folder import TeamFolder, make_private_folder
 from claws_tui.state.json_file import JsonFile
 
 
@@ -62,9 +61,13 @@ def _folder(team: TeamFolder) -> Path:
 def prepare(team: TeamFolder) -> None:
     """Makes the folder of these files, out of `git status` even for a team whose own folder is elsewhere."""
     team.prepare()
-    if not (_folder(team) / ".gitignore").exists():
-        _folder(team).mkdir(0o700, parents=True, exist_ok=True)
-        atomic_io.write_atomic(_folder(team) / ".gitignore", b"*\n")
+    make_private_folder(team.workspace, _folder(team))
+
+
+def protect(team: TeamFolder) -> None:
+    """Keeps the folder of these files from `git clean`, if an earlier claws made it."""
+    if _folder(team).is_dir():
+        make_private_folder(team.workspace, _folder(team))
 
 
 def environment_file(team: TeamFolder, checkout: Path) -> JsonFile[Environment]:

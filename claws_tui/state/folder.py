@@ -2,15 +2,20 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from claws_tui import diagnostics
 from claws_tui.config.names import SUBAGENT_PREFIX, check_name, is_name
 from claws_tui.errors import ClawsError
 from claws_tui.state import atomic_io
 
 FORMAT_VERSION = 1
 WORKTREES = ".worktrees"
+_IGNORE_ALL = b"*\n"
+# The file that tells the marker of `_keep_from_git_clean` from a real repository.
+_MARKER_NOTE = ".git/claws-marker"
 
 
 @dataclass(frozen=True)
@@ -61,17 +66,99 @@ class TeamFolder:
 
     def prepare(self) -> None:
         """Makes the folder, private and out of `git status`. Everything that writes calls this first."""
-        if self.is_prepared():
-            return
         state = _state_root(self.workspace)
         top = state if self.path.is_relative_to(state) else self.path
+        if self.is_prepared():
+            # `git clean -x` removes this file.
+            if top == state and not (top / ".gitignore").exists():
+                self.protect()
+            return
         was_empty = not atomic_io.names_in(top)
         for folder in (top, self.path, *(self.path / name for name in ("agents", "inboxes", "tasks", "subagents"))):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        if (top == state or was_empty) and not (top / ".gitignore").exists():
-            atomic_io.write_atomic(top / ".gitignore", b"*\n")
+        if was_empty:
+            _ignore_contents(top)
+        self.protect()
         atomic_io.write_atomic(self.path / "format.json", atomic_io.dump({"version": FORMAT_VERSION}))
+
+    def protect(self) -> None:
+        """Keeps the team's folder from `git clean` and out of `git status`, unless it also holds the user's files."""
+        if self.path.is_relative_to(_state_root(self.workspace)):
+            make_private_folder(self.workspace, self.path)
+        elif self.path.parent == self.workspace / ".thclaws" or _ignores_contents(self.path):
+            _protect_outermost(self.workspace, self.path)
+
+
+def make_private_folder(workspace: Path, path: Path) -> None:
+    """Makes a folder in `.thclaws/state/` that only the user can read, and that git neither lists nor cleans."""
+    state = _state_root(workspace)
+    state.mkdir(0o700, parents=True, exist_ok=True)
+    _ignore_contents(state)
+    exclude_from_git(workspace, state)
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    _keep_from_git_clean(path)
+
+
+def protect_loose_files(workspace: Path) -> None:
+    """Keeps the files that are directly in `.thclaws/state/` from `git clean` too."""
+    if _state_root(workspace).is_dir():
+        _protect_outermost(workspace, _state_root(workspace))
+
+
+def _protect_outermost(workspace: Path, folder: Path) -> None:
+    # Git reads no .gitignore inside a nested repository, so only a rule from outside can hide this one.
+    if exclude_from_git(workspace, folder):
+        _keep_from_git_clean(folder)
+
+
+def _ignore_contents(folder: Path) -> None:
+    if not (folder / ".gitignore").exists():
+        atomic_io.write_atomic(folder / ".gitignore", _IGNORE_ALL)
+
+
+def _ignores_contents(folder: Path) -> bool:
+    return (folder / ".gitignore").is_file() and (folder / ".gitignore").read_bytes() == _IGNORE_ALL
+
+
+def _keep_from_git_clean(folder: Path) -> None:
+    """Gives the folder the least that git takes for a repository, which `git clean` and `git stash` pass over."""
+    marker = folder / ".git"
+    if (marker / "HEAD").exists() or marker.is_file():
+        return
+    for each in (marker, marker / "objects", marker / "refs"):
+        each.mkdir(0o700, exist_ok=True)
+    atomic_io.write_atomic(
+        folder / _MARKER_NOTE, b"This keeps `git clean` from deleting claws' state.\n", durable=False
+    )
+    atomic_io.write_atomic(marker / "HEAD", b"ref: refs/heads/none\n")
+
+
+def exclude_from_git(workspace: Path, folder: Path) -> bool:
+    """Adds a folder of the workspace to its repository's info/exclude. Returns whether the rule is there."""
+    if workspace not in folder.parents or "\n" in str(folder.relative_to(workspace)):
+        return False
+    rule = os.fsencode("/" + re.sub(r"([\\*?\[])", r"\\\1", str(folder.relative_to(workspace))) + "/")
+    with diagnostics.log_and_continue("add a rule to git's info/exclude", OSError):
+        repository = _shared_git_folder(workspace)
+        if not (repository / "HEAD").exists():
+            return False
+        exclude = repository / "info" / "exclude"
+        if not exclude.exists() or rule not in exclude.read_bytes().splitlines():
+            exclude.parent.mkdir(exist_ok=True)
+            with exclude.open("ab") as file:
+                file.write(b"\n" + rule + b"\n")
+        return True
+    return False
+
+
+def _shared_git_folder(workspace: Path) -> Path:
+    folder = workspace / ".git"
+    if folder.is_file():
+        folder = workspace / os.fsdecode(folder.read_bytes().strip().removeprefix(b"gitdir: "))
+    if (folder / "commondir").is_file():
+        folder /= os.fsdecode((folder / "commondir").read_bytes().strip())
+    return folder
 
 
 def _state_root(workspace: Path) -> Path:
@@ -89,7 +176,8 @@ def find_workspace(start: Path) -> Path:
     for folder in (start, *start.parents):
         if folder.parent.name == WORKTREES and _state_root(folder.parent.parent).is_dir():
             return folder.parent.parent
-        if (folder / ".git").exists() or (_state_root(folder).is_dir() and folder != Path.home()):
+        is_checkout = (folder / ".git").exists() and not (folder / _MARKER_NOTE).exists()
+        if is_checkout or (_state_root(folder).is_dir() and folder != Path.home()):
             return folder
     return start
 

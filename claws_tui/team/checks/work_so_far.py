@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, gitdir, trees, unfit_files
+from claws_tui.repo import git, gitdir, trees, unfit_files, worktrees
 from claws_tui.repo.unfit_files import UnfitFile
 from claws_tui.state import agents, checks
 from claws_tui.state.checks import Check
@@ -63,7 +63,8 @@ def _snapshot(team: TeamFolder, actor: str) -> _Snapshot | None:
     owner = root_of(team, actor)
     in_worktree = agents.profile_file(team, owner).get().worktree
     folder = team.worktree(owner) if in_worktree else team.workspace
-    head = git.tip(folder) if gitdir.is_checkout(folder) else None
+    is_checkout = worktrees.is_intact(folder) if in_worktree else gitdir.is_checkout(folder)
+    head = git.tip(folder) if is_checkout else None
     if head is None:
         return None
     if in_worktree:

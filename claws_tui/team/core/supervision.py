@@ -1,5 +1,6 @@
 """Requests that an agent run, and makes sure that a supervisor is there to start it."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -13,11 +14,12 @@ from claws_tui.errors import ClawsError
 from claws_tui.polling import wait_until
 from claws_tui.shell import processes
 from claws_tui.shell.environment import AGENT_VARIABLE, ORIGIN_VARIABLE
-from claws_tui.state import agents, atomic_io, doorbell, locations
+from claws_tui.state import agents, atomic_io, checkouts, doorbell, locations
 from claws_tui.state.agents import Activity, AgentState, DesiredState, Target
-from claws_tui.state.folder import TeamFolder
+from claws_tui.state.folder import TeamFolder, protect_loose_files
 from claws_tui.state.roster import TeamState, agent_names, info_file, roster_file
 from claws_tui.state.subagent_runs import listed_runs
+from claws_tui.team.core.settings import settings_for
 from claws_tui.text import plain
 
 START_SECONDS = 120
@@ -70,6 +72,10 @@ def wait_for_supervisor_exit(team: TeamFolder) -> None:
 def _start_supervisor(team: TeamFolder) -> None:
     import subprocess  # Kept out of `claws status`.
 
+    from claws_tui.repo import worktrees
+
+    # In a copy of the workspace, an agent's own git commands would otherwise change the original.
+    worktrees.reconnect_all(team.workspace)
     log = locations.supervisor_log(team)
     with os.fdopen(atomic_io.open_private(log, os.O_WRONLY | os.O_APPEND), "ab") as output:
         log_start = output.seek(0, os.SEEK_END)
@@ -122,6 +128,7 @@ def want_running(team: TeamFolder, name: str) -> None:
 
     git_version.refuse_if_too_old()
     team.prepare()
+    _protect_state(team)
     with agents.desired_state_file(team, name).lock():
         if not agents.is_alive(team, name):
             mark_spawning(team, name)
@@ -129,6 +136,16 @@ def want_running(team: TeamFolder, name: str) -> None:
     with info_file(team).lock():
         state = info_file(team).get().state
         info_file(team).update(state=TeamState.RUNNING if state is TeamState.STOPPED else state)
+
+
+def _protect_state(team: TeamFolder) -> None:
+    """Keeps the state from `git clean`, also if an earlier claws made it or the repository is newer than it."""
+    team.protect()
+    checkouts.protect(team)
+    # A mistake in the settings is for the agent to report.
+    with contextlib.suppress(ClawsError):
+        if settings_for(team).classified_paths:
+            protect_loose_files(team.workspace)
 
 
 def mark_spawning(team: TeamFolder, name: str, reason: str | None = None) -> None:

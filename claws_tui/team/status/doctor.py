@@ -11,7 +11,7 @@ from claws_tui.config.definitions import load_definitions
 from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError, explain
-from claws_tui.repo import git, git_version
+from claws_tui.repo import git, git_version, worktrees
 from claws_tui.shell import sandbox
 from claws_tui.state import agents, atomic_io, inbox, locations, repair, subagent_runs, tasks
 from claws_tui.state.folder import TeamFolder
@@ -85,6 +85,12 @@ def _check_git(team: TeamFolder) -> Found:
         yield Severity.WARNING, f"{team.workspace} is no repository. The first worktree teammate makes it one."
     else:
         yield Severity.OK, version
+    for path, record in worktrees.broken_links(team.workspace).items():
+        if record:
+            text = f"The links of the worktree {path} are from before the workspace was moved or copied."
+            yield Severity.PROBLEM, text, functools.partial(worktrees.reconnect_all, team.workspace)
+        else:
+            yield Severity.WARNING, f"{path} is not a worktree of this repository, so claws does not use it."
 
 
 def _check_credentials(team: TeamFolder) -> Found:
