@@ -176,6 +176,7 @@ def test_a_stream_gives_a_bar_again_once_it_has_moved_on(path):
     assert [after(text) for text in ("a 0\n", "\x1b[Aa 1\n", "\x1b[Aa 2\ndone\n")] == ["a 0\n", "", "a 2\ndone\n"]
 
 
+@pytest.mark.slow
 def test_memory_is_bounded_however_much_goes_by(path):
     viewport = opened(path)
     for burst in range(300):
@@ -221,6 +222,7 @@ def random_log(chance):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_random_bytes_give_the_same_screen_however_they_are_split(tmp_path, seed):
     chance = random.Random(seed)
     data, size = random_log(chance), (chance.choice([3, 20, 80]), chance.choice([1, 10, 50]))
