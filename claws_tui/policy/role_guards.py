@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from claws_tui.errors import ClawsError
-from claws_tui.policy import paths
+from claws_tui.policy import paths, ref_guards
 from claws_tui.policy.shell import effects
 from claws_tui.policy.shell.argv import UNKNOWN, GitCall, Options, Step, git_call, is_known, path_from, read_options
 from claws_tui.policy.shell.unwrap import Script, alias_script, is_python, read_script
@@ -16,7 +16,7 @@ from claws_tui.text import one_line
 
 DELEGATE = "Give the change to a teammate, with a task or a message."
 _SPELL_OUT = "cannot be checked, since part of it is known only when it runs. Write it out in plain words"
-_DISCARDS = "discards uncommitted work. To undo a commit use `git revert`; to set changes aside, `git stash`"
+_DISCARDS = "discards uncommitted work. To undo a commit use `git revert`"
 _REWRITES = "rewrites the history that teammates' branches start from. Merge instead, with TeamMerge"
 _DELETES = "deletes whole folders. Remove single files by name, or have a teammate do it"
 _ABORTS = "throws the merge away. Resolve the conflicted files and commit, or ask the user for `claws undo`"
@@ -34,13 +34,8 @@ _MAX_ALIAS_DEPTH = 5
 _COMMON_GIT_COMMANDS = ("", "add", "commit", "status", "diff", "log", "show", "fetch", "stash", "rev-parse", "grep")
 
 
-class RepositoryQueries(Protocol):
+class RepositoryQueries(ref_guards.RefQueries, Protocol):
     """What the guards ask of git, and only for the few commands whose words leave a doubt."""
-
-    @property
-    def workspace(self) -> Path: ...
-
-    def is_revision(self, name: str) -> bool: ...
 
     def is_branch(self, name: str) -> bool: ...
 
@@ -71,11 +66,11 @@ def _known_part(path: str) -> Path:
 
 
 def check_lead(script: Script, repository: RepositoryQueries) -> None:
-    """Refuses a script that would let the lead destroy work or edit the workspace."""
+    """Refuses a script that would let the lead destroy work, edit the workspace, or change the user's refs."""
     if not script.fully_parsed and _MAY_DESTROY.search(script.text):
         raise ClawsError("The command could not be parsed, and so not checked. Write it as plain, simple commands.")
     for step in script.every_step():
-        if problem := _lead_problem(step, repository):
+        if problem := _lead_problem(step, repository) or ref_guards.problem_with(step, script.folder, repository):
             raise ClawsError(f"Refused while you lead a team: `{one_line(str(step), 80)}` {problem}.")
         for path in effects.written_files(step):
             if not lead_may_write(path, repository):
@@ -87,7 +82,10 @@ def check_lead(script: Script, repository: RepositoryQueries) -> None:
 
 
 def check_teammate(script: Script, repository: RepositoryQueries) -> None:
-    """Refuses a script that would reset a teammate's branch to another branch."""
+    """Refuses a script that would change the stash or another's branch, or reset the teammate's to another branch."""
+    for step in script.every_step():
+        if problem := ref_guards.problem_with(step, script.folder, repository):
+            raise ClawsError(f"Refused: `{one_line(str(step), 80)}` {problem}.")
     for call in filter(None, map(git_call, script.every_step())):
         options = read_options(call.arguments)
         if call.command != "reset" or not options.has("--hard") or not options.operands:

@@ -40,7 +40,7 @@ class TeamFolder:
         return self.workspace / WORKTREES / self._qualified(name)
 
     def branch(self, name: str) -> str:
-        return f"team/{self._qualified(name)}"
+        return worktree_branch(self.worktree(name))
 
     def _qualified(self, name: str) -> str:
         return f"{self.key}.{name}" if self.key else name
@@ -88,6 +88,11 @@ class TeamFolder:
             make_private_folder(self.workspace, self.path)
         elif self.path.parent == self.workspace / ".thclaws" or _ignores_contents(self.path):
             _protect_outermost(self.workspace, self.path)
+
+
+def worktree_branch(worktree: Path) -> str:
+    """Returns the branch that goes with a teammate's worktree."""
+    return f"team/{worktree.name}"
 
 
 def make_private_folder(workspace: Path, path: Path) -> None:

@@ -250,20 +250,13 @@ git clean -fd --dry-run
 git restore --staged README.md
 git restore -S .
 git reset
-git reset --soft HEAD~1
 git reset HEAD README.md
 git reset -- "$file"
-git checkout main
-git checkout -
 git checkout feature/login
 git checkout v1.2
-git checkout -b release/1.x main
-git checkout -b "fix-$(date +%s)"
-git switch -c next
 git merge --no-ff team/alice -m "Merge alice: no --abort needed"
 git merge --continue
 for name in alice bob; do git merge --no-ff "team/$name"; done
-git checkout release-1.x
 pytest > "${TMPDIR:-/tmp}/out.log" 2> >(grep -v Warning >&2)
 pytest | tee >(tail -1)
 time (pytest -q)
@@ -277,7 +270,6 @@ git push --follow-tags
 git rebase --help
 git rm --cached -r build
 git rm old.txt
-git stash && git stash pop
 git revert HEAD
 git cherry-pick abc1234
 git tag -a v1 -m 'First'

@@ -49,7 +49,7 @@ git branch new
 git branch -D old
 git tag v1
 git config user.name x
-git stash
+git stash create
 git diff --output=a
 git -c core.pager=./script log
 GIT_EXTERNAL_DIFF=./script git diff
@@ -117,11 +117,12 @@ def test_without_a_sandbox_only_reading_and_a_teammates_own_commits_go_unasked(b
     monkeypatch.setattr("claws_tui.team.execution.commands.is_confined", lambda team: False)
     bench.ready("alice", isolation="worktree")
     own = ["git add -A && git commit -m \"$(cat <<'EOF'\nAdd it\nEOF\n)\"", "git status", "echo x > notes.txt"]
-    others = ["pytest", "git commit -m x && make", "git -C ../.. commit -am x", "git -c core.hooksPath=. commit"]
+    others = ["pytest", "git commit -m x && make", "git -C ../.. add -A", "git -c core.hooksPath=. commit"]
 
     assert kinds(bench, "alice", own) == {"runs"}
     assert kinds(bench, "alice", [*others, "echo x > ~/.profile"]) == {"asks"}
     assert kinds(bench, "lead", own[:1]) == {"asks"}
+    assert "not yours" in bench.verdict("alice", "Bash", command="git -C ../.. commit -am x")
 
 
 def test_a_rule_covers_its_command_and_nothing_chained_to_it(bench):

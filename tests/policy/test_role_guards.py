@@ -63,6 +63,7 @@ def test_the_guards_pass_to_the_leads_children_and_end_with_the_team(bench):
 
 
 def test_a_teammate_resets_only_to_a_commit_of_its_own(bench):
+    bench.ready("alice", isolation="worktree")
     git(bench.workspace, "branch", "cafe")
     allowed = ["", "HEAD", "HEAD~2", "HEAD^", "HEAD^^", "HEAD@{3}", "'HEAD@{1}'", "abc123", "0" * 40, "tags/v1"]
     branches = ["main", "origin/main", "team/bob", "main~1", "cafe", "@{u}", "$target", "main --"]
@@ -120,6 +121,8 @@ def test_any_text_is_judged_without_a_fault(tmp_path_factory, command):
     assert script.text == command
     with contextlib.suppress(ClawsError):
         role_guards.check_lead(script, Repository(folder))
+    with contextlib.suppress(ClawsError):
+        role_guards.check_teammate(script, Repository(folder))
     rules.covers(script, (), effects.only_reads, lambda path: False)
     rules.denial_of(script, ["Read(x)", "Edit(x)", "Bash(x)"], folder)
     list(map(effects.has_external_effects, script.every_step()))

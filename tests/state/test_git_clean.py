@@ -9,7 +9,7 @@ from claws_tui.state import checkouts, tasks
 from claws_tui.state.folder import find_workspace, make_private_folder, team_at, team_in
 from claws_tui.state.levels import FileLevels, file_levels_file
 from claws_tui.team.core import supervision
-from tests.harness import git
+from tests.harness import git, use
 from tests.team.shop import Shop, on_disk, settings, write
 
 SWEEPS = [("clean", "-fdx"), ("clean", "-fdX"), ("stash", "--all")]
@@ -43,6 +43,22 @@ def test_state_and_worktrees_survive(team, sweep):
     assert_survives(team.workspace, [team.path, named.path, history, alice], sweep)
 
     assert "Its work is commit" in shop.complete("alice", task)
+
+
+def test_a_running_team_goes_on(claws, model):
+    claws("spawn", "alice", "--isolation", "worktree", "--prompt", "Remember the walrus")
+    model.request("alice", 1)
+    claws.settle()
+    before = claws.transcript("alice")
+
+    git(claws.workspace, "clean", "-fdx")
+
+    assert claws.transcript("alice") == before
+    model.script("alice", use("Bash", command="echo a > a.txt && git add -A && git commit -m Add"))
+    claws("send", "alice", "Go on")
+    assert "walrus" in model.request("alice", 3).everything
+    assert git(claws.workspace, "show", "team/alice:a.txt") == "a"
+    assert_git_sees_nothing(claws.workspace)
 
 
 @pytest.mark.parametrize("place", [".thclaws/team", "my [team]"])

@@ -9,9 +9,10 @@ from claws_tui.state.folder import team_in
 from claws_tui.team.checks import work_so_far
 from claws_tui.team.core import supervision
 from claws_tui.team.execution.commands import NO_PROGRESS
+from claws_tui.team.merge import review
 from claws_tui.team.status import doctor
 from claws_tui.team.status.doctor import Severity
-from tests.harness import git
+from tests.harness import Claws, git, kill_everything, use
 from tests.team.shop import Shop, commit, head, on_disk, settings, state_of, write
 
 
@@ -86,6 +87,28 @@ def test_the_links_are_mended_before_any_agent_runs(shop, move):
     supervision.ensure_supervisor(moved.team)
     supervision.wait_for_supervisor_exit(moved.team)
     assert commit(moved.team.worktree("alice"), {"a.txt": "a\n"}) == head(moved.root, "team/alice")
+
+
+def test_the_review_shows_uncommitted_files(shop, move):
+    write(shop.branch("alice", {"a.txt": "a\n"}), {"draft.txt": "d\n"})
+    assert [each.path for each in review.review(move().team, "alice").uncommitted] == ["draft.txt"]
+
+
+def test_a_stopped_team_is_resumed_merged_and_cleaned_up_by_command(claws, model):
+    claws("spawn", "alice", "--isolation", "worktree", "--prompt", "Wait")
+    claws.settle()
+    claws("stop")
+    moved = Claws(claws.workspace.rename(claws.workspace.with_name("moved")))
+    model.script("alice", use("Bash", command="echo a > a.txt && git add -A && git commit -m Add"))
+    try:
+        moved("resume")
+        moved("send", "alice", "Go on")
+        model.request("alice", 3)
+        moved.settle()
+        assert "worktree and branch are removed" in moved("merge", "--cleanup").stdout
+        assert (moved.workspace / "a.txt").read_text() == "a\n"
+    finally:
+        kill_everything(moved.workspace)
 
 
 def test_doctor_sees_the_links_and_mends_them(shop, move):

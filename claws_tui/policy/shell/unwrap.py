@@ -61,6 +61,8 @@ class Script:
     steps: tuple[Step, ...]
     # False if some of it could not be parsed.
     fully_parsed: bool
+    # Where it starts.
+    folder: str
 
     def every_step(self) -> Iterator[Step]:
         """Yields each step, followed by the steps that it runs in turn."""
@@ -82,7 +84,7 @@ def read_script(command: str, folder: str, variables: Mapping[str, str]) -> Scri
         steps = unwrapper.read(command, Step((), folder), 0)
     except RecursionError:
         raise ClawsError("The command is nested too deeply to be checked. Split it into simpler ones.") from None
-    return Script(command, steps, unwrapper.fully_parsed)
+    return Script(command, steps, unwrapper.fully_parsed, folder)
 
 
 def is_python(name: str) -> bool:
