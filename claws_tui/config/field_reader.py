@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line, plain
@@ -21,8 +20,7 @@ def normalize_key(word: str) -> str:
     return re.sub(r"[\s_-]", "", word).lower()
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Where some fields came from, for error messages: a name such as the file's path, and its text."""
 
     name: str

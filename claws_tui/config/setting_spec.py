@@ -3,8 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from claws_tui.config.field_reader import Fields
 
@@ -43,8 +42,7 @@ def by_key(earlier: Mapping[str, object], later: Mapping[str, object]) -> dict[s
     return {**earlier, **later}
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     # As it is written in a settings file. Dots mean nesting.
     key: str
     read: Reader
