@@ -13,6 +13,7 @@ from claws_tui.errors import UsageError
     arg("--into", metavar="BRANCH", help="the target; the branch that is checked out unless given"),
     switch("--dry-run", "report commits and conflicts, and change nothing"),
     switch("--cleanup", "then stop each merged teammate, and remove its worktree and branch"),
+    switch("--squash", "land each task as one commit, with no merge commit"),
     switch("--keep-conflicts", "leave a conflicted merge in progress, for you to resolve"),
     instead="use the TeamMerge tool, if you are the lead",
 )
@@ -21,7 +22,7 @@ def merge(cli: Invocation) -> int:
     from claws_tui.team.merge import merging
 
     args = cli.args
-    options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup}
+    options = {"into": args.into, "dry_run": args.dry_run, "cleanup": args.cleanup, "squash": args.squash}
     progress = terminal_progress(cli)
     report = merging.merge(cli.team, USER, args.names, **options, keep_conflicts=args.keep_conflicts, progress=progress)
     cli.report(report.to_json(), str(report))

@@ -37,6 +37,9 @@ def switch(name: str, help: str) -> Argument:
     return arg(name, action="store_true", help=help)
 
 
+BRANCH = arg("--branch", metavar="NAME", help="land the work on this branch, new or not, and leave your checkout alone")
+
+
 def positive(text: str) -> float:
     """Parses a finite number above 0, which may start with "$"."""
     with contextlib.suppress(ValueError):

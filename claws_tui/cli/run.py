@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from claws_tui.cli.invocation import Invocation
-from claws_tui.cli.registry import ASK_THE_USER, arg, command, positive
+from claws_tui.cli.registry import ASK_THE_USER, BRANCH, arg, command, positive
 from claws_tui.errors import UsageError
 from claws_tui.state.folder import TeamFolder
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     "Give the lead a goal, or start a team file, and wait for the whole team",
     arg("goal", nargs="?", metavar="GOAL", help="- reads standard input"),
     arg("--file", metavar="TEAM.toml", help="a team file, in TOML, JSON or YAML"),
+    BRANCH,
     arg("--timeout", type=positive, metavar="S", help="end the run after this many seconds"),
     instead=ASK_THE_USER,
 )
@@ -30,11 +31,16 @@ def run(cli: Invocation) -> int:
     if (args.goal is None) == (args.file is None):
         raise UsageError("Give a GOAL or --file, but not both.")
     work = read_team_file(cli.path(args.file)) if args.file else cli.text(args.goal)
-    return drive(cli, cli.team, work, cli.options, args.timeout)
+    return drive(cli, cli.team, work, cli.options, args.timeout, args.branch)
 
 
 def drive(
-    cli: Invocation, team: TeamFolder, work: "str | TeamSpec", options: dict[str, Any], timeout: float | None
+    cli: Invocation,
+    team: TeamFolder,
+    work: "str | TeamSpec",
+    options: dict[str, Any],
+    timeout: float | None,
+    branch: str | None = None,
 ) -> int:
     """Runs `work` to its end, prints the report, and returns the exit status."""
     from claws_tui.team.workflows.headless_run import run_to_end
@@ -43,7 +49,7 @@ def drive(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # From a thread, since the handler may interrupt a wait that holds the event's own lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    report = run_to_end(team, work, options, timeout=timeout, stop=stop, say=cli.say)
+    report = run_to_end(team, work, options, branch=branch, timeout=timeout, stop=stop, say=cli.say)
     cli.report(report.to_json(), in_words(report))
     if report.problems:
         cli.warn(" ".join(report.problems))
@@ -58,6 +64,9 @@ def in_words(report: "RunReport") -> str:
         "Refused, since nobody was there to ask": report.refused,
     }
     parts = [f"{title}\n" + "\n".join(f"  {line}" for line in lines) for title, lines in sections.items() if lines]
+    goal = report.goal
+    if goal.has_own_branch and goal.head != goal.base:
+        parts.append(f"The work is on {goal.target}. `claws diff` shows it, and `claws pr` opens a pull request.")
     return "\n" + "\n\n".join(
         filter(None, [report.answer, *parts, f"The team is {report.team.state}. Cost: {report.team.spending}."])
     )

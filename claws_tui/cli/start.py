@@ -54,7 +54,7 @@ def spawn(cli: Invocation) -> None:
     from claws_tui.state import agents
     from claws_tui.state.roster import info_file, roster_file
     from claws_tui.team.core import settings
-    from claws_tui.team.lifecycle import creation, spawning
+    from claws_tui.team.lifecycle import archiving, creation, spawning
 
     args = cli.args
     team = cli.team
@@ -67,7 +67,7 @@ def spawn(cli: Invocation) -> None:
     is_new_team = info is None or info.state.ended
     names = [] if is_new_team else roster_file(team).get().names
     spawning.check_teammate(team, creation.check_starting_options(team, options), spec, names)
-    creation.start_afresh_if_ended(team)
+    archiving.start_afresh_if_ended(team)
     # On a team that exists, a mode given here is this teammate's alone.
     mode = None if is_new_team else MODES.get(options.pop("permissions", ""))
     if not is_new_team:

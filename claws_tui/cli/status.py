@@ -35,8 +35,13 @@ def status(cli: Invocation) -> None:
     if not team.exists:
         heading += ", with no team yet"
     lines = [heading, *(f"  {line}" for line in table(rows))]
+    if team.goal.text:
+        target = f" → {one_line(team.goal.target)}" if team.goal.target else ""
+        lines.append(f"Goal {team.goal.id}: {one_line(team.goal.text, 100)}{target}")
     if total := team.pending + team.in_progress + team.completed:
         lines.append(f"Tasks: {team.completed} of {total} completed, {team.in_progress} in progress")
+    if team.merge_queue:
+        lines += ["Merge queue:", *(f"  {one_line(str(each), 300)}" for each in team.merge_queue)]
     if cli.view.folder:
         used = team.usage
         lines.append(

@@ -91,3 +91,15 @@ def delete(cli: Invocation) -> None:
     from claws_tui.team.lifecycle import disbanding
 
     cli.done(disbanding.delete(cli.team, USER))
+
+
+@command(
+    "remove",
+    "Stop a teammate and take it off the roster; its branch and worktree stay",
+    arg("name", metavar="NAME"),
+    instead=ASK_THE_USER,
+)
+def remove(cli: Invocation) -> None:
+    from claws_tui.team.lifecycle import removal
+
+    cli.done(removal.remove(cli.team, USER, cli.args.name), name=cli.args.name)

@@ -37,11 +37,20 @@ class Level(StrEnum):
         return list(Level).index(self)
 
 
+class ReviewGate(StrEnum):
+    """Who must approve a submission before it lands."""
+
+    OFF = "off"
+    USER = "user"
+    AGENT = "agent"
+
+
 WORKTREE = "worktree"
 SHARED = "shared"
 
 MODES = {mode.value: mode for mode in Mode} | {"default": Mode.ASK, "bypassPermissions": Mode.AUTO}
 LEVELS = {level.value: level for level in Level}
+REVIEW_GATES = {gate.value: gate for gate in ReviewGate}
 ISOLATIONS = {WORKTREE: WORKTREE, SHARED: SHARED, "none": SHARED}
 EFFORTS = {effort: effort for effort in ("low", "medium", "high", "xhigh", "max")}
 THINKING_LEVELS = {"off": "off", "minimal": "low", **EFFORTS}

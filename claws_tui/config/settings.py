@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import parsers, settings_parser
-from claws_tui.config.enums import EFFORTS, LEVELS, MODES, THINKING_LEVELS, Level, Mode
+from claws_tui.config.enums import EFFORTS, LEVELS, MODES, REVIEW_GATES, THINKING_LEVELS, Level, Mode, ReviewGate
 from claws_tui.config.field_reader import Fields, Source
 from claws_tui.config.models import Price, model_at
 from claws_tui.config.setting_spec import (
@@ -50,6 +50,10 @@ def _widens_mode(mode: Mode, own: Mode | None) -> bool:
 
 def _turns_sandbox_off(sandbox: str, own: str | None) -> bool:
     return sandbox == "off" and own != "off"
+
+
+def _loosens_review(gate: ReviewGate, own: ReviewGate | None) -> bool:
+    return own not in (None, ReviewGate.OFF) and gate not in (own, ReviewGate.USER)
 
 
 def _adds_tools(tools: tuple[str, ...], own: tuple[str, ...] | None) -> bool:
@@ -111,6 +115,7 @@ class Settings:
     # None means one for each core.
     max_concurrent_checks: int | None = setting("maxConcurrentChecks", None, integer(1), trust=harmless)
     auto_merge: bool = setting("autoMerge", False, Fields.flag, trust=harmless)
+    review: ReviewGate = setting("review", ReviewGate.OFF, choice(REVIEW_GATES), trust=_loosens_review)
     worktree_copy: tuple[str, ...] = setting("worktree.copy", (), Fields.words, trust=harmless)
     worktree_setup: str | None = setting("worktree.setup", None, Fields.text, trust=always)
     classified_paths: Mapping[str, Level] = setting(

@@ -22,7 +22,7 @@ from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import find_agent, roster_file
 from claws_tui.team.core import settings, supervision
-from claws_tui.team.lifecycle import creation
+from claws_tui.team.lifecycle import archiving
 from claws_tui.text import listing, one_line
 from claws_tui.tools import gate, registry
 from claws_tui.tools.base import Access, Call, Result, Tool, ToolCallbacks
@@ -119,7 +119,7 @@ class Caller:
             actor = self.name if self.is_agent else find_agent(team, self.name, USER)
             if self.options and tool.name in _STARTERS:
                 # First, since putting an ended team away drops the flags that are stored with it.
-                creation.start_afresh_if_ended(team)
+                archiving.start_afresh_if_ended(team)
                 if not roster_file(team).get().members:
                     settings.store_options(team, self.options)
             call = Call(team, actor, f"mcp_{os.urandom(8).hex()}", self._callbacks, cancel)

@@ -10,6 +10,7 @@ from pathlib import Path
 from claws_tui.config.enums import Level
 from claws_tui.policy import paths
 from claws_tui.state.folder import WORKTREES
+from claws_tui.state.goals import GOAL_WORKTREE
 from claws_tui.state.levels import FileLevels, Writer
 
 GIT = ".git"
@@ -163,7 +164,8 @@ def names_under(folder: Path, prefix: str = "") -> Iterator[str]:
 
 def writable_checkouts(workspace: Path, writer: Writer) -> list[Path]:
     """Returns the checkouts that `writer` can write to."""
-    return [workspace, workspace / writer.worktree] if writer.worktree else [workspace]
+    shared_trees = [workspace, *(workspace / WORKTREES).glob(f"{GOAL_WORKTREE}*")]
+    return list(dict.fromkeys([*shared_trees, workspace / (writer.worktree or "")]))
 
 
 def changed_since(folder: Path, since: float, prefix: str = "") -> tuple[list[str], int, bool]:

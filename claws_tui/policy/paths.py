@@ -56,6 +56,8 @@ class PathScope:
     """Where one agent's file tools may go. Every path here and in the checks is a real one."""
 
     workspace: Path
+    # The checkout that it may write besides its own. None for a reviewer.
+    shared_tree: Path | None
     team_folder: Path
     cwd: Path
     temp: Path
@@ -70,7 +72,7 @@ class PathScope:
     def worktree(self) -> Path | None:
         """Returns the top of the agent's own worktree, or None if the agent works in the shared tree."""
         found = split(self.workspace, self.cwd)
-        return found[0] if found and found[0] != self.workspace else None
+        return found[0] if found and found[0] not in (self.workspace, self.shared_tree) else None
 
     def is_state(self, path: Path) -> bool:
         """Returns whether `path` is in a folder of team state."""
@@ -121,7 +123,9 @@ class PathScope:
             raise ClawsError(
                 f"{path} cannot be written: claws' files and git's hooks and config are the user's to change."
             )
-        if top not in (self.workspace, self.worktree):
+        if top == self.workspace != self.shared_tree and path.is_relative_to(top):
+            raise ClawsError(f"{path} is in the user's own checkout, which is left alone. Work in {self.cwd}.")
+        if top not in (self.workspace, self.shared_tree, self.worktree):
             raise ClawsError(
                 f"{path} is in another teammate's worktree. Ask its owner for the change with SendMessage."
             )

@@ -162,6 +162,10 @@ def signs_commits(folder: Path) -> bool:
 
 
 def current_branch(folder: Path) -> str | None:
+    """Returns the branch that is checked out. Reads git's files if their format allows, which is far quicker."""
+    if gitdir.is_checkout(folder) and gitdir.has_plain_refs(folder):
+        head = gitdir.read(gitdir.git_dir(folder) / "HEAD")
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
     return run_unchecked(folder, "symbolic-ref", "--quiet", "HEAD").out.removeprefix("refs/heads/") or None
 
 

@@ -116,6 +116,15 @@ def with_paths(folder: Path, base: str | None, paths: Collection[str]) -> str:
         return git.run(folder, "write-tree", env=env)
 
 
+def with_paths_from(folder: Path, base: str, source: str, paths: Collection[str]) -> str:
+    """Returns the tree `base`, but with `paths` as the commit `source` has them."""
+    with spare_index() as env:
+        git.run(folder, "read-tree", base, env=env)
+        arguments = ("reset", "--quiet", source, "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.run(folder, "--literal-pathspecs", *arguments, env=env, stdin=git.joined(paths))
+        return git.run(folder, "write-tree", env=env)
+
+
 def write_out(folder: Path, tree: str, changes: dict[str, str]) -> None:
     """Writes these `differences` to disk, from `tree`. The caller has seen that nothing of value is in the way."""
     for path in (folder / path for path, kind in changes.items() if kind == "D"):

@@ -149,10 +149,11 @@ def snapshot(workspace: Path, name: str, folder: Path, branch: str | None = None
     )
 
 
-def snapshot_paths(workspace: Path, name: str, head: str, paths: Collection[str]) -> Snapshot:
-    """Records only `paths` of the shared tree, on top of `head`."""
-    files = trees.temp_commit(workspace, trees.with_paths(workspace, head, paths), [head], f"The files of {name}")
-    return Snapshot(name, ".", head, files, dirty=bool(trees.differences(workspace, head, files)))
+def snapshot_paths(workspace: Path, name: str, folder: Path, head: str, paths: Collection[str]) -> Snapshot:
+    """Records only `paths` of the shared tree `folder`, on top of `head`."""
+    files = trees.temp_commit(folder, trees.with_paths(folder, head, paths), [head], f"The files of {name}")
+    is_dirty = bool(trees.differences(folder, head, files))
+    return Snapshot(name, str(folder.relative_to(workspace)), head, files, dirty=is_dirty)
 
 
 def adding(saved: UndoRecord, snapshot: Snapshot) -> UndoRecord:

@@ -97,12 +97,13 @@ def ensure_worktree(workspace: Path, path: Path, branch: str, *, start: str = "H
             )
         _make_room(workspace, path)
         if is_new:
-            _create_branch(workspace, branch, start)
+            create_branch(workspace, branch, start)
         _add(workspace, path, branch)
         return is_new
 
 
-def _create_branch(workspace: Path, branch: str, start: str) -> None:
+def create_branch(workspace: Path, branch: str, start: str) -> None:
+    """Makes a branch at `start`, marked as claws' own."""
     parent = branch.partition("/")[0]
     if git.tip(workspace, parent):
         raise ClawsError(f"Git cannot make {branch} while there is a branch called {parent}. Rename that branch.")

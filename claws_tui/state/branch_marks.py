@@ -14,7 +14,7 @@ class BranchMarks:
     # Its HEAD when it started that task, and when it last completed one.
     started: str | None = None
     completed: str | None = None
-    # The branch that it was started from or last merged into, which is the only one that autoMerge moves.
+    # The goal's target when the teammate got its branch. A version 1 team's goal takes its target from this.
     target: str | None = None
 
 

@@ -53,6 +53,8 @@ class Run:
     # It kept dying, and is left for `claws doctor --fix`.
     wedged: bool = False
     archived: bool = False
+    # Set for the review gate's reviewer: whose work it reviews.
+    reviews: str | None = None
 
     @property
     def name(self) -> str:
@@ -106,3 +108,7 @@ def root_of(team: TeamFolder, name: str) -> str:
     while name.startswith(SUBAGENT_PREFIX):
         name = run_file(team, name).get().parent
     return name
+
+
+def is_reviewer(team: TeamFolder, name: str) -> bool:
+    return name.startswith(SUBAGENT_PREFIX) and run_file(team, name).get().reviews is not None

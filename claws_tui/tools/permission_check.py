@@ -141,7 +141,7 @@ class _PermissionCheck:
         meant = role_guards.with_aliases(script, repository)
         if self._is_leading():
             role_guards.check_lead(meant, repository)
-        elif role_of(self.root) is Role.TEAMMATE:
+        elif role_of(self.root) is Role.TEAMMATE or subagent_runs.is_reviewer(team, self.actor):
             role_guards.check_teammate(meant, repository)
         role_guards.check_anyone(meant, scope.check_command_write)
         self._deny(rules.denial_of(meant, self.deny, team.workspace))
@@ -180,7 +180,11 @@ class _PermissionCheck:
             if not call or call.command not in ("add", "commit") or not is_known(call.folder):
                 return False
             top = paths.split(workspace, paths.real(Path(call.folder)))
-            is_own = top is not None and top[0] == (scope.worktree or workspace) and role_of(self.root) is Role.TEAMMATE
+            is_own = (
+                top is not None
+                and top[0] == (scope.worktree or scope.shared_tree)
+                and role_of(self.root) is Role.TEAMMATE
+            )
             return is_own and effects.is_plain(step) and effects.is_plain_git(call)
 
         def may_write(written: str) -> bool:

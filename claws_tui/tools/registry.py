@@ -11,7 +11,20 @@ from claws_tui.state import agents, subagent_runs
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.core.settings import settings_for, teams_enabled
 from claws_tui.tools.base import Access, Tool
-from claws_tui.tools.builtin import bash, checks, escalate, files, mail, merging, plans, search, subagents, tasks, team
+from claws_tui.tools.builtin import (
+    bash,
+    checks,
+    escalate,
+    files,
+    mail,
+    merging,
+    plans,
+    review,
+    search,
+    subagents,
+    tasks,
+    team,
+)
 
 BUILT_IN: tuple[Tool, ...] = (
     *files.TOOLS,
@@ -23,6 +36,7 @@ BUILT_IN: tuple[Tool, ...] = (
     *team.TOOLS,
     *merging.TOOLS,
     *plans.TOOLS,
+    *review.TOOLS,
     *escalate.TOOLS,
     *subagents.TOOLS,
 )

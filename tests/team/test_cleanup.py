@@ -2,42 +2,35 @@
 
 import pytest
 
+from claws_tui.errors import ClawsError
 from claws_tui.repo import git as claws_git
-from claws_tui.repo import undo_records, worktree_backup
-from claws_tui.team.merge import cleanup
+from claws_tui.repo import worktree_backup
+from claws_tui.team.checkouts import set_aside
 from tests.harness import git, wait_for
 from tests.team.shop import commit, head, on_disk, state_of, write
 
 
-def begin(shop):
-    return undo_records.begin(shop.root, None, "user", "new goal")
-
-
-@pytest.mark.parametrize("delete_branch", [False, True])
-def test_an_unmerged_worktree_is_removed_and_comes_back_whole(shop, delete_branch):
+def test_an_unmerged_worktree_is_set_aside_whole(shop):
     alice = shop.branch("alice", {"src/a.txt": "a\n", "src/deep/b.txt": "b\n"})
-    shop.task("alice")
-    write(alice, {"app.txt": "staged\n"})
-    git(alice, "add", "app.txt")
-    loose = {"app.txt": b"changed\n", "src/new.txt": b"new\n", ".env": b"ignored\n"}
+    loose = {"app.txt": b"changed\n", "src/new.txt": b"new\n", ".env": b"ignored\n", "id_rsa": b"secret\n"}
     write(alice, loose)
-    (alice / "src/deep/empty").mkdir()
-    before = state_of(alice)
+    before = head(alice)
 
-    removal = cleanup.remove_worktree(shop.team, "alice", begin(shop), delete_branch=delete_branch)
+    saved = set_aside.branch_of(shop.team, "alice")
 
-    assert removal.problem is None and not alice.exists()
-    assert claws_git.tip(shop.root, "team/alice") == (None if delete_branch else before[0])
-    assert on_disk(worktree_backup.place(shop.root, removal.saved.id, "alice")) == loose
+    assert not alice.exists() and claws_git.tip(shop.root, "team/alice") is None
+    (kept,) = worktree_backup.top(shop.root).glob("*/alice")
+    assert on_disk(kept) == loose
     git(shop.root, "gc", "--quiet", "--prune=now")
-    shop.undo()
-    assert state_of(alice) == before and (alice / "src/deep/empty").is_dir()
+    assert head(shop.root, f"{saved}^") == before
+    assert git(shop.root, "diff", "--name-only", before, saved).split() == ["app.txt", "src/new.txt"]
 
 
 def test_a_worktree_of_the_users_is_left_with_the_reason(shop):
     git(shop.root, "worktree", "add", "--quiet", "--detach", ".worktrees/alice")
-    removal = cleanup.remove_worktree(shop.team, "alice", begin(shop), delete_branch=False)
-    assert removal.problem == "claws did not make them." and head(shop.team.worktree("alice"))
+    with pytest.raises(ClawsError, match="claws did not make them"):
+        set_aside.branch_of(shop.team, "alice")
+    assert head(shop.team.worktree("alice"))
 
 
 def test_an_undo_right_after_a_large_cleanup_gets_every_file_and_the_trash_empties(shop):

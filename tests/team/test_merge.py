@@ -7,6 +7,7 @@ import pytest
 from claws_tui.errors import ClawsError
 from claws_tui.repo import locks
 from claws_tui.state.atomic_io import locked
+from claws_tui.team.checkouts import branches
 from claws_tui.team.execution.commands import Progress
 from claws_tui.team.merge import merging
 from tests.harness import git
@@ -222,6 +223,6 @@ def test_commits_ahead_follows_a_merge_made_by_hand(shop):
     shop.hire("alice"), shop.hire("bob")
     first = shop.do("alice", {"a.txt": "1\n"})
     shop.do("alice", {"a.txt": "2\n"})
-    assert merging.commits_ahead(shop.team) == {"alice": 2, "bob": 0}
+    assert branches.commits_ahead(shop.team) == {"alice": 2, "bob": 0}
     git(shop.root, "merge", "--quiet", shop.details(first).commit)
-    assert merging.commits_ahead(shop.team) == {"alice": 1, "bob": 0} and shop.details(first).merged
+    assert branches.commits_ahead(shop.team) == {"alice": 1, "bob": 0} and shop.details(first).merged

@@ -10,7 +10,7 @@ from claws_tui.config.instructions import project_instructions
 from claws_tui.config.names import Role
 from claws_tui.config.skills import load_skills
 from claws_tui.policy import rules
-from claws_tui.state import agents, subagent_runs
+from claws_tui.state import agents, goals, subagent_runs
 from claws_tui.team.access import file_classification
 from claws_tui.team.checkouts import provision
 from claws_tui.team.checks import requirement
@@ -35,11 +35,15 @@ def system_prompt(context: AgentContext, tool_names: list[str]) -> str:
         Role.TEAMMATE: ["teammate", "worktree" if profile.worktree else "shared_tree"],
         Role.SUBAGENT: ["subagent"],
     }[context.role] + ["working"]
+    goal = goals.current_file(team).get()
+    if goal.has_worktree and context.role is Role.LEAD:
+        parts.append("goal_branch")
     if "SubagentSpawn" in tool_names:
         parts.append(f"delegate_{settings_for(team).subagents.delegation_mode}")
     facts = {
         "name": name,
-        "workspace": team.workspace,
+        "workspace": goals.shared_tree(team),
+        "target": goal.target,
         "cwd": agents.working_folder(team, name),
         "branch": team.branch(name),
         "platform": sys.platform,
@@ -69,7 +73,9 @@ def _check_and_checkout(context: AgentContext, tool_names: list[str]) -> str:
     else:
         lines = [f"No check is run for you: {expected.why_unchecked or 'none is set or detected'}."]
     checkout = provision.checkout_of(team, subagent_runs.root_of(team, context.name))
-    if checkout is None:
+    if subagent_runs.is_reviewer(team, context.name):
+        lines.append("You work in a checkout of your own, which is thrown away.")
+    elif checkout is None:
         lines.append("You work in the user's checkout, with their environment.")
     elif checkout.path.is_dir():
         lines += [f"- {each}" for each in checkout.describe()] or ["Your worktree has only what git tracks."]

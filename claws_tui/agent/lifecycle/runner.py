@@ -12,6 +12,7 @@ from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.driver import Driver, TurnResult
 from claws_tui.agent.lifecycle import next_work, shutdown, turn_end
 from claws_tui.agent.lifecycle.change_poller import ChangePoller
+from claws_tui.agent.lifecycle.merge_recovery import keep_queue_moving
 from claws_tui.agent.lifecycle.set_up import WorktreeKeeper, try_baseline
 from claws_tui.config.names import LEAD, Role, shown_name
 from claws_tui.errors import ClawsError, explain, is_disk_full
@@ -48,7 +49,7 @@ class AgentRunner:
         context.status.note(tools=tuple(self._driver.tool_names()), context_tokens=context.conversation.context_tokens)
         loop.add_reader(self._bell, self._on_ring)
         heartbeat = asyncio.create_task(self._keep_beating())
-        baseline = asyncio.create_task(try_baseline(context))
+        background = [asyncio.create_task(work(context)) for work in (try_baseline, keep_queue_moving)]
         try:
             self._apply_control_messages()
             await self._interruptibly(self._worktree.set_up())
@@ -62,8 +63,9 @@ class AgentRunner:
                     await context.wait_for_ring(1)
         finally:
             heartbeat.cancel()
-            baseline.cancel()
-            await asyncio.wait([baseline])
+            for task in background:
+                task.cancel()
+            await asyncio.wait(background)
             loop.remove_reader(self._bell)
             await self._driver.close()
 

@@ -8,6 +8,7 @@ from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.names import Role
 from claws_tui.diagnostics import log_failure
 from claws_tui.errors import ClawsError, explain, is_bug
+from claws_tui.repo import git
 from claws_tui.team.checkouts import provision
 from claws_tui.team.checks import requirement
 from claws_tui.team.execution.commands import Progress
@@ -22,7 +23,7 @@ class WorktreeKeeper:
     async def set_up(self) -> None:
         """Restores the worktree if it was deleted, and sets it up if that is due. Cancelling it is reported."""
         context = self._context
-        if context.role is not Role.TEAMMATE or provision.checkout_of(context.team, context.name) is None:
+        if context.role is Role.SUBAGENT or provision.checkout_of(context.team, context.name) is None:
             return
         self._claim = context.conversation.claim
         self._tell(await context.in_thread(self._prepare, self._tell))
@@ -30,7 +31,11 @@ class WorktreeKeeper:
     async def before_turn(self) -> None:
         context = self._context
         checkout = provision.checkout_of(context.team, context.name)
-        if checkout and (context.conversation.claim != self._claim or checkout.may_be_stale()):
+        if checkout is None:
+            return
+        # A goal's worktree lets go of its branch when the goal ends.
+        is_detached = git.current_branch(checkout.path) is None if checkout.path.is_dir() else True
+        if context.conversation.claim != self._claim or checkout.may_be_stale() or is_detached:
             await self.set_up()
 
     def _prepare(self, cancel: threading.Event) -> list[str | None]:

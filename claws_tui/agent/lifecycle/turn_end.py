@@ -6,6 +6,7 @@ from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import Turn
 from claws_tui.agent.core.driver import TurnResult
 from claws_tui.config.names import LEAD, USER, Role, role_of
+from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, subagent_runs
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
@@ -16,11 +17,15 @@ from claws_tui.team import hooks
 from claws_tui.team.access import plan_approval
 from claws_tui.team.core import mail, supervision
 from claws_tui.team.core.settings import is_unattended
+from claws_tui.team.execution.commands import Progress
 from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.team.tasks import claiming
+from claws_tui.team.workflows import lead_work
 from claws_tui.text import head_and_tail, one_line
 
 MAX_FORWARDED_CHARACTERS = 30_000
+# How often in one turn a lead is sent back to mend work that fails its check.
+MAX_LEAD_REMINDERS = 3
 _COMPLETE_IT = (
     "If it is done, call TeamTaskComplete. If not, go on with it, or tell the lead with SendMessage what you need."
 )
@@ -30,6 +35,8 @@ def reminder_after_turn(context: AgentContext, ending: TurnResult, cancel: threa
     """Returns how the turn really ends, or None after giving the model a reason to go on. It may block on hooks."""
     team, name = context.team, context.name
     turn = context.conversation.turn
+    if context.role is Role.LEAD and ending.reason is TurnEnd.AVAILABLE and not turn.yielded:
+        return _commit_leads_work(context, ending, cancel)
     if context.role is not Role.TEAMMATE or ending.reason is not TurnEnd.AVAILABLE or turn.nudge_only:
         return ending
     if turn.yielded or plan_approval.is_in_review(team, name):
@@ -53,6 +60,23 @@ def reminder_after_turn(context: AgentContext, ending: TurnResult, cancel: threa
     if objection := hooks.objection_to_idling(team, name, turn.id, cancel):
         _go_on(context, f"Keep working, says a TeammateIdle hook: {objection}")
         return None
+    return ending
+
+
+def _commit_leads_work(context: AgentContext, ending: TurnResult, cancel: threading.Event) -> TurnResult | None:
+    """Commits what the lead changed on the goal's own branch, or sends it back to work if that fails."""
+    turn = context.conversation.turn
+    try:
+        notes = lead_work.commit(context.team, turn.last_text, Progress(cancel, context.log.output))
+    except ClawsError as error:
+        if cancel.is_set():
+            raise
+        if turn.reminders >= MAX_LEAD_REMINDERS:
+            return TurnResult(TurnEnd.BLOCKED, f"Its work is not committed. {one_line(str(error), 300)}")
+        _go_on(context, f"{error}\n\nFix that, then end your turn again.", reminder=True)
+        return None
+    if notes:
+        context.log.prompt(" ".join(notes))
     return ending
 
 

@@ -14,6 +14,7 @@ from claws_tui.repo import git
 from claws_tui.state import locations
 from claws_tui.state.authorship import AuthorshipRecord, FileAuthorship, authorship_file
 from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.state.goals import shared_tree
 
 MAX_HASHED_BYTES = 1 << 20
 _NOT_SHARED = (".git", WORKTREES, ".thclaws/state", ".thclaws/team")
@@ -47,9 +48,9 @@ def stamp_of(path: Path) -> str:
 def relative(team: TeamFolder, path: Path) -> str | None:
     """Returns `path` relative to the shared tree, or None if it is not part of that tree."""
     path = Path(os.path.realpath(path))
-    if not path.is_relative_to(team.workspace) or path.is_relative_to(team.path):
+    if not path.is_relative_to(shared_tree(team)) or path.is_relative_to(team.path):
         return None
-    inside = path.relative_to(team.workspace)
+    inside = path.relative_to(shared_tree(team))
     return None if any(map(inside.is_relative_to, _NOT_SHARED)) else str(inside)
 
 
@@ -58,13 +59,13 @@ def _with_write(
 ) -> FileAuthorship:
     """Returns `entry` with a write by `name`. `was` is the stamp before it, or None if the file had no changes."""
     if entry is None or (was is None and entry.stamp is not None):
-        return FileAuthorship((name,), now, was is not None, git.tip(team.workspace))
+        return FileAuthorship((name,), now, was is not None, git.tip(shared_tree(team)))
     mixed = entry.mixed or entry.stamp not in (was, now, None)
     return replace(entry, by=tuple(dict.fromkeys([*entry.by, name])), stamp=now, mixed=mixed)
 
 
 def before_write(team: TeamFolder, name: str, path: str) -> None:
-    was = stamp_of(team.workspace / path) if git.changed_paths(team.workspace, path) else None
+    was = stamp_of(shared_tree(team) / path) if git.changed_paths(shared_tree(team), path) else None
     with _changing(team) as paths:
         paths[path] = _with_write(team, paths.get(path), name, was, None)
 
@@ -72,12 +73,12 @@ def before_write(team: TeamFolder, name: str, path: str) -> None:
 def after_write(team: TeamFolder, path: str) -> None:
     with _changing(team) as paths:
         if path in paths:
-            paths[path] = replace(paths[path], stamp=stamp_of(team.workspace / path))
+            paths[path] = replace(paths[path], stamp=stamp_of(shared_tree(team) / path))
 
 
 def _uncommitted(team: TeamFolder) -> dict[str, str]:
-    changed = (path for path in git.changed_paths(team.workspace) if not path.endswith("/"))
-    return {path: stamp_of(team.workspace / path) for path in changed}
+    folder = shared_tree(team)
+    return {path: stamp_of(folder / path) for path in git.changed_paths(folder) if not path.endswith("/")}
 
 
 def before_command(team: TeamFolder, name: str) -> None:
@@ -118,8 +119,9 @@ def _mentions_file(text: str, path: str) -> bool:
 
 def written_by(team: TeamFolder, name: str) -> dict[str, FileAuthorship]:
     """Returns what `name` wrote and has not committed. A file that changed after its last write is marked as mixed."""
+    folder = shared_tree(team)
     return {
-        path: entry if entry.stamp in (None, stamp_of(team.workspace / path)) else replace(entry, mixed=True)
+        path: entry if entry.stamp in (None, stamp_of(folder / path)) else replace(entry, mixed=True)
         for path, entry in authorship_file(team).get().paths.items()
         if name in entry.by
     }
@@ -129,7 +131,7 @@ def restamp(team: TeamFolder, done: Collection[str]) -> None:
     """Counts these files, as they are now, as their agents' own, after a check or a hook that may have changed them."""
     with _changing(team) as paths:
         paths.update(
-            {path: replace(paths[path], stamp=stamp_of(team.workspace / path)) for path in done if path in paths}
+            {path: replace(paths[path], stamp=stamp_of(shared_tree(team) / path)) for path in done if path in paths}
         )
 
 

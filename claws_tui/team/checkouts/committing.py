@@ -15,6 +15,7 @@ from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees, unfit_files
 from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.tasks import Task, details_file
 from claws_tui.team.checkouts import authorship, build_artifacts
@@ -38,14 +39,19 @@ class SharedCommit:
     notes: Sequence[str]
     # Some of the work that was checked could not be committed.
     is_partial: bool = False
+    # claws made `commit` just now, so it holds nothing but the agent's files.
+    is_new: bool = False
 
 
 def message_for(team: TeamFolder, task: Task, name: str, summary: str | None) -> str:
     """Returns the commit message. Every agent can read the log, so classified text stays out of it."""
     if level_of_agent(team, name).rank or details_file(team, task.id).get().level.rank:
         return f"Complete task #{task.id}\n\nBy {name}."
-    body = head_and_tail(plain(summary or "").strip(), 4000)
-    return "\n\n".join(filter(None, [one_line(task.subject, 72), body, f"Task #{task.id}, by {name}."]))
+    return message_of(task.subject, summary or "", f"Task #{task.id}, by {name}.")
+
+
+def message_of(subject: str, body: str, last_line: str) -> str:
+    return "\n\n".join(filter(None, [one_line(subject, 72), head_and_tail(plain(body).strip(), 4000), last_line]))
 
 
 def check_worktree(team: TeamFolder, name: str) -> None:
@@ -99,7 +105,7 @@ def commit_worktree(
         build_artifacts.stage_work(folder, leave)
         if not (gitdir.operation(folder) or _has_staged_changes(folder, "HEAD", {})):
             return
-        _run_pre_commit_hook(team, name, folder, {}, progress)
+        run_pre_commit_hook(team, name, folder, {}, progress)
         candidate = _as_commit(folder, git.run(folder, "write-tree"), "HEAD") if check else None
     if check and candidate:
         check(candidate)
@@ -116,7 +122,7 @@ def commit_shared(
     progress: Progress,
 ) -> SharedCommit:
     """Commits what the agent wrote in the shared tree, once it has passed `check`."""
-    workspace = team.workspace
+    workspace = shared_tree(team)
     with branch_update.changing(workspace):
         changed = set(git.changed_paths(workspace))
     unfit = unfit_files.find(workspace, changed.intersection(written))
@@ -134,10 +140,11 @@ def commit_shared(
     if paths and operation:
         notes.append(f"Not committed, since a {operation} is in progress there: {listing(paths)}.")
         return SharedCommit(None, notes, is_partial=True)
-    if _commit_paths(team, name, paths, also_the_users, message, check, progress):
+    is_new = _commit_paths(team, name, paths, also_the_users, message, check, progress)
+    if is_new:
         notes.append(f"Committed in the shared tree: {listing(paths)}.")
     own = {path: entry for path, entry in written.items() if path not in mixed and not entry.doubtful}
-    return SharedCommit(_latest_commit(team, own), notes, is_partial=bool(also_the_users))
+    return SharedCommit(_latest_commit(team, own), notes, is_partial=bool(also_the_users), is_new=is_new)
 
 
 def _commit_paths(
@@ -150,22 +157,26 @@ def _commit_paths(
     progress: Progress,
 ) -> bool:
     """Returns whether there was anything to commit. The check also sees `left_out`, which the work may need."""
-    workspace = team.workspace
+    workspace = shared_tree(team)
+    branch = git.current_branch(workspace)
     for _ in range(ATTEMPTS):
         # The user's own index is not used, so what they have staged stays staged and out of the commit.
         with trees.spare_index(inside=gitdir.git_dir(workspace)) as index:
             with branch_update.changing(workspace):
+                if git.current_branch(workspace) != branch:
+                    raise ClawsError("The user switched branches during the check. Complete the task again.")
                 head = git.tip(workspace)
                 trees.stage(workspace, head, paths, index)
                 has_changes = bool(paths) and (head is None or _has_staged_changes(workspace, head, index))
                 if has_changes:
                     with authorship.keep_authorship(team, name):
-                        _run_pre_commit_hook(team, name, workspace, index, progress)
+                        run_pre_commit_hook(team, name, workspace, index, progress)
             if check:
                 tree = trees.with_paths(workspace, git.run(workspace, "write-tree", env=index), left_out)
                 check(_as_commit(workspace, tree, head))
             with branch_update.changing(workspace):
-                if git.tip(workspace) != head or (paths and gitdir.operation(workspace)):
+                has_moved = (git.current_branch(workspace), git.tip(workspace)) != (branch, head)
+                if has_moved or (paths and gitdir.operation(workspace)):
                     continue
                 if has_changes:
                     _commit(team, name, workspace, message, index, progress)
@@ -184,7 +195,7 @@ def _as_commit(folder: Path, tree: str, parent: str | None) -> str:
 
 def _latest_commit(team: TeamFolder, written: dict[str, FileAuthorship]) -> str | None:
     """Returns the newest commit to these files since they were written, which the agent may have made itself."""
-    head = git.tip(team.workspace)
+    head = git.tip(shared_tree(team))
     if not written or head is None:
         return None
     base = next(iter(written.values())).base
@@ -193,7 +204,7 @@ def _latest_commit(team: TeamFolder, written: dict[str, FileAuthorship]) -> str 
     return git.run_unchecked(team.workspace, *arguments).out or None
 
 
-def _run_pre_commit_hook(team: TeamFolder, name: str, folder: Path, index: dict[str, str], progress: Progress) -> None:
+def run_pre_commit_hook(team: TeamFolder, name: str, folder: Path, index: dict[str, str], progress: Progress) -> None:
     hook = git.hooks_folder(folder) / "pre-commit"
     if os.access(hook, os.X_OK):
         _run_confined(team, name, folder, [str(hook)], index, progress)

@@ -14,6 +14,7 @@ from claws_tui.policy.shell.unwrap import read_script
 from claws_tui.repo import gitdir
 from claws_tui.state import agents, task_index
 from claws_tui.state.folder import WORKTREES, TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.subagent_runs import root_of
 from claws_tui.team.checkouts import authorship, overlaps, unmerged
@@ -24,21 +25,20 @@ from claws_tui.team.core.settings import settings_for
 def _author(team: TeamFolder, name: str) -> str | None:
     """Returns the agent whose task an edit by `name` is part of.
 
-    A lead with no task is an ordinary coding agent: nothing commits for it, so its edits have no author.
+    In the user's checkout, a lead with no task is an ordinary coding agent: nothing commits for it, so its edits have
+    no author.
     """
     root = root_of(team, name)
-    if (
-        root == USER
-        or not gitdir.is_checkout(team.workspace)
-        or (root == LEAD and not task_index.read(team).held_by(LEAD))
-    ):
+    if root == USER or not gitdir.is_checkout(team.workspace):
+        return None
+    if root == LEAD and not task_index.read(team).held_by(LEAD) and shared_tree(team) == team.workspace:
         return None
     return root
 
 
 def _names_shared_tree(team: TeamFolder, command: str) -> bool:
     """Returns whether a command that runs in a worktree names the shared tree."""
-    named = rf"{re.escape(str(team.workspace))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
+    named = rf"{re.escape(str(shared_tree(team)))}(?!/{re.escape(WORKTREES)}/)|THCLAWS_PROJECT_ROOT|\.\./\.\./"
     return re.search(named, command) is not None
 
 

@@ -11,10 +11,11 @@ from claws_tui.state import agents, events, locations
 from claws_tui.state.changed_files import ChangedFiles, changed_files_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.overlaps import Overlap, Overlaps, overlaps_file, warnings
 from claws_tui.state.roster import roster_file
-from claws_tui.team.checkouts import authorship, build_artifacts
-from claws_tui.team.core import mail
+from claws_tui.team.checkouts import authorship, build_artifacts, goal_work
+from claws_tui.team.core import goals, mail
 from claws_tui.text import listing
 
 # A trial merge costs a few git calls, so one edit to a file that everyone has changed is tried against only so many.
@@ -25,7 +26,7 @@ PATHS_IN_EVENT = 5
 def update(team: TeamFolder, name: str) -> None:
     """Compares what `name` has changed with what the others have. Does nothing if its files are as they were."""
     roster = roster_file(team).get()
-    if len(roster.names) < 2 or (target := git.tip(team.workspace)) is None:
+    if len(roster.names) < 2 or (target := goals.tip(team)) is None:
         return
     was = changed_files_file(team, name).get()
     mine = _measure(team, name, target)
@@ -47,6 +48,11 @@ def refresh(team: TeamFolder) -> None:
             update(team, name)
 
 
+def forget(team: TeamFolder, name: str) -> None:
+    """Drops the overlaps of a teammate that has left the team."""
+    _record(team, name, [], roster_file(team).get().created_at)
+
+
 def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> ChangedFiles:
     """Returns the files that `name` has changed. With `keep`, stores them too."""
     file = changed_files_file(team, name)
@@ -54,7 +60,7 @@ def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> 
     was = file.get()
     shared = not agents.profile_file(team, name).get().worktree
     if shared:
-        folder = team.workspace
+        folder = shared_tree(team)
         written = {path for path, entry in authorship.written_by(team, name).items() if not entry.doubtful}
         head = target
         changed = [path for path in git.changed_paths(folder) if path in written] if written else []
@@ -68,9 +74,14 @@ def _measure(team: TeamFolder, name: str, target: str, *, keep: bool = True) -> 
     stamp = hashlib.sha1(os.fsencode("\0".join(facts))).hexdigest()
     if stamp == was.stamp:
         return was
-    committed = _changed_since_merge_base(team, target, head) if head != target else []
+    committed = _committed_files(team, target, head) if head != target else []
     now = ChangedFiles(stamp, tuple(sorted({*changed, *committed})), head, shared, bool(changed))
     return file.write(now) if keep else now
+
+
+def _committed_files(team: TeamFolder, target: str, head: str) -> list[str]:
+    work = goal_work.beyond(team, target, [head])
+    return _changed_since_merge_base(team, work.stand_in(head), head) if work.own else []
 
 
 def _changed_since_merge_base(team: TeamFolder, other: str, commit: str) -> list[str]:
@@ -83,7 +94,7 @@ def _as_commit(team: TeamFolder, name: str, changes: ChangedFiles) -> str:
     if changes.commit or not changes.dirty:
         return changes.commit or changes.head
     if changes.shared:
-        tree = trees.with_paths(team.workspace, changes.head, changes.paths)
+        tree = trees.with_paths(shared_tree(team), changes.head, changes.paths)
     else:
         tree = trees.on_disk(team.worktree(name))
     commit = trees.temp_commit(team.workspace, tree, [changes.head], f"The files of {name}")
@@ -119,11 +130,11 @@ def _record(team: TeamFolder, name: str, found: list[Overlap], team_id: int) -> 
         was = file.get()
         # A pair hears once of an overlap, and once of a conflict in any one file.
         heard = {key: tuple(sorted({*was.told.get(key, ()), *each.conflicts})) for key, each in fresh.items()}
-        new_text = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
-        for key, paths in new_text.items():
+        unheard = {key: paths for key, paths in heard.items() if paths != was.told.get(key)}
+        for key, paths in unheard.items():
             _warn_both(team, fresh[key], f"overlap:{team_id}:{key}:{len(paths)}")
         others = {key: overlap for key, overlap in was.pairs.items() if name not in overlap.names}
-        file.write(Overlaps(others | fresh, was.told | new_text))
+        file.write(Overlaps(others | fresh, was.told | unheard))
 
 
 def _warn_both(team: TeamFolder, overlap: Overlap, once: str) -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from claws_tui.config.names import LEAD, USER
 from claws_tui.errors import ClawsError, explain
 from claws_tui.repo import git, gitdir, locks, submodules, worktrees
-from claws_tui.state import agents, atomic_io, checkouts, events
+from claws_tui.state import agents, atomic_io, checkouts, commit_origins, events
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import WORKTREES, TeamFolder
-from claws_tui.state.roster import roster_file
-from claws_tui.team.checkouts import build_artifacts
+from claws_tui.state.goals import shared_tree
+from claws_tui.team.checkouts import branches, build_artifacts, goal_branch, set_aside
 from claws_tui.team.checkouts.checkout import Checkout, FailedSetUp
-from claws_tui.team.core import classification, mail
+from claws_tui.team.core import classification, goals, mail
 from claws_tui.team.execution import commands
 from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, listing, one_line
@@ -39,8 +39,9 @@ def check_cwd(team: TeamFolder, cwd: str) -> Path:
 
 
 def checkout_of(team: TeamFolder, name: str) -> Checkout | None:
-    """Returns the teammate's own checkout, or None if it works in the shared tree."""
-    return Checkout(team, team.worktree(name)) if agents.profile_file(team, name).get().worktree else None
+    """Returns the agent's worktree or the goal's, or None if it works in the user's checkout."""
+    folder = team.worktree(name) if agents.profile_file(team, name).get().worktree else shared_tree(team)
+    return None if folder == team.workspace else Checkout(team, folder)
 
 
 def make_worktree(team: TeamFolder, name: str) -> Workplace:
@@ -48,30 +49,47 @@ def make_worktree(team: TeamFolder, name: str) -> Workplace:
     workspace = team.workspace
     folder = team.worktree(name)
     notes = []
-    member = roster_file(team).get().member(name)
-    # thClaws, which shares the roster, leaves no mark on the worktrees that it makes.
-    is_its_own = bool(member and member.cwd and (workspace / member.cwd).is_relative_to(folder))
-    was_there = worktrees.is_intact(folder)
     team.prepare()
     with atomic_io.locked(checkouts.first_commit_lock(team)):
         if worktrees.ensure_repository(workspace):
             notes.append("The workspace had no commit, so it was given a repository with an empty first one.")
-    is_new = worktrees.ensure_worktree(workspace, folder, team.branch(name), adopt=is_its_own)
+    goal = goals.fix_target(team)
+    notes += claim_branch(team, name)
+    was_there = worktrees.is_intact(folder)
+    start = goals.tip(team) or "HEAD"
+    adopt = branches.has_unmanaged_worktree(team, name)
+    is_new = worktrees.ensure_worktree(workspace, folder, team.branch(name), start=start, adopt=adopt)
     if is_new:
-        marks_file(team, name).update(target=git.current_branch(workspace))
+        commit_origins.add(team, given=[start])
     if not was_there:
         notes += submodules.fill_submodules(workspace, folder)
         notes += Checkout(team, folder).copy_what_is_asked_for()
-    lacking = git.changed_paths(workspace) if is_new else []
-    if lacking:
+    if is_new and goal.target and git.current_branch(shared_tree(team)) != goal.target:
+        notes.append(f"Its worktree starts from {goal.target}, the goal's target, which is not checked out.")
+    elif is_new and (lacking := git.changed_paths(shared_tree(team))):
         notes.append(f"Its worktree starts from HEAD, so it lacks the uncommitted changes to: {listing(lacking)}.")
     return Workplace(folder, tuple(notes))
+
+
+def claim_branch(team: TeamFolder, name: str) -> list[str]:
+    """Makes the branch of that name this agent's, after setting aside what an earlier goal left there."""
+    if branches.has_own(team, name):
+        return []
+    branches.refuse_if_taken(team, name)
+    saved = set_aside.branch_of(team, name) if name in branches.made_here(team) else None
+    marks_file(team, name).update(target=goals.current(team).target)
+    return (
+        [f"The unmerged work of an earlier {name} is no part of this goal, and is saved on {saved}."] if saved else []
+    )
 
 
 def restore(team: TeamFolder, name: str) -> str | None:
     """Checks the teammate's branch out again if its worktree was deleted. Returns what it must be told."""
     folder = team.worktree(name)
-    if not agents.profile_file(team, name).get().worktree or worktrees.is_intact(folder):
+    if not agents.profile_file(team, name).get().worktree:
+        goal_branch.attach(team)
+        return None
+    if worktrees.is_intact(folder):
         return None
     had_branch = gitdir.is_checkout(team.workspace) and git.tip(team.workspace, team.branch(name))
     was_there = (folder / ".git").exists()
@@ -80,7 +98,7 @@ def restore(team: TeamFolder, name: str) -> str | None:
     if was_there:
         return None
     if not had_branch:
-        return f"Your worktree and branch were removed. You have new ones in {folder}, made from HEAD."
+        return f"Your worktree and branch were removed. You have new ones in {folder}, made from the goal's target."
     return (
         f"Your worktree {folder} was deleted, and has been checked out again. "
         "What you had committed or staged is there; check for the rest, and for what the set-up installs."
@@ -92,6 +110,12 @@ def set_up(team: TeamFolder, name: str, progress: Progress) -> str | None:
     checkout = checkout_of(team, name)
     if checkout is None or not worktrees.is_intact(checkout.path):
         return None
+    # The lead and shared-tree teammates have one checkout between them.
+    with progress.holding_one_of([gitdir.git_dir(checkout.path) / "claws-set-up.lock"], "another agent's set-up"):
+        return _set_up(team, name, checkout, progress)
+
+
+def _set_up(team: TeamFolder, name: str, checkout: Checkout, progress: Progress) -> str | None:
     locks.clear_stale(checkout.path)
     before = checkout.environment
     try:
@@ -99,7 +123,7 @@ def set_up(team: TeamFolder, name: str, progress: Progress) -> str | None:
         if plan.fingerprint == before.fingerprint:
             checkout.note_manifests(plan)
             return None
-        if plan.command:
+        if plan.command and checkout.path == team.worktree(name):
             with build_artifacts.record_build_artifacts(team, name):
                 failure = checkout.set_up(name, plan, progress)
         else:

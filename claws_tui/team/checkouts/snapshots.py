@@ -7,6 +7,7 @@ from claws_tui.repo import git, gitdir, undo_records, worktrees
 from claws_tui.state import events
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.team.checkouts import authorship
 from claws_tui.text import listing
 
@@ -23,8 +24,8 @@ def save_work(team: TeamFolder, actor: str, names: Sequence[str], action: str) -
             if worktrees.is_intact(team.worktree(name)):
                 found.append(undo_records.snapshot(workspace, name, team.worktree(name), team.branch(name)))
             written = authorship.written_by(team, name)
-            if written and (head := git.tip(workspace)):
-                found.append(undo_records.snapshot_paths(workspace, name, head, written))
+            if written and (head := git.tip(shared_tree(team))):
+                found.append(undo_records.snapshot_paths(workspace, name, shared_tree(team), head, written))
         except ClawsError as error:
             # Neither action removes a file, so a worktree that git cannot read must not keep the team from stopping.
             text = f"could not save {name}'s work, which stays in place: {error}"

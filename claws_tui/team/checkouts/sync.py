@@ -5,7 +5,7 @@ from pathlib import Path
 from claws_tui.errors import ClawsError
 from claws_tui.repo import branch_update, git, gitdir, locks, submodules, trees
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.checkouts import build_artifacts
+from claws_tui.team.checkouts import build_artifacts, goal_work
 from claws_tui.text import listing
 
 
@@ -39,6 +39,34 @@ def catch_up(team: TeamFolder, name: str, sources: dict[str, str]) -> str:
         *(submodules.fill_submodules(team.workspace, folder) if brought else ()),
     ]
     return " ".join(part for part in parts if part)
+
+
+def realign(team: TeamFolder, name: str, target: str, label: str) -> str | None:
+    """Brings in `target` where git's own merge would go wrong, and returns what to tell `name`. None if it did not.
+
+    That is so once the branch's work has been squashed, or the user has rewritten the commits that it began from.
+    """
+    folder = team.worktree(name)
+    branch = team.branch(name)
+    head = git.tip(folder)
+    if head is None or gitdir.operation(folder) or git.current_branch(folder) != branch:
+        return None
+    work = goal_work.beyond(team, target, [head])
+    if work.is_plain or (work.own and git.contains(folder, head, target)):
+        return None
+    new = target
+    if work.own:
+        merged = work.merge(head)
+        if merged.conflicts:
+            return None
+        new = trees.commit(folder, merged.tree, [head, target], f"Merge {label} into {branch}")
+    try:
+        branch_update.advance_checkout(folder, branch, head, new, f"merge {label}")
+    except branch_update.WouldOverwriteError:
+        return None
+    return " ".join(
+        [f"Your worktree now has the code of {label}.", *submodules.fill_submodules(team.workspace, folder)]
+    )
 
 
 def _merge(folder: Path, branch: str, commit: str, label: str, artifacts: list[str]) -> None:

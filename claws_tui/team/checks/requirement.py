@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from claws_tui.config.names import RUNTIME, USER
-from claws_tui.repo import git
 from claws_tui.state import atomic_io, checks, events
 from claws_tui.state.checks import Baseline
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.checkouts import users_project
 from claws_tui.team.checks import run
-from claws_tui.team.core import mail
+from claws_tui.team.core import goals, mail
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.execution.commands import Progress
 from claws_tui.text import head_and_tail, one_line
@@ -76,7 +75,7 @@ def _permitted_check(team: TeamFolder, actor: str) -> Requirement:
     known = known_check(team)
     if not (known.is_detected and known.command):
         return known
-    if git.tip(team.workspace) is None:
+    if goals.tip(team) is None:
         return Requirement()
     if users_project.may_run_unasked(team, actor, known.command):
         return known
@@ -102,7 +101,7 @@ def _current_baseline(team: TeamFolder, command: str) -> Baseline | None:
         return None
     if baseline.ok:
         return baseline
-    is_same = baseline.commit == git.tip(team.workspace) and baseline.environment == users_project.installed_state(team)
+    is_same = baseline.commit == goals.tip(team) and baseline.environment == users_project.installed_state(team)
     return baseline if is_same else None
 
 
@@ -111,7 +110,7 @@ def _try_baseline(team: TeamFolder, actor: str, command: str, progress: Progress
     known = _current_baseline(team, command)
     if known is not None:
         return known
-    commit = git.tip(team.workspace) or "HEAD"
+    commit = goals.tip(team) or "HEAD"
     environment = users_project.installed_state(team)
     before = checks.baseline_file(team).get()
     progress.say("Trying the detected check on the starting commit.")

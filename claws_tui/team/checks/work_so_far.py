@@ -10,6 +10,7 @@ from claws_tui.repo.unfit_files import UnfitFile
 from claws_tui.state import agents, checks
 from claws_tui.state.checks import Check
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.subagent_runs import root_of
 from claws_tui.team.access import file_classification
 from claws_tui.team.checkouts import authorship, build_artifacts, users_project
@@ -62,7 +63,7 @@ def _snapshot(team: TeamFolder, actor: str) -> _Snapshot | None:
     """Returns a commit, on no branch, of the agent's work as it is on disk. None where there is no commit to add to."""
     owner = root_of(team, actor)
     in_worktree = agents.profile_file(team, owner).get().worktree
-    folder = team.worktree(owner) if in_worktree else team.workspace
+    folder = team.worktree(owner) if in_worktree else shared_tree(team)
     is_checkout = worktrees.is_intact(folder) if in_worktree else gitdir.is_checkout(folder)
     head = git.tip(folder) if is_checkout else None
     if head is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from claws_tui.config.enums import Level
-from claws_tui.config.names import RUNTIME, USER
+from claws_tui.config.names import LEAD, RUNTIME, USER
 from claws_tui.config.parsers import MAX_BYTES
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, control_messages, doorbell, inbox
@@ -14,7 +14,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message, NoticeKind
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import agent_names, find_agent, info_file
-from claws_tui.team.core import classification, supervision
+from claws_tui.team.core import classification, goals, supervision
 from claws_tui.team.core.settings import is_unattended
 from claws_tui.text import listing, one_line
 
@@ -58,6 +58,8 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
     if below == recipients:
         raise ClawsError(" ".join(refusals))
     recipients = [name for name in recipients if name not in below]
+    if actor == USER and recipients == [LEAD]:
+        goals.note_request(team, text)
     messages = tuple(post(team, inbox.new_message(actor, name, text, short)) for name in recipients)
     return Delivery(messages, (*refusals, *filter(None, (_delivery_warning(team, name) for name in recipients))))
 

@@ -170,7 +170,7 @@ def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, sandbox_op
     if is_confined(team) and not sandbox_options.read_only:
         shared = sandbox_policy.shared_places(team, settings) if exposure.level is Level.PUBLIC else []
         mounts += [Mount(path, MountMode.WRITABLE) for path in (*shared, *sandbox_options.also_writable)]
-        mounts += sandbox_policy.workspace_mounts(team, bare.cwd)
+        mounts += sandbox_policy.workspace_mounts(team, name, bare.cwd)
         mounts += [
             Mount(paths.real(Path(each)), MountMode.READ_ONLY) for each in _environment_around(team, bare.cwd).protected
         ]

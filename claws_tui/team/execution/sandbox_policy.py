@@ -19,7 +19,7 @@ from claws_tui.policy.paths import PathScope
 from claws_tui.project.ecosystems.registry import CACHE_VARIABLES, HOME_CACHES
 from claws_tui.repo import queries
 from claws_tui.shell.sandbox import Mount, MountMode
-from claws_tui.state import agents, atomic_io, locations, transcript
+from claws_tui.state import agents, atomic_io, goals, locations, subagent_runs, transcript
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.levels import level_of_agent
 
@@ -44,6 +44,10 @@ def write_paths(team: TeamFolder, settings: Settings) -> list[Path]:
     return [paths.real(team.workspace / each) for each in written]
 
 
+def _writable_shared_tree(team: TeamFolder, name: str) -> Path | None:
+    return None if subagent_runs.is_reviewer(team, name) else goals.shared_tree(team)
+
+
 def path_scope_of(team: TeamFolder, name: str, settings: Settings) -> PathScope:
     own = [locations.output_folder(team, name), transcript.path_of(team, name)]
     folders = [base / "skills" for base in (Path.home() / ".claude", user_folder())]
@@ -55,7 +59,16 @@ def path_scope_of(team: TeamFolder, name: str, settings: Settings) -> PathScope:
     writable = [] if classified and level_of_agent(team, name) is not Level.PUBLIC else shared
     cwd = agents.working_folder(team, name)
     temp = temp_folder(team, name)
-    return PathScope(team.workspace, team.path, cwd, temp, writable, [*own, *skills, *shared], classified)
+    return PathScope(
+        team.workspace,
+        _writable_shared_tree(team, name),
+        team.path,
+        cwd,
+        temp,
+        writable,
+        [*own, *skills, *shared],
+        classified,
+    )
 
 
 @functools.cache
@@ -80,21 +93,23 @@ def private_caches(temp: Path) -> dict[str, str]:
     return {name: str(temp / "cache" / name.lower()) for name in CACHE_VARIABLES}
 
 
-def workspace_mounts(team: TeamFolder, cwd: Path) -> Iterator[Mount]:
-    """Yields the workspace as writable, less claws' files, other worktrees, and what git runs outside the sandbox."""
+def workspace_mounts(team: TeamFolder, name: str, cwd: Path) -> Iterator[Mount]:
+    """Yields the shared tree as writable, less claws' files, other worktrees, and what git runs outside the sandbox."""
     workspace = team.workspace
     top = (paths.split(workspace, paths.real(cwd)) or (workspace, ""))[0]
+    shared = _writable_shared_tree(team, name)
     (workspace / paths.STATE).mkdir(exist_ok=True)
     # Git's folder is a mount of its own so that it cannot be moved aside and replaced.
     repository = queries.folders(workspace)
     closed = [workspace / paths.STATE, workspace / WORKTREES, team.path, user_folder()]
-    closed += [link for link in {workspace / ".git", top / ".git"} if link.is_file()]
+    closed += [link for link in {each / ".git" for each in (workspace, shared or top, top)} if link.is_file()]
     for folder in repository[-1:]:
         (folder / "hooks").mkdir(exist_ok=True)
         closed += [folder / "hooks", folder / "config"]
     for folder in {*repository, *queries.folders(top)}:
         closed += [folder / "config.worktree", folder / "commondir"]
-    yield from (Mount(path, MountMode.WRITABLE) for path in dict.fromkeys([workspace, top, *repository]))
+    writable = [shared, top, *repository] if shared else [top]
+    yield from (Mount(path, MountMode.WRITABLE) for path in dict.fromkeys(writable))
     yield from (Mount(paths.real(path), MountMode.READ_ONLY) for path in closed if path.exists())
 
 

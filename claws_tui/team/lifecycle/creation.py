@@ -2,20 +2,21 @@
 
 import re
 import time
-from dataclasses import replace
 
 from claws_tui.config.enums import WORKTREE
 from claws_tui.config.names import LEAD, USER, check_name, require_lead_or_user
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, archive, atomic_io, events, locations
+from claws_tui.state import agents, atomic_io, events, locations
+from claws_tui.state import goals as goal_files
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.roster import Roster, TeamInfo, TeamState, info_file, roster_file
-from claws_tui.team.core import mail, supervision
+from claws_tui.state.goals import Goal
+from claws_tui.state.roster import Roster, TeamState, info_file, roster_file
+from claws_tui.team.core import goals, mail, supervision
 from claws_tui.team.core.settings import Options, check_options, refuse_if_teams_off, store_options, usable_model
-from claws_tui.team.lifecycle import spawning, stopping
+from claws_tui.team.lifecycle import archiving, goal_start, spawning, stopping
 from claws_tui.team.tasks import task_queue
 from claws_tui.text import count, listing
 
@@ -41,8 +42,9 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
     with atomic_io.locked(locations.create_lock(team)):
         _make_room(team, actor)
         store_options(team, options or {})
+        goal = _settle_goal(team, spec)
         info_file(team).update(
-            task=spec.task,
+            task=spec.task or goal.text or None,
             lead_alias=lead.name if lead.name != LEAD else None,
             idle_timeout_seconds=spec.idle_timeout_seconds,
             max_lifetime_seconds=spec.max_lifetime_seconds,
@@ -66,6 +68,15 @@ def create_team(team: TeamFolder, actor: str, spec: TeamSpec, options: Options |
     ]
 
 
+def _settle_goal(team: TeamFolder, spec: TeamSpec) -> Goal:
+    """Fixes the goal's target, and gives a goal that the user did not state outright the team's `task` as its text."""
+    before = goals.ensure(team)
+    goals.fix_target(team)
+    is_open = before.is_informal or not before.text
+    text = (spec.task or goals.latest_request(team, before.started_at) or before.text) if is_open else before.text
+    return goal_files.current_file(team).update(text=text)
+
+
 def check_starting_options(team: TeamFolder, options: Options) -> Settings:
     """Returns the settings that a team would start with. The flags of one that is about to be archived do not count."""
     info = info_file(team).get()
@@ -75,35 +86,13 @@ def check_starting_options(team: TeamFolder, options: Options) -> Settings:
 
 def _make_room(team: TeamFolder, actor: str) -> None:
     """Archives a team that has ended, and refuses if there is one that has not."""
+    archiving.start_afresh_if_ended(team, actor)
     roster = roster_file(team).get()
-    if info_file(team).get().state.ended:
-        archive_team(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD))
-    elif roster.members:
+    if roster.members:
         advice = "Add to it with SpawnTeammate" if actor == LEAD else "Use --team NAME for a second team"
         raise ClawsError(
             f"The team '{roster.name}' exists, with {listing(roster.names)}. {advice}, or disband it first."
         )
-
-
-def start_afresh_if_ended(team: TeamFolder) -> None:
-    if info_file(team).get().state.ended:
-        with atomic_io.locked(locations.create_lock(team)):
-            if info_file(team).get().state.ended:
-                archive_team(team, keep_lead=agents.is_alive(team, LEAD))
-
-
-def archive_team(team: TeamFolder, *, keep_lead: bool) -> None:
-    """Moves the team's files to `archive/`. A lead that is running keeps its conversation, options and spending."""
-    names = roster_file(team).get().names
-    if not keep_lead:
-        names.append(LEAD)
-    if running := [name for name in names if agents.is_alive(team, name)]:
-        raise ClawsError(f"{listing(running)} must stop first. Use `claws stop --force`.")
-    archive.move_files(team, names, keep_session=keep_lead)
-    with info_file(team).lock():
-        old = info_file(team).get()
-        kept = TeamInfo(options=old.options, accept_all=old.accept_all, demo=old.demo) if keep_lead else TeamInfo()
-        info_file(team).write(replace(kept, consent=old.consent))
 
 
 def start_lead(team: TeamFolder) -> None:
@@ -114,10 +103,12 @@ def start_lead(team: TeamFolder) -> None:
         supervision.wait_until_up(team, LEAD)
 
 
-def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options) -> list[str]:
+def start_from_file(team: TeamFolder, spec: TeamSpec, options: Options, branch: str | None = None) -> list[str]:
     """Creates the team, starts everyone and hands out the first work. Returns what the user should know."""
     notes = create_team(team, USER, spec, options)
     try:
+        if branch:
+            goal_start.move_to_branch(team, branch)
         return notes + _start_everyone(team, spec)
     except BaseException:
         # Half a team would go on spending with no lead, and stand in the way of the next try.

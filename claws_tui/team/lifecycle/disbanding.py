@@ -3,15 +3,16 @@
 import shutil
 
 from claws_tui.config.names import LEAD, require_lead_or_user
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, events, task_index
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.roster import TeamState, info_file, roster_file
-from claws_tui.team.checkouts import snapshots
+from claws_tui.team.checkouts import goal_branch, snapshots
 from claws_tui.team.core import supervision
 from claws_tui.team.core.settings import is_unattended
-from claws_tui.team.lifecycle import creation, stopping
+from claws_tui.team.lifecycle import archiving, goal_record, stopping
 from claws_tui.team.lifecycle.stopping import OnAnswer, ShutdownAnswer
 from claws_tui.text import listing
 
@@ -36,7 +37,11 @@ def end_team(
         text = f"ended the team: {state} ({reason})" if reason else f"ended the team: {state}"
         events.record(team, actor, _END_EVENTS[state], text)
     answers = stopping.shut_down(team, actor, retry_seconds=GRACE_SECONDS, force=True, on_answer=on_answer)
+    if team.path.is_dir():
+        goal_record.close(team, state, info_file(team).get().reason or reason)
     if actor != LEAD:
+        with log_and_continue("let go of the goal's branch", ClawsError, OSError):
+            goal_branch.release(team)
         info_file(team).update(paused=None, pause_cause=None)
         supervision.wait_for_supervisor_exit(team)
     return answers
@@ -70,8 +75,11 @@ def delete(team: TeamFolder, actor: str) -> str:
         raise ClawsError("Tasks are open, and this run's report must list them. Leave the team, and give your answer.")
     snapshots.save_work(team, actor, teammates, "delete")
     if actor == LEAD:
-        creation.archive_team(team, keep_lead=True)
+        goal_record.close(team, None if info_file(team).get().state.ended else TeamState.DISBANDED)
+        archiving.archive_team(team, keep_lead=True, ends_goal=False)
     else:
+        goal_record.close(team)
+        goal_branch.release(team)
         supervision.kill_supervisor(team)
         _remove_state(team)
     kept = [team.branch(name) for name in teammates if team.worktree(name).exists()]

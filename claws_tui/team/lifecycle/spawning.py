@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from claws_tui.config.definitions import find_definition
-from claws_tui.config.enums import SHARED, WORKTREE, Level
+from claws_tui.config.enums import SHARED, WORKTREE, Level, ReviewGate
 from claws_tui.config.names import RUNTIME, check_teammate_name, require_lead_or_user
 from claws_tui.config.settings import Settings
 from claws_tui.config.team_files import MemberSpec
@@ -16,11 +16,12 @@ from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import Member, info_file, put_member, roster_file
 from claws_tui.team.access import file_classification, permission_modes, plan_approval
 from claws_tui.team.checkouts import provision
-from claws_tui.team.core import classification, mail, supervision
+from claws_tui.team.core import classification, goals, mail, supervision
 from claws_tui.team.core.settings import refuse_if_teams_off, settings_for, usable_model
 from claws_tui.team.execution import terminate
 from claws_tui.team.lifecycle import tmux
@@ -102,8 +103,11 @@ def add_to_roster(team: TeamFolder, actor: str, spec: MemberSpec) -> Member:
 def _isolation(team: TeamFolder, spec: MemberSpec) -> str | None:
     """Returns the isolation as the roster stores it: "worktree", or None for the shared tree."""
     member = roster_file(team).get().member(spec.name)
-    if spec.isolation:
-        chosen: str | None = spec.isolation
+    if settings_for(team).review is not ReviewGate.OFF:
+        # Work in the shared tree is in the user's files before anybody has reviewed it.
+        chosen: str | None = WORKTREE
+    elif spec.isolation:
+        chosen = spec.isolation
     elif member and (member.isolation or agents.profile_file(team, spec.name).get().stays_shared):
         chosen = member.isolation
     else:
@@ -144,7 +148,8 @@ def spawn(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
 def make_ready(team: TeamFolder, actor: str, spec: MemberSpec) -> Spawned:
     """Does all of a spawn but start the process: makes a place to work, enrols, and sends the first messages."""
     in_worktree = _isolation(team, spec) == WORKTREE
-    place = provision.make_worktree(team, spec.name) if in_worktree else provision.Workplace(team.workspace)
+    goals.fix_target(team)
+    place = provision.make_worktree(team, spec.name) if in_worktree else provision.Workplace(shared_tree(team))
     member = add_to_roster(team, actor, spec)
     folder = _set_working_folder(team, spec, member, place.folder, in_worktree)
     permission_modes.inherit_mode(team, spec.name)
@@ -170,7 +175,8 @@ def _set_working_folder(team: TeamFolder, spec: MemberSpec, member: Member, top:
         folder.mkdir(parents=True, exist_ok=True)
     else:
         before = agents.working_folder(team, spec.name)
-        folder = before if profile.get().worktree == in_worktree and before.is_dir() else top
+        stays = profile.get().worktree == in_worktree and before.is_dir() and before.is_relative_to(top)
+        folder = before if stays else top
     profile.update(cwd=str(folder.relative_to(team.workspace)), worktree=in_worktree)
     put_member(team, replace(member, cwd=str(folder), is_active=True))
     return folder

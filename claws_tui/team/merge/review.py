@@ -10,6 +10,7 @@ from claws_tui.repo.diffs import DiffLine, FileDiff
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
+from claws_tui.team.checkouts import branches, goal_work
 from claws_tui.team.checks import requirement
 from claws_tui.team.core import mail
 from claws_tui.team.merge import merging
@@ -43,24 +44,30 @@ class Comment:
 
 
 def review(team: TeamFolder, name: str) -> Review:
-    """Changes nothing."""
-    workspace, folder, branch = team.workspace, team.worktree(name), team.branch(name)
-    into = git.current_branch(workspace) or "HEAD"
-    tip, target = git.tip(workspace, branch), git.tip(workspace)
+    """Returns the teammate's work as the user's merge would land it. Changes nothing."""
+    workspace = team.workspace
+    folder = team.worktree(name)
+    branch = team.branch(name)
+    into = merging.default_target(team, USER)
+    tip = git.tip(workspace, branch)
+    target = git.tip(workspace, into)
     if tip is None or target is None:
-        raise ClawsError(f"{name} has no branch." if target else f"{into} has no commit to compare with.")
-    commits = tuple(git.subjects(workspace, tip, target))
-    base = git.run_unchecked(workspace, "merge-base", target, tip).out or target
-    merged, refusal = trees.merge(workspace, target, tip) if commits else None, None
-    if merged and not merged.conflicts:
+        raise ClawsError(f"{name} has no branch." if target else f"{into or 'HEAD'} has no commit to compare with.")
+    work = goal_work.beyond(team, target, [tip])
+    commits = work.lines(work.own)
+    base = work.base_of(tip)
+    merged = work.merge(tip) if commits else None
+    checkout = worktrees.checkout_of(workspace, into) if into else workspace
+    refusal = None
+    if merged and checkout and not merged.conflicts:
         try:
-            branch_update.check(workspace, target, merged.tree)
+            branch_update.check(checkout, target, merged.tree)
         except ClawsError as error:
             refusal = str(error)
     return Review(
         name,
         branch,
-        into,
+        into or "HEAD",
         tip,
         commits,
         files=diffs.between(workspace, base, tip),
@@ -73,10 +80,10 @@ def review(team: TeamFolder, name: str) -> Review:
     )
 
 
-def branches(team: TeamFolder) -> dict[str, int]:
+def commits_by_owner(team: TeamFolder) -> dict[str, int]:
     """Whose branches there are, each with how many of its commits the target lacks."""
-    ahead = merging.commits_ahead(team)
-    return {name: ahead.get(name, 0) for name in merging.branch_owners(team)}
+    ahead = branches.commits_ahead(team)
+    return {name: ahead.get(name, 0) for name in branches.owners(team)}
 
 
 def send_comments(team: TeamFolder, actor: str, name: str, comments: Sequence[Comment]) -> str:

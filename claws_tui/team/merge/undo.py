@@ -2,14 +2,16 @@
 
 from claws_tui.config.names import require_lead_or_user
 from claws_tui.errors import ClawsError
-from claws_tui.repo import gitdir, locks, restore, undo_records
+from claws_tui.repo import gitdir, locks, own_work, restore, undo_records
 from claws_tui.repo.restore import Unmerged
 from claws_tui.repo.undo_records import UndoRecord
-from claws_tui.state import events, merge_markers, tasks
+from claws_tui.state import commit_origins, events, merge_markers, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.checkouts import overlaps, unmerged
+from claws_tui.team.core import goals
 from claws_tui.team.execution.commands import NO_PROGRESS, Progress
+from claws_tui.team.merge import queue
 from claws_tui.text import listing, one_line
 
 
@@ -29,6 +31,7 @@ def undo(team: TeamFolder, actor: str, which: str | None = None, progress: Progr
     _find(team, which)
     workspace = team.workspace
     with progress.holding_one_of([locks.merge_lock(workspace)], "a merge"):
+        queue.withdraw_abandoned(team)
         record = restore.with_resolution(workspace, _find(team, which))
         lines = []
         if folder := restore.left_in_conflict(workspace, record):
@@ -66,7 +69,11 @@ def _reopen(team: TeamFolder, record: UndoRecord, taken_out: Unmerged) -> str:
     again = taken_out.again
     if team.path.is_dir():
         merge_markers.mark_undone(team, again or move.merged)
-    brought = unmerged.lacking(team, move.before, [move.merged])
+        commit_origins.add(team, own=filter(None, [again]))
+    if move.after:
+        goals.remove_landing(team, move.after)
+        own_work.forget_squashes(team.workspace, unmerged.lacking(team, move.before, [move.after]))
+    brought = own_work.not_landed(team.workspace, [move.before], [move.merged])
     for task_id in tasks.task_ids(team):
         if (commit := tasks.details_file(team, task_id).get().commit) in brought:
             unmerged.add(team, task_id, again or str(commit))

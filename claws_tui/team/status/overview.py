@@ -9,14 +9,16 @@ from claws_tui.config.enums import Level, Mode
 from claws_tui.config.names import LEAD
 from claws_tui.config.settings import Settings
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, task_index, usage
+from claws_tui.state import agents, goals, submissions, task_index, usage
 from claws_tui.state.agents import Activity, AgentState, DesiredState, Target, TurnEnd
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import Goal
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.overlaps import warnings
 from claws_tui.state.roster import Member, PauseCause, TeamInfo, TeamState, info_file, roster_file
 from claws_tui.state.subagent_runs import Run, listed_runs
+from claws_tui.state.submissions import Submission, SubmissionState
 from claws_tui.state.usage import Usage
 from claws_tui.team.access import permission_modes, repo_trust
 from claws_tui.team.core import supervision
@@ -131,6 +133,9 @@ class Overview:
     sandbox_setting: str = "workspace"
     classified: bool = False
     problems: tuple[Problem, ...] = ()
+    # As it was last stored. Its id is empty if there is none.
+    goal: Goal = field(default_factory=Goal)
+    merge_queue: tuple[Submission, ...] = ()
 
     @property
     def taint(self) -> Level:
@@ -150,11 +155,14 @@ class Overview:
 
     def to_json(self) -> Json:
         team = {"name": self.name, "status": self.state, "reason": self.reason, "taint": self.taint}
+        goal = {"id": self.goal.id, "goal": self.goal.text, "target": self.goal.target} if self.goal.id else None
         return {
+            "goal": goal,
             "team": team | self.usage.to_json() | {"budget_usd": self.budget_usd, "sandbox": self.sandbox},
             "agents": [agent.to_json() for agent in self.agents],
             "subagents": [agent.to_json() for agent in self.subagents],
             "tasks": {"pending": self.pending, "in_progress": self.in_progress, "completed": self.completed},
+            "merge_queue": [each.to_json() for each in self.merge_queue],
             "problems": [problem.text for problem in self.problems],
         }
 
@@ -195,6 +203,8 @@ def overview(team: TeamFolder) -> Overview:
         sandbox_setting=settings.sandbox,
         classified=bool(settings.classified_paths),
         problems=tuple(problems),
+        goal=goals.current_file(team).get(),
+        merge_queue=tuple(each for each in submissions.queued(team) if each.state is not SubmissionState.DONE),
     )
 
 

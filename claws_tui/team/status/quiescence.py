@@ -1,7 +1,7 @@
 """Finds out whether any agent has anything left to do."""
 
 from claws_tui.config.names import LEAD
-from claws_tui.state import agents, control_messages, inbox, task_index
+from claws_tui.state import agents, control_messages, inbox, submissions, task_index
 from claws_tui.state.agents import Activity, AgentState, Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import TeamFolder
@@ -35,6 +35,8 @@ def is_settled(team: TeamFolder) -> bool:
     if (before := _at_rest(team)) is None:
         return False
     if any(run.live or run.reported < run.endings for run in listed_runs(team)):
+        return False
+    if agents.is_alive(team, LEAD) and any(each.is_active for each in submissions.queued(team)):
         return False
     board = task_index.read(team)
     for name, activity in before.items():

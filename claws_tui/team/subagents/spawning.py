@@ -123,7 +123,7 @@ def spawn(team: TeamFolder, actor: str, request: SpawnRequest) -> Run:
         created_at=time.time(),
     )
     profile = Profile(
-        cwd=None if actor == USER else parent_profile.cwd,
+        cwd=parent_profile.cwd,
         definition=chosen.name or (parent_profile.definition if parent else own.name),
         model=model,
         thinking=request.thinking
@@ -137,19 +137,24 @@ def spawn(team: TeamFolder, actor: str, request: SpawnRequest) -> Run:
     team.prepare()
     with atomic_io.locked(locations.subagent_spawn_lock(team)):
         _check_room(team, actor, request, settings)
-        agents.profile_file(team, run.name).write(profile)
-        if forks:
-            _copy_conversation(team, source, run.name)
-        # After the copy, so that it covers whatever the parent had read by then.
-        classification.inherit_level(team, source if forks else actor, run.name, "What it is given")
-        subagent_runs.run_file(team, run.name).write(run)
-        mail.post(team, inbox.new_message(actor, run.name, request.task))
-        with supervision.hold_start_lock(team):
-            supervision.want_running(team, run.name)
-            subagent_runs.list_run(team, run, True)
-            supervision.ensure_supervisor(team)
-    events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}", agent=run.name)
+        enqueue(team, actor, run, profile, informed_by=source if forks else actor, forks=forks)
     return run
+
+
+def enqueue(team: TeamFolder, actor: str, run: Run, profile: Profile, *, informed_by: str, forks: bool = False) -> None:
+    """Stores the run for the supervisor to start. It has the level of `informed_by`, whom it may fork."""
+    agents.profile_file(team, run.name).write(profile)
+    if forks:
+        _copy_conversation(team, informed_by, run.name)
+    # After the copy, so that it covers whatever the parent had read by then.
+    classification.inherit_level(team, informed_by, run.name, "What it is given")
+    subagent_runs.run_file(team, run.name).write(run)
+    mail.post(team, inbox.new_message(actor, run.name, run.task))
+    with supervision.hold_start_lock(team):
+        supervision.want_running(team, run.name)
+        subagent_runs.list_run(team, run, True)
+        supervision.ensure_supervisor(team)
+    events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}", agent=run.name)
 
 
 def _check_room(team: TeamFolder, actor: str, request: SpawnRequest, settings: Settings) -> None:

@@ -6,16 +6,15 @@ from claws_tui.config.names import LEAD
 from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git, gitdir
-from claws_tui.state import agents, merge_markers, tasks
+from claws_tui.state import agents, commit_origins, merge_markers, tasks
 from claws_tui.state.agents import Target
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import roster_file
 from claws_tui.state.tasks import Task, TaskState
-from claws_tui.team.checkouts import unmerged
-from claws_tui.team.checkouts.sync import catch_up
-from claws_tui.team.core import mail
+from claws_tui.team.checkouts import sync, unmerged
+from claws_tui.team.core import goals, mail
 from claws_tui.text import format_task_ids, listing
 
 
@@ -62,7 +61,7 @@ def tell_lead(team: TeamFolder, task: Task) -> None:
     text = (
         f"Task #{task.id} waits for {format_task_ids(ids)} to be merged, since "
         f"{task.owner or 'whoever takes it'} works in the shared tree. Review the work of {listing(authors)} and merge "
-        "it into the branch that is checked out (TeamMerge); the task then starts by itself."
+        "it (TeamMerge); the task then starts by itself."
     )
     with log_and_continue("tell the lead that a task waits for a merge", OSError):
         mail.notify(team, LEAD, text, once=NoticeKind.AWAITS_MERGE.key(task.id))
@@ -84,16 +83,21 @@ def prepare(team: TeamFolder, name: str, task: Task) -> str | None:
 
 
 def _bring_in(team: TeamFolder, name: str, folder: Path, task: Task) -> str | None:
-    """Merges the workspace's HEAD and the blockers' commits into the worktree, if it lacks any of them."""
+    """Merges the goal's target and the blockers' commits into the worktree, if it lacks any of them."""
     head = git.tip(folder)
-    target = git.tip(team.workspace)
+    target = goals.tip(team)
     sources = {commit: f"task #{task_id}" for task_id, commit in unmerged.blockers_of(team, task).items()}
     if head is None or (not sources and target in (head, None) and not gitdir.operation(folder)):
         return None
+    label = goals.current(team).target or str(target)[:8]
+    realigned = None
     if target:
-        sources = {target: gitdir.head_name(team.workspace)} | sources
+        commit_origins.add(team, given=[target])
+        sources = {target: label} | sources
+        realigned = sync.realign(team, name, target, label)
+        head = git.tip(folder) or head
     absent = unmerged.lacking(team, head, sources)
     sources = {commit: label for commit, label in sources.items() if commit in absent}
     if not sources and not gitdir.operation(folder):
-        return None
-    return catch_up(team, name, sources)
+        return realigned
+    return " ".join(filter(None, [realigned, sync.catch_up(team, name, sources)]))

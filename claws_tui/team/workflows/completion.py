@@ -1,31 +1,40 @@
 """Completes a task: its work is checked, committed and perhaps merged before it shows as completed."""
 
-import contextlib
 from dataclasses import dataclass, field, replace
 
 from claws_tui.config.names import RUNTIME, USER
 from claws_tui.errors import ClawsError, CommandFailedError
-from claws_tui.repo import git, gitdir, locks, submodules, unfit_files
+from claws_tui.repo import git, gitdir, submodules, unfit_files
 from claws_tui.repo.unfit_files import UnfitFile
-from claws_tui.state import agents, events, task_index, tasks
+from claws_tui.state import agents, commit_origins, events, task_index, tasks
 from claws_tui.state.authorship import FileAuthorship
 from claws_tui.state.branch_marks import marks_file
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import shared_tree
 from claws_tui.state.roster import find_agent
 from claws_tui.state.tasks import Task, TaskState
 from claws_tui.team import hooks
-from claws_tui.team.checkouts import authorship, build_artifacts, committing, overlaps, provision, unmerged
+from claws_tui.team.checkouts import (
+    authorship,
+    build_artifacts,
+    committing,
+    goal_work,
+    overlaps,
+    provision,
+    shared_work,
+    side_branch,
+    unmerged,
+)
 from claws_tui.team.checks import requirement, run
 from claws_tui.team.checks.requirement import Requirement
-from claws_tui.team.core import mail
+from claws_tui.team.core import goals, mail
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.core.wakeups import announce
 from claws_tui.team.execution.commands import NO_PROGRESS, Progress
-from claws_tui.team.merge import merging
-from claws_tui.team.merge.report import BranchResult, MergeOutcome
+from claws_tui.team.merge import auto_merge
 from claws_tui.team.tasks import dependencies
 from claws_tui.team.tasks.task_queue import find_task
 from claws_tui.text import format_task_ids, listing, one_line
@@ -92,6 +101,8 @@ class _Delivery:
     required: Requirement = field(default_factory=Requirement)
     passed_trees: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    # The commit of the author's branch, if work in the shared tree had to go there.
+    side_commit: str | None = None
     left_out: list[UnfitFile] = field(default_factory=list)
 
     def deliver(self) -> list[str]:
@@ -116,7 +127,9 @@ class _Delivery:
         head = git.tip(team.worktree(author)) if in_worktree else None
         self._record_verdict(all_committed, has_work, head)
         if head and has_work and self._has_commits():
-            self._hand_in(head)
+            self._hand_in(head, merges=settings_for(team).auto_merge)
+        elif self.side_commit:
+            self._hand_in(self.side_commit, merges=True)
         elif gitdir.is_checkout(team.workspace) and not (written or left or self._has_recorded_commit()):
             self.notes.append("It made no changes.")
         if written:
@@ -153,20 +166,21 @@ class _Delivery:
         """Returns whether all of the work could be committed."""
         team = self.team
         checker = self._check if self.required.command else None
-        self.left_out += unfit_files.find(team.workspace, written)
-        # A merge during the check would move the branch, and the check would have to start again.
-        merge_lock = self.progress.holding_one_of([locks.merge_lock(team.workspace)], "another merge")
-        with merge_lock if checker else contextlib.nullcontext():
-            done = committing.commit_shared(team, self.author, written, self._message, checker, self.progress)
-        details = tasks.details_file(team, self.task.id)
-        if done.commit and not details.get().commit:
-            details.update(commit=done.commit, merged=True)
+        self.left_out += unfit_files.find(shared_tree(team), written)
+        if side_branch.is_needed(team):
+            done = side_branch.commit(team, self.author, written, self._message, checker, self.progress)
+            self.side_commit = done.commit
+        else:
+            done = shared_work.commit(team, self.author, written, self._message, checker, self.progress)
+            details = tasks.details_file(team, self.task.id)
+            if done.commit and not details.get().commit:
+                details.update(commit=done.commit, merged=True)
         authorship.forget(team, written)
         self.notes += done.notes
         return not done.is_partial
 
     def _check_shared_tree(self) -> None:
-        head = git.tip(self.team.workspace) if gitdir.is_checkout(self.team.workspace) else None
+        head = git.tip(shared_tree(self.team)) if gitdir.is_checkout(self.team.workspace) else None
         if head:
             self._check(head)
         elif self.required.command:
@@ -216,15 +230,20 @@ class _Delivery:
         elif has_work and self.required.note:
             self.notes.insert(0, self.required.note)
 
-    def _hand_in(self, head: str) -> None:
+    def _hand_in(self, head: str, *, merges: bool) -> None:
         team = self.team
         submodules.share_submodule_commits(team.workspace, team.worktree(self.author), head)
+        target = goals.tip(team) or head
+        work = goal_work.beyond(team, target, [head])
+        commit_origins.add(team, own=work.own)
+        # A squashed commit's message has the summary.
+        tasks.details_file(team, self.task.id).update(summary=self.summary)
         unmerged.add(team, self.task.id, head)
         self.notes.append(f"Its work is commit {head[:8]} on {team.branch(self.author)}.")
-        if unfit := unfit_files.among(team.workspace, "HEAD", head):
+        if unfit := unfit_files.among(team.workspace, work.stand_in(head), head):
             self.notes.append(unfit_files.committed_note(unfit))
-        if settings_for(team).auto_merge and not tasks.details_file(team, self.task.id).get().merged:
-            self.notes.append(_auto_merge(team, self.actor, self.author, head, self.progress))
+        if merges and not tasks.details_file(team, self.task.id).get().merged:
+            self.notes.append(auto_merge.submit(team, self.actor, self.author, head, self.progress))
         marks_file(team, self.author).update(completed=head)
 
     def _has_commits(self) -> bool:
@@ -237,40 +256,15 @@ class _Delivery:
             return True
         if marks.task == self.task.id and marks.started != head:
             return True
-        others = (git.tip(team.workspace), marks.completed, *unmerged.blockers_of(team, self.task).values())
-        known = [commit for commit in others if commit]
-        if head in known:
+        target = goals.tip(team)
+        known = list(filter(None, [marks.completed, *unmerged.blockers_of(team, self.task).values()]))
+        if head is None or target is None or head in (target, *known):
             return False
-        return bool(git.run(folder, "rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", *known, "--"))
+        work = goal_work.beyond(team, target, [head], known)
+        return any(len(work.commits[commit].parents) == 1 for commit in work.own)
 
 
 def _can_write(team: TeamFolder, name: str) -> bool:
     """A reviewer that changed nothing is not held to a check that it has no means to fix."""
     tools = agents.activity_file(team, name).get().tools
     return not tools or not {"Write", "Edit"}.isdisjoint(tools)
-
-
-def _auto_merge_blocker(team: TeamFolder, name: str, commit: str) -> str | None:
-    """Returns why the commit must not be merged without the user's word."""
-    target = marks_file(team, name).get().target
-    current = git.current_branch(team.workspace)
-    if target and current and target != current:
-        return f"the workspace has gone from {target} to {current}"
-    return "it builds on a merge that was undone" if unmerged.brings_back_undone(team, commit) else None
-
-
-def _auto_merge(team: TeamFolder, actor: str, name: str, commit: str, progress: Progress) -> str:
-    """Merges the task's commit, and returns a note on how that went."""
-    if reason := _auto_merge_blocker(team, name, commit):
-        mail.notify(team, USER, f"The work of {name} was not merged automatically: {reason}.", once=f"held:{commit}")
-        return f"It is not merged, since {reason}. Whether to merge it is for the user to say."
-    try:
-        result = merging.merge_commit(team, actor, name, commit, progress)
-    except ClawsError as error:
-        result = BranchResult(name, team.branch(name), MergeOutcome.REFUSED, notes=(str(error),))
-    if progress.is_cancelled and not result.ok:
-        raise ClawsError("The merge was interrupted, so the task stays open. Its work is committed.")
-    if result.ok:
-        return "It is merged."
-    why = f"conflict in {listing(result.conflicts)}" if result.conflicts else result.outcome
-    return " ".join([f"It is not merged ({why}), and needs a merge by the lead once that is put right.", *result.notes])

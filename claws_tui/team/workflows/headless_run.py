@@ -9,23 +9,23 @@ from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
 from claws_tui.config.names import LEAD, RUNTIME, USER, shown_name
 from claws_tui.config.team_files import TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, control_messages, events, inbox, locations, transcript
+from claws_tui.state import agents, control_messages, events, inbox, locations, submissions
 from claws_tui.state.agents import AgentState
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.goals import Goal
 from claws_tui.state.roster import TeamState, info_file, roster_file
+from claws_tui.state.submissions import SubmissionState
 from claws_tui.state.tasks import TaskState
 from claws_tui.state.timers import clock_file
 from claws_tui.team.access import plan_approval, repo_trust
-from claws_tui.team.checkouts import build_artifacts
+from claws_tui.team.checkouts import branches, build_artifacts, goal_branch
 from claws_tui.team.core import mail, supervision
 from claws_tui.team.core.settings import Options, store_options
-from claws_tui.team.lifecycle import creation, disbanding
-from claws_tui.team.merge import merging
-from claws_tui.team.status import quiescence
+from claws_tui.team.lifecycle import archiving, creation, disbanding, goal_record, goal_start
+from claws_tui.team.status import history, quiescence
 from claws_tui.team.status.overview import Overview, overview
-from claws_tui.team.subagents.reports import SILENT_REPLIES
 from claws_tui.team.tasks import task_queue
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import count, duration, format_task_ids, listing, one_line
@@ -57,7 +57,7 @@ class Branch:
 
 
 def _branches(team: TeamFolder, names: Sequence[str] = ()) -> tuple[Branch, ...]:
-    counts = merging.commits_ahead(team, names).items()
+    counts = branches.commits_ahead(team, names).items()
     return tuple(
         Branch(team.branch(name), ahead, tuple(build_artifacts.uncommitted(team, name))) for name, ahead in counts
     )
@@ -74,6 +74,7 @@ class RunReport:
     # Calls that would have asked for permission.
     refused: tuple[str, ...]
     messages: tuple[inbox.Message, ...]
+    goal: Goal
 
     @property
     def unmerged(self) -> list[str]:
@@ -91,6 +92,7 @@ class RunReport:
             "refused": list(self.refused),
             "messages": [message.to_json() for message in self.messages],
             "cost_usd": self.team.usage.cost_usd,
+            "goal": history.to_json(self.goal),
         }
 
 
@@ -125,6 +127,7 @@ def run_to_end(
     work: str | TeamSpec,
     options: Options,
     *,
+    branch: str | None = None,
     timeout: float | None = None,
     stop: threading.Event | None = None,
     say: Callable[[str], None] = lambda line: None,
@@ -143,13 +146,15 @@ def run_to_end(
         )
     if isinstance(work, str):
         mail.check_text(work, "goal")
+    if branch is not None:
+        goal_branch.check_name(team, branch)
     team.prepare()
     stop = stop or threading.Event()
     try:
         with filelock.FileLock(locations.run_lock(team), mode=0o600).acquire(0.5):
-            creation.start_afresh_if_ended(team)
+            archiving.start_afresh_if_ended(team)
             progress = _Progress(team, say)
-            _start(team, work, options, say, stop)
+            _start(team, work, options, branch, say, stop)
             try:
                 state, problems = _wait_for_end(team, progress, timeout, stop)
             except BaseException:
@@ -161,16 +166,22 @@ def run_to_end(
 
 
 def _start(
-    team: TeamFolder, work: str | TeamSpec, options: Options, say: Callable[[str], None], stop: threading.Event
+    team: TeamFolder,
+    work: str | TeamSpec,
+    options: Options,
+    branch: str | None,
+    say: Callable[[str], None],
+    stop: threading.Event,
 ) -> None:
     if isinstance(work, TeamSpec):
-        for note in creation.start_from_file(team, work, options):
+        for note in creation.start_from_file(team, work, options, branch):
             say(note)
         return
     if agents.is_alive(team, LEAD):
         say("This team is already running. The goal goes to its lead, and the team is shut down at the end.")
+    goal_start.start(team, work, branch)
     store_options(team, options)
-    info_file(team).update(consent=True, paused=None, pause_cause=None, task=info_file(team).get().task or work)
+    info_file(team).update(consent=True, paused=None, pause_cause=None)
     clock_file(team).update(lived=0, expired_at=None)
     creation.start_lead(team)
     if not stop.is_set():
@@ -211,12 +222,12 @@ def _wait_for_end(
 def _unfinished_work(team: TeamFolder) -> str:
     """Returns, for the lead, the open tasks, unmerged branches and unreviewed plans. It is empty if there are none."""
     parts = []
+    # The lead can do nothing about work that waits for the user.
+    held = {team.branch(each.name) for each in submissions.queued(team) if each.state is SubmissionState.HELD}
     if views := [view for view in task_queue.list_tasks(team, LEAD) if view.task.status is not TaskState.COMPLETED]:
         parts.append(f"These tasks are open, so have them done, or delete them: {listing(map(str, views))}.")
-    if branches := [f"({branch})" for branch in _branches(team) if not branch.merged]:
-        parts.append(
-            f"These branches are not merged, so have what is wanted committed, and merge it: {listing(branches)}."
-        )
+    if left := [f"({branch})" for branch in _branches(team) if not branch.merged and branch.name not in held]:
+        parts.append(f"These branches are not merged, so have what is wanted committed, and merge it: {listing(left)}.")
     if names := plan_approval.in_review(team):
         parts.append(f"These wait for you to review their plans: {listing(names)}.")
     return " ".join(parts)
@@ -245,22 +256,10 @@ def _end_and_report(team: TeamFolder, progress: _Progress, state: TeamState, pro
     return RunReport(
         team=overview(team),
         problems=tuple(problems),
-        answer=_final_answer(team, progress.started),
+        answer=goal_record.final_answer(team, progress.started),
         tasks=tuple(task_queue.list_tasks(team, USER)),
         branches=_branches(team, list(progress.teammates)),
         refused=tuple(progress.refused),
         messages=tuple(progress.messages),
+        goal=goal_record.as_now(team),
     )
-
-
-def _final_answer(team: TeamFolder, since: float) -> str:
-    # Imported here to keep msgspec out of the start of `claws run`.
-    from claws_tui.state.transcript_entries import AssistantEntry, own_entries_backwards
-
-    for entry in own_entries_backwards(team, LEAD):
-        if entry.at < since:
-            break
-        text = transcript.text_of(entry.content) if isinstance(entry, AssistantEntry) else ""
-        if text and text not in SILENT_REPLIES:
-            return text
-    return ""

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from claws_tui.state.merge_results import MergeOutcome
 from claws_tui.team.merge import merging
 from claws_tui.text import plain
 from claws_tui.tools.base import LEAD_ONLY, Access, Call, Result, Tool
@@ -9,7 +10,7 @@ from claws_tui.tools.inputs import ToolInput
 
 
 class MergeInput(ToolInput):
-    into: str | None = Field(default=None, description="The target branch; the one checked out unless set")
+    into: str | None = Field(default=None, description="The target branch; the goal's unless set")
     only: list[str] = Field(default=[], description="Names of teammates; all unless set")
     dry_run: bool = Field(default=False, description="Report commits and conflicts, and change nothing")
     cleanup: bool = Field(
@@ -31,7 +32,8 @@ def merge(call: Call, arguments: MergeInput) -> Result:
         keep_conflicts=arguments.keep_conflicts,
         progress=call.progress,
     )
-    is_error = not report.ok and not report.dry_run
+    failed = [each for each in report.branches if not each.ok and each.outcome is not MergeOutcome.HELD]
+    is_error = bool(failed) and not report.dry_run
     if not is_error:
         lines = (f"{branch.branch}: {branch.headline}\n" for branch in report.branches)
         call.callbacks.show_output(plain("".join(lines)).encode())
@@ -41,7 +43,7 @@ def merge(call: Call, arguments: MergeInput) -> Result:
 TOOLS = (
     Tool(
         "TeamMerge",
-        "Merge teammates' branches, one at a time. A branch that conflicts or fails the check goes back to its "
+        "Merge teammates' branches, all after one check. A branch that conflicts or fails the check goes back to its "
         "author and the others still merge.",
         MergeInput,
         merge,

@@ -22,8 +22,8 @@ class Merge(TextDialog[None]):
 
     def __init__(self) -> None:
         super().__init__("Merge: dry run", inline("Trying each branch. Nothing is changed…", MUTED))
-        # The branches for which the dry run found commits, until they are sent to be merged.
-        self.ready: list[str] = []
+        # The commit that the dry run showed of each branch with work, until they are sent to be merged.
+        self.ready: dict[str, str] = {}
         self.report: MergeReport | None = None
 
     def on_mount(self) -> None:
@@ -35,14 +35,15 @@ class Merge(TextDialog[None]):
 
     def action_merge(self, cleanup: bool = False) -> None:
         team = app_context(self).team
-        names = self.ready
-        self.ready = []
+        commits = self.ready
+        into = self.report.into if self.report else ""
+        self.ready = {}
         self.frame.border_title = inline("Merge")
         self.text.show(inline("Merging. The target moves only once the result has passed its check…", MUTED))
         self.footer.refresh_view()
 
         def merge(progress: Progress) -> MergeReport:
-            return merging.merge(team, USER, names, cleanup=cleanup, progress=progress)
+            return merging.merge_commits(team, USER, commits, into, cleanup=cleanup, progress=progress)
 
         run_cancellable(app_context(self), "Merging", merge, self._reported, self._failed)
 
@@ -54,7 +55,8 @@ class Merge(TextDialog[None]):
         self.report = report
         app.reload_team()
         if self.is_open:
-            self.ready = [branch.name for branch in report.branches if branch.commits] if report.dry_run else []
+            shown = report.branches if report.dry_run else ()
+            self.ready = {branch.name: branch.tip for branch in shown if branch.commits and branch.tip}
             suffix = ": dry run" if report.dry_run else ""
             self.frame.border_title = inline(f"Merge into {report.into}{suffix}")
             undo = joined(inline("Back at the panes,", MUTED), app.hint("team.undo", "undoes this."))

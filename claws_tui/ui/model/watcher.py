@@ -192,7 +192,7 @@ class TeamWatcher:
     def _count_commits(self, team: TeamFolder) -> dict[str, int]:
         if any(agent.branch for agent in self._reader.snapshot.overview.agents):
             # GitPython is slow to load, and a team with no branches does without it.
-            from claws_tui.team.merge.merging import commits_ahead
+            from claws_tui.team.checkouts.branches import commits_ahead
 
             with log_and_continue("count the branches' commits", ClawsError, OSError):
                 return commits_ahead(team)

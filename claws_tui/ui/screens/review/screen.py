@@ -12,8 +12,8 @@ from textual.content import Content
 from claws_tui.config.names import USER
 from claws_tui.state.events import Event, EventKind
 from claws_tui.state.folder import TeamFolder
+from claws_tui.state.merge_results import BranchResult
 from claws_tui.team.merge import merging, review
-from claws_tui.team.merge.report import BranchResult
 from claws_tui.team.merge.review import Comment, Review
 from claws_tui.text import count, one_line
 from claws_tui.ui.context import app_context
@@ -107,7 +107,7 @@ class ReviewScreen(FullScreen):
         load = self._loads
 
         def read() -> tuple[dict[str, int], Review | None]:
-            ahead = review.branches(team)
+            ahead = review.commits_by_owner(team)
             name = wanted if wanted in ahead else max(ahead, key=lambda each: ahead[each] > 0, default=None)
             return ahead, review.review(team, name) if name else None
 
@@ -302,8 +302,8 @@ class ReviewScreen(FullScreen):
         self._merging = True
         self._update_caption()
         # The commit that is on the screen, not one that the teammate has made since.
-        merge = functools.partial(merging.merge_commit, self._team, USER, shown.name, shown.tip)
-        run_cancellable(app, "Merging", merge, merged, ended)
+        merge = functools.partial(merging.merge_commits, self._team, USER, {shown.name: shown.tip}, shown.into)
+        run_cancellable(app, "Merging", lambda progress: merge(progress=progress).branches[0], merged, ended)
 
     def action_undo(self) -> None:
         ask_to_undo(app_context(self))
