@@ -5,10 +5,13 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.rig import Figure, milliseconds, rig
+from claws_tui.polling import wait_until
+from claws_tui.repo import worktree_backup
 from tests.harness import git
 from tests.team.shop import Shop, commit, write
 
 FILES_IN_A_FOLDER = 30
+SAMPLES = 3
 _CODE = "# A line of code, so that the file has a usual size.\n" * 40
 
 
@@ -23,7 +26,7 @@ def measure(quick: bool) -> Iterator[Figure]:
         git(shop.root, "add", ".")
         git(shop.root, "-c", "gc.auto=0", "commit", "--quiet", "-m", "Add the project")
         git(shop.root, "repack", "--quiet", "-a", "-d")
-        for name in (f"agent{number}" for number in range(3 if quick else 5)):
+        for name in (f"agent{number}" for number in range(SAMPLES)):
             started = time.perf_counter()
             folder = shop.hire(name)
             making.append(time.perf_counter() - started)
@@ -34,6 +37,8 @@ def measure(quick: bool) -> Iterator[Figure]:
             (result,) = shop.merge(name, cleanup=True).branches
             cleaning.append(time.perf_counter() - started)
             assert result.removed, result
+            # The deletion in the background would slow the next sample down.
+            assert wait_until(lambda: not any(worktree_backup.trash_folder(shop.root).iterdir()), 300)
     yield Figure(f"Making a worktree of {files:,} files", milliseconds(making))
     met = statistics.median(cleaning) <= statistics.median(making)
     yield Figure("Cleaning it up", milliseconds(cleaning), "as fast as making it", met=met)

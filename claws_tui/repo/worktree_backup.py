@@ -30,6 +30,10 @@ def top(workspace: Path) -> Path:
     return locks.own_dir(workspace) / "kept"
 
 
+def trash_folder(workspace: Path) -> Path:
+    return locks.own_dir(workspace) / "trash"
+
+
 def place(workspace: Path, record_id: str, name: str) -> Path:
     return top(workspace) / record_id / name
 
@@ -85,7 +89,7 @@ def _discard(workspace: Path, paths: Sequence[str], *, wait: bool) -> None:
     """
     if not paths:
         return
-    trash = locks.own_dir(workspace) / "trash"
+    trash = trash_folder(workspace)
     batch = trash / uuid.uuid4().hex
     batch.mkdir(0o700, parents=True)
     for number, path in enumerate(paths):
