@@ -13,6 +13,7 @@ from claws_tui.state import atomic_io
 
 FORMAT_VERSION = 1
 WORKTREES = ".worktrees"
+_BRANCH_PREFIX = "team/"
 _IGNORE_ALL = b"*\n"
 # The file that tells the marker of `_keep_from_git_clean` from a real repository.
 _MARKER_NOTE = ".git/claws-marker"
@@ -40,7 +41,7 @@ class TeamFolder:
         return self.workspace / WORKTREES / self._qualified(name)
 
     def branch(self, name: str) -> str:
-        return worktree_branch(self.worktree(name))
+        return _BRANCH_PREFIX + self._qualified(name)
 
     def _qualified(self, name: str) -> str:
         return f"{self.key}.{name}" if self.key else name
@@ -92,7 +93,7 @@ class TeamFolder:
 
 def worktree_branch(worktree: Path) -> str:
     """Returns the branch that goes with a teammate's worktree."""
-    return f"team/{worktree.name}"
+    return _BRANCH_PREFIX + worktree.name
 
 
 def make_private_folder(workspace: Path, path: Path) -> None:
