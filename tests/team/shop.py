@@ -116,3 +116,7 @@ class Shop:
 
 def outcomes(report):
     return {each.name: each.outcome for each in report.branches}
+
+
+def files_of(folder, revision="HEAD"):
+    return set(git(folder, "ls-tree", "-r", "--name-only", revision).splitlines())
