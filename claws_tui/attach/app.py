@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from prompt_toolkit.application import in_terminal
 
-from claws_tui.attach.feed import DIM, WARNING, FeedUpdate, Reporter, lines_in
+from claws_tui.attach.feed import DIM, WARNING, AgentFeed, FeedUpdate, lines_in
 from claws_tui.attach.line_editor import Prompt
 from claws_tui.config.names import USER
 from claws_tui.console import commands
@@ -31,7 +31,7 @@ class AttachApp:
         self._loop = asyncio.get_running_loop()
         # One thread, so that lines are done in the order typed, even those still waiting when the user leaves.
         self._sender = ThreadPoolExecutor(1)
-        self._reporter = Reporter(view, name)
+        self._feed = AgentFeed(view, name)
         self._threads: list[threading.Thread] = []
         self._lapse_timer: asyncio.TimerHandle | None = None
 
@@ -43,23 +43,23 @@ class AttachApp:
             with contextlib.suppress(EOFError):
                 await self._prompt.run()
         finally:
-            self._reporter.stop.set()
+            self._feed.stop.set()
             self._sender.shutdown()
             # A thread that is inside the watcher's native code when Python exits would abort the process.
             await asyncio.gather(*(asyncio.to_thread(thread.join) for thread in self._threads))
 
     def _start_reporting(self) -> None:
-        reporter = self._reporter
+        feed = self._feed
 
         async def show(update: FeedUpdate) -> None:
-            if not reporter.stop.is_set():
+            if not feed.stop.is_set():
                 self._prompt.show(update.lines, (*update.unfinished, update.status))
 
         def show_from_thread(update: FeedUpdate) -> None:
             # Waiting keeps updates from piling up behind a slow terminal.
             asyncio.run_coroutine_threadsafe(show(update), self._loop).result()
 
-        thread = threading.Thread(target=reporter.run, args=(show_from_thread,), daemon=True)
+        thread = threading.Thread(target=feed.run, args=(show_from_thread,), daemon=True)
         self._threads.append(thread)
         thread.start()
 
@@ -77,7 +77,7 @@ class AttachApp:
     def _interrupt(self) -> None:
         def interrupt() -> None:
             try:
-                text = stopping.interrupt(self._view.folder, USER, self._reporter.name)
+                text = stopping.interrupt(self._view.folder, USER, self._feed.name)
             except Exception as error:
                 # The executor would keep any exception to itself.
                 text = f"{explain(error)} Ctrl+D leaves."
@@ -110,9 +110,9 @@ class AttachApp:
         if (seconds := self._console.lapses_in) is not None:
             self._lapse_timer = self._loop.call_later(seconds, self._follow_recipient)
         name = self._console.recipient
-        if name not in (self._reporter.name, EVERYONE):
-            self._reporter.stop.set()
-            self._reporter = Reporter(self._view, name)
+        if name not in (self._feed.name, EVERYONE):
+            self._feed.stop.set()
+            self._feed = AgentFeed(self._view, name)
             self._say(f"── {self._console.recipient_title} ──", DIM)
             self._start_reporting()
         self._prompt.show()

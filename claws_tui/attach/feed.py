@@ -46,7 +46,7 @@ def lines_in(text: str, style: TextStyle) -> list[Line]:
     return [line_of([(line.expandtabs(), style)]) for line in plain(text).split("\n")]
 
 
-class Reporter:
+class AgentFeed:
     def __init__(self, view: OwnTeam, name: str) -> None:
         self.name = name
         self._view = view

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 from claws_tui.errors import ClawsError
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -47,7 +47,7 @@ def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def text_map(fields: Fields, key: str) -> dict[str, str]:
+def text_map(fields: FieldReader, key: str) -> dict[str, str]:
     """Reads an object such as `env`, whose names and values are kept as they were written."""
     entries = fields.section(key).data
     if any(isinstance(value, list | Mapping) for value in entries.values()):
@@ -55,7 +55,7 @@ def text_map(fields: Fields, key: str) -> dict[str, str]:
     return {name: _as_text(value) for name, value in entries.items() if value is not None}
 
 
-def read_program(fields: Fields, usual: Program | None = None) -> Program:
+def read_program(fields: FieldReader, usual: Program | None = None) -> Program:
     """Reads `command`, `args` and `env`. With `usual`, an entry need only say what it changes."""
     command = fields.text("command")
     if command is None and usual is None:

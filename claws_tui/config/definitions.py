@@ -9,7 +9,7 @@ from pathlib import Path
 
 from claws_tui.config import parsers
 from claws_tui.config.enums import ISOLATIONS, MODES, THINKING_LEVELS, Mode
-from claws_tui.config.field_reader import Fields, normalize_key
+from claws_tui.config.field_reader import FieldReader, normalize_key
 from claws_tui.config.front_matter import split_front_matter
 from claws_tui.config.mcp_server_spec import McpServer, read_server
 from claws_tui.config.models import INHERIT, model_at, tidy_model
@@ -94,7 +94,7 @@ def find_definition(workspace: Path, name: str) -> Definition:
     return found.get(name) or next(alike, Definition(name))
 
 
-def _tools(fields: Fields) -> tuple[str, ...] | None:
+def _tools(fields: FieldReader) -> tuple[str, ...] | None:
     """Returns the tools that the agent is limited to, or None if it may use all."""
     tools = fields.tools("tools")
     if tools and any(normalize_key(tool) in _EVERY_TOOL for tool in tools):
@@ -102,21 +102,21 @@ def _tools(fields: Fields) -> tuple[str, ...] | None:
     return tools
 
 
-def _model(fields: Fields) -> str | None:
+def _model(fields: FieldReader) -> str | None:
     """Returns the model, taking Claude Code's words too: `sonnet[1m]` (a long context), `opusplan` and `default`."""
     model = model_at(fields, "model") or ""
     plain = re.sub(r"\[1m\]$", "", model, flags=re.IGNORECASE)
     return {"default": INHERIT, "opusplan": "opus"}.get(plain.lower(), tidy_model(plain)) or None
 
 
-def _servers(fields: Fields) -> tuple[tuple[str, ...] | None, tuple[McpServer, ...]]:
+def _servers(fields: FieldReader) -> tuple[tuple[str, ...] | None, tuple[McpServer, ...]]:
     """Returns the names of the configured servers that the agent is limited to, and the servers described inline."""
     written = fields.raw("mcpServers")
     if written is None or isinstance(written, str):
         return fields.words("mcpServers"), ()
     entries = [written] if isinstance(written, Mapping) else written
     names = tuple(entry for entry in entries if isinstance(entry, str))
-    inline = [Fields(entry, fields.source, "each MCP server") for entry in entries if not isinstance(entry, str)]
+    inline = [FieldReader(entry, fields.source, "each MCP server") for entry in entries if not isinstance(entry, str)]
     described = (read_server(name, entry.section(name)) for entry in inline for name in entry.data)
     own = tuple(server for server in described if server)
     if inline and not names:

@@ -20,7 +20,7 @@ def normalize_key(word: str) -> str:
     return re.sub(r"[\s_-]", "", word).lower()
 
 
-class Source(NamedTuple):
+class SourceText(NamedTuple):
     """Where some fields came from, for error messages: a name such as the file's path, and its text."""
 
     name: str
@@ -42,10 +42,10 @@ class Source(NamedTuple):
         return f"{self.name}, line {line}"
 
 
-class Fields:
+class FieldReader:
     """A mapping with typed readers. Each returns None for an absent or null key, and refuses a wrong type."""
 
-    def __init__(self, data: object, source: Source, what: str = "the file") -> None:
+    def __init__(self, data: object, source: SourceText, what: str = "the file") -> None:
         if not isinstance(data, Mapping):
             raise ClawsError(f"{source.name}: {what} must be a set of keys and values.")
         self.source = source
@@ -164,16 +164,16 @@ class Fields:
             tools += _TOOL.findall(word) if _TOOLS.fullmatch(word) else [word]
         return tuple(tools)
 
-    def section(self, key: str) -> "Fields":
+    def section(self, key: str) -> "FieldReader":
         """Reads a nested object. An absent one is read as empty."""
         value = self.raw(key)
         if value is not None and not isinstance(value, Mapping):
             raise self._wrong_type(key, "an object")
-        return Fields(value or {}, self.source)
+        return FieldReader(value or {}, self.source)
 
-    def sections(self, key: str) -> "list[Fields]":
+    def sections(self, key: str) -> "list[FieldReader]":
         """Reads a list of objects. An absent one is read as empty."""
         value = self.raw(key)
         if value is not None and not isinstance(value, list):
             raise self._wrong_type(key, "a list")
-        return [Fields(item, self.source, f"each entry of '{key}'") for item in value or []]
+        return [FieldReader(item, self.source, f"each entry of '{key}'") for item in value or []]

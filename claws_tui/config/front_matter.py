@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import parsers
-from claws_tui.config.field_reader import Fields, Source, normalize_key
+from claws_tui.config.field_reader import FieldReader, SourceText, normalize_key
 from claws_tui.errors import ClawsError
 
 _OPENING = re.compile(r"\s*+---[ \t]*(?=\n)")
@@ -15,13 +15,13 @@ _KEY = re.compile(r"""^["']?([A-Za-z_][\w-]*+)["']?[ \t]*+:""", re.MULTILINE)
 _PROSE = "description"
 
 
-def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
+def split_front_matter(path: Path, keys: Collection[str]) -> tuple[FieldReader, str]:
     """Returns the front matter and the body. `keys` are what the caller reads; a mistake in another is ignored."""
     text = parsers.read_text(path)
-    source = Source(str(path), text)
+    source = SourceText(str(path), text)
     opening = _OPENING.match(text)
     if not opening:
-        return Fields({}, source), text.strip()
+        return FieldReader({}, source), text.strip()
     # Blank lines stand in for what comes before, so that a message gives the file's own line number.
     above = "\n" * opening[0].count("\n")
     closing = _CLOSING.search(text, opening.end())
@@ -37,7 +37,7 @@ def split_front_matter(path: Path, keys: Collection[str]) -> tuple[Fields, str]:
     if isinstance(data, dict) and any(normalize_key(key) == _PROSE and not isinstance(data[key], str) for key in data):
         # Prose such as `[beta]`, or an indented `Use when: ...`, happens to be YAML for something else.
         data |= _key_by_key(header, path, {_PROSE})
-    return Fields(data, source, "the front matter"), text[closing.end() :].strip()
+    return FieldReader(data, source, "the front matter"), text[closing.end() :].strip()
 
 
 def _key_by_key(header: str, path: Path, keys: set[str]) -> dict[str, Any]:

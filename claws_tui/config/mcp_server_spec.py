@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from claws_tui.config.command_spec import Program, read_program, text_map
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 
 CALL_SECONDS = 120
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamable-http": "http", "sse": "sse"}
@@ -30,7 +30,7 @@ class McpServer:
         return " ".join([*variables, shlex.join([self.program.command, *self.program.args]), *place])
 
 
-def read_server(name: str, fields: Fields) -> McpServer | None:
+def read_server(name: str, fields: FieldReader) -> McpServer | None:
     """Returns the server that `fields` describe, or None if it is switched off."""
     if fields.flag("disabled") or fields.flag("enabled") is False:
         return None

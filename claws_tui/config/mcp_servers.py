@@ -4,7 +4,7 @@ from pathlib import Path
 
 from claws_tui.config import parsers
 from claws_tui.config.definitions import Definition, load_definitions
-from claws_tui.config.field_reader import Fields, Source
+from claws_tui.config.field_reader import FieldReader, SourceText
 from claws_tui.config.mcp_server_spec import McpServer, read_server
 from claws_tui.errors import ClawsError
 
@@ -23,11 +23,11 @@ def read_servers(path: Path) -> tuple[Servers, list[str]]:
         return found, []
     try:
         text = parsers.read_text(path)
-        top = Fields(parsers.parse_json(text, path), Source(str(path), text))
+        top = FieldReader(parsers.parse_json(text, path), SourceText(str(path), text))
         # VS Code says `servers`, and a plugin's file lists them with nothing around them.
         key = next((key for key in ("mcpServers", "servers") if top.raw(key) is not None), None)
         bare = {name: value for name, value in top.data.items() if isinstance(value, dict)}
-        entries = top.section(key) if key else Fields(bare, top.source)
+        entries = top.section(key) if key else FieldReader(bare, top.source)
     except ClawsError as error:
         return found, [str(error)]
     for name in entries.data:

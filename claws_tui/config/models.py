@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 from claws_tui.errors import ClawsError
 from claws_tui.text import one_line
 
@@ -58,7 +58,7 @@ def tidy_model(name: str) -> str:
     return name.lower() if is_ours else name
 
 
-def model_at(fields: Fields, key: str) -> str | None:
+def model_at(fields: FieldReader, key: str) -> str | None:
     """Reads a model's name from `fields`."""
     return tidy_model(fields.text(key) or "") or None
 

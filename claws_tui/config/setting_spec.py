@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 
 T = TypeVar("T")
 
-Reader = Callable[[Fields, str], Any]
+Reader = Callable[[FieldReader, str], Any]
 """Returns the value at a key, or None if the key is absent."""
 
 TrustRule = Callable[[Any, Any], bool]
@@ -87,9 +87,9 @@ def integer(least: int, most: float = math.inf) -> Reader:
 def mapping_of(read: Reader) -> Reader:
     """Returns a reader for an object whose keys are the user's own words (models, globs), kept as written."""
 
-    def read_all(fields: Fields, key: str) -> dict[str, Any] | None:
+    def read_all(fields: FieldReader, key: str) -> dict[str, Any] | None:
         entries = fields.section(key).data.items()
-        values = {name: read(Fields({name: value}, fields.source), name) for name, value in entries}
+        values = {name: read(FieldReader({name: value}, fields.source), name) for name, value in entries}
         return {name: value for name, value in values.items() if value is not None} or None
 
     return read_all

@@ -9,7 +9,7 @@ from typing import Any
 
 from claws_tui.config import parsers, settings_parser
 from claws_tui.config.enums import EFFORTS, LEVELS, MODES, REVIEW_GATES, THINKING_LEVELS, Level, Mode, ReviewGate
-from claws_tui.config.field_reader import Fields, Source
+from claws_tui.config.field_reader import FieldReader, SourceText
 from claws_tui.config.models import Price, model_at
 from claws_tui.config.setting_spec import (
     always,
@@ -28,11 +28,11 @@ from claws_tui.errors import ClawsError
 _DEFAULT_MODE = Mode.ACCEPT_EDITS
 
 
-def _read_hooks(fields: Fields, key: str) -> tuple[Fields] | None:
+def _read_hooks(fields: FieldReader, key: str) -> tuple[FieldReader] | None:
     return (fields.section(key),) if fields.raw(key) else None
 
 
-def _read_price(fields: Fields, model: str) -> Price:
+def _read_price(fields: FieldReader, model: str) -> Price:
     section = fields.section(model)
     fresh = section.number("input")
     output = section.number("output")
@@ -72,23 +72,23 @@ def _raises_ceiling(ceiling: Level, own: Level | None) -> bool:
 class SubagentSettings:
     model: str | None = setting("subagents.model", None, model_at, trust=harmless)
     thinking: str | None = setting("subagents.thinking", None, choice(THINKING_LEVELS), trust=harmless)
-    run_timeout_seconds: float | None = setting("subagents.runTimeoutSeconds", None, Fields.number, trust=harmless)
+    run_timeout_seconds: float | None = setting("subagents.runTimeoutSeconds", None, FieldReader.number, trust=harmless)
     max_spawn_depth: int = setting("subagents.maxSpawnDepth", 1, integer(1, 5), trust=harmless)
     max_children_per_agent: int = setting("subagents.maxChildrenPerAgent", 5, integer(1, 20), trust=harmless)
     max_concurrent: int = setting("subagents.maxConcurrent", 8, integer(1), trust=harmless)
-    archive_after_minutes: float = setting("subagents.archiveAfterMinutes", 60, Fields.number, trust=harmless)
-    allow_agents: tuple[str, ...] = setting("subagents.allowAgents", (), Fields.words, trust=harmless)
-    require_agent_id: bool = setting("subagents.requireAgentId", False, Fields.flag, trust=harmless)
+    archive_after_minutes: float = setting("subagents.archiveAfterMinutes", 60, FieldReader.number, trust=harmless)
+    allow_agents: tuple[str, ...] = setting("subagents.allowAgents", (), FieldReader.words, trust=harmless)
+    require_agent_id: bool = setting("subagents.requireAgentId", False, FieldReader.flag, trust=harmless)
     delegation_mode: str = setting("subagents.delegationMode", "suggest", one_of("suggest", "prefer"), trust=harmless)
-    tools_allow: tuple[str, ...] | None = setting("subagents.tools.allow", None, Fields.tools, trust=harmless)
-    tools_deny: tuple[str, ...] = setting("subagents.tools.deny", (), Fields.tools, trust=harmless, merge=append)
-    idle_hours: float = setting("subagents.idleHours", 0, Fields.number, trust=harmless)
-    max_age_hours: float = setting("subagents.maxAgeHours", 0, Fields.number, trust=harmless)
+    tools_allow: tuple[str, ...] | None = setting("subagents.tools.allow", None, FieldReader.tools, trust=harmless)
+    tools_deny: tuple[str, ...] = setting("subagents.tools.deny", (), FieldReader.tools, trust=harmless, merge=append)
+    idle_hours: float = setting("subagents.idleHours", 0, FieldReader.number, trust=harmless)
+    max_age_hours: float = setting("subagents.maxAgeHours", 0, FieldReader.number, trust=harmless)
 
 
 @dataclass(frozen=True)
 class Settings:
-    team_enabled: bool | None = setting("teamEnabled", None, Fields.flag, trust=harmless)
+    team_enabled: bool | None = setting("teamEnabled", None, FieldReader.flag, trust=harmless)
     model: str = setting("model", "sonnet", model_at, trust=harmless)
     max_tokens: int = setting("maxTokens", 32000, integer(1), trust=harmless)
     effort: str | None = setting("effort", None, choice(EFFORTS), trust=harmless)
@@ -96,41 +96,41 @@ class Settings:
     max_iterations: int = setting("maxIterations", 200, integer(1), trust=harmless)
     max_teammates: int = setting("maxTeammates", 64, integer(1), trust=harmless)
     permission_mode: Mode = setting("permissions.defaultMode", _DEFAULT_MODE, choice(MODES), trust=_widens_mode)
-    allow: tuple[str, ...] = setting("permissions.allow", (), Fields.words, trust=always, merge=append)
-    deny: tuple[str, ...] = setting("permissions.deny", (), Fields.words, trust=harmless, merge=append)
-    allowed_tools: tuple[str, ...] | None = setting("allowedTools", None, Fields.tools, trust=_adds_tools)
-    disallowed_tools: tuple[str, ...] = setting("disallowedTools", (), Fields.tools, trust=harmless, merge=append)
-    hooks: tuple[Fields, ...] = setting("hooks", (), _read_hooks, trust=always, merge=append)
+    allow: tuple[str, ...] = setting("permissions.allow", (), FieldReader.words, trust=always, merge=append)
+    deny: tuple[str, ...] = setting("permissions.deny", (), FieldReader.words, trust=harmless, merge=append)
+    allowed_tools: tuple[str, ...] | None = setting("allowedTools", None, FieldReader.tools, trust=_adds_tools)
+    disallowed_tools: tuple[str, ...] = setting("disallowedTools", (), FieldReader.tools, trust=harmless, merge=append)
+    hooks: tuple[FieldReader, ...] = setting("hooks", (), _read_hooks, trust=always, merge=append)
     sandbox: str = setting("bash.sandbox", "workspace", one_of("workspace", "off"), trust=_turns_sandbox_off)
     sandbox_write_paths: tuple[str, ...] = setting(
-        "bash.sandbox_write_paths", (), Fields.words, trust=always, merge=append
+        "bash.sandbox_write_paths", (), FieldReader.words, trust=always, merge=append
     )
-    budget_usd: float | None = setting("budgetUsd", None, Fields.number, trust=harmless)
+    budget_usd: float | None = setting("budgetUsd", None, FieldReader.number, trust=harmless)
     prices: Mapping[str, Price] = setting("prices", {}, mapping_of(_read_price), trust=harmless, merge=by_key)
-    idle_timeout_seconds: float | None = setting("idleTimeoutSeconds", None, Fields.number, trust=harmless)
-    max_lifetime_seconds: float | None = setting("maxLifetimeSeconds", None, Fields.number, trust=harmless)
-    detect: bool = setting("detect", True, Fields.flag, trust=harmless)
-    verify: str | None = setting("verify", None, Fields.text, trust=always)
+    idle_timeout_seconds: float | None = setting("idleTimeoutSeconds", None, FieldReader.number, trust=harmless)
+    max_lifetime_seconds: float | None = setting("maxLifetimeSeconds", None, FieldReader.number, trust=harmless)
+    detect: bool = setting("detect", True, FieldReader.flag, trust=harmless)
+    verify: str | None = setting("verify", None, FieldReader.text, trust=always)
     verify_timeout_seconds: float = setting("verifyTimeoutSeconds", 1800, integer(1), trust=harmless)
     # None means one for each core.
     max_concurrent_checks: int | None = setting("maxConcurrentChecks", None, integer(1), trust=harmless)
-    auto_merge: bool = setting("autoMerge", False, Fields.flag, trust=harmless)
+    auto_merge: bool = setting("autoMerge", False, FieldReader.flag, trust=harmless)
     review: ReviewGate = setting("review", ReviewGate.OFF, choice(REVIEW_GATES), trust=_loosens_review)
-    worktree_copy: tuple[str, ...] = setting("worktree.copy", (), Fields.words, trust=harmless)
-    worktree_setup: str | None = setting("worktree.setup", None, Fields.text, trust=always)
+    worktree_copy: tuple[str, ...] = setting("worktree.copy", (), FieldReader.words, trust=harmless)
+    worktree_setup: str | None = setting("worktree.setup", None, FieldReader.text, trust=always)
     classified_paths: Mapping[str, Level] = setting(
         "classification.paths", {}, mapping_of(choice(LEVELS)), trust=_lowers_a_level, merge=by_key
     )
     classification_ceiling: Level = setting(
         "classification.ceiling", Level.RESTRICTED, choice(LEVELS), trust=_raises_ceiling
     )
-    external_agents: Mapping[str, Fields] = setting(
-        "externalAgents", {}, mapping_of(Fields.section), trust=always, merge=by_key
+    external_agents: Mapping[str, FieldReader] = setting(
+        "externalAgents", {}, mapping_of(FieldReader.section), trust=always, merge=by_key
     )
     teammate_mode: str = setting("teammateMode", "background", one_of("background", "tmux"), trust=harmless)
-    theme: str | None = setting("theme", None, Fields.text, trust=harmless)
-    notifications: bool = setting("notifications", True, Fields.flag, trust=harmless)
-    keys: Mapping[str, str] = setting("keys", {}, mapping_of(Fields.text), trust=harmless, merge=by_key)
+    theme: str | None = setting("theme", None, FieldReader.text, trust=harmless)
+    notifications: bool = setting("notifications", True, FieldReader.flag, trust=harmless)
+    keys: Mapping[str, str] = setting("keys", {}, mapping_of(FieldReader.text), trust=harmless, merge=by_key)
     subagents: SubagentSettings = SubagentSettings()
     # Not a setting: what is worth telling the user about the files, such as a misspelt key.
     warnings: tuple[str, ...] = ()
@@ -183,7 +183,7 @@ def use_last_valid_settings() -> None:
 @functools.lru_cache(maxsize=8)
 def _read_layer(path: Path, _version: tuple[int, int, int]) -> Layer:
     text = parsers.read_text(path)
-    return parse_layer(Fields(parsers.parse_json(text, path), Source(str(path), text)))
+    return parse_layer(FieldReader(parsers.parse_json(text, path), SourceText(str(path), text)))
 
 
 def flag_layer(flags: Mapping[str, Any]) -> Layer:
@@ -193,10 +193,10 @@ def flag_layer(flags: Mapping[str, Any]) -> Layer:
 
 @functools.lru_cache(maxsize=8)
 def _flag_layer(flags: str) -> Layer:
-    return parse_layer(Fields(json.loads(flags), Source("the options")))
+    return parse_layer(FieldReader(json.loads(flags), SourceText("the options")))
 
 
-def parse_layer(top: Fields) -> Layer:
+def parse_layer(top: FieldReader) -> Layer:
     warnings = tuple(settings_parser.misspelling_warnings(top, FIELD_NAMES))
     return {"warnings": warnings, **settings_parser.read_values(top, DECLARED)}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from claws_tui.config import parsers
-from claws_tui.config.field_reader import Fields, Source, normalize_key
+from claws_tui.config.field_reader import FieldReader, SourceText, normalize_key
 from claws_tui.config.settings import parse_layer
 
 _KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
@@ -16,11 +16,11 @@ def with_setting(path: Path, key: str, value: object) -> str:
     """Returns the file's text with `key` (dots mean nesting) set to `value`. Refuses a result that would not load."""
     text = parsers.read_text(path) if path.exists() else ""
     # This refuses a file that is not a JSON object.
-    Fields(parsers.parse_json(text, path), Source(str(path)))
+    FieldReader(parsers.parse_json(text, path), SourceText(str(path)))
     if "{" not in parsers.strip_json_comments(text):
         text += "{\n}\n"
     text = _set(text, parsers.strip_json_comments(text).index("{"), key.split("."), value)
-    parse_layer(Fields(parsers.parse_json(text, path), Source(str(path), text)))
+    parse_layer(FieldReader(parsers.parse_json(text, path), SourceText(str(path), text)))
     return text
 
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from claws_tui.config.enums import MODES
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 from claws_tui.config.setting_spec import Setting
 
 
-def read_values(top: Fields, declared: Mapping[str, Setting]) -> dict[str, Any]:
+def read_values(top: FieldReader, declared: Mapping[str, Setting]) -> dict[str, Any]:
     """Returns the value of each setting that `top` gives, under the setting's name in `declared`."""
     values: dict[str, Any] = {}
     # `"permissions": "ask"` is short for `"permissions": {"defaultMode": "ask"}`.
@@ -20,7 +20,7 @@ def read_values(top: Fields, declared: Mapping[str, Setting]) -> dict[str, Any]:
         *parents, leaf = setting.key.split(".")
         if mode_only and parents == ["permissions"]:
             continue
-        value = setting.read(functools.reduce(Fields.section, parents, top), leaf)
+        value = setting.read(functools.reduce(FieldReader.section, parents, top), leaf)
         if value is None and parents:
             # A nested key may also be written flat, with its dots.
             value = setting.read(top, setting.key)
@@ -29,7 +29,7 @@ def read_values(top: Fields, declared: Mapping[str, Setting]) -> dict[str, Any]:
     return values
 
 
-def misspelling_warnings(fields: Fields, keys: Collection[str], prefix: str = "") -> Iterator[str]:
+def misspelling_warnings(fields: FieldReader, keys: Collection[str], prefix: str = "") -> Iterator[str]:
     """Yields a warning for each key that is nearly one of `keys`. thClaws shares these files, so others pass."""
     ours = dict.fromkeys(key.removeprefix(prefix).split(".")[0] for key in keys if key.startswith(prefix))
     for written, near in fields.near_misses(ours):

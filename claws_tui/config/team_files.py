@@ -6,7 +6,7 @@ from pathlib import Path
 
 from claws_tui.config import parsers
 from claws_tui.config.enums import ISOLATIONS, LEVELS, Level
-from claws_tui.config.field_reader import Fields, Source
+from claws_tui.config.field_reader import FieldReader, SourceText
 from claws_tui.config.models import model_at
 from claws_tui.config.names import check_name, check_teammate_name
 from claws_tui.errors import ClawsError
@@ -64,7 +64,7 @@ def read_team_file(path: Path) -> TeamSpec:
     if parse is None:
         raise ClawsError(f"{path}: a team file must end in .toml, .json or .yaml.")
     text = parsers.read_text(path)
-    top = Fields(parse(text, path), Source(str(path), text))
+    top = FieldReader(parse(text, path), SourceText(str(path), text))
     _refuse_misspelling(top, _TEAM_KEYS)
     name = _name(top, "name", lambda word: check_name(word, "team name"))
     task = top.required_text("task")
@@ -95,7 +95,7 @@ def read_team_file(path: Path) -> TeamSpec:
     )
 
 
-def _refuse_misspelling(fields: Fields, keys: str) -> None:
+def _refuse_misspelling(fields: FieldReader, keys: str) -> None:
     """Refuses a key that is nearly one of `keys`: a misspelt `isolation` would leave a teammate no worktree.
 
     Other programs have more keys, which are ignored.
@@ -104,7 +104,7 @@ def _refuse_misspelling(fields: Fields, keys: str) -> None:
         raise fields.error(written, f"is not a key of a team file. Write '{near}'")
 
 
-def _name(fields: Fields, key: str, check: Callable[[str], str]) -> str:
+def _name(fields: FieldReader, key: str, check: Callable[[str], str]) -> str:
     """Reads a name, and adds its file and line to the refusal of `check`."""
     word = fields.required_text(key)
     try:
@@ -113,7 +113,7 @@ def _name(fields: Fields, key: str, check: Callable[[str], str]) -> str:
         raise ClawsError(f"{fields.place_of(key)}: {error}") from error
 
 
-def _member(fields: Fields) -> MemberSpec:
+def _member(fields: FieldReader) -> MemberSpec:
     _refuse_misspelling(fields, _MEMBER_KEYS)
     return MemberSpec(
         name=_name(fields, "role", check_name if fields.flag("is_lead") else check_teammate_name),
@@ -126,7 +126,7 @@ def _member(fields: Fields) -> MemberSpec:
     )
 
 
-def _tasks(top: Fields, teammates: list[str]) -> tuple[TaskSpec, ...]:
+def _tasks(top: FieldReader, teammates: list[str]) -> tuple[TaskSpec, ...]:
     """Reads the tasks. A task waits on earlier ones, named by their `id`, their subject or their position from 1."""
     tasks: list[TaskSpec] = []
     earlier: dict[str, int] = {}

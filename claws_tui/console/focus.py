@@ -11,7 +11,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 3600}
 
 
 @dataclass(frozen=True)
-class Binding:
+class Focus:
     name: str
     title: str
     since: float

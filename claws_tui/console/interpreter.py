@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from claws_tui.config.names import LEAD
 from claws_tui.console import addressing
-from claws_tui.console.focus import Binding
+from claws_tui.console.focus import Focus
 from claws_tui.console.result import FrontEndAction, LineResult
 from claws_tui.console.state import ConsoleState
 from claws_tui.errors import ClawsError, explain
@@ -36,19 +36,19 @@ class Console:
         return self._state.view
 
     @property
-    def binding(self) -> Binding | None:
-        return self._state.binding
+    def focus(self) -> Focus | None:
+        return self._state.focus
 
     @property
     def recipient(self) -> str:
         # Read once, since the thread that runs lines may clear it.
-        binding = self.binding
-        return binding.name if binding else self.chosen
+        focus = self.focus
+        return focus.name if focus else self.chosen
 
     @property
     def recipient_title(self) -> str:
         title = addressing.title_of(self.view, self.recipient)
-        return f"{title} (focused)" if self.binding else title
+        return f"{title} (focused)" if self.focus else title
 
     @property
     def label(self) -> str:
@@ -56,19 +56,19 @@ class Console:
 
     @property
     def lapses_in(self) -> float | None:
-        """Returns the seconds until `lapse` should be called, or None if no binding will lapse."""
-        binding = self.binding
-        if binding is None or binding.lapses_at == math.inf:
+        """Returns the seconds until `lapse` should be called, or None if no focus will lapse."""
+        focus = self.focus
+        if focus is None or focus.lapses_at == math.inf:
             return None
-        return max(0.05, binding.lapses_at - time.time())
+        return max(0.05, focus.lapses_at - time.time())
 
     def lapse(self) -> str | None:
-        """Ends a binding whose time is up or whose sub-agent has gone, and returns what to tell the user."""
-        binding = self.binding
-        if binding is None or (time.time() < binding.lapses_at and self._takes_messages(binding.name)):
+        """Ends a focus whose time is up or whose sub-agent has gone, and returns what to tell the user."""
+        focus = self.focus
+        if focus is None or (time.time() < focus.lapses_at and self._takes_messages(focus.name)):
             return None
-        self._state.binding = None
-        return f"The focus on {binding.title} has lapsed. Messages go {self.label} again."
+        self._state.focus = None
+        return f"The focus on {focus.title} has lapsed. Messages go {self.label} again."
 
     def _takes_messages(self, name: str) -> bool:
         team = self.view.folder
@@ -89,7 +89,7 @@ class Console:
         name = result.argument if result.action is FrontEndAction.OPEN_AGENT else result.recipient
         if name:
             self.chosen = name
-            self._state.binding = None
+            self._state.focus = None
 
     def _run(self, line: str, chosen: str) -> LineResult:
         # The commands import most of the team's operations, which the first frame does not need.
@@ -102,14 +102,14 @@ class Console:
             raise ClawsError(f"Not sent. {lapsed}")
         names = list(dict.fromkeys(addressing.resolve(self.view, name) for name in addressed.names))
         if len(names) == 1 and not addressed.text.strip():
-            self._state.binding = None
+            self._state.focus = None
             return LineResult(recipient=names[0])
         if EVERYONE in names:
             names = [EVERYONE]
         elif not names:
-            names = [self.binding.name if self.binding else chosen]
-        if self.binding and self.binding.name in names:
-            self._state.binding = replace(self.binding, last_used=time.time())
+            names = [self.focus.name if self.focus else chosen]
+        if self.focus and self.focus.name in names:
+            self._state.focus = replace(self.focus, last_used=time.time())
         parsed = commands.parse(addressed.text)
         if not parsed:
             return self._send(names, addressed.text)

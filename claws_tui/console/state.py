@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from claws_tui.console.focus import Binding
+from claws_tui.console.focus import Focus
 from claws_tui.team.status.team_view import TeamView
 
 
@@ -10,4 +10,4 @@ from claws_tui.team.status.team_view import TeamView
 class ConsoleState:
     view: TeamView
     # Set while `/focus` sends the messages to one agent.
-    binding: Binding | None = None
+    focus: Focus | None = None

@@ -10,7 +10,7 @@ from claws_tui.config.enums import THINKING_LEVELS
 from claws_tui.config.names import USER
 from claws_tui.console import addressing
 from claws_tui.console.command import CommandContext, SlashCommand
-from claws_tui.console.focus import Binding, parse_seconds
+from claws_tui.console.focus import Focus, parse_seconds
 from claws_tui.console.result import LineResult
 from claws_tui.errors import ClawsError
 from claws_tui.state import subagent_runs
@@ -117,39 +117,39 @@ def _focus(context: CommandContext) -> str:
         raise ClawsError(f"{run.title} has ended. /subagents spawn --mode session TASK starts one that stays.")
     title = addressing.title_of(context.view, name)
     now = time.time()
-    binding = Binding(name, title, now, now, limits.idle_hours * 3600, limits.max_age_hours * 3600)
-    context.state.binding = binding
-    return binding.describe()
+    focus = Focus(name, title, now, now, limits.idle_hours * 3600, limits.max_age_hours * 3600)
+    context.state.focus = focus
+    return focus.describe()
 
 
-def _require_binding(context: CommandContext) -> Binding:
-    if context.state.binding is None:
+def _require_focus(context: CommandContext) -> Focus:
+    if context.state.focus is None:
         raise ClawsError("Nothing is focused. /focus TARGET binds the messages to a sub-agent.")
-    return context.state.binding
+    return context.state.focus
 
 
 def _unfocus(context: CommandContext) -> str:
-    title = _require_binding(context).title
-    context.state.binding = None
+    title = _require_focus(context).title
+    context.state.focus = None
     return f"Messages no longer go to {title}."
 
 
 def _agents(context: CommandContext) -> LineResult:
-    binding = context.state.binding
-    return LineResult(f"{_run_list(context)}\n{binding.describe() if binding else 'Nothing is focused.'}", "Sub-agents")
+    focus = context.state.focus
+    return LineResult(f"{_run_list(context)}\n{focus.describe() if focus else 'Nothing is focused.'}", "Sub-agents")
 
 
 def _session(context: CommandContext) -> str:
     limit, length = _first_word(context.argument)
     if limit not in ("", "idle", "max-age"):
         raise ClawsError("Use /session idle TIME or /session max-age TIME, with a time such as 30m, 2h or off.")
-    binding = _require_binding(context)
+    focus = _require_focus(context)
     if length and limit == "idle":
-        binding = replace(binding, idle_seconds=parse_seconds(length), last_used=time.time())
+        focus = replace(focus, idle_seconds=parse_seconds(length), last_used=time.time())
     elif length:
-        binding = replace(binding, max_age_seconds=parse_seconds(length))
-    context.state.binding = binding
-    return binding.describe()
+        focus = replace(focus, max_age_seconds=parse_seconds(length))
+    context.state.focus = focus
+    return focus.describe()
 
 
 COMMANDS = (

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from claws_tui.config.field_reader import Fields, normalize_key
+from claws_tui.config.field_reader import FieldReader, normalize_key
 from claws_tui.config.tool_names import same_tool
 from claws_tui.errors import ClawsError
 
@@ -62,7 +62,7 @@ class HookResult:
 _EVENTS = {normalize_key(event): event for event in HookEvent}
 
 
-def parse(sections: Iterable[Fields]) -> list[Hook]:
+def parse(sections: Iterable[FieldReader]) -> list[Hook]:
     """Returns the hooks in these settings.
 
     Events that only other programs have are skipped, since the files are shared.
@@ -73,11 +73,11 @@ def parse(sections: Iterable[Fields]) -> list[Hook]:
             event = _EVENTS.get(normalize_key(key))
             if value and event:
                 groups = [value] if isinstance(value, Mapping) else value
-                hooks += _hooks_for(event, Fields({key: groups}, section.source), key)
+                hooks += _hooks_for(event, FieldReader({key: groups}, section.source), key)
     return hooks
 
 
-def _hooks_for(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
+def _hooks_for(event: HookEvent, entry: FieldReader, key: str) -> Iterator[Hook]:
     command = entry.raw(key)
     if isinstance(command, str):
         yield Hook(event, "command", command, entry.source.name)
@@ -102,7 +102,7 @@ def _hooks_for(event: HookEvent, entry: Fields, key: str) -> Iterator[Hook]:
             yield Hook(event, kind, target, entry.source.name, matcher, timeout, _headers(handler), model, condition)
 
 
-def _headers(handler: Fields) -> dict[str, str]:
+def _headers(handler: FieldReader) -> dict[str, str]:
     """Returns the hook's HTTP headers. They expand only the variables that the hook lists."""
     allowed = handler.words("allowedEnvVars") or ()
 
@@ -114,7 +114,7 @@ def _headers(handler: Fields) -> dict[str, str]:
     return {name: re.sub(r"\$(?:(\w+)|\{(\w+)\})", value_of, str(value)) for name, value in written.items()}
 
 
-def verdict_in(event: HookEvent, answer: str) -> HookResult:
+def parse_answer(event: HookEvent, answer: str) -> HookResult:
     """Returns the verdict in a command's output, a response's body or a model's reply.
 
     Anything but a JSON object lets the action go ahead.

@@ -23,7 +23,7 @@ def _boot_id() -> str:
     return str(round(psutil.boot_time() / 10))
 
 
-def start_of(pid: int) -> str | None:
+def start_time(pid: int) -> str | None:
     """Returns an opaque text made of the boot's id and the start time of `pid`, or None if it is gone or a zombie."""
     if sys.platform == "linux":
         try:
@@ -42,7 +42,7 @@ def start_of(pid: int) -> str | None:
 
 def record(path: Path, pid: int) -> None:
     """Writes `pid` and its start time to `path`."""
-    atomic_io.write_atomic(path, f"{pid} {start_of(pid)}".encode(), durable=False)
+    atomic_io.write_atomic(path, f"{pid} {start_time(pid)}".encode(), durable=False)
 
 
 def _read_record(path: Path) -> tuple[int, str] | None:
@@ -59,7 +59,7 @@ def recorded_pid(path: Path) -> int | None:
     if entry is None:
         return None
     pid, start = entry
-    return pid if start_of(pid) == start else None
+    return pid if start_time(pid) == start else None
 
 
 def signal_recorded(path: Path, number: int) -> None:
@@ -86,7 +86,7 @@ def has_live_group(folder: Path) -> bool:
         return False
     for pid in psutil.pids():
         with contextlib.suppress(OSError):
-            if os.getpgid(pid) in groups and start_of(pid):
+            if os.getpgid(pid) in groups and start_time(pid):
                 return True
     return False
 
@@ -113,7 +113,7 @@ def end_recorded_groups(folder: Path) -> None:
     for name in filter(str.isdigit, atomic_io.names_in(folder)):
         if entry := _read_record(folder / name):
             group, start = entry
-            current_start = start_of(group)
+            current_start = start_time(group)
             # A pid is not given out again while a group of that number lives, so one that lost its leader is ours.
             lost_leader = current_start is None and start.startswith(_boot_id()) and group_exists(group)
             if current_start == start or lost_leader:
@@ -136,5 +136,5 @@ def end_marked(variable: str, value: str) -> None:
 
 def _wait_for_end(pids: list[int]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
-    while time.monotonic() < deadline and any(map(start_of, pids)):
+    while time.monotonic() < deadline and any(map(start_time, pids)):
         time.sleep(0.005)

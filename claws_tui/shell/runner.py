@@ -45,7 +45,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Finished:
-    ending: ExitReason
+    exit_reason: ExitReason
     code: int
     # Standard output and error together; if that is long, its head and tail and where the whole is.
     output: str
@@ -53,11 +53,11 @@ class Finished:
 
     @property
     def ok(self) -> bool:
-        return self.ending is ExitReason.EXITED and self.code == 0
+        return self.exit_reason is ExitReason.EXITED and self.code == 0
 
     @property
     def verdict(self) -> str:
-        return f"exit status {self.code}" if self.ending is ExitReason.EXITED else str(self.ending)
+        return f"exit status {self.code}" if self.exit_reason is ExitReason.EXITED else str(self.exit_reason)
 
 
 class _OutputCapture:

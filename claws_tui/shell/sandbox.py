@@ -34,7 +34,7 @@ class Mount:
     """How a path and all below it look to a command. A deeper mount wins. Landlock knows only the writable ones."""
 
     path: Path
-    sight: MountMode
+    mode: MountMode
     # A file to show in its place.
     stand_in: Path | None = None
 
@@ -81,9 +81,9 @@ def wrap(kind: str, argv: Sequence[str], mounts: Sequence[Mount], cwd: Path) -> 
     """Returns `argv`, changed to run in the sandbox `kind`. Whatever `mounts` does not name is read-only."""
     if kind == BUBBLEWRAP:
         # What is hidden could still be reached through another process's /proc entry.
-        return _bubblewrap(argv, mounts, cwd, any(mount.sight is MountMode.HIDDEN for mount in mounts))
+        return _bubblewrap(argv, mounts, cwd, any(mount.mode is MountMode.HIDDEN for mount in mounts))
     if kind == LANDLOCK:
-        writable = [str(mount.path) for mount in mounts if mount.sight is MountMode.WRITABLE]
+        writable = [str(mount.path) for mount in mounts if mount.mode is MountMode.WRITABLE]
         devices = [*(f"/dev/{name}" for name in _DEVICES), *_accelerators()]
         script = str(Path(__file__).with_name("landlock.py"))
         return [sys.executable, "-I", "-S", script, *writable, *devices, "--", *argv]
@@ -110,8 +110,8 @@ def _bubblewrap(argv: Sequence[str], mounts: Sequence[Mount], cwd: Path, isolate
     remounts = []
     for mount in sorted(mounts, key=lambda mount: len(mount.path.parts)):
         path = str(mount.path)
-        if mount.sight is not MountMode.HIDDEN:
-            bind = "--bind-try" if mount.sight is MountMode.WRITABLE else "--ro-bind-try"
+        if mount.mode is not MountMode.HIDDEN:
+            bind = "--bind-try" if mount.mode is MountMode.WRITABLE else "--ro-bind-try"
             options += [bind, str(mount.stand_in or path), path]
         elif mount.path.is_dir():
             options += ["--tmpfs", path]

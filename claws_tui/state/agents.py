@@ -153,14 +153,14 @@ def write_status(team: TeamFolder, name: str, state: AgentState, current_task: s
         file.write(Status(name, state, int(time.time()), current_task))
 
 
-def life_lock(team: TeamFolder, name: str) -> Path:
+def process_lock(team: TeamFolder, name: str) -> Path:
     """Returns the lock that the agent's process holds while it lives."""
     return team.agent(name) / "life.lock"
 
 
 def is_alive(team: TeamFolder, name: str) -> bool:
     """Returns whether a process of claws holds the agent's life lock."""
-    return atomic_io.is_held(life_lock(team, name))
+    return atomic_io.is_held(process_lock(team, name))
 
 
 def is_unmanaged(team: TeamFolder, name: str) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from claws_tui.config import settings
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 from claws_tui.config.names import USER
 from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
@@ -60,7 +60,7 @@ def _configured(team: TeamFolder) -> list[Hook]:
     return _last_good[team]
 
 
-def _tell_if_untrusted(team: TeamFolder, in_effect: Sequence[Fields]) -> None:
+def _tell_if_untrusted(team: TeamFolder, in_effect: Sequence[FieldReader]) -> None:
     """Tells the user if the repository's hooks are off, as after an edit or a pull, which takes the trust away."""
     for written in settings.read_layer(settings.project_file(team.workspace)).get("hooks", ()):
         if team.path.is_dir() and all(each.data != written.data for each in in_effect):
@@ -138,7 +138,7 @@ def _run(
     team: TeamFolder, name: str, hook: Hook, payload: atomic_io.Json, cwd: Path, cancel: threading.Event | None
 ) -> HookResult:
     if hook.kind == "http":
-        return hooks.verdict_in(hook.event, _post(hook, atomic_io.dump(payload), cancel))
+        return hooks.parse_answer(hook.event, _post(hook, atomic_io.dump(payload), cancel))
     stem = locations.make_actor_folder(team, name) / f"hook-{os.urandom(4).hex()}"
     given = stem.with_suffix(".in")
     errors = stem.with_suffix(".err")
@@ -169,14 +169,14 @@ def _run(
     finally:
         given.unlink(missing_ok=True)
         errors.unlink(missing_ok=True)
-    if finished.ending is ExitReason.TIMED_OUT:
+    if finished.exit_reason is ExitReason.TIMED_OUT:
         raise _timeout_error(hook)
-    if finished.ending is ExitReason.EXITED and finished.code == BLOCKING_STATUS:
+    if finished.exit_reason is ExitReason.EXITED and finished.code == BLOCKING_STATUS:
         reason = said or finished.output.strip() or "It gave no reason."
         return HookResult(block=classification.for_reader(team, name, command.level, reason))
     if not finished.ok:
         raise ClawsError(f"failed with {finished.verdict}, and was ignored; the action went ahead. {said}".strip())
-    verdict = hooks.verdict_in(hook.event, finished.output)
+    verdict = hooks.parse_answer(hook.event, finished.output)
     block = verdict.block and classification.for_reader(team, name, command.level, verdict.block)
     context = verdict.context and classification.for_reader(team, name, command.level, verdict.context)
     return replace(verdict, block=block, context=context)

@@ -217,6 +217,6 @@ def test_a_failed_heartbeat_is_reported_once_and_the_next_is_tried(alice, model,
     monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setattr(alice.status, "beat", beat)
     supervision.want_running(alice.team, "alice")
-    agents.life_lock(alice.team, "alice").touch()
+    agents.process_lock(alice.team, "alice").touch()
     asyncio.run(live())
     assert pane(alice).count(BUG) == 1 and "Traceback" in logged()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from claws_tui.config import settings
-from claws_tui.config.field_reader import Fields
+from claws_tui.config.field_reader import FieldReader
 from claws_tui.config.setting_spec import declared_in, harmless, setting
 from claws_tui.policy import trust
 from claws_tui.state import consent
@@ -44,7 +44,7 @@ LINES = [
 
 def test_a_setting_must_state_its_trust():
     with pytest.raises(TypeError, match="trust"):
-        setting("newKey", None, Fields.text)
+        setting("newKey", None, FieldReader.text)
 
 
 def test_a_field_must_be_declared():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from claws_tui.attach.feed import Reporter
+from claws_tui.attach.feed import AgentFeed
 from claws_tui.console import focus
 from claws_tui.console.completion import complete
 from claws_tui.console.interpreter import Console
@@ -129,14 +129,14 @@ def test_a_subagent_is_spawned_focused_steered_and_killed(team, console, monkeyp
 
     said(console, "/focus last")
     said(console, "/session max-age 2h")
-    lapses_at = console.binding.lapses_at
-    assert lapses_at == console.binding.since + 7200
+    lapses_at = console.focus.lapses_at
+    assert lapses_at == console.focus.since + 7200
     with monkeypatch.context() as patch:
         patch.setattr("time.time", lambda: lapses_at)
         assert console.submit("meant for the scout").text.startswith("Not sent.")
     assert console.recipient == "alice"
     subagent_runs.run_file(team, run.name).update(session=True, outcome=subagent_runs.RunOutcome.SUCCESS)
-    (reporter := Reporter(console.view, run.name)).run(lambda report: (shown.append(report), reporter.stop.set()))
+    (feed := AgentFeed(console.view, run.name)).run(lambda report: (shown.append(report), feed.stop.set()))
     assert "done · it takes follow-ups" in shown[0].status.text
     said(console, "/subagents kill scout")
     assert "has ended" in console.submit("/focus scout").text

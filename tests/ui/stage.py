@@ -54,14 +54,14 @@ class Stage:
             fcntl.flock(self._locks[path], fcntl.LOCK_EX)
 
     def act(self, name, state, ago=0, **activity):
-        self._hold(agents.life_lock(self.team, name))
+        self._hold(agents.process_lock(self.team, name))
         agents.desired_state_file(self.team, name).write(DesiredState(Target.RUNNING))
         now = Activity(AgentState(state), pid=os.getpid(), since=time.time() - ago, model="claude-sonnet-5-5")
         agents.activity_file(self.team, name).write(now)
         agents.activity_file(self.team, name).update(**activity)
 
     def end(self, name, wanted=Target.STOPPED, reason=None):
-        os.close(self._locks.pop(agents.life_lock(self.team, name)))
+        os.close(self._locks.pop(agents.process_lock(self.team, name)))
         agents.desired_state_file(self.team, name).write(DesiredState(wanted, reason))
 
     def power_cut(self):

@@ -37,7 +37,7 @@ def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
     """Runs an agent and returns the exit status. With `by_hand`, a user started it, and a signal stops it for good."""
     diagnostics.name_process(name)
     team.agent(name).mkdir(0o700, exist_ok=True)
-    lock = filelock.FileLock(agents.life_lock(team, name), mode=0o600)
+    lock = filelock.FileLock(agents.process_lock(team, name), mode=0o600)
     try:
         lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
     except filelock.Timeout:

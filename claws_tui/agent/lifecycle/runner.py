@@ -223,7 +223,7 @@ class AgentRunner:
     async def _beat(self, poller: ChangePoller) -> None:
         """Shows that the agent is alive, looks for changes that rang no bell, and replaces a lost supervisor."""
         context = self._context
-        if not agents.life_lock(context.team, context.name).exists():
+        if not agents.process_lock(context.team, context.name).exists():
             # The team's folder was removed, so nothing could reach or stop the agent any more.
             self.leave()
             return

@@ -93,7 +93,7 @@ def run_in_place(
 
 def _as_check(team: TeamFolder, command: str, finished: Finished, subject: str) -> Check:
     verdict = finished.verdict
-    if finished.ending is ExitReason.TIMED_OUT:
+    if finished.exit_reason is ExitReason.TIMED_OUT:
         verdict += f" after {duration(settings_for(team).verify_timeout_seconds)}; see verifyTimeoutSeconds"
     return Check(finished.ok, command, verdict, commands.output_of(finished), subject, level=finished.level)
 

@@ -118,7 +118,7 @@ def _why_ended(config: Json) -> str | None:
     process = config.get("leadProcess")
     if not isinstance(process, dict) or type(process.get("pid")) is not int or _is_in_other_namespace(process):
         return None
-    start = processes.start_of(process["pid"]) if process["pid"] > 0 else None
+    start = processes.start_time(process["pid"]) if process["pid"] > 0 else None
     recorded = text_at(process, "procStart")
     pid_was_reused = start and recorded.isdigit() and Path("/proc").is_dir() and start.split()[-1] != recorded
     return "Claude Code is not running" if start is None or pid_was_reused else None

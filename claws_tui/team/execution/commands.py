@@ -178,7 +178,7 @@ def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, sandbox_op
         variables |= sandbox_policy.private_caches(temp)
     if settings.classified_paths and sandbox.can_hide(kind):
         hiding = list(sandbox_policy.hiding_mounts(team, name, exposure.hidden))
-        hidden = [mount.path for mount in hiding if mount.sight is MountMode.HIDDEN]
+        hidden = [mount.path for mount in hiding if mount.mode is MountMode.HIDDEN]
         # A mount below a hidden folder would bring that part of it back.
         mounts = [mount for mount in mounts if mount.path == temp or not paths.within(mount.path, hidden)] + hiding
     return replace(bare, argv=sandbox.wrap(kind, bare.argv, mounts, bare.cwd), env=variables, level=exposure.level)
@@ -244,7 +244,7 @@ def run(
     if sandbox_options.ends_leftovers and processes.group_exists(job.pid):
         processes.end_group(job.pid)
     propagate_classification(team, name)
-    if finished.ending is ExitReason.INTERRUPTED:
+    if finished.exit_reason is ExitReason.INTERRUPTED:
         raise ClawsError(f"`{one_line(command)}` was interrupted.")
     return replace(finished, output=classification.for_reader(team, name, finished.level, finished.output))
 

@@ -51,8 +51,8 @@ def bash(call: Call, arguments: BashInput) -> Result:
     output = plain(finished.output)
     if finished.ok:
         return Result(output or "(no output)")
-    verdict = f"The command {finished.verdict}" if finished.ending is not ExitReason.EXITED else finished.verdict
-    if finished.ending is ExitReason.TIMED_OUT:
+    verdict = f"The command {finished.verdict}" if finished.exit_reason is not ExitReason.EXITED else finished.verdict
+    if finished.exit_reason is ExitReason.TIMED_OUT:
         verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
     elif _BLOCKED.search(finished.output) and call.sandbox_options.confined and commands.is_confined(call.team):
         verdict += f". {_SANDBOX_HINT}"
