@@ -129,6 +129,8 @@ def run(argv: Sequence[str]) -> int:
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda errors: None)(errors="replace")
+    # A command's imports make many objects and little garbage, so the default of 700 only costs time.
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
     # Saves the garbage collection that Python would run over every object on exit.
     gc.freeze()

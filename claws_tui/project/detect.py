@@ -99,13 +99,18 @@ def matching(paths: Sequence[str], globs: Sequence[str]) -> list[str]:
     return [path for path in paths if path.endswith(endings) and has_name_like(path, globs)]
 
 
+def _has_marker(checkout: Path, marker: str) -> bool:
+    # Every new agent comes here, and `Path.glob` would compile each pattern.
+    return any(checkout.glob(marker)) if "*" in marker else (checkout / marker).exists()
+
+
 def candidates(checkout: Path) -> list[tuple[Ecosystem, str]]:
     """Returns each ecosystem that has a project at the top, or else in a folder just below it, with that folder."""
     found: list[tuple[Ecosystem, str]] = []
     names = sorted(name for name in os.listdir(checkout) if not name.startswith(".") and name not in _NOT_PROJECTS)
     folders = [name for name in names if (checkout / name).is_dir() and not (checkout / name).is_symlink()]
     for ecosystem in ECOSYSTEMS:
-        if any(any(checkout.glob(marker)) for marker in ecosystem.markers):
+        if any(_has_marker(checkout, marker) for marker in ecosystem.markers):
             found.append((ecosystem, ""))
         elif ecosystem is not MAKE:
             manifests = [marker for marker in ecosystem.markers if "*" not in marker]

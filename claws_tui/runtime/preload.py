@@ -21,10 +21,12 @@ import claws_tui.agent.drivers.native.loop
 import claws_tui.agent.lifecycle.main
 import claws_tui.repo.trees
 import claws_tui.team.checkouts.sync
+from claws_tui.config.models import FAMILIES, check_model, resolve_alias
 from claws_tui.errors import ClawsError
 from claws_tui.models.warm_up import warm_up
 from claws_tui.repo import git, git_version
 from claws_tui.shell import sandbox
+from claws_tui.state import transcript_entries
 
 
 def preload() -> None:
@@ -34,4 +36,6 @@ def preload() -> None:
         git.load()
     git_version.installed()
     warm_up()
+    check_model(resolve_alias(FAMILIES[0]))
+    transcript_entries.prepare_types()
     sandbox.available()

@@ -150,6 +150,11 @@ _AnyKnownEntry = (
 _TYPES: dict[object, type[Entry]] = {each.__struct_config__.tag: each for each in get_args(_AnyKnownEntry)}
 
 
+def prepare_types() -> None:
+    """Has msgspec analyse every entry type now. It would otherwise do so at each type's first use."""
+    msgspec.json.Decoder(_AnyKnownEntry)
+
+
 def to_line(entry: Entry) -> bytes:
     """Returns the entry as a line of the transcript, with the present time and without its empty fields."""
     fields = {key: value for key, value in msgspec.to_builtins(entry).items() if value}
