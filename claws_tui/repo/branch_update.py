@@ -17,7 +17,7 @@ class WouldOverwriteError(ClawsError):
     def __init__(self, folder: Path, paths: list[str]) -> None:
         super().__init__(
             f"It would overwrite uncommitted changes in {folder} to: {listing(paths)}. "
-            "Commit or stash those, then try again."
+            "Commit those or move them away, then try again."
         )
         self.paths = tuple(paths)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from claws_tui import diagnostics
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git, git_version, gitdir, scratch_merge
+from claws_tui.repo import git, git_version, gitdir, scratch_merge, unfit_files
 from claws_tui.text import one_line
 
 # The first git with `merge-tree --write-tree`.
@@ -89,14 +89,15 @@ def staged(folder: Path) -> str | None:
 
 
 def on_disk(folder: Path) -> str:
-    """Returns the tree of the checkout's files as they are, untracked ones included."""
+    """Returns the tree of the checkout's files as they are, untracked ones included, but not unfit ones."""
+    unfit = [each.path for each in unfit_files.find(folder, git.changed_paths(folder))]
     with spare_index(folder) as env:
         # Git looks at no file that is marked skip-worktree, nor, without a real refresh, assume-unchanged.
         skipped = (entry[2:] for entry in git.split(git.run(folder, "ls-files", "-z", "-t")) if entry[0] == "S")
         if present := git.joined(path for path in skipped if os.path.lexists(folder / path)):
             git.run(folder, "update-index", "--no-skip-worktree", "-z", "--stdin", env=env, stdin=present)
         git.run_unchecked(folder, "update-index", "-q", "--unmerged", "--really-refresh", env=env)
-        git.stage_all(folder, env)
+        git.stage_all(folder, env, without=unfit)
         return git.run(folder, "write-tree", env=env)
 
 

@@ -69,6 +69,8 @@ class Goal:
     status: TeamState = TeamState.RUNNING
     reason: str | None = None
     ended_at: float | None = None
+    # The id of the user's last message to the lead by then. A later one begins another goal.
+    last_request: str | None = None
     head: str | None = None
     # A commit with `base` plus the goal's whole change, and nothing else.
     result: str | None = None

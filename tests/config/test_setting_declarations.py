@@ -12,7 +12,11 @@ from claws_tui.config.setting_spec import declared_in, harmless, setting
 from claws_tui.policy import trust
 from claws_tui.state import consent
 
-OWN = {"allowedTools": ["Read"], "classification": {"paths": {"keys/": "RESTRICTED"}, "ceiling": "INTERNAL"}}
+OWN = {
+    "review": "user",
+    "allowedTools": ["Read"],
+    "classification": {"paths": {"keys/": "RESTRICTED"}, "ceiling": "INTERNAL"},
+}
 PROJECT = {
     "permissions": {"defaultMode": "auto", "allow": ["Bash(make *)"], "deny": ["Bash(rm *)"]},
     "allowedTools": ["Read", "Bash"],
@@ -20,6 +24,7 @@ PROJECT = {
     "bash": {"sandbox": "off", "sandbox_write_paths": ["/opt"]},
     "detect": False,
     "verify": "make test",
+    "review": "off",
     "verifyTimeoutSeconds": 5,
     "maxConcurrentChecks": 1,
     "worktree": {"setup": "make"},
@@ -35,6 +40,7 @@ LINES = [
     '.thclaws/settings.json: bash.sandbox = "off"',
     '.thclaws/settings.json: bash.sandbox_write_paths = ["/opt"]',
     '.thclaws/settings.json: verify = "make test"',
+    '.thclaws/settings.json: review = "off"',
     '.thclaws/settings.json: worktree.setup = "make"',
     '.thclaws/settings.json: classification.paths = {"keys/": "PUBLIC"}',
     '.thclaws/settings.json: classification.ceiling = "RESTRICTED"',

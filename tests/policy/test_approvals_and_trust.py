@@ -7,7 +7,7 @@ import pytest
 from claws_tui.errors import ClawsError
 from claws_tui.team.access import approvals, permission_modes, repo_trust
 from claws_tui.team.core.settings import settings_for, store_options
-from claws_tui.team.lifecycle import creation
+from claws_tui.team.lifecycle import archiving
 from claws_tui.tools import gate
 from claws_tui.tools.base import Call
 from claws_tui.tools.builtin.bash import BashInput
@@ -67,7 +67,7 @@ def test_always_ends_with_the_team(bench, ask):
     request, call = ask("alice", "Bash", command="npm ci")
     approvals.approve(bench.team, "user", request.id, always=True)
     assert call.result() and approvals.is_always_allowed(bench.team, request.scope)
-    creation.archive_team(bench.team, keep_lead=True)
+    archiving.archive_team(bench.team, keep_lead=True, ends_goal=False)
     assert not approvals.is_always_allowed(bench.team, request.scope)
 
 

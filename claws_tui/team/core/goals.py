@@ -61,11 +61,20 @@ def note_request(team: TeamFolder, text: str) -> None:
             info_file(team).update(task=goal.text)
 
 
-def latest_request(team: TeamFolder, since: float = 0) -> str | None:
-    """Returns the user's latest message to the lead."""
+def recent_requests(team: TeamFolder) -> list[inbox.Message]:
+    """Returns the user's recent messages to the lead, oldest first."""
     recent = inbox.history(team, LEAD, limit=200)
-    theirs = [each for each in recent if each.sender == USER and not control_messages.kind_of(each)]
-    return theirs[-1].text if theirs and theirs[-1].timestamp >= int(since) else None
+    return [each for each in recent if each.sender == USER and not control_messages.kind_of(each)]
+
+
+def latest_request(team: TeamFolder, since: float = 0) -> str | None:
+    """Returns the text of the user's latest message to the lead."""
+    requests = recent_requests(team)
+    return requests[-1].text if requests and requests[-1].timestamp >= int(since) else None
+
+
+def latest_request_id(team: TeamFolder) -> str | None:
+    return next((each.id for each in reversed(recent_requests(team))), None)
 
 
 def fix_target(team: TeamFolder) -> Goal:

@@ -23,8 +23,8 @@ def start_afresh_if_ended(team: TeamFolder, actor: str = USER) -> None:
     with atomic_io.locked(locations.create_lock(team)):
         goal = goal_files.current_file(team).get()
         # Otherwise a lead could renew its own budget, by disbanding its team and making another.
-        has_new_request = not is_unattended(team) and goal.ended_at and goals.latest_request(team, goal.ended_at)
-        ends_goal = actor != LEAD or bool(has_new_request)
+        has_new_request = goal.ended_at is not None and goals.latest_request_id(team) != goal.last_request
+        ends_goal = actor != LEAD or (has_new_request and not is_unattended(team))
         request = goals.latest_request(team) if actor == LEAD else None
         if info_file(team).get().state.ended or (goal.status.ended and ends_goal):
             archive_team(team, keep_lead=actor == LEAD or agents.is_alive(team, LEAD), ends_goal=ends_goal)

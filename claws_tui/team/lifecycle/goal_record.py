@@ -38,6 +38,7 @@ def as_now(team: TeamFolder) -> Goal:
     known |= {each.id: each for each in _tasks(team, goal)}
     return replace(
         goal,
+        text=goal.text or next((each.text for each in goals.recent_requests(team)), ""),
         head=goal.head if goal.ended_at and goal.head else goals.tip(team),
         cost_usd=round(spent.priced_usd - goal.spent_before.priced_usd, 8) if is_priced else None,
         tasks=tuple(known.values()),
@@ -131,7 +132,8 @@ def close(team: TeamFolder, status: TeamState | None = None, reason: str | None 
             is_answered = bool(goal.report) and not agents.activity_file(team, LEAD).get().halted
             is_completed = is_done and (is_answered or bool(goal.tasks))
             goal = replace(goal, status=TeamState.COMPLETED if is_completed else TeamState.STOPPED)
-        goal = replace(goal, ended_at=goal.ended_at or time.time())
+        if goal.ended_at is None:
+            goal = replace(goal, ended_at=time.time(), last_request=goals.latest_request_id(team))
         # A repository that git cannot read must not keep a team from ending.
         with log_and_continue("record the goal's change", ClawsError, OSError):
             goal = replace(goal, check=requirement.known_check(team).command)

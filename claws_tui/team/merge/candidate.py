@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import branch_update, git, trees, worktrees
+from claws_tui.repo import branch_update, git, trees, unfit_files, worktrees
 from claws_tui.repo.own_work import OwnWork
 from claws_tui.state import merge_markers, task_index, tasks
 from claws_tui.state.folder import TeamFolder
@@ -48,7 +48,7 @@ def build(team: TeamFolder, submission: Submission, earlier: Sequence[Candidate]
         if not old:
             raise ClawsError(f"{submission.into} has no commit to merge into.")
         work = goal_work.beyond(team, old, [submission.commit], landed)
-        result = replace(refused.result, commits=work.lines(work.own), notes=_left_out(work))
+        result = replace(refused.result, commits=work.lines(work.own), notes=_notes(work, submission.commit))
         refused = replace(refused, result=result, work=work)
         built = (
             _squashed(team, refused, work, landed) if submission.squash or not work.is_plain else _merged(refused, work)
@@ -71,11 +71,17 @@ def _with(candidate: Candidate, outcome: MergeOutcome, **changes: tuple[str, ...
     return replace(candidate, result=replace(candidate.result, outcome=outcome, **changes))  # type: ignore[arg-type]
 
 
-def _left_out(work: OwnWork) -> tuple[str, ...]:
-    if not (work.users and work.own):
+def _notes(work: OwnWork, tip: str) -> tuple[str, ...]:
+    """Names the commits that stay out, and the files that go in only because an agent committed them itself."""
+    if not work.own:
         return ()
-    what = count(len(work.users), "commit")
-    return (f"Left out, as not made by an agent for this goal: {what} ({listing(work.lines(work.users), 5)}).",)
+    notes = []
+    if work.users:
+        what = f"{count(len(work.users), 'commit')} ({listing(work.lines(work.users), 5)})"
+        notes.append(f"Left out, as not made by an agent for this goal: {what}.")
+    if unfit := unfit_files.among(work.workspace, work.stand_in(tip), tip):
+        notes.append(unfit_files.committed_note(unfit))
+    return tuple(notes)
 
 
 def merge_message(result: BranchResult, into: str) -> str:
