@@ -84,7 +84,7 @@ def shut_down(
 ) -> list[ShutdownAnswer]:
     """Asks `names` to stop, or with none the whole team, the lead last. The lead never stops itself.
 
-    Those that decline are asked again for `patience` seconds, and then keep running unless `force` is set.
+    Those that decline are asked again for `retry_seconds`, and then keep running unless `force` is set.
     `on_answer` hears each answer as it comes; the last for each agent is returned.
     """
     require_lead_or_user(actor, "shut a teammate down")
@@ -134,7 +134,7 @@ def _negotiate(
 ) -> None:
     """Sends shutdown requests and passes the answers to `hear`.
 
-    For `patience` seconds, asks again those that decline.
+    For `retry_seconds`, asks again those that decline.
     """
     asked: dict[str, Message | None] = {}
     # When the idle period began in which each agent was last asked. It is asked again only in a new one.
