@@ -4,7 +4,7 @@ import os
 import sys
 
 from claws_tui.cli.invocation import Invocation
-from claws_tui.cli.registry import ASK_THE_USER, BRANCH, arg, command
+from claws_tui.cli.registry import ASK_THE_USER, BRANCH, arg, command, switch
 from claws_tui.text import table
 
 _GOAL_ID = arg("id", nargs="?", metavar="ID", help="a goal, from `claws history`")
@@ -56,3 +56,20 @@ def diff(cli: Invocation) -> None:
     else:
         # A pipe or a file gets every byte, so that the patch applies.
         sys.stdout.buffer.write(os.fsencode(patch))
+
+
+@command(
+    "pr",
+    "Push a goal's branch, and open or update its pull request; the latest goal's unless given",
+    _GOAL_ID,
+    switch("--dry-run", "only show the title and description"),
+    instead=ASK_THE_USER,
+)
+def pr(cli: Invocation) -> None:
+    from claws_tui.team.workflows import pull_request
+
+    draft = pull_request.draft(cli.team, cli.args.id)
+    cli.say(f"{draft}\n")
+    act = pull_request.preview if cli.args.dry_run else pull_request.publish
+    outcome = act(cli.team, draft)
+    cli.done(outcome.message, **draft.to_json(), action=outcome.action.value, url=outcome.url)
