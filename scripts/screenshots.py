@@ -8,6 +8,7 @@ from pathlib import Path
 
 from claws_tui.demo.tour import Tour
 from claws_tui.state.agents import AgentState
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.ui.app.workstation import Workstation
 
@@ -85,6 +86,8 @@ async def follow(tour, script):
         await shoot(pilot, "inbox", "i", size=(120, 30))
         await shoot(pilot, "timeline", "e", size=(120, 30))
         script.hold = lambda agent, number: False
+        await until(lambda: any(each.notice_kind is NoticeKind.FINISHED for each in app.snapshot.mail))
+        await shoot(pilot, "history", "H", size=(120, 30))
 
 
 def main():

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from claws_tui.config.names import USER
-from claws_tui.console import addressing, subagent_commands
+from claws_tui.console import addressing, goal_commands, subagent_commands
 from claws_tui.console.command import CommandContext, SlashCommand
 from claws_tui.console.result import FrontEndAction, LineResult
 from claws_tui.errors import ClawsError
@@ -20,7 +20,7 @@ from claws_tui.text import count, listing, money, one_line, table
 
 # `/etc/hosts` is not a command, so a message may start with it.
 _COMMAND = re.compile(r"\s*/([A-Za-z?][\w-]*)(?:\s+(.*))?", re.DOTALL)
-_ALIASES = {"exit": "quit", "?": "help", "new": "clear"}
+_ALIASES = {"exit": "quit", "?": "help"}
 ADDRESSING_HELP = (
     ("@name text", "Send to someone else; so does `send to name: text`"),
     ("@all text", "Send to everyone"),
@@ -174,6 +174,7 @@ COMMANDS = {
         SlashCommand("deny", "[REASON]", "Refuse what it is asking to do", _deny),
         SlashCommand("pause", "", "Hold the whole team", _pause),
         SlashCommand("resume", "[USD]", "Let the team go on, with a new budget if you give one", _resume),
+        *goal_commands.COMMANDS,
         *subagent_commands.COMMANDS,
         SlashCommand("open", "[NAME]", "Show an agent's or a sub-agent's log", _open),
         SlashCommand("help", "[COMMAND]", "List the commands, or explain one", _help),

@@ -12,6 +12,7 @@ from claws_tui.console.state import ConsoleState
 from claws_tui.errors import ClawsError, explain
 from claws_tui.state.subagent_runs import run_file
 from claws_tui.team.core.mail import EVERYONE
+from claws_tui.team.core.settings import Options
 from claws_tui.team.status.team_view import TeamView
 from claws_tui.text import plain
 
@@ -24,12 +25,19 @@ def pasted(text: str) -> str:
 class Console:
     """Runs typed lines against one team, and knows whom they are addressed to."""
 
-    def __init__(self, view: TeamView, chosen: str = LEAD) -> None:
-        self._state = ConsoleState(view)
+    def __init__(self, view: TeamView, chosen: str = LEAD, flags: Options | None = None) -> None:
+        self._state = ConsoleState(view, flags=flags or {})
         # Who gets the messages when nothing is focused.
         self.chosen = chosen
-        # While set, messages are refused with this text.
-        self.refusal: str | None = None
+
+    @property
+    def refusal(self) -> str | None:
+        """While set, messages are refused with this text."""
+        return self._state.refusal
+
+    @refusal.setter
+    def refusal(self, text: str | None) -> None:
+        self._state.refusal = text
 
     @property
     def view(self) -> TeamView:

@@ -11,6 +11,8 @@ class FrontEndAction(StrEnum):
     TMUX = "tmux"
     OPEN_AGENT = "open_agent"
     LEAVE = "leave"
+    # It comes with an error, which a front end that cannot ask shows instead.
+    ASK_NEW_GOAL = "ask_new_goal"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class LineResult:
     # Nothing was done, so the front end gives the line back to be corrected.
     is_error: bool = False
     action: FrontEndAction | None = None
-    # For OPEN_AGENT, the agent's name.
+    # For OPEN_AGENT, the agent's name. For ASK_NEW_GOAL, the goal.
     argument: str = ""
     # Whom the next lines should go to, if that has changed.
     recipient: str | None = None

@@ -13,6 +13,7 @@ from textual.screen import Screen, ScreenResultCallbackType
 from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message
+from claws_tui.team.core.settings import Options
 from claws_tui.team.status.team_view import TeamView
 from claws_tui.ui.keys.bindings import bindings
 from claws_tui.ui.model.snapshot import TeamSnapshot
@@ -29,6 +30,8 @@ class AppContext(Protocol):
     snapshot: TeamSnapshot
     view: TeamView
     workspace: Path
+    # Those that the workstation was started with, until it switches to another team.
+    flags: Options
     # The valid part of the `keys` setting.
     keymap: Mapping[str, str]
     # Mistakes in the settings that only the workstation can see.

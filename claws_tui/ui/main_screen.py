@@ -81,7 +81,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
         self._bindings = BindingsMap([*bindings(*MAIN_SCOPES, keymap=keymap), *digits])
 
     def compose(self) -> ComposeResult:
-        self.box = MessageBox(self._workstation.view, id="box")
+        self.box = MessageBox(self._workstation.view, self._workstation.flags, id="box")
         yield from (self.header, self.banners, Horizontal(self.sidebar, self.grid, id="body"), self.box, self.footer)
 
     async def on_mount(self) -> None:
@@ -106,6 +106,9 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     async def team_changed(self, events: list[Event]) -> None:
         snapshot = self._workstation.snapshot
         self._opened = [name for name in self._opened if name in snapshot.agents]
+        if self.box.recipient in self.grid.names and self.box.recipient not in snapshot.agents and snapshot.lead:
+            # It was taken off the roster, or its goal has ended.
+            self.box.recipient = snapshot.lead
         self.box.refusal = None if snapshot.has_credentials or snapshot.anyone_running else CREDENTIALS_HELP
         await self.grid.show([*(agent.name for agent in snapshot.overview.agents), *self._opened])
         self.refresh_view()
@@ -161,7 +164,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     def action_context(self) -> ActionContext:
         pane = self.grid.panes.get(self.grid.current)
         at_pane = pane is not None and pane.view is self.focused and not pane.is_being_read
-        return ActionContext(self._workstation.snapshot, self.agent, at_pane, self.grid.paged)
+        return ActionContext(self._workstation.snapshot, self.agent, at_pane, self.grid.paged, self.box.text)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         for pane in (node for node in event.widget.ancestors if isinstance(node, AgentPane)):
@@ -192,6 +195,8 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
             view.board(self._workstation, self.action_context, chosen.item.task.id)
         elif chosen.rows is self.sidebar.inbox:
             view.inbox(self._workstation, self.action_context, chosen.item)
+        elif chosen.rows is self.sidebar.queue:
+            view.review(self._workstation, self.action_context, chosen.item.name)
         elif chosen.item.warning:
             await self.action_do("agent.details")
         else:
@@ -223,6 +228,11 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
     async def on_message_box_action_requested(self, request: MessageBox.ActionRequested) -> None:
         if request.action == "open_agent":
             await self.open_agent(request.argument or "")
+        elif request.action == "ask_new_goal":
+            # Not needed for the first frame.
+            from claws_tui.ui.handlers import goal
+
+            goal.new(self._workstation, self.action_context, request.argument)
         elif request.action == "help":
             self._workstation.action_help(COMMANDS_TITLE)
         else:
@@ -339,7 +349,7 @@ class MainScreen(LiveScreen[None], inherit_bindings=False):
 
     async def _tab(self, by: int) -> None:
         """Moves the focus through the panes of every page, then the sidebar's panels, then the message box."""
-        panels = self.sidebar.children if self.sidebar.display else ()
+        panels = self.sidebar.displayed_children if self.sidebar.display else ()
         stops: list[str | Widget] = [*self.grid.names, *panels, self.box]
         here: str | Widget = self.grid.current
         if self.typing:

@@ -9,11 +9,13 @@ from claws_tui.console.interpreter import Console
 from claws_tui.errors import ClawsError
 from claws_tui.state import agents, control_messages, inbox, subagent_runs
 from claws_tui.state.approvals import Approval
+from claws_tui.state.roster import roster_file
 from claws_tui.team.access import approvals
 from claws_tui.team.core import supervision
 from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.team.subagents import spawning
 from tests.harness import is_running, use, wait_for
+from tests.team.shop import Shop
 
 
 @pytest.fixture
@@ -44,6 +46,7 @@ def texts(team, name):
         ("/etc/hosts is wrong", {"alice": "/etc/hosts is wrong"}),
         ("//stop is a command", {"alice": "/stop is a command"}),
         ("/clear", {"alice": control_messages.Kind.CLEAR}),
+        ("/new", {"alice": control_messages.Kind.CLEAR}),
         ("@bob /compact", {"bob": control_messages.Kind.COMPACT}),
         ("/steer use tabs", {"alice": control_messages.Kind.STEER}),
     ],
@@ -220,3 +223,19 @@ def test_the_commands_take_effect_in_a_running_agent(claws, model):
     wait_for(lambda: not commands())
     claws.settle()
     assert len(model.of("lead")) == 7
+
+
+def test_new_ends_only_a_goal_that_is_finished(team, console):
+    shop = Shop(team)
+    shop.branch("alice", {"a.txt": "a\n"})
+    (shop.hire("bob") / "draft.txt").write_text("b\n")
+    refused = console.submit("/new The next goal")
+    assert refused.is_error and "team/alice, team/bob" in refused.text and "`claws new`" in refused.text
+    assert roster_file(team).get().names == ["alice", "bob"]
+
+    (team.worktree("bob") / "draft.txt").unlink()
+    shop.merge()
+    console.refusal = "No credentials."
+    assert console.submit("/new The next goal").text == "No credentials."
+    result = console.submit("@lead /new")
+    assert "Started goal 2" in result.text and result.recipient == "lead" and not roster_file(team).get().names

@@ -15,22 +15,26 @@ from textual.notifications import Notify
 
 from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.config.team_files import MemberSpec, TeamSpec
-from claws_tui.state import agents, atomic_io, inbox, locations, subagent_runs, tasks, usage
+from claws_tui.state import agents, atomic_io, inbox, locations, subagent_runs, submissions, tasks, usage
 from claws_tui.state.agents import Activity, AgentState, DesiredState, Target
 from claws_tui.state.approvals import Approval
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.folder import team_in
 from claws_tui.state.roster import info_file
+from claws_tui.state.submissions import Submission, SubmissionState
 from claws_tui.team.access import approvals
-from claws_tui.team.core import mail
+from claws_tui.team.core import goals, mail
+from claws_tui.team.lifecycle import goal_start
 from claws_tui.team.lifecycle.creation import create_team
 from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.team.tasks import claiming
 from claws_tui.team.tasks import task_queue as board
 from claws_tui.team.workflows import completion
+from claws_tui.team.workflows.new_goal import new_goal
 from claws_tui.ui.app.workstation import Workstation
 from claws_tui.ui.dialogs.base import Dialog
 from tests.harness import PATIENCE
+from tests.team.shop import Shop
 
 
 class Stage:
@@ -100,6 +104,29 @@ class Stage:
         if started and not outcome:
             self.act(run.name, "working", 4, action="Grep total")
         return run.name
+
+    def submit(self, name, state, verdict=None, reason=None):
+        """An entry in the merge queue, for the commit at the target."""
+        goal = goals.current(self.team)
+        locations.make_git_folder(self.team)
+        key = f"{len(submissions.queued(self.team)):020}-1-0000"
+        entry = Submission(key, name, name, goal.base, goal.target, state=SubmissionState(state), reason=reason)
+        if verdict:
+            submissions.reviews_file(self.team, name).update(by_commit={goal.base: verdict})
+        return submissions.file(self.team, key).write(entry)
+
+    def past_goal(self):
+        """A goal in the history with one task merged and one saved, and an empty goal after it."""
+        goal_start.start(self.team, "Add [b]order history")
+        create_team(self.team, "user", TeamSpec("shopflow", (MemberSpec("backend"), MemberSpec("qa"))))
+        shop = Shop(self.team)
+        for name, files in (("backend", {"orders.py": "total = 1\n", "schema.sql": "-- orders\n"}), ("qa", {"t": "t"})):
+            shop.hire(name)
+            shop.do(name, files)
+            self.log(name).words(f"This is {name}.\n")
+        shop.merge("backend")
+        self.log("lead").words("Two tasks.\n")
+        return new_goal(self.team, None, {})
 
     def read_mail(self, name):
         inbox.mark_read(self.team, name, [each.id for each in inbox.unread(self.team, name)])
@@ -205,9 +232,9 @@ class Desk:
 
 
 @contextlib.asynccontextmanager
-async def workstation(team, size=(100, 30), **options):
+async def workstation(team, size=(100, 30), flags=None, **options):
     """`team` is one of our folders, or any view."""
-    app = Workstation(team if hasattr(team, "overview") else OwnTeam(team))
+    app = Workstation(team if hasattr(team, "overview") else OwnTeam(team), flags)
     toasts = []
 
     def note(message):

@@ -10,9 +10,12 @@ from claws_tui.state import inbox
 from claws_tui.state.agents import Target
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.subagent_runs import RunOutcome
+from claws_tui.state.submissions import ReviewVerdict
 from claws_tui.team.core import mail
+from claws_tui.team.lifecycle import goal_start
 from claws_tui.team.status.team_view import OwnTeam
 from claws_tui.ui.app.workstation import Workstation
+from tests.harness import git
 from tests.ui.stage import Desk, settings, workstation
 
 pytestmark = pytest.mark.usefixtures("noon")
@@ -119,6 +122,7 @@ async def test_screen(stage, text):
         "board": "b", "edit-task": "be", "reassign": "bo", "delete-task": "bd", "inbox": "i", "timeline": "e",
         "help": "?", "palette": ":", "settings": ",", "spawn": "s", "add-task": "t", "approvals": "A", "refuse": "An",
         "mode": "P", "details": "I", "teams": "w", "leave": "q", "zoom": "z",
+        "new-goal": "N", "remove": "R",
     }  # fmt: skip
     async with workstation(stage.team, (80, 24)) as desk:
         await desk.press("escape", "2")
@@ -138,6 +142,37 @@ async def test_state(stage, text, noon, monkeypatch):
     stage.log("lead").words("Working alone.\n")
     async with workstation(stage.team, (80, 24)) as desk:
         await text("one-agent", desk)
+
+
+@pytest.mark.anyio
+async def test_goals(stage, text, monkeypatch):
+    for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
+        monkeypatch.setenv(name, "2026-06-01T12:00:00Z")
+    git(stage.workspace, "commit", "--quiet", "--amend", "--reset-author", "--no-edit")
+    async with workstation(stage.team, (80, 24)) as desk:
+        await desk.type("Add order history")
+        await desk.press("ctrl+r")
+        await text("own-branch", desk)
+    stage.past_goal()
+    async with workstation(stage.team, (80, 24)) as desk:
+        await desk.press("escape", "H")
+        await desk.still()
+        await desk.press("down")
+        await text("history", desk)
+        await desk.press("d")
+        await text("diff", desk)
+        await desk.press("escape", "l")
+        await text("logs", desk)
+
+
+def test_merge_queue(picture, stage):
+    settings(review="agent")
+    goal_start.start(stage.team, "Add order history", "feature/history")
+    stage.create("backend", "frontend", "qa", "docs")
+    stage.submit("backend", "checking", ReviewVerdict(approved=True))
+    stage.submit("frontend", "held", reason="the reviewer still had findings after round 2")
+    stage.submit("qa", "reviewing")
+    assert picture((120, 35))
 
 
 @pytest.mark.anyio

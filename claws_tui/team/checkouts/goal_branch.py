@@ -1,5 +1,7 @@
 """A goal's own branch, and the worktree of it in which the lead and shared-tree teammates work."""
 
+import itertools
+import re
 from dataclasses import replace
 
 from claws_tui.errors import ClawsError
@@ -9,6 +11,14 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.goals import Goal
 from claws_tui.team.checkouts.checkout import Checkout
 from claws_tui.text import one_line
+
+
+def suggest_name(team: TeamFolder, text: str) -> str:
+    """Returns a name for a new branch, from the first words of a goal. It runs no git, so it can follow typing."""
+    words = re.findall(r"[^\W_]+", text[:200].lower())[:5]
+    stem = f"feature/{'-'.join(words)[:40].rstrip('-') or 'goal'}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not gitdir.read_ref(team.workspace, f"refs/heads/{name}"))
 
 
 def check_name(team: TeamFolder, branch: str) -> None:

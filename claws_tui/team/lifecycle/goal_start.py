@@ -54,6 +54,14 @@ def _on_same_branch(team: TeamFolder, goal: Goal, last: Goal) -> Goal:
     return replace(goal, has_own_branch=True, has_worktree=last.has_worktree, **branch)  # type: ignore[arg-type]
 
 
+def move_unstarted_goal(team: TeamFolder, branch: str) -> Goal:
+    """Does `move_to_branch`, but refuses if anybody has started on the goal."""
+    if goal_record.has_work(team) or agents.is_alive(team, LEAD):
+        raise ClawsError("Work on this goal has begun, so it keeps its target. A new goal can have its own branch.")
+    goal_branch.check_name(team, branch)
+    return move_to_branch(team, branch)
+
+
 def move_to_branch(team: TeamFolder, branch: str) -> Goal:
     """Makes `branch` the target of a goal for which nobody has worked yet, and moves the lead to a worktree of it."""
     goal = goals.ensure(team)

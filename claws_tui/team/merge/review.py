@@ -7,9 +7,11 @@ from claws_tui.config.names import USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import branch_update, diffs, git, trees, worktrees
 from claws_tui.repo.diffs import DiffLine, FileDiff
+from claws_tui.state import submissions
 from claws_tui.state.checks import Check, check_file
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.overlaps import warnings
+from claws_tui.state.submissions import ReviewVerdict, Submission, SubmissionState
 from claws_tui.team.checkouts import branches, goal_work
 from claws_tui.team.checks import requirement
 from claws_tui.team.core import mail
@@ -33,6 +35,9 @@ class Review:
     verify: str | None
     check: Check | None
     warnings: tuple[str, ...]
+    # Its submission that the merge queue holds for the user, and what a reviewing agent said of `tip`.
+    held: Submission | None
+    verdict: ReviewVerdict | None
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,16 @@ class Comment:
 
 
 def review(team: TeamFolder, name: str) -> Review:
-    """Returns the teammate's work as the user's merge would land it. Changes nothing."""
+    """Returns the teammate's work as the user's merge would land it. Changes nothing.
+
+    Work that is held in the merge queue is compared with the branch that it was submitted for, while that exists.
+    """
     workspace = team.workspace
     folder = team.worktree(name)
     branch = team.branch(name)
-    into = merging.default_target(team, USER)
+    queued = submissions.queued(team)
+    held = next((each for each in queued if each.name == name and each.state is SubmissionState.HELD), None)
+    into = held.into if held and git.tip(workspace, held.into) else merging.default_target(team, USER)
     tip = git.tip(workspace, branch)
     target = git.tip(workspace, into)
     if tip is None or target is None:
@@ -77,6 +87,8 @@ def review(team: TeamFolder, name: str) -> Review:
         verify=requirement.expected_check(team, USER).command,
         check=check_file(team, name).read(),
         warnings=tuple(warnings(team).get(name, ())),
+        held=held,
+        verdict=submissions.reviews_file(team, name).get().by_commit.get(tip),
     )
 
 

@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import git
+from claws_tui.repo import diffs, git
+from claws_tui.repo.diffs import FileDiff
 from claws_tui.state import archive, serialization
 from claws_tui.state import goals as goal_files
 from claws_tui.state.atomic_io import Json
@@ -56,6 +57,12 @@ def patch(team: TeamFolder, goal: Goal) -> str:
     commits = commits_to_compare(team, goal)
     text = git.run(team.workspace, "diff-tree", "-r", "--binary", "--find-renames", *commits, "--") if commits else ""
     return f"{text}\n" if text else ""
+
+
+def changed_files(team: TeamFolder, goal: Goal) -> tuple[FileDiff, ...]:
+    """Returns the goal's whole change, file by file."""
+    commits = commits_to_compare(team, goal)
+    return diffs.between(team.workspace, *commits) if commits else ()
 
 
 def logs(team: TeamFolder, goal: Goal) -> dict[str, Path]:

@@ -30,6 +30,8 @@ def alerts(before: TeamSnapshot, after: TeamSnapshot, events: Sequence[Event]) -
     for event in events:
         if event.kind == EventKind.TEAM_FINISHED:
             found.append(str(event.data.get("summary", event.text)))
+        elif event.kind == EventKind.MERGE_HELD:
+            found.append(f"{title_of(after, event.actor)} {event.text}")
         elif event.kind == EventKind.TEAM_PAUSED and event.actor != USER:
             found.append(event.text)
     return found

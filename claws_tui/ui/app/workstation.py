@@ -50,6 +50,7 @@ class Workstation(App[str], inherit_bindings=False):
         if options and view.folder:
             store_options(view.folder, options)
         self._load_team(view)
+        self.flags: Options = options or {}
         super().__init__()
         self.animation_level = "none"
         self.workspace = view.folder.workspace if view.folder else find_workspace(Path.cwd())
@@ -150,6 +151,8 @@ class Workstation(App[str], inherit_bindings=False):
         before = self.snapshot
         self.snapshot = change.snapshot
         self._apply_settings()
+        if before.overview.goal.id not in ("", self.snapshot.overview.goal.id):
+            self.away_summary = None
         await self._update_screens(change.events)
         shown = self.snapshot.new_messages
         self.mark_read([message for message in self.snapshot.unread if message not in shown])
@@ -283,6 +286,7 @@ class Workstation(App[str], inherit_bindings=False):
             self.show_error(explain(error))
             return
         old_watcher.stop()
+        self.flags = {}
         away_summary.record_seen(old_team, old_snapshot)
         await self.main.reset()
         self._start_watching()

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
@@ -42,6 +43,9 @@ class Picker(Widget, can_focus=True):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("picker")
 
+    class Changed(Message):
+        pass
+
     def __init__(self, options: Sequence[Option], value: str) -> None:
         super().__init__()
         self._options = options
@@ -59,6 +63,7 @@ class Picker(Widget, can_focus=True):
     def action_next(self, by: int = 1) -> None:
         self._index = (self._index + by) % len(self._options)
         self.refresh()
+        self.post_message(self.Changed())
 
     def action_previous(self) -> None:
         self.action_next(-1)
@@ -96,7 +101,8 @@ class Form(Dialog[None]):
         super().__init__(title, {"form.submit": verb, "dialog.close": "cancel"})
         self._fields = fields
         self._submit = submit
-        self._about = about
+        self.about = TextLabel(multiline(about), classes="about")
+        self.rows: dict[str, Horizontal] = {}
         self.inputs: dict[str, Input | LongText | Picker] = {}
         self.status = TextLabel(classes="status")
         self._busy = False
@@ -104,14 +110,18 @@ class Form(Dialog[None]):
         self._warned_texts = [plain(field.value) for field in fields if field.long]
 
     def body(self) -> ComposeResult:
-        yield TextLabel(multiline(self._about), classes="about")
+        yield self.about
         with VerticalScroll(classes="scrolling", can_focus=False):
             for field in self._fields:
                 self.inputs[field.name] = _input_for(field).add_class("field")
-                yield Horizontal(
-                    TextLabel(inline(field.label), classes="label"), self.inputs[field.name], classes="row"
-                )
+                label = TextLabel(inline(field.label), classes="label")
+                self.rows[field.name] = Horizontal(label, self.inputs[field.name], classes="row")
+                yield self.rows[field.name]
         yield self.status
+
+    def set_placeholder(self, name: str, text: str) -> None:
+        if not isinstance(field := self.inputs[name], Picker):
+            field.placeholder = text
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next" or len(self._fields) > 1

@@ -26,7 +26,7 @@ _LOG_ACTIONS = {
     "log.follow": "Follow its log",
 }
 # Enter on an empty palette runs the first command, which must not be one that answers an approval.
-_SCOPE_ORDER = ("view", "team", "agent", "app", "pane")
+_SCOPE_ORDER = ("view", "goal", "team", "agent", "app", "pane")
 # These are found only by their own words. A fuzzy match for some other word must not approve a request.
 _LITERAL_ONLY = ("agent.approve", "agent.always")
 _KEY_CELLS = 9

@@ -57,6 +57,17 @@ def stop(app: AppContext, now: ActionContext) -> None:
         app.push_screen(Shutdown([agent.name]))
 
 
+def remove(app: AppContext, now: ActionContext) -> None:
+    from claws_tui.team.lifecycle import removal
+
+    if agent := now.agent:
+        team = app.team
+        kept = f"Its work stays on {agent.branch}." if agent.branch else "What it changed in the shared tree stays."
+        about = inline(f"It is stopped, and its open tasks go back in the queue. {kept}")
+        question = Confirm(f"Take {agent.name} off the roster?", about, "remove")
+        if_confirmed(app, question, lambda: app.mutate(lambda: removal.remove(team, USER, agent.name)))
+
+
 def choose_mode(app: AppContext, now: ActionContext) -> None:
     from claws_tui.team.access.permission_modes import set_mode
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from claws_tui.ui.context import AppContext
-from claws_tui.ui.handlers import agent, app, team, view
+from claws_tui.ui.handlers import agent, app, goal, team, view
 from claws_tui.ui.keys.actions import ActionContext
 
 Handler = Callable[[AppContext, ActionContext], None]
@@ -14,8 +14,12 @@ HANDLERS: dict[str, Handler] = {
     "agent.refuse": agent.refuse,
     "agent.interrupt": agent.interrupt,
     "agent.stop": agent.stop,
+    "agent.remove": agent.remove,
     "agent.mode": agent.choose_mode,
     "agent.details": agent.show_details,
+    "goal.new": goal.new,
+    "goal.branch": goal.give_own_branch,
+    "goal.history": goal.history,
     "team.resume": team.resume,
     "team.spawn": team.spawn,
     "team.add_task": team.add_task,

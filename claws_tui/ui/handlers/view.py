@@ -10,11 +10,12 @@ from claws_tui.ui.context import AppContext
 from claws_tui.ui.keys.actions import ActionContext
 
 
-def review(app: AppContext, now: ActionContext) -> None:
+def review(app: AppContext, now: ActionContext, name: str | None = None) -> None:
     from claws_tui.ui.screens.review.screen import ReviewScreen
 
-    agent = now.agent
-    app.push_screen(ReviewScreen(app.team, agent.name if agent and agent.branch else None), lambda _: app.reload_team())
+    focused = now.agent.name if now.agent and now.agent.branch else None
+    held = next(iter(app.snapshot.held), None)
+    app.push_screen(ReviewScreen(app.team, name or focused or held), lambda _: app.reload_team())
 
 
 def board(app: AppContext, now: ActionContext, task_id: str | None = None) -> None:

@@ -22,6 +22,8 @@ class ActionContext:
     at_pane: bool = False
     # The panes take more than one page.
     paged: bool = False
+    # What is in the message box.
+    draft: str = ""
 
     @property
     def approval(self) -> Approval | None:
@@ -73,7 +75,16 @@ def _can_stop(now: ActionContext) -> bool:
 
 
 def _has_branches(now: ActionContext) -> bool:
-    return now.snapshot.own and any(agent.branch for agent in now.snapshot.overview.agents)
+    snapshot = now.snapshot
+    return snapshot.own and bool(snapshot.queue or any(agent.branch for agent in snapshot.overview.agents))
+
+
+def _is_teammate(now: ActionContext) -> bool:
+    return now.snapshot.own and now.agent in now.snapshot.overview.agents[1:]
+
+
+def _can_start_goal(now: ActionContext) -> bool:
+    return now.snapshot.own and not now.snapshot.overview.demo
 
 
 def can_resume(snapshot: TeamSnapshot) -> bool:
@@ -104,6 +115,7 @@ def _is_new(snapshot: TeamSnapshot) -> bool:
 # The help screen's sections, in order.
 SCOPES = {
     "agent": "The focused agent",
+    "goal": "The goal",
     "team": "The team",
     "view": "Looking around",
     "pane": "Moving between panes",
@@ -114,6 +126,7 @@ SCOPES = {
     "list": "In any list",
     "board": "Task board",
     "history": "Inbox and timeline",
+    "goals": "History of goals",
     "settings": "Settings",
     "approval": "Approval queue",
     "merge": "Merge dialog",
@@ -125,7 +138,7 @@ SCOPES = {
     "dialog": "Any dialog or screen",
 }
 COMMANDS_TITLE = "Commands in the message box"
-MAIN_SCOPES = ("agent", "team", "view", "pane", "app")
+MAIN_SCOPES = ("agent", "goal", "team", "view", "pane", "app")
 
 # The footer shows as many as fit, in this order.
 ACTIONS = (
@@ -156,8 +169,19 @@ ACTIONS = (
     Action("team.merge", "M", "merge", "Merge branches, with a dry run first", _has_branches),
     Action("agent.interrupt", "x", "interrupt", "Interrupt its turn", _is_running),
     Action("team.pause", "p", "pause", "Pause the team", _can_pause),
+    Action("goal.new", "N", "new goal", "New goal: end this one, and start fresh", _can_start_goal, gives_way=True),
+    Action("goal.history", "H", "history", "History of goals: reports, logs and diffs", _is_own_team, gives_way=True),
+    Action(
+        "goal.branch",
+        "ctrl+r",
+        "",
+        "Give the goal a branch of its own",
+        lambda now: now.snapshot.offers_branch,
+        gives_way=True,
+    ),
     Action("agent.cancel", "ctrl+c", "", "Clear the draft, or interrupt it"),
     Action("agent.stop", "X", "", "Shut it down", _can_stop),
+    Action("agent.remove", "R", "", "Remove it from the roster", _is_teammate, gives_way=True),
     Action("agent.mode", "P", "", "Change its permission mode", lambda now: _is_own_team(now) and now.agent),
     Action("agent.details", "I", "", "Details: model, branch, tokens, warnings", lambda now: now.agent),
     Action("team.approvals", "A", "", "Approval queue", lambda now: now.snapshot.approvals),
@@ -230,6 +254,10 @@ ACTIONS = (
     Action("board.release", "r", "release", "Put the task back in the queue"),
     Action("board.delete", "d", "delete", "Delete the task"),
     Action("board.completed", "c", "hide done", "Hide or show completed tasks"),
+    Action("goals.diff", "d", "diff", "Open the goal's whole change"),
+    Action("goals.logs", "l", "logs", "Open its agents' logs"),
+    Action("goals.next_log", "right_square_bracket", "next agent", "Next agent's log", runs="log(1)"),
+    Action("goals.previous_log", "left_square_bracket", "", "Previous agent's log", runs="log(-1)"),
     Action("history.filter", "slash", "filter", "Filter by words, or by from:NAME and to:NAME"),
     Action("history.protocol", "p", "hide control", "Hide or show control messages"),
     Action("history.reply", "m", "reply", "Message the sender"),
@@ -242,6 +270,7 @@ ACTIONS = (
     Action("progress.cancel", "x", "cancel", "Cancel the check or the wait"),
     Action("merge.merge", "y", "merge", "Merge what the dry run showed"),
     Action("merge.clean_up", "c", "merge and clean up", "Merge, then remove the merged worktrees and branches"),
+    Action("merge.squash", "s", "squash", "Land each task as one commit, or keep every commit"),
     Action("shutdown.wait", "w", "wait for them", "Wait for those that declined, and ask again"),
     Action("shutdown.force", "f", "force", "Stop those that declined; their work is saved"),
     Action("leave.detach", "l,enter", "leave it running", "Leave, and let the team go on"),

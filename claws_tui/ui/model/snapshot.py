@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from claws_tui.config import settings
+from claws_tui.config.enums import ReviewGate
 from claws_tui.config.models import has_credentials
 from claws_tui.config.names import USER
 from claws_tui.config.parsers import project_mcp_file
 from claws_tui.config.settings import Settings
+from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.repo import gitdir
 from claws_tui.state import agents, control_messages, events, tasks
@@ -21,6 +23,7 @@ from claws_tui.state.events import Event
 from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message, NoticeKind
 from claws_tui.state.roster import TeamState
+from claws_tui.state.submissions import SubmissionState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.access import approvals, repo_trust
 from claws_tui.team.core import supervision
@@ -28,6 +31,7 @@ from claws_tui.team.core.settings import model_for, settings_for, teams_enabled
 from claws_tui.team.status.overview import AgentView, Overview
 from claws_tui.team.status.team_view import TeamView
 from claws_tui.team.tasks.task_view import TaskView
+from claws_tui.ui.model.merge_queue import QueueEntry, read_queue
 
 RECENT_MAIL = 100
 _TASK_FOLDERS = ("tasks", "task-details", "task-usage")
@@ -45,7 +49,11 @@ class TeamSnapshot:
     mail: tuple[Message, ...] = ()
     approvals: tuple[Approval, ...] = ()
     untrusted: tuple[str, ...] = ()
+    queue: tuple[QueueEntry, ...] = ()
+    # The branch that is checked out in the workspace.
     branch: str | None = None
+    # The goal would land on the repository's default branch, and nobody has started on it.
+    offers_branch: bool = False
     has_credentials: bool = True
     # Nobody has said yet whether the lead may start a team.
     teams_undecided: bool = False
@@ -62,6 +70,17 @@ class TeamSnapshot:
     def can_init(self) -> bool:
         """Whether the workspace seems to hold a project whose check no setting names."""
         return bool(self.ecosystems) and self.settings.detect and not (self.settings.verify or self.untrusted)
+
+    @property
+    def target(self) -> str | None:
+        """The branch that the goal's work lands on. Until that is settled, it follows the user's checkout."""
+        goal = self.overview.goal
+        return goal.target if goal.id and not goal.is_informal else self.branch
+
+    @property
+    def held(self) -> list[str]:
+        """The teammates whose work the merge queue holds for the user."""
+        return [each.name for each in self.overview.merge_queue if each.state is SubmissionState.HELD]
 
     @property
     def lead(self) -> str:
@@ -119,6 +138,8 @@ class SnapshotReader:
         self.view = view
         self._team = view.folder
         self._follower = events.Follower(self._team) if self._team else None
+        # The last branch that was looked at, and whether it is the repository's default.
+        self._known_default = ("", False)
         self.snapshot = self._with_overview(TeamSnapshot(view.overview(), own=self._team is not None), reread=False)
 
     def read_all(self) -> None:
@@ -130,6 +151,7 @@ class SnapshotReader:
             complete=True,
         )
         self._update_awaiting_merge()
+        self._update_branch_offer()
 
     def read(self, paths: Collection[Path]) -> None:
         """Takes in changes to these paths. With none, it reads only who is alive, and the settings."""
@@ -148,6 +170,17 @@ class SnapshotReader:
             snapshot = replace(snapshot, mail=tuple(self.view.mail(limit=RECENT_MAIL)))
         self.snapshot = snapshot
         self._update_awaiting_merge()
+        self._update_branch_offer()
+
+    def _update_branch_offer(self) -> None:
+        snapshot = self.snapshot
+        overview = snapshot.overview
+        branch = snapshot.branch
+        has_begun = overview.exists or snapshot.anyone_running or bool(overview.goal.text)
+        is_open = not (has_begun or overview.goal.has_own_branch or overview.demo)
+        if is_open and branch and self._team and branch != self._known_default[0]:
+            self._known_default = (branch, branch == _default_branch_of(self._team.workspace))
+        self.snapshot = replace(snapshot, offers_branch=is_open and self._known_default == (branch, True))
 
     def _update_awaiting_merge(self) -> None:
         """Finds the tasks that wait for a merge. That depends on who is running too, so it follows every change."""
@@ -205,7 +238,21 @@ class SnapshotReader:
                 )
         if team is None:
             return snapshot
-        return replace(snapshot, approvals=tuple(approvals.pending(team)), branch=gitdir.head_name(team.workspace))
+        return replace(
+            snapshot,
+            approvals=tuple(approvals.pending(team)),
+            queue=read_queue(team, snapshot.overview, snapshot.settings.review is ReviewGate.AGENT),
+            branch=gitdir.head_name(team.workspace),
+        )
+
+
+def _default_branch_of(workspace: Path) -> str | None:
+    # It runs git, which the first frame does without.
+    from claws_tui.repo import default_branch
+
+    with log_and_continue("find the default branch", ClawsError, OSError):
+        return default_branch.name(workspace)
+    return None
 
 
 def _ecosystems_in(workspace: Path) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from claws_tui.config import settings
-from claws_tui.config.enums import EFFORTS, Mode
+from claws_tui.config.enums import EFFORTS, Mode, ReviewGate
 from claws_tui.errors import ClawsError
 from claws_tui.state.roster import info_file
 from claws_tui.team.core.settings import check_options, save_setting, store_options
@@ -50,6 +50,7 @@ SETTINGS = (
     SettingRow("budgetUsd", "Pause the team at this many dollars", number=True),
     SettingRow("verify", "A command that all work must pass"),
     SettingRow("autoMerge", "Merge each task as it completes", SWITCH),
+    SettingRow("review", "Who approves work before it lands", [gate.value for gate in ReviewGate]),
     SettingRow("maxTeammates", "The most teammates in a team", number=True),
     SettingRow("idleTimeoutSeconds", "Nudge, then stop, idle teammates", number=True),
     SettingRow("teammateMode", "tmux also opens a pane for each", ("background", "tmux")),

@@ -10,10 +10,12 @@ from claws_tui.state.agents import AgentState
 from claws_tui.state.control_messages import TurnEnd
 from claws_tui.state.inbox import Message
 from claws_tui.state.subagent_runs import RunOutcome
+from claws_tui.state.submissions import SubmissionState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.status.overview import AgentView, StopCause
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import duration, listing, money
+from claws_tui.ui.model.merge_queue import QueueEntry
 from claws_tui.ui.model.snapshot import TeamSnapshot
 from claws_tui.ui.style.content import inline, joined
 from claws_tui.ui.style.theme import BAD, GOOD, MUTED, WARN, agent_color
@@ -34,6 +36,12 @@ _OUTCOMES = {
     RunOutcome.ERROR: ("✗", "error", BAD),
     RunOutcome.TIMEOUT: ("✗", "timed out", BAD),
     RunOutcome.UNKNOWN: ("■", "ended", MUTED),
+}
+_QUEUE_STATES = {
+    SubmissionState.REVIEWING: ("◔", "in review", WARN),
+    SubmissionState.WAITING: ("◌", "waiting", MUTED),
+    SubmissionState.CHECKING: ("●", "checking", GOOD),
+    SubmissionState.HELD: (NEEDS_YOU, "held", f"bold {WARN}"),
 }
 
 
@@ -116,6 +124,23 @@ def task_state(snapshot: TeamSnapshot, view: TaskView) -> Content:
     if view.waiting_on:
         return inline(f"waits on {listing(view.waiting_on, 4)}", WARN)
     return inline("waits for a merge", WARN) if view.task.id in snapshot.awaiting_merge else inline("ready", MUTED)
+
+
+def queue_state(entry: QueueEntry) -> tuple[str, str, str]:
+    """Returns the glyph and the word for where work is in the merge queue, and their style."""
+    return _QUEUE_STATES[entry.submission.state] if entry.submission else ("✗", "sent back", BAD)
+
+
+def queue_detail(entry: QueueEntry) -> Content:
+    """Returns why work is held, or else the reviewer's verdict, or else where it is going."""
+    submission = entry.submission
+    verdict = entry.verdict
+    if submission and submission.reason:
+        return inline(submission.reason, WARN)
+    if verdict and verdict.approved is False:
+        return inline(f"reviewer: {verdict.findings}")
+    approved = inline("✓ approved", GOOD) if verdict and verdict.approved else None
+    return joined(approved, inline(f"→ {submission.into}" if submission else "", MUTED))
 
 
 def route(snapshot: TeamSnapshot, message: Message) -> Content:

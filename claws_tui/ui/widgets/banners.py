@@ -93,6 +93,9 @@ def empty_pane(snapshot: TeamSnapshot, agent: AgentView, external: Sequence[str]
         [inline("What do you want built?", "bold")],
         [inline(f"Type a goal below and press Enter. {how}", MUTED)],
         [
+            hint("goal.branch", f"work on a new branch, not on {one_line(snapshot.branch or '', 30)}")
+            if snapshot.offers_branch
+            else None,
             hint("app.help", "every key"),
             hint("app.palette", "every command"),
             None if snapshot.overview.exists else demo,

@@ -1,15 +1,19 @@
-"""The top line: the team, who is working, who needs you, the tasks and the cost."""
+"""The top line: the team, its goal, who is working, who needs you, the tasks and the cost."""
 
 from textual.content import Content
 from textual.widget import Widget
 
 from claws_tui.state.agents import AgentState
 from claws_tui.state.roster import TeamState
+from claws_tui.text import count
 from claws_tui.ui.context import app_context
 from claws_tui.ui.model.snapshot import TeamSnapshot
 from claws_tui.ui.style.content import bar, inline, joined, spread
 from claws_tui.ui.style.formatters import NEEDS_YOU
 from claws_tui.ui.style.theme import ACCENT, BAD, GOOD, MUTED, WARN
+
+# With less room than this, the goal's text is left out.
+_GOAL_CELLS = 14
 
 
 class Header(Widget):
@@ -40,13 +44,12 @@ def headline(snapshot: TeamSnapshot, width: int) -> Content:
     needs = "needs" if needing == 1 else "need"
     # The higher a part's rank, the sooner it is left out on a narrow screen.
     parts = [
-        (0, inline(overview.name, "bold", max(12, width // 5))),
-        (5, inline(snapshot.branch or "" if snapshot.own else "Claude Code", MUTED, 30)),
         (0, _team_state(snapshot, working + waiting + needing + failed)),
         (2, inline(f"● {working} working" if working else "", GOOD)),
         (2, inline(f"◔ {waiting} waiting" if waiting else "", WARN)),
         (0, inline(f"{NEEDS_YOU} {needing} {needs} you" if needing else "", f"bold {WARN}")),
         (0, inline(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
+        (1, inline(f"{NEEDS_YOU} {count(len(snapshot.held), 'merge')} held" if snapshot.held else "", f"bold {WARN}")),
         (3, joined(inline("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
         (6, bar(overview.completed, total, 12) if total else Content()),
     ]
@@ -57,11 +60,29 @@ def headline(snapshot: TeamSnapshot, width: int) -> Content:
         _cost(snapshot),
         gap="  ",
     )
+    name = inline(overview.name, "bold", max(12, width // 5))
+    # A target that is not the user's checkout is the more important to see.
+    target_rank = 4 if snapshot.target == snapshot.branch else 1
     for limit in range(7, 0, -1):
-        left = joined(*(part for rank, part in parts if rank < limit), gap="  ")
-        if left.cell_length + right.cell_length + 2 <= width:
+        rest = joined(*(part for rank, part in parts if rank < limit), gap="  ")
+        goal = _goal(snapshot, _GOAL_CELLS if limit > 4 else 0) if limit > target_rank else Content()
+        spare = width - joined(name, goal, rest, right, gap="  ").cell_length
+        if spare >= 0:
             break
-    return spread(left, right, width)
+    if limit > 4 and spare > 0:
+        goal = _goal(snapshot, min(_GOAL_CELLS + spare, width // 3))
+    return spread(joined(name, goal, rest, gap="  "), right, width)
+
+
+def _goal(snapshot: TeamSnapshot, text_cells: int) -> Content:
+    """Returns as much of the goal's text as fits in `text_cells`, and its target."""
+    if not snapshot.own:
+        return inline("Claude Code", MUTED)
+    goal = snapshot.overview.goal
+    text = inline(goal.text).truncate(text_cells, ellipsis=True) if text_cells else Content()
+    is_plain_checkout = snapshot.target == snapshot.branch and not text
+    arrow = inline("→" if snapshot.target and not is_plain_checkout else "", MUTED)
+    return joined(text, arrow, inline(snapshot.target or "", ACCENT if goal.has_own_branch else MUTED, 30))
 
 
 def _team_state(snapshot: TeamSnapshot, notable: int) -> Content:

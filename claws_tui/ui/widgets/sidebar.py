@@ -1,6 +1,6 @@
-"""The Team, Tasks and Inbox panels beside the panes."""
+"""The Team, Merge queue, Tasks and Inbox panels beside the panes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
@@ -14,6 +14,7 @@ from claws_tui.team.status.overview import AgentView
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import listing
 from claws_tui.ui.context import app_context
+from claws_tui.ui.model.merge_queue import QueueEntry
 from claws_tui.ui.model.snapshot import TeamSnapshot
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import fitted, inline, joined, spread
@@ -64,6 +65,14 @@ class Sidebar(Widget):
             id="team",
             classes="framed -one-click",
         )
+        self.queue: VirtualList[QueueEntry] = VirtualList(
+            self._queue_line,
+            lambda entry: entry.submission.id if entry.submission else entry.name,
+            lines=2,
+            id="queue",
+            classes="framed",
+        )
+        self.queue.display = False
         self.tasks: VirtualList[TaskView] = VirtualList(
             self._task_line, lambda view: view.task.id, empty="No tasks yet", id="tasks", classes="framed"
         )
@@ -83,7 +92,7 @@ class Sidebar(Widget):
         self._name_width = 4
 
     def compose(self) -> ComposeResult:
-        yield from (self.team, self.tasks, self.inbox)
+        yield from (self.team, self.queue, self.tasks, self.inbox)
 
     def on_resize(self) -> None:
         self._share_height()
@@ -104,16 +113,28 @@ class Sidebar(Widget):
             (len(row.branches + formatters.title_of(snapshot, row.agent.name)) for row in rows), default=4
         )
         self.team.show(rows)
+        self._show_queue(snapshot.queue)
         self.tasks.show(ordered, keep_top=True)
         self.inbox.show(snapshot.mail[::-1], keep_top=True)
         self._share_height()
 
+    def _show_queue(self, entries: Sequence[QueueEntry]) -> None:
+        """Shows the merge queue, whose panel is there only while it has something in it."""
+        if self.queue.has_focus and not entries:
+            self.screen.set_focus(self.team)
+        if entries != self.queue.items:
+            self.queue.border_title = joined("Merge queue", inline(str(len(entries)), f"not bold {MUTED}"))
+            self.queue.display = bool(entries)
+        self.queue.show(entries)
+
     def _share_height(self) -> None:
-        """Gives the team and the tasks the height that they need, within limits, and the inbox the rest."""
-        height = self.size.height
+        """Gives each panel the height that it needs, within limits, and the inbox the rest."""
+        queue = 2 * min(len(self.queue.items), max(1, self.size.height // 9)) + 2 if self.queue.items else 0
+        height = self.size.height - queue
         wanted = max(1, len(self.tasks.items)) + 2
         team = max(3, min(len(self.team.items) + 2, max(height // 2, height - wanted - 6)))
-        for panel, lines in ((self.team, team), (self.tasks, max(3, min(wanted, (height - team) * 2 // 3)))):
+        tasks = max(3, min(wanted, (height - team) * 2 // 3))
+        for panel, lines in ((self.team, team), (self.queue, queue), (self.tasks, tasks)):
             if panel.styles.height is None or panel.styles.height.cells != lines:
                 panel.styles.height = lines
 
@@ -149,6 +170,11 @@ class Sidebar(Widget):
             if left.cell_length + right.cell_length < width:
                 return spread(left, right, width)
         return left
+
+    def _queue_line(self, entry: QueueEntry, width: int) -> Content:
+        glyph, word, style = formatters.queue_state(entry)
+        name = joined(inline(glyph, style), formatters.name_of(app_context(self).snapshot, entry.name))
+        return Content.assemble(spread(name, inline(word, style), width), "\n  ", formatters.queue_detail(entry))
 
     def _task_line(self, view: TaskView, width: int) -> Content:
         snapshot = app_context(self).snapshot

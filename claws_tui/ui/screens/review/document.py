@@ -8,6 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from claws_tui.repo.diffs import DiffLine, FileDiff
+from claws_tui.state.submissions import ReviewVerdict
 from claws_tui.team.merge.review import Comment, Review
 from claws_tui.text import count, escape_invisible, listing
 from claws_tui.ui.screens.review.highlight import STRETCH_LINES, Stretch
@@ -103,6 +104,9 @@ def _wrapped(text: Content, width: int, indent: str = "  ") -> Iterator[Content]
 
 def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
     """Yields a sentence and its style for each fact that bears on a merge."""
+    if (held := review.held) and review.commits:
+        later = "" if held.commit == review.tip else " The branch has moved since, and a merge takes all that is here."
+        yield f"◆ Held in the merge queue: {held.reason}.{later}", WARN
     if not review.commits:
         yield f"○ Nothing to merge: {review.into} has all of its commits.", MUTED
     elif review.conflicts:
@@ -125,12 +129,23 @@ def _verdicts(review: Review) -> Iterator[tuple[str, str]]:
         yield (f"✓ {check}", GOOD) if check.ok else (f"✗ {check}", BAD)
 
 
+def _reviewer_said(verdict: ReviewVerdict, width: int) -> Iterator[Content]:
+    if verdict.approved:
+        yield inline("✓ The reviewer approved it.", GOOD)
+    elif verdict.approved is not None:
+        yield inline("✗ The reviewer asks for changes:", BAD)
+    if findings := multiline(verdict.findings.strip()):
+        yield from (Content.assemble(("  │ ", MUTED), line) for line in findings.wrap(max(20, width - 4)))
+
+
 def _summary(review: Review, width: int) -> Iterator[Content]:
     for text, style in _verdicts(review):
         yield from _wrapped(inline(text, style, 2000), width)
     if review.check and not review.check.ok:
         for line in review.check.output.split("\n")[-MOST_OUTPUT_LINES:]:
             yield Content.assemble(("  │ ", MUTED), multiline(line[:1000]))
+    if review.verdict:
+        yield from _reviewer_said(review.verdict, width)
     if review.commits:
         yield Content()
         yield inline(count(len(review.commits), "commit"), "bold")
@@ -172,7 +187,6 @@ def rows_of(
     review: Review, comments: Mapping[Spot, Comment], width: int, *, side_by_side: bool, list_files: bool
 ) -> list[Row]:
     rows = [Row(text=line) for line in _summary(review, width)]
-    entries = entries_of(review)
     present = {spot for path in {path for path, _, _ in comments} for spot in spots_in(review, path)}
     for spot, comment in comments.items():
         if spot not in present:
@@ -182,6 +196,14 @@ def rows_of(
                 Row(text=inline(f"{place} is no longer in the diff.", MUTED), comment_on=spot),
             ]
             rows += _comment_rows(None, spot, comment, width)
+    return rows + file_rows(entries_of(review), comments, width, side_by_side=side_by_side, list_files=list_files)
+
+
+def file_rows(
+    entries: Sequence[FileEntry], comments: Mapping[Spot, Comment], width: int, *, side_by_side: bool, list_files: bool
+) -> list[Row]:
+    """Returns the rows of each file's changes and their comments, after a list of the files if that is wanted."""
+    rows = []
     if list_files and len(entries) > 1:
         rows += [Row(text=Content()), Row(text=inline(count(len(entries), "file"), "bold"))]
         rows += [Row(entry, is_link=True) for entry in entries]

@@ -1,7 +1,6 @@
 """The review screen itself: which branch is shown, moving about in it, commenting and merging."""
 
 import functools
-from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -21,18 +20,17 @@ from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.dialogs.undo import ask_to_undo
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings, first_key_name
-from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.screens.review import document
 from claws_tui.ui.screens.review.comments import Drafts
-from claws_tui.ui.screens.review.document import FileEntry, Row, Spot
+from claws_tui.ui.screens.review.diff_screen import DiffScreen, heading_of, place_of
+from claws_tui.ui.screens.review.document import FileEntry, Spot
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import inline, joined, spread
-from claws_tui.ui.style.theme import ACCENT, MUTED, WARN, stylesheet
+from claws_tui.ui.style.theme import ACCENT, MUTED, WARN
 from claws_tui.ui.widgets.virtual_list import VirtualList
 
 # Narrower than this, the lists of branches and files give their room to the diff.
 WIDE = 110
-SIDEWAYS_COLUMNS = 16
 # The events after which the branch is read again.
 _GIT_EVENTS = {
     EventKind.BRANCH_CONFLICTED,
@@ -40,6 +38,9 @@ _GIT_EVENTS = {
     EventKind.BRANCH_REMOVED,
     EventKind.CHECK_FAILED,
     EventKind.CHECK_UNUSABLE,
+    EventKind.MERGE_HELD,
+    EventKind.REVIEW_APPROVED,
+    EventKind.REVIEW_REJECTED,
     EventKind.TASK_COMPLETED,
     EventKind.WORK_CONFLICTS,
     EventKind.WORK_OVERLAPS,
@@ -49,30 +50,26 @@ _GIT_EVENTS = {
 }
 
 
-class ReviewScreen(FullScreen):
-    CSS_PATH = stylesheet("review")
+class ReviewScreen(DiffScreen):
     HELP_TITLE = SCOPES["review"]
-    AUTO_FOCUS = "#diff"
     BINDINGS: ClassVar[list[BindingType]] = bindings("review")
 
     def __init__(self, team: TeamFolder, name: str | None = None) -> None:
         """Opens on `name`'s branch, or with no `name` on the first branch that has something to merge."""
-        super().__init__()
+        super().__init__("Reading the branch…")
         self._team = team
         self._wanted = name
         self._ahead: dict[str, int] = {}
         self.review: Review | None = None
-        self._comments = Drafts(app_context(self), team, self._lay_out)
-        self._side_by_side = False
-        self._shift = 0
+        self._comments = Drafts(app_context(self), team, self.lay_out)
         self._merging = False
         self._loads = 0
+        # The user has asked for the branch as it is now. Otherwise the commits on the screen stay as they are.
+        self._wants_latest = True
+        self._has_moved = False
         self.branches: VirtualList[str] = VirtualList(self._branch_line, id="branches", classes="framed -picking")
         self.files: VirtualList[FileEntry] = VirtualList(
-            FileEntry.label, _place_of, id="files", classes="framed -picking -one-click"
-        )
-        self.diff: VirtualList[Row] = VirtualList(
-            self._diff_line, empty="Reading the branch…", id="diff", classes="framed -picking"
+            FileEntry.label, place_of, id="files", classes="framed -picking -one-click"
         )
 
     def body(self) -> ComposeResult:
@@ -85,12 +82,13 @@ class ReviewScreen(FullScreen):
 
     def on_resize(self) -> None:
         self.set_class(self.size.width < WIDE, "-narrow")
-        self.call_after_refresh(self._lay_out)
+        self.call_after_refresh(self.lay_out)
 
     async def team_changed(self, events: list[Event]) -> None:
         self.header.refresh_view()
+        self.branches.refresh()
         if any(event.kind in _GIT_EVENTS for event in events):
-            self.action_reload()
+            self._read()
 
     def commits_ahead_changed(self) -> None:
         """Updates the counts but not the diff, or one key could merge a commit that arrived a moment before."""
@@ -101,6 +99,10 @@ class ReviewScreen(FullScreen):
     # Reading
 
     def action_reload(self) -> None:
+        self._wants_latest = True
+        self._read()
+
+    def _read(self) -> None:
         self._loads += 1
         team = self._team
         wanted = self._wanted
@@ -116,8 +118,16 @@ class ReviewScreen(FullScreen):
     def _show(self, load: int, ahead: dict[str, int], found: Review | None) -> None:
         if load != self._loads or not self.is_open:
             return
-        if found and not (self.review and self.review.name == found.name):
-            self._shift = 0
+        shown = self.review
+        self._has_moved = not self._wants_latest and _has_other_commits(shown, found)
+        self._wants_latest = False
+        if self._has_moved:
+            self._ahead = ahead
+            self.branches.refresh()
+            self._update_caption()
+            return
+        if found and not (shown and shown.name == found.name):
+            self.shift = 0
             self.diff.show(())
         self._ahead = ahead
         self.review = found
@@ -130,16 +140,16 @@ class ReviewScreen(FullScreen):
         self.branches.select(self._wanted)
         self.branches.styles.height = min(len(ahead), 12) + 2
         self.files.show(document.entries_of(found) if found else ())
-        self._lay_out()
+        self.lay_out()
 
     def _show_read_error(self, problem: str) -> None:
         if self.is_open:
             self.review = None
             self.diff.empty = one_line(problem, 400)
             self.files.show(())
-            self._lay_out()
+            self.lay_out()
 
-    def _lay_out(self) -> None:
+    def lay_out(self) -> None:
         """Makes the rows again, and keeps the cursor on its line."""
         if not self.is_open:
             return
@@ -152,7 +162,7 @@ class ReviewScreen(FullScreen):
         if shown:
             width = self.diff.size.width - 2
             narrow = self.has_class("-narrow")
-            rows = document.rows_of(shown, self._drafts, width, side_by_side=self._side_by_side, list_files=narrow)
+            rows = document.rows_of(shown, self._drafts, width, side_by_side=self.side_by_side, list_files=narrow)
         self.diff.show(rows)
         self.diff.refresh()
         place = None
@@ -160,8 +170,8 @@ class ReviewScreen(FullScreen):
             spot = document.followed(was.spots[0], shown)
             place = next((at for at, row in enumerate(rows) if spot in row.spots), None)
         if place is None and was and was.entry:
-            old = _heading_of(was.entry, before)
-            new = _heading_of(was.entry, rows)
+            old = heading_of(was.entry, before)
+            new = heading_of(was.entry, rows)
             place = None if old is None or new is None or was.is_link else new + cursor - old
         if place is not None:
             self.diff.scroll_to(y=place - from_top, animate=False, immediate=True)
@@ -172,7 +182,7 @@ class ReviewScreen(FullScreen):
         shown = self.review
         row = self.diff.current
         place = f"{self.branches.cursor + 1} of {len(self._ahead)}" if len(self._ahead) > 1 else ""
-        moved = shown and self._ahead.get(shown.name, 0) > len(shown.commits)
+        moved = self._has_moved or (shown and self._ahead.get(shown.name, 0) > len(shown.commits))
         reload = first_key_name("review.reload", app_context(self).keymap)
         self.diff.border_title = joined(
             inline(f"{shown.branch} → {shown.into}" if shown else "Review"),
@@ -182,16 +192,16 @@ class ReviewScreen(FullScreen):
             inline("merging…" if self._merging else "", WARN),
             gap="  ",
         )
+        self.footer.labels["review.merge"] = "approve and merge" if shown and shown.held else "merge"
         self.diff.border_subtitle = inline(row.entry.diff.path if row and row.entry else "")
         self.footer.refresh_view()
 
     def _branch_line(self, name: str, width: int) -> Content:
         ahead = self._ahead.get(name)
         state = inline(f"↑{ahead}", ACCENT) if ahead else inline("nothing to merge", MUTED)
-        return spread(formatters.name_of(app_context(self).snapshot, name), state, width)
-
-    def _diff_line(self, row: Row, width: int) -> Content:
-        return document.draw(row, width, self._shift, marked=row is self.diff.current)
+        snapshot = app_context(self).snapshot
+        held = inline("held" if name in snapshot.held else "", WARN)
+        return spread(formatters.name_of(snapshot, name), joined(held, state), width)
 
     # Moving about
 
@@ -212,46 +222,24 @@ class ReviewScreen(FullScreen):
             self._wanted = self.branches.current
             self.action_reload()
         elif moved.rows is self.files and self.files.has_focus and self.files.current:
-            self._go_to(self.files.current)
+            self.go_to(self.files.current)
         elif moved.rows is self.diff:
             row = self.diff.current
             if row and row.entry:
-                self.files.select(_place_of(row.entry))
+                self.files.select(place_of(row.entry))
             self._update_caption()
 
     def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
         self.diff.focus()
         if chosen.rows is self.files:
-            self._go_to(chosen.item)
+            self.go_to(chosen.item)
         elif chosen.rows is self.diff and chosen.item.is_link:
-            self._go_to(chosen.item.entry)
+            self.go_to(chosen.item.entry)
         elif chosen.rows is self.diff and chosen.item.spots:
             self.action_comment()
 
-    def _go_to(self, entry: FileEntry) -> None:
-        place = _heading_of(entry, self.diff.items)
-        self._bring_to_top([] if place is None else [place])
-
-    def _bring_to_top(self, places: list[int]) -> None:
-        if places:
-            self.diff.move_to(places[0])
-            self.diff.scroll_to(y=places[0], animate=False, immediate=True)
-
-    def action_file(self, step: int) -> None:
-        headings = (at for at, row in enumerate(self.diff.items) if row.is_heading)
-        self._bring_to_top([at for at in headings if (at - self.diff.cursor) * step > 0][::step])
-
     def action_branch(self, step: int) -> None:
         self.branches.move_to((self.branches.cursor + step) % len(self._ahead))
-
-    def action_view(self) -> None:
-        self._side_by_side = not self._side_by_side
-        self.footer.labels["review.view"] = "unified" if self._side_by_side else "side by side"
-        self._lay_out()
-
-    def action_sideways(self, step: int) -> None:
-        self._shift = max(0, self._shift + step * SIDEWAYS_COLUMNS)
-        self.diff.refresh()
 
     # Commenting
 
@@ -267,7 +255,7 @@ class ReviewScreen(FullScreen):
         rows = self.diff.items
         cursor = self.diff.cursor
         if rows and rows[cursor].is_link and (entry := rows[cursor].entry):
-            cursor = _heading_of(entry, rows) or cursor
+            cursor = heading_of(entry, rows) or cursor
         place = next((at for at in (*range(cursor, len(rows)), *reversed(range(cursor))) if rows[at].spots), None)
         if self.review and place is not None:
             self.diff.move_to(place)
@@ -309,10 +297,6 @@ class ReviewScreen(FullScreen):
         ask_to_undo(app_context(self))
 
 
-def _heading_of(entry: FileEntry, rows: Sequence[Row]) -> int | None:
-    headings = ((at, row.entry) for at, row in enumerate(rows) if row.is_heading and row.entry)
-    return next((at for at, each in headings if _place_of(each) == _place_of(entry)), None)
-
-
-def _place_of(entry: FileEntry) -> tuple[str, bool]:
-    return entry.diff.path, entry.uncommitted
+def _has_other_commits(shown: Review | None, found: Review | None) -> bool:
+    """Returns whether showing `found` would change what the key that merges `shown` lands."""
+    return bool(shown and found and shown.commits and shown.name == found.name and shown.tip != found.tip)

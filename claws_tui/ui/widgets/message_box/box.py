@@ -15,6 +15,7 @@ from textual.widgets import Static
 from claws_tui.console.input_history import InputHistory
 from claws_tui.console.interpreter import Console
 from claws_tui.console.result import LineResult
+from claws_tui.team.core.settings import Options
 from claws_tui.team.status.team_view import TeamView
 from claws_tui.text import one_line
 from claws_tui.ui.widgets.message_box.input import MessageInput
@@ -75,9 +76,11 @@ class MessageBox(Widget):
     class Left(Message):
         pass
 
-    def __init__(self, view: TeamView, *, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(
+        self, view: TeamView, flags: Options | None = None, *, id: str | None = None, classes: str | None = None
+    ) -> None:
         super().__init__(id=id, classes=classes)
-        self._interpreter = Console(view)
+        self._interpreter = Console(view, flags=flags)
         self._histories: dict[tuple[TeamView, str], InputHistory] = {}
         # Whose draft is in the text area.
         self._drafting = self._history_of(self.recipient)
@@ -201,6 +204,9 @@ class MessageBox(Widget):
         self.run_worker(finish, group="send")  # type: ignore[arg-type]
 
     def _finish(self, outcome: LineResult, text: str, history: InputHistory) -> None:
+        if outcome.is_error and outcome.action:
+            # The action asks the user, which takes the place of the refusal.
+            outcome = LineResult(action=outcome.action, argument=outcome.argument)
         if outcome.is_error and history is self._drafting:
             self.set_text("\n".join(filter(None, [text, self.text])))
         elif outcome.is_error:
