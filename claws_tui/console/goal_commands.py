@@ -23,12 +23,11 @@ def start_goal(team: TeamFolder, text: str, flags: Options, branch: str | None =
 def _new(context: CommandContext) -> LineResult | str:
     team = context.team
     text = context.argument
-    if not text and context.agent != LEAD:
-        # A line to one teammate must not end everybody's work.
+    if not text:
         return conversation_control.clear(team, context.agent)
     if info_file(team).get().demo:
         raise ClawsError("The demo's script has only this one goal.")
-    if text and context.state.refusal:
+    if context.state.refusal:
         raise ClawsError(context.state.refusal)
     if unfinished := unfinished_work(team):
         refusal = "\n".join(["The last goal is not finished.", *unfinished, "`claws new` ends it all the same."])
@@ -44,6 +43,6 @@ COMMANDS = (
         "[GOAL]",
         "End the last goal, and start fresh",
         _new,
-        "Work that is not merged is saved on branches. With no GOAL, to anyone but the lead, it is /clear.",
+        "Work that is not merged is saved on branches. With no GOAL, it is /clear.",
     ),
 )

@@ -47,6 +47,7 @@ def texts(team, name):
         ("//stop is a command", {"alice": "/stop is a command"}),
         ("/clear", {"alice": control_messages.Kind.CLEAR}),
         ("/new", {"alice": control_messages.Kind.CLEAR}),
+        ("@lead /new", {"lead": control_messages.Kind.CLEAR}),
         ("@bob /compact", {"bob": control_messages.Kind.COMPACT}),
         ("/steer use tabs", {"alice": control_messages.Kind.STEER}),
     ],
@@ -225,7 +226,9 @@ def test_the_commands_take_effect_in_a_running_agent(claws, model):
     assert len(model.of("lead")) == 7
 
 
-def test_new_ends_only_a_goal_that_is_finished(team, console):
+def test_new_ends_only_a_goal_that_is_finished(claws, team, model):
+    model.script("lead", "On it.")
+    console = Console(OwnTeam(team))
     shop = Shop(team)
     shop.branch("alice", {"a.txt": "a\n"})
     (shop.hire("bob") / "draft.txt").write_text("b\n")
@@ -237,5 +240,6 @@ def test_new_ends_only_a_goal_that_is_finished(team, console):
     shop.merge()
     console.refusal = "No credentials."
     assert console.submit("/new The next goal").text == "No credentials."
-    result = console.submit("@lead /new")
+    console.refusal = None
+    result = console.submit("/new The next goal")
     assert "Started goal 2" in result.text and result.recipient == "lead" and not roster_file(team).get().names

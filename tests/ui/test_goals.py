@@ -19,11 +19,14 @@ def saved_branches(workspace):
 
 
 async def test_a_new_goal_asks_saves_the_old_work_and_leaves_nothing_on_screen(claws, model, workspace):
-    model.script("lead", "The swordfish is planned.", "A clean start.")
+    model.script("lead", "The swordfish is planned.")
+    model.always("lead", lambda request: "Noted." if "swordfish" in request.everything else "A clean start.")
     model.script("ann", use("Write", file_path="orders.py", content="total = 1\n"), "Half done.")
     claws("new", "Catch a swordfish")
     claws("spawn", "ann", "--isolation", "worktree", "--prompt", "Write it")
-    claws("task", "add", "Later", "--owner", "lead")
+    claws("spawn", "bob")
+    claws("stop", "bob")
+    claws("task", "add", "Later", "--owner", "bob")
     async with workstation(claws.team, (120, 35), {"permissions": "ask"}) as desk:
         await desk.see("Catch a swordfish → main", "The swordfish is planned.", "Half done.")
         await desk.type("@ann\n/new Add order history\n")
@@ -50,8 +53,8 @@ async def test_with_nothing_unfinished_it_does_not_ask(claws, model):
     async with workstation(claws.team) as desk:
         await desk.type("First goal\n")
         await desk.see("First answer.", "lead ○ idle")
-        await desk.type("/new\n")
-        await desk.see("Goal 1 is in the history, as completed", "What do you want built?", "ctrl+r")
+        await desk.press("escape", "N", "enter")
+        await desk.see("Goal 1 is in the history, as completed", "What do you want built?", "ctrl+l")
         await desk.type("Second goal\n")
         await desk.see("Second answer.", "Second goal → main")
         assert "First answer." not in desk.text
@@ -90,12 +93,12 @@ async def test_the_form_gives_a_goal_its_own_branch(claws, model, workspace):
 async def test_the_empty_workstation_offers_a_branch_and_keeps_the_draft(claws, model, workspace):
     model.script("lead", use("Write", file_path="orders.py", content="total = 1\n"), "Written.")
     async with workstation(claws.team) as desk:
-        await desk.see("ctrl+r work on a new branch, not on main")
+        await desk.see("ctrl+l work on a new branch, not on main")
         assert not claws.team.path.exists()
         await desk.type("Add orders")
-        await desk.press("ctrl+r", "enter")
+        await desk.press("ctrl+l", "enter")
         await desk.see("→ feature/add-orders")
-        await desk.lose("ctrl+r")
+        await desk.lose("ctrl+l")
         await desk.until(lambda: desk.on_main)
         await desk.press("enter")
         await desk.see("Written.", "Add orders → feature/add-orders")
@@ -107,10 +110,10 @@ async def test_there_is_no_offer_off_the_default_branch_or_once_work_has_begun(s
     git(stage.workspace, "switch", "--quiet", "--create", "topic")
     async with workstation(stage.team) as desk:
         await desk.see("What do you want built?")
-        assert "ctrl+r" not in desk.text
+        assert "ctrl+l" not in desk.text
         git(stage.workspace, "switch", "--quiet", "main")
-        await desk.see("ctrl+r")
-        await desk.press("ctrl+r")
+        await desk.see("ctrl+l")
+        await desk.press("ctrl+l")
         stage.create("backend")
         await desk.press("enter")
         await desk.see("Work on this goal has begun")
@@ -167,7 +170,7 @@ async def test_removing_a_teammate(stage, team):
         await desk.press("escape", "R")
         assert desk.on_main
         await desk.press("2", "m", "escape", "R")
-        await desk.see("Take alice off the roster?", "stays on team/alice")
+        await desk.see("Take alice off the roster?", "on team/alice")
         await desk.press("y")
         await desk.see("alice is off the roster.", "to lead ❯")
         assert desk.app.main.grid.names == ["lead", "bob"]

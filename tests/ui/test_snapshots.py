@@ -151,7 +151,7 @@ async def test_goals(stage, text, monkeypatch):
     git(stage.workspace, "commit", "--quiet", "--amend", "--reset-author", "--no-edit")
     async with workstation(stage.team, (80, 24)) as desk:
         await desk.type("Add order history")
-        await desk.press("ctrl+r")
+        await desk.press("ctrl+l")
         await text("own-branch", desk)
     stage.past_goal()
     async with workstation(stage.team, (80, 24)) as desk:

@@ -173,7 +173,7 @@ ACTIONS = (
     Action("goal.history", "H", "history", "History of goals: reports, logs and diffs", _is_own_team, gives_way=True),
     Action(
         "goal.branch",
-        "ctrl+r",
+        "ctrl+l",
         "",
         "Give the goal a branch of its own",
         lambda now: now.snapshot.offers_branch,
