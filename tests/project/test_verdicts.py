@@ -110,6 +110,7 @@ def test_a_build_cache_is_kept(shop):
     commit(shop.root, {"Cargo.toml": ""})
     settings(verify="if [ -e b.txt ]; then test -e target/built; else mkdir target; touch target/built; fi")
     shop.branch("alice", {"a.txt": "a\n"})
+    assert shop.merge().ok
     shop.branch("bob", {"b.txt": "b\n"})
     assert shop.merge().ok
 

@@ -162,10 +162,12 @@ class Stage:
 def settings(path=None, **values):
     """Add to the user's own settings, or to the file at `path`. Returns all that the file has."""
     path = path or Path.home() / ".config/thclaws/settings.json"
-    values = (json.loads(path.read_text()) if path.exists() else {}) | values
-    path.parent.mkdir(parents=True, exist_ok=True)
-    atomic_io.write_atomic(path, json.dumps(values).encode())
-    return values
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    # Writing back what was only read would undo a change that the workstation saves in between.
+    if values:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        atomic_io.write_atomic(path, json.dumps(stored | values).encode())
+    return stored | values
 
 
 class Desk:
