@@ -4,17 +4,16 @@ The command exits with status 0 once the supervisor is running in the background
 status is 1 and the last line of output says why.
 """
 
+import contextlib
 import os
 import sys
 from pathlib import Path
-
-import filelock
 
 from claws_tui import diagnostics
 from claws_tui.errors import ClawsError, explain
 from claws_tui.runtime.supervisor import Supervisor
 from claws_tui.shell import processes
-from claws_tui.state import locations
+from claws_tui.state import atomic_io, locations
 from claws_tui.state.folder import TeamFolder
 
 LOCK_TIMEOUT_SECONDS = 5
@@ -32,16 +31,15 @@ def _detach() -> int:
 
 def _supervise(team: TeamFolder) -> None:
     ready_pipe = _detach()
-    lock = filelock.FileLock(locations.supervisor_lock(team), mode=0o600)
-    try:
-        lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
-    except filelock.Timeout:
-        raise ClawsError(f"Another process holds {lock.lock_file}.") from None
+    path = locations.supervisor_lock(team)
+    lock = contextlib.ExitStack()
+    if not lock.enter_context(atomic_io.try_lock(path, LOCK_TIMEOUT_SECONDS)):
+        raise ClawsError(f"Another process holds {path}.")
     processes.record(locations.supervisor_record(team), os.getpid())
     supervisor = Supervisor(team)
     os.write(ready_pipe, b"!")
     os.close(ready_pipe)
-    supervisor.run(release=lock.release)
+    supervisor.run(release=lock.close)
 
 
 def main() -> None:

@@ -26,7 +26,12 @@ from claws_tui.errors import ClawsError
 from claws_tui.models.warm_up import warm_up
 from claws_tui.repo import git, git_version
 from claws_tui.shell import sandbox
-from claws_tui.state import transcript_entries
+from claws_tui.state import agents, serialization, transcript_entries
+from claws_tui.state.goals import Goal
+from claws_tui.state.inbox import Message
+from claws_tui.state.roster import Member, Roster, TeamInfo
+from claws_tui.state.tasks import Task, TaskDetails
+from claws_tui.state.usage import Usage
 
 
 def preload() -> None:
@@ -38,4 +43,6 @@ def preload() -> None:
     warm_up()
     check_model(resolve_alias(FAMILIES[0]))
     transcript_entries.prepare_types()
+    serialization.prepare(agents.Activity, agents.DesiredState, agents.Profile, agents.Status)
+    serialization.prepare(Goal, Member, Message, Roster, Task, TaskDetails, TeamInfo, Usage)
     sandbox.available()

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from claws_tui.polling import wait_until
+
 Json = dict[str, Any]
 
 _held = threading.local()
@@ -34,7 +36,7 @@ def open_private(path: Path, flags: int) -> int:
 def locked(path: Path) -> Iterator[None]:
     """Holds `flock` on `path`. It is re-entrant within a thread, so never await inside it.
 
-    The wait is a blocking one: filelock polls, which starves some of the writers that contend for an inbox.
+    The wait is a blocking one, since polling starves some of the writers that contend for an inbox.
     """
     held: set[Path] = _held.__dict__.setdefault("paths", set())
     if path in held:
@@ -51,18 +53,21 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def try_lock(path: Path) -> Iterator[bool]:
-    """Holds `flock` on `path` if it is free, and yields whether it was."""
+def try_lock(path: Path, seconds: float = 0) -> Iterator[bool]:
+    """Holds `flock` on `path` if it is free within `seconds`, and yields whether it was."""
     descriptor = open_private(path, os.O_RDWR)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_free = True
-        except BlockingIOError:
-            is_free = False
-        yield is_free
+        yield wait_until(lambda: _take_lock(descriptor), seconds)
     finally:
         os.close(descriptor)
+
+
+def _take_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def is_held(path: Path) -> bool:

@@ -53,6 +53,12 @@ def decode_each(kind: type[R], raws: Iterable[Json]) -> Iterator[R]:
             yield decode(kind, raw, lenient=True)
 
 
+def prepare(*kinds: type) -> None:
+    """Analyses these record types now. That would otherwise happen at each one's first use."""
+    for kind in kinds:
+        _converters(kind)
+
+
 @functools.cache
 def _converters(kind: type) -> list[tuple[str, Convert]]:
     return [(field.name, _converter(field.type)) for field in dataclasses.fields(kind)]

@@ -124,9 +124,7 @@ def test_status_loads_nothing_heavy(team):
         [sys.executable, "-c", code], cwd=team.workspace, capture_output=True, text=True
     ).stdout.split()
     assert "claws_tui.team.status.overview" in loaded
-    assert not {"anthropic", "textual", "git", "filelock", "genai_prices", "asyncio", "yaml", "psutil", "rich"} & set(
-        loaded
-    )
+    assert not {"anthropic", "textual", "git", "genai_prices", "asyncio", "yaml", "psutil", "rich"} & set(loaded)
 
 
 def test_shell_completion_completes(cli):

@@ -8,8 +8,6 @@ import time
 import traceback
 from typing import Any
 
-import filelock
-
 from claws_tui import diagnostics
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.output_log import OutputLog
@@ -19,7 +17,7 @@ from claws_tui.config import settings
 from claws_tui.config.names import Role, role_of
 from claws_tui.errors import ClawsError, explain
 from claws_tui.shell import environment, processes
-from claws_tui.state import agents, doorbell, locations, subagent_runs
+from claws_tui.state import agents, atomic_io, doorbell, locations, subagent_runs
 from claws_tui.state.agents import Target
 from claws_tui.state.doorbell import Doorbell
 from claws_tui.state.folder import TeamFolder
@@ -37,11 +35,13 @@ def run_agent(team: TeamFolder, name: str, *, by_hand: bool = False) -> int:
     """Runs an agent and returns the exit status. With `by_hand`, a user started it, and a signal stops it for good."""
     diagnostics.name_process(name)
     team.agent(name).mkdir(0o700, exist_ok=True)
-    lock = filelock.FileLock(agents.process_lock(team, name), mode=0o600)
-    try:
-        lock.acquire(LOCK_TIMEOUT_SECONDS, poll_interval=0.002)
-    except filelock.Timeout:
-        raise ClawsError(f"{name} is already running. A second copy cannot start.") from None
+    with atomic_io.try_lock(agents.process_lock(team, name), LOCK_TIMEOUT_SECONDS) as is_free:
+        if not is_free:
+            raise ClawsError(f"{name} is already running. A second copy cannot start.")
+        return _run_with_lock(team, name, by_hand)
+
+
+def _run_with_lock(team: TeamFolder, name: str, by_hand: bool) -> int:
     processes.record(locations.process_record(team, name), os.getpid())
     log = OutputLog(team.log(name), echo=by_hand)
     try:

@@ -9,7 +9,7 @@ from claws_tui.config.models import CREDENTIALS_HELP, has_credentials
 from claws_tui.config.names import LEAD, RUNTIME, USER, shown_name
 from claws_tui.config.team_files import TeamSpec
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, control_messages, events, inbox, locations, submissions
+from claws_tui.state import agents, atomic_io, control_messages, events, inbox, locations, submissions
 from claws_tui.state.agents import AgentState
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.events import EventKind
@@ -31,6 +31,8 @@ from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import count, duration, format_task_ids, listing, one_line
 
 POLL_SECONDS = 0.05
+# A process that tests whether a run is going on holds its lock for an instant.
+RUN_LOCK_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -133,8 +135,6 @@ def run_to_end(
     say: Callable[[str], None] = lambda line: None,
 ) -> RunReport:
     """Runs `work`, a goal for the lead or a whole team, to its end. Setting `stop` ends the run early, and cleanly."""
-    import filelock
-
     settings = creation.check_starting_options(team, options)
     lead_model = (work.lead and work.lead.model if isinstance(work, TeamSpec) else None) or settings.model
     if not has_credentials(settings.provider, lead_model):
@@ -150,19 +150,18 @@ def run_to_end(
         goal_branch.check_name(team, branch)
     team.prepare()
     stop = stop or threading.Event()
-    try:
-        with filelock.FileLock(locations.run_lock(team), mode=0o600).acquire(0.5):
-            archiving.start_afresh_if_ended(team)
-            progress = _Progress(team, say)
-            _start(team, work, options, branch, say, stop)
-            try:
-                state, problems = _wait_for_end(team, progress, timeout, stop)
-            except BaseException:
-                disbanding.end_team(team, USER, TeamState.STOPPED)
-                raise
-            return _end_and_report(team, progress, state, problems)
-    except filelock.Timeout:
-        raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.") from None
+    with atomic_io.try_lock(locations.run_lock(team), RUN_LOCK_SECONDS) as is_free:
+        if not is_free:
+            raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.")
+        archiving.start_afresh_if_ended(team)
+        progress = _Progress(team, say)
+        _start(team, work, options, branch, say, stop)
+        try:
+            state, problems = _wait_for_end(team, progress, timeout, stop)
+        except BaseException:
+            disbanding.end_team(team, USER, TeamState.STOPPED)
+            raise
+        return _end_and_report(team, progress, state, problems)
 
 
 def _start(
