@@ -129,6 +129,14 @@ async def test_the_header_keeps_the_target_when_the_user_switches_branch(stage):
         assert "experiment" not in desk.text
 
 
+async def test_a_narrow_header_keeps_held_merges_beside_a_long_target(stage):
+    goal_start.start(stage.team, "Add order history", "feature/add-order-history-to-the-shop")
+    stage.create("backend")
+    stage.submit("backend", "held", reason="it waits for the user's review")
+    async with workstation(stage.team, (80, 24)) as desk:
+        await desk.see("1 merge held", "→ feature/add-order")
+
+
 async def test_the_history_opens_a_goals_report_diff_and_logs(stage):
     (saved,) = stage.past_goal().saved
     async with workstation(stage.team) as desk:

@@ -49,7 +49,7 @@ def headline(snapshot: TeamSnapshot, width: int) -> Content:
         (2, inline(f"◔ {waiting} waiting" if waiting else "", WARN)),
         (0, inline(f"{NEEDS_YOU} {needing} {needs} you" if needing else "", f"bold {WARN}")),
         (0, inline(f"✗ {failed} failed" if failed else "", f"bold {BAD}")),
-        (1, inline(f"{NEEDS_YOU} {count(len(snapshot.held), 'merge')} held" if snapshot.held else "", f"bold {WARN}")),
+        (0, inline(f"{NEEDS_YOU} {count(len(snapshot.held), 'merge')} held" if snapshot.held else "", f"bold {WARN}")),
         (3, joined(inline("tasks", MUTED), f"{overview.completed}/{total}") if total else Content()),
         (6, bar(overview.completed, total, 12) if total else Content()),
     ]
@@ -63,18 +63,19 @@ def headline(snapshot: TeamSnapshot, width: int) -> Content:
     name = inline(overview.name, "bold", max(12, width // 5))
     # A target that is not the user's checkout is the more important to see.
     target_rank = 4 if snapshot.target == snapshot.branch else 1
+    branch_cells = min(30, width // 4)
     for limit in range(7, 0, -1):
         rest = joined(*(part for rank, part in parts if rank < limit), gap="  ")
-        goal = _goal(snapshot, _GOAL_CELLS if limit > 4 else 0) if limit > target_rank else Content()
+        goal = _goal(snapshot, _GOAL_CELLS if limit > 4 else 0, branch_cells) if limit > target_rank else Content()
         spare = width - joined(name, goal, rest, right, gap="  ").cell_length
         if spare >= 0:
             break
     if limit > 4 and spare > 0:
-        goal = _goal(snapshot, min(_GOAL_CELLS + spare, width // 3))
+        goal = _goal(snapshot, min(_GOAL_CELLS + spare, width // 3), branch_cells)
     return spread(joined(name, goal, rest, gap="  "), right, width)
 
 
-def _goal(snapshot: TeamSnapshot, text_cells: int) -> Content:
+def _goal(snapshot: TeamSnapshot, text_cells: int, branch_cells: int) -> Content:
     """Returns as much of the goal's text as fits in `text_cells`, and its target."""
     if not snapshot.own:
         return inline("Claude Code", MUTED)
@@ -82,7 +83,7 @@ def _goal(snapshot: TeamSnapshot, text_cells: int) -> Content:
     text = inline(goal.text).truncate(text_cells, ellipsis=True) if text_cells else Content()
     is_plain_checkout = snapshot.target == snapshot.branch and not text
     arrow = inline("→" if snapshot.target and not is_plain_checkout else "", MUTED)
-    return joined(text, arrow, inline(snapshot.target or "", ACCENT if goal.has_own_branch else MUTED, 30))
+    return joined(text, arrow, inline(snapshot.target or "", ACCENT if goal.has_own_branch else MUTED, branch_cells))
 
 
 def _team_state(snapshot: TeamSnapshot, notable: int) -> Content:
