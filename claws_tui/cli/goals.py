@@ -5,7 +5,7 @@ import sys
 
 from claws_tui.cli.invocation import Invocation
 from claws_tui.cli.registry import ASK_THE_USER, BRANCH, arg, command, switch
-from claws_tui.text import table
+from claws_tui.text import format_task_ids, table
 
 _GOAL_ID = arg("id", nargs="?", metavar="ID", help="a goal, from `claws history`")
 
@@ -56,6 +56,8 @@ def diff(cli: Invocation) -> None:
     else:
         # A pipe or a file gets every byte, so that the patch applies.
         sys.stdout.buffer.write(os.fsencode(patch))
+    if unmerged := [task.id for task in goal.tasks if task.merged is False]:
+        print(f"Not merged, and so not shown: the work of {format_task_ids(unmerged)}.", file=sys.stderr)
 
 
 @command(

@@ -120,6 +120,14 @@ def history(team: TeamFolder) -> list[Goal]:
     return [goal for goal in found if goal.team == team.key]
 
 
+def move_saved_branch(team: TeamFolder, old: str, new: str | None) -> None:
+    """Notes that the unmerged work which a goal left on `old` is now on `new`, or with None that it has landed."""
+    for file in (current_file(team), *(history_file(team, goal_id) for goal_id in _ids(team))):
+        names = file.get().saved_branches
+        if old in names:
+            file.update(saved_branches=tuple(filter(None, (new if name == old else name for name in names))))
+
+
 def worktree(team: TeamFolder) -> Path:
     """Returns the place for the worktree of a goal's branch. No teammate's name starts with a dot."""
     return team.workspace / WORKTREES / (f"{GOAL_WORKTREE}.{team.key}" if team.key else GOAL_WORKTREE)

@@ -74,6 +74,46 @@ def test_the_goal_survives_team_create_and_a_second_run_replaces_a_failed_one(cl
     assert claws.json("history") == goals
 
 
+def test_a_run_that_joins_a_stopped_team_says_what_it_takes_over(claws, model):
+    claws.settings(verify="true")
+    git(claws.workspace, "remote", "add", "origin", str(claws.workspace))
+    model.script("lead", [team_of("alice"), *task_for("alice", "Old work")], "Started.")
+    model.script("alice", does("1", "old.txt"))
+    model.always("lead", ApiError(400, "invalid_request_error"))
+    claws("run", "--branch", "old", "First goal", status=1)
+    assert "the work of #1" in claws("diff").stderr
+    model.always("lead", "Done.")
+    model.script("lead", use("TeamMerge"))
+
+    said = claws("run", "Second goal").stdout
+
+    assert "goal 2 takes over what goal 1 left: team/alice" in said
+    assert "Old work (checked)" in claws("pr", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("again", [[], ["--branch", "other"]])
+def test_what_a_lone_lead_left_on_its_branch_stays_out_of_the_next_run(claws, model, again):
+    model.script("lead", use("Write", file_path="half.txt", content="h\n"), ApiError(400, "invalid_request_error"))
+    claws("run", "--branch", "one", "First goal", status=1)
+    model.script("lead", use("Write", file_path="typo.txt", content="t\n"), "Fixed.")
+
+    said = claws("run", *again, "Second goal").stdout
+
+    first, second = claws.json("history")
+    (saved,) = first["saved_branches"]
+    assert saved in said and "half.txt" in files_of(claws.workspace, saved)
+    assert second["target"] == (again[1] if again else "main") and files_of(claws.workspace, "one") == {"README.md"}
+    change = claws("diff").stdout
+    assert "typo.txt" in change and "half.txt" not in change
+
+
+@pytest.mark.parametrize("name", ["origin/main", "v1", "refs/heads/x"])
+def test_a_branch_name_that_git_would_find_ambiguous_is_refused(claws, name):
+    git(claws.workspace, "remote", "add", "origin", str(claws.workspace))
+    git(claws.workspace, "tag", "v1")
+    assert "would confuse" in claws("new", "--branch", name, status=1).stderr
+
+
 def test_the_work_of_a_run_that_timed_out_stays_out_of_the_next(claws, model, tmp_path):
     claws.settings(autoMerge=True)
     model.script("lead", [team_of("alice"), *task_for("alice", "Old work")], "Started.")
@@ -85,9 +125,11 @@ def test_the_work_of_a_run_that_timed_out_stays_out_of_the_next(claws, model, tm
     model.script("lead", [team_of("alice"), *task_for("alice", "New work")], "Started.")
     model.script("alice", does("2", "new.txt"))
 
-    claws("run", "Second goal")
+    said = claws("run", "Second goal").stdout
 
     assert files_of(claws.workspace) == {"README.md", "new.txt"}
+    (saved,) = claws.json("history", "1")["saved_branches"]
+    assert "did not merge is on: team/alice" in said and "old.txt" in files_of(claws.workspace, saved)
     git(claws.workspace, "reset", "--quiet", "--hard", claws.json("history", "2")["base"])
     subprocess.run(["git", "apply"], input=claws("diff", "2").stdout, text=True, cwd=claws.workspace, check=True)
     assert (claws.workspace / "new.txt").exists()

@@ -7,10 +7,11 @@ import pytest
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import worktree_backup
+from claws_tui.team.checkouts import set_aside
 from claws_tui.team.lifecycle import disbanding, stopping
 from claws_tui.team.merge import undo
 from tests.harness import git
-from tests.team.shop import commit, head, on_disk, outcomes, state_of, write
+from tests.team.shop import commit, files_of, head, on_disk, outcomes, state_of, write
 
 
 def branches(shop):
@@ -83,6 +84,14 @@ def test_it_names_a_branch_that_would_bring_the_merge_back(shop):
     shop.merge()
     shop.start("bob", shop.task("bob"))
     assert "brings it back: team/bob" in shop.undo()
+
+
+def test_it_makes_a_branch_for_commits_whose_own_is_gone(shop):
+    shop.branch("alice", {"a.txt": "a\n"})
+    shop.merge(squash=True)
+    set_aside.branch_of(shop.team, "alice")
+    saved = shop.undo().rpartition("whose commits are on ")[2].rstrip(".")
+    assert saved.startswith("saved/alice-") and "a.txt" in files_of(shop.root, saved)
 
 
 @pytest.mark.parametrize("concluded", [False, True])

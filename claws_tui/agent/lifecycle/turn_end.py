@@ -6,7 +6,7 @@ from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.core.conversation import Turn
 from claws_tui.agent.core.driver import TurnResult
 from claws_tui.config.names import LEAD, USER, Role, role_of
-from claws_tui.errors import ClawsError
+from claws_tui.errors import ClawsError, CommandFailedError
 from claws_tui.state import agents, events, subagent_runs
 from claws_tui.state.control_messages import Kind, TurnEnd
 from claws_tui.state.events import EventKind
@@ -72,7 +72,8 @@ def _commit_leads_work(context: AgentContext, ending: TurnResult, cancel: thread
         if cancel.is_set():
             raise
         if turn.reminders >= MAX_LEAD_REMINDERS:
-            return TurnResult(TurnEnd.BLOCKED, f"Its work is not committed. {one_line(str(error), 300)}")
+            why = error.summary if isinstance(error, CommandFailedError) else f"Its work is not committed. {error}"
+            return TurnResult(TurnEnd.BLOCKED, one_line(why, 300))
         _go_on(context, f"{error}\n\nFix that, then end your turn again.", reminder=True)
         return None
     if notes:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo import branch_update, git, gitdir, locks, submodules, worktrees
@@ -35,9 +36,16 @@ def check_name(team: TeamFolder, branch: str) -> None:
     for other in git.run(workspace, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines():
         if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
             raise ClawsError(f"Git cannot make {shown} while there is a branch called {other}. Choose another name.")
+    if git.tip(workspace, branch) is None and _is_ambiguous(workspace, branch):
+        raise ClawsError(f"Git would confuse {shown} with a tag or a remote's branch. Choose another name.")
     place = worktrees.checkout_of(workspace, branch)
     if place and place.resolve() not in (workspace.resolve(), goals.worktree(team).resolve()):
         raise ClawsError(f"{shown} is checked out in {place}. Run claws there, or choose another branch.")
+
+
+def _is_ambiguous(workspace: Path, branch: str) -> bool:
+    prefixes = tuple(f"{each}/" for each in ["refs", *git.run(workspace, "remote").splitlines()])
+    return branch.startswith(prefixes) or bool(git.resolve(workspace, f"refs/tags/{branch}"))
 
 
 def with_branch(team: TeamFolder, goal: Goal, branch: str) -> Goal:

@@ -35,6 +35,7 @@ def branch_of(team: TeamFolder, name: str) -> str | None:
     _remove(team, folder)
     if tip:
         worktrees.delete_branch(workspace, branch, tip)
+    goals.move_saved_branch(team, branch, saved)
     return saved
 
 
@@ -67,10 +68,16 @@ def _save(team: TeamFolder, folder: Path, tip: str | None) -> str | None:
             commit = trees.commit(folder, trees.with_paths(folder, head, paths), parents, "Keep unfinished work")
     if commit is None or _has_landed(workspace, commit):
         return None
-    saved = f"saved/{folder.name.lstrip('.')}-{commit[:8]}"
-    with locks.repository(workspace):
-        git.run(workspace, "branch", "--force", saved, commit)
+    saved = keep_on_branch(team, folder.name.lstrip("."), commit)
     events.record(team, RUNTIME, EventKind.WORK_SAVED, f"saved an earlier goal's unmerged work on {saved}", ref=saved)
+    return saved
+
+
+def keep_on_branch(team: TeamFolder, name: str, commit: str) -> str:
+    """Makes a branch under saved/ for the work of `name`, and returns it."""
+    saved = f"saved/{name}-{commit[:8]}"
+    with locks.repository(team.workspace):
+        git.run(team.workspace, "branch", "--force", saved, commit)
     return saved
 
 

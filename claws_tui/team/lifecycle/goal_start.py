@@ -29,7 +29,7 @@ def start(team: TeamFolder, text: str, branch: str | None = None) -> Goal:
         _join(team, text)
     else:
         goal_record.close(team)
-        done = tuple(task.id for task in tasks.all_tasks(team) if task.status is tasks.TaskState.COMPLETED)
+        done = _finished_tasks(team)
         goal = Goal(text=text, earlier_tasks=done, tracks_landings=bool(teammates), is_informal=not (text or branch))
         goals.begin(team, _on_same_branch(team, goal, last) if last.has_own_branch else goals.at_checkout(team, goal))
     if branch:
@@ -38,6 +38,12 @@ def start(team: TeamFolder, text: str, branch: str | None = None) -> Goal:
     goal = goals.current(team)
     events.record(team, USER, EventKind.GOAL_STARTED, f"started goal {goal.id}: {one_line(text, 200)}".rstrip(": "))
     return goal
+
+
+def _finished_tasks(team: TeamFolder) -> tuple[str, ...]:
+    """Returns the ids of the completed tasks that wait for no merge. The next goal takes the others over."""
+    completed = [task.id for task in tasks.all_tasks(team) if task.status is tasks.TaskState.COMPLETED]
+    return tuple(task_id for task_id in completed if tasks.details_file(team, task_id).get().merged is not False)
 
 
 def _join(team: TeamFolder, text: str) -> None:

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import replace
 
 from claws_tui.config.definitions import find_definition
-from claws_tui.config.names import LEAD, USER
+from claws_tui.config.names import LEAD, RUNTIME, USER
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git
 from claws_tui.state import events, merge_markers, subagent_runs, submissions, tasks
@@ -70,6 +70,7 @@ def start(team: TeamFolder, tried: Candidate, progress: Progress) -> None:
     )
     _store(team, name, submission.commit, ReviewVerdict(run.name))
     spawning.enqueue(team, USER, run, profile, informed_by=name)
+    spawning.record_start(team, RUNTIME, run)
 
 
 def _brief(team: TeamFolder, tried: Candidate) -> list[str]:

@@ -43,7 +43,7 @@ def send_back(team: TeamFolder, candidate: Candidate, level: Level = Level.PUBLI
     )
     once = f"unmerged:{result.outcome}:{candidate.old}:{submission.commit}"
     mail.notify(team, name, "\n\n".join(filter(None, [text, *details])), once=once)
-    return replace(result, notes=(*result.notes, f"{submission.into} is untouched. {went_back(team, name)}"))
+    return replace(result, notes=(*result.notes, f"None of it is in {submission.into}. {went_back(team, name)}"))
 
 
 def went_back(team: TeamFolder, name: str) -> str:

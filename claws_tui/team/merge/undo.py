@@ -8,7 +8,7 @@ from claws_tui.repo.undo_records import UndoRecord
 from claws_tui.state import commit_origins, events, merge_markers, tasks
 from claws_tui.state.events import EventKind
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.checkouts import overlaps, unmerged
+from claws_tui.team.checkouts import overlaps, set_aside, unmerged
 from claws_tui.team.core import goals
 from claws_tui.team.execution.commands import NO_PROGRESS, Progress
 from claws_tui.team.merge import queue
@@ -78,11 +78,22 @@ def _reopen(team: TeamFolder, record: UndoRecord, taken_out: Unmerged) -> str:
         if (commit := tasks.details_file(team, task_id).get().commit) in brought:
             unmerged.add(team, task_id, again or str(commit))
     if again is None:
-        rewound = f"{record.into} is as it was before {move.branch}, whose commits stay on that branch."
-        if holders := move.after and restore.branches_with(team.workspace, move.after):
-            return f"{rewound} Merging any of these, which had taken the merge in, brings it back: {listing(holders)}."
+        with_merge = restore.branches_with(team.workspace, move.after) if move.after else []
+        where = _where_commits_are(team, move.branch, move.merged)
+        rewound = f"{record.into} is as it was before {move.branch}, {where}."
+        if holders := [branch for branch in with_merge if branch != move.branch]:
+            return f"{rewound} These branches still have the merge, and merging one brings it back: {listing(holders)}."
         return rewound
     reverted = f"{record.into} has later or pushed commits, so the merge of {move.branch} is reverted by a new commit."
     if restore.offer_again(team.workspace, move.branch, again):
         return f"{reverted} The branch can be merged again."
     return f"{reverted} To have that work again, revert the revert."
+
+
+def _where_commits_are(team: TeamFolder, branch: str, commit: str) -> str:
+    """Says which branch has the commits of an undone merge. If none has them any longer, it makes one."""
+    holders = restore.branches_with(team.workspace, commit)
+    if branch in holders:
+        return "whose commits stay on that branch"
+    holders = holders or [set_aside.keep_on_branch(team, branch.rpartition("/")[2], commit)]
+    return f"whose commits are on {listing(holders)}"

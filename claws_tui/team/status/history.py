@@ -1,10 +1,11 @@
 """Past goals and the current one: their records, reports, logs and whole changes."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from claws_tui.errors import ClawsError
-from claws_tui.repo import diffs, git
+from claws_tui.repo import diffs, git, gitdir
 from claws_tui.repo.diffs import FileDiff
 from claws_tui.state import archive, serialization
 from claws_tui.state import goals as goal_files
@@ -22,8 +23,14 @@ def list_goals(team: TeamFolder) -> list[Goal]:
     if not goal_files.current_file(team).path.exists() and goal_record.has_work(team):
         goals.ensure(team)
     current_id = goal_files.current_file(team).get().id
-    past = [goal for goal in goal_files.history(team) if goal.id != current_id]
+    past = [_without_deleted_branches(team, goal) for goal in goal_files.history(team) if goal.id != current_id]
     return [*past, goal_record.as_now(team)] if current_id else past
+
+
+def _without_deleted_branches(team: TeamFolder, goal: Goal) -> Goal:
+    workspace = team.workspace
+    existing = (name for name in goal.saved_branches if gitdir.is_checkout(workspace) and git.tip(workspace, name))
+    return replace(goal, saved_branches=tuple(existing))
 
 
 def find(team: TeamFolder, goal_id: str | None) -> Goal:

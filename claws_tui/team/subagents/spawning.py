@@ -138,6 +138,7 @@ def spawn(team: TeamFolder, actor: str, request: SpawnRequest) -> Run:
     with atomic_io.locked(locations.subagent_spawn_lock(team)):
         _check_room(team, actor, request, settings)
         enqueue(team, actor, run, profile, informed_by=source if forks else actor, forks=forks)
+        record_start(team, actor, run)
     return run
 
 
@@ -154,6 +155,9 @@ def enqueue(team: TeamFolder, actor: str, run: Run, profile: Profile, *, informe
         supervision.want_running(team, run.name)
         subagent_runs.list_run(team, run, True)
         supervision.ensure_supervisor(team)
+
+
+def record_start(team: TeamFolder, actor: str, run: Run) -> None:
     events.record(team, actor, EventKind.SUBAGENT_SPAWNED, f"started the sub-agent {run.title}", agent=run.name)
 
 

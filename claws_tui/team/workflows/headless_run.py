@@ -17,11 +17,11 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.goals import Goal
 from claws_tui.state.roster import TeamState, info_file, roster_file
 from claws_tui.state.submissions import SubmissionState
-from claws_tui.state.tasks import TaskState
+from claws_tui.state.tasks import TaskState, all_tasks
 from claws_tui.state.timers import clock_file
 from claws_tui.team.access import plan_approval, repo_trust
-from claws_tui.team.checkouts import branches, build_artifacts, goal_branch
-from claws_tui.team.core import mail, supervision
+from claws_tui.team.checkouts import branches, build_artifacts, goal_branch, leftovers
+from claws_tui.team.core import goals, mail, supervision
 from claws_tui.team.core.settings import Options, store_options
 from claws_tui.team.lifecycle import archiving, creation, disbanding, goal_record, goal_start
 from claws_tui.team.status import history, quiescence
@@ -153,7 +153,10 @@ def run_to_end(
     with atomic_io.try_lock(locations.run_lock(team), RUN_LOCK_SECONDS) as is_free:
         if not is_free:
             raise ClawsError("Another `claws run` is driving this team. Use --team NAME for a second one.")
-        archiving.start_afresh_if_ended(team)
+        text = work if isinstance(work, str) else work.task
+        ended = archiving.start_afresh_if_ended(team) or archiving.start_afresh_if_off_branch(team, text, branch)
+        if ended and ended.saved_branches:
+            say(f"Goal {ended.id} has ended. Work that it did not merge is on: {listing(ended.saved_branches, 70)}.")
         progress = _Progress(team, say)
         _start(team, work, options, branch, say, stop)
         try:
@@ -178,13 +181,26 @@ def _start(
         return
     if agents.is_alive(team, LEAD):
         say("This team is already running. The goal goes to its lead, and the team is shut down at the end.")
-    goal_start.start(team, work, branch)
+    last_id = goals.current(team).id
+    goal = goal_start.start(team, work, branch)
+    if last_id not in ("", goal.id) and (left := _taken_over(team)):
+        say(
+            f"This team has not ended, so goal {goal.id} takes over what goal {last_id} left: {listing(left)}. "
+            "`claws new` would set that aside."
+        )
     store_options(team, options)
     info_file(team).update(consent=True, paused=None, pause_cause=None)
     clock_file(team).update(lived=0, expired_at=None)
     creation.start_lead(team)
     if not stop.is_set():
         mail.send(team, USER, LEAD, work)
+
+
+def _taken_over(team: TeamFolder) -> list[str]:
+    """Returns a phrase for the open tasks, and one for each piece of unmerged work."""
+    open_tasks = [task for task in all_tasks(team) if task.status is not TaskState.COMPLETED]
+    left = [count(len(open_tasks), "open task")] if open_tasks else []
+    return left + leftovers.unmerged_work(team, branches.owners(team, LEAD))
 
 
 def _wait_for_end(

@@ -61,8 +61,10 @@ def new_goal(team: TeamFolder, text: str | None, options: Options, branch: str |
         saved, problems = _set_work_aside(team)
         ended = archiving.archive_team(team, keep_lead=False, ends_goal=True)
         if ended:
-            saved = [*saved, *ended.saved_branches]
-            ended = goal_files.history_file(team, ended.id).write(replace(ended, saved_branches=tuple(saved)))
+            recorded = {name for each in goal_files.history(team) for name in each.saved_branches}
+            own = (*(name for name in saved if name not in recorded), *ended.saved_branches)
+            ended = goal_files.history_file(team, ended.id).write(replace(ended, saved_branches=own))
+            saved = list(dict.fromkeys([*saved, *own]))
         info_file(team).update(consent=True, demo=info.demo)
         store_options(team, options)
         goal = goal_start.start(team, text or "", branch)
