@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from benchmarks.changes import start_team
+from benchmarks.footprint import start_team
 from benchmarks.rig import MIB, Figure, milliseconds, pss, rig
 from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.demo.server import ReceivedRequest, ToolUse, use

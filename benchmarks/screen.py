@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pyte
 
-from benchmarks.changes import start_team
+from benchmarks.footprint import start_team
 from benchmarks.rig import MIB, Figure, Rig, cpu_percent, latency, milliseconds, rig
 from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.config.team_files import MemberSpec, TeamSpec
