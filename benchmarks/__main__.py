@@ -39,4 +39,5 @@ def main() -> int:
     return int(missed)
 
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())
