@@ -9,9 +9,14 @@ import httpx2
 
 from claws_tui import diagnostics
 from claws_tui.config.models import FAMILIES, cost_of
-from claws_tui.models.http import make_http_client, trust_store
+from claws_tui.config.providers import BUILT_IN
+from claws_tui.models.adapter import ModelRequest
+from claws_tui.models.http import trust_store
+from claws_tui.models.messages_api.body import body_of
+from claws_tui.models.messages_api.sdk import as_json, make_sdk, open_stream
 from claws_tui.models.response import ModelResponse
 from claws_tui.state.atomic_io import Json
+from claws_tui.state.models import ModelCapabilities
 
 # Python rewrites a function's code in its first few runs, which would copy its page into each agent.
 ROUNDS = 10
@@ -44,15 +49,16 @@ def _answer(request: httpx2.Request) -> httpx2.Response:
 
 
 async def _request() -> None:
-    # Made and never used: this loads the real transport.
-    await make_http_client(anthropic.DefaultAsyncHttpxClient, 1).aclose()
+    # Made and never used: this loads the real transport, and the SDK's search for credentials.
+    await make_sdk(BUILT_IN["anthropic"], "none", None).close()
     http = httpx2.AsyncClient(transport=httpx2.MockTransport(_answer))
     async with anthropic.AsyncAnthropic(api_key="none", base_url="http://warm-up.invalid", http_client=http) as sdk:
-        (await sdk.models.retrieve("a")).to_dict(mode="json", warnings=False)
-        messages: list[anthropic.types.MessageParam] = [{"role": "user", "content": "a"}]
+        await sdk.models.with_raw_response.retrieve("a")
+        request = ModelRequest("a", "a", [], [{"role": "user", "content": [{"type": "text", "text": "a"}]}])
         reply = ModelResponse()
-        async for event in await sdk.messages.create(model="a", max_tokens=1, messages=messages, stream=True):
-            reply.add(event.to_dict(warnings=False))
+        async for event in await open_stream(sdk, body_of(request, ModelCapabilities())):
+            reply.add(as_json(event))
+        reply.content()
 
 
 async def _answer_on_socket(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

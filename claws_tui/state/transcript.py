@@ -8,11 +8,13 @@ from claws_tui.state import atomic_io
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
 
+ARCHIVED_NAMES = "transcript.jsonl.deleted.*"
+
 
 def path_of(team: TeamFolder, name: str) -> Path:
     """Returns the path of the transcript, also once it has been archived by renaming."""
     path = team.agent(name) / "transcript.jsonl"
-    return path if path.exists() else max(path.parent.glob("transcript.jsonl.deleted.*"), default=path)
+    return path if path.exists() else max(path.parent.glob(ARCHIVED_NAMES), default=path)
 
 
 def line(kind: str, **fields: object) -> bytes:

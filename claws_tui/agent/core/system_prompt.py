@@ -27,6 +27,7 @@ SKILL_DESCRIPTION_CHARACTERS = 400
 _FILE_TOOLS = ("Read", "Edit", "Write", "Glob", "Grep")
 # From a capital to a full stop, within one paragraph or item of a list.
 _SENTENCE = re.compile(r"[A-Z](?:(?!\n\n|\n- )[^.])*\.(?: |\n +)?")
+_WORD = re.compile(r"\w+")
 _EMPTY_ITEM = re.compile(r"^- *(?:\n|\Z)", re.MULTILINE)
 
 
@@ -86,7 +87,7 @@ def _without_lacked(text: str, tool_names: list[str]) -> str:
     lacked = {tool.name for tool in registry.BUILT_IN}.difference(tool_names)
 
     def if_usable(sentence: re.Match[str]) -> str:
-        return sentence[0] if lacked.isdisjoint(re.findall(r"\w+", sentence[0])) else ""
+        return sentence[0] if lacked.isdisjoint(_WORD.findall(sentence[0])) else ""
 
     return _EMPTY_ITEM.sub("", _SENTENCE.sub(if_usable, text))
 

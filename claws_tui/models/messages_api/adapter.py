@@ -1,7 +1,6 @@
 """The `Adapter` for the Messages API: Anthropic's own, the clouds' and any server's that speaks it."""
 
 import contextlib
-import json
 import time
 from collections.abc import AsyncGenerator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from claws_tui.models.adapter import ModelRequest, OnEvent
 from claws_tui.models.errors import garbled_reply
 from claws_tui.models.messages_api.body import body_of, capabilities_from, without_what_was_refused
 from claws_tui.models.messages_api.errors import classify
-from claws_tui.models.messages_api.sdk import Sdk
+from claws_tui.models.messages_api.sdk import Sdk, as_json, open_stream
 from claws_tui.models.response import ModelResponse
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
@@ -24,8 +23,6 @@ from claws_tui.state.models import DEFAULT_CONTEXT_WINDOW, ModelCapabilities, ca
 
 LOOKUP_SECONDS = 5
 REMEMBER_SECONDS = 24 * 3600
-
-_Stream = anthropic.AsyncStream[anthropic.types.RawMessageStreamEvent]
 
 
 class MessagesAdapter:
@@ -61,8 +58,8 @@ class MessagesAdapter:
             self._remember(model, guess)
             return
         try:
-            info = (await self._sdk.models.retrieve(model, timeout=LOOKUP_SECONDS)).to_dict(mode="json")
-            self._remember(model, capabilities_from(info, guess))
+            answer = await self._sdk.models.with_raw_response.retrieve(model, timeout=LOOKUP_SECONDS)
+            self._remember(model, capabilities_from(answer.http_response.json(), guess))
         except (anthropic.NotFoundError, anthropic.HTTPNotImplementedError):
             self._remember(model, guess)
         except Exception as error:
@@ -81,17 +78,17 @@ class MessagesAdapter:
         async with await self._open_stream(request) as events:
             try:
                 async for event in events:
-                    yield event.to_dict(warnings=False)
+                    yield as_json(event)
             except Exception as error:
                 raise classify(error, request.model, in_stream=True) from error
 
-    async def _open_stream(self, request: ModelRequest) -> _Stream:
+    async def _open_stream(self, request: ModelRequest) -> anthropic.AsyncStream[object]:
         """Sends the request, again and again with less in it while the server refuses an optional part."""
         capabilities = await self.capabilities(request.model)
         while True:
             body = body_of(request, capabilities)
             try:
-                events = await self._send(body)
+                events = await open_stream(self._sdk, body)
             except Exception as error:
                 failure = classify(error, request.model, in_stream=False)
                 lesser = without_what_was_refused(error, failure, body, capabilities)
@@ -103,16 +100,6 @@ class MessagesAdapter:
             if capabilities != self._capabilities[request.model]:
                 self._remember(request.model, capabilities)
             return events
-
-    async def _send(self, body: Json) -> _Stream:
-        if not isinstance(self._sdk, anthropic.AsyncAnthropic):
-            # The clouds' clients rewrite the body.
-            return await self._sdk.messages.create(**body, stream=True)
-        # `messages.create` would first copy the whole conversation, which in a long one costs more than all else.
-        content = json.dumps(body | {"stream": True}, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-        return await self._sdk.post(
-            "/v1/messages", content=content.encode(), cast_to=anthropic.types.Message, stream=True, stream_cls=_Stream
-        )
 
     async def refresh_cache(self, request: ModelRequest) -> ModelResponse | None:
         if not self._provider.serves_claude:
