@@ -12,7 +12,7 @@ from textual.app import App
 
 from claws_tui.cli.main import run
 from claws_tui.shell import sandbox
-from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository
+from tests.harness import ROOT, Claws, Model, clean_environment, kill_everything, make_repository, save_coverage
 
 FORK_SERVER = ROOT / "tests/forkserver"
 # The quick tier is the tests in these folders and files, less those that use `model` or are marked `slow`.
@@ -95,9 +95,10 @@ def fork_server():
         address = f"{folder}/socket"
         command = [sys.executable, "-P", FORK_SERVER / "serve.py", address]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, env=clean_environment(Path(folder)), **pipes) as server:
+        path = {"PYTHONPATH": f"{ROOT}:{FORK_SERVER}"}
+        with subprocess.Popen(command, env=clean_environment(Path(folder)) | path, **pipes) as server:
             assert server.stdout.readline()
-            yield {"TEST_FORK_SERVER": address, "PYTHONPATH": f"{ROOT}:{FORK_SERVER}"}
+            yield {"TEST_FORK_SERVER": address} | path
 
 
 @pytest.fixture(autouse=True)
@@ -113,6 +114,7 @@ def home(request, tmp_path, tmp_path_factory, monkeypatch):
         if os.environ.get(name) != value:
             monkeypatch.setenv(name, value)
     yield folder
+    save_coverage(tmp_path)
     kill_everything(tmp_path)
 
 
@@ -139,6 +141,7 @@ def claws(workspace, model, tmp_path):
         # Where commands cannot be confined, each would wait for approval.
         claws.settings(permissions="auto")
     yield claws
+    save_coverage(tmp_path)
     kill_everything(tmp_path)
     for log in tmp_path.rglob("supervisor.log"):
         text = log.read_text()

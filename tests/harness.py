@@ -216,6 +216,17 @@ def processes_under(folder):
     return found - {None, os.getpid()}
 
 
+def save_coverage(folder):
+    """Has the processes of the teams under `folder` save their coverage and exit, unless they are stuck."""
+    if "TEST_COVERAGE" not in os.environ:
+        return
+    pids = processes_under(folder)
+    for pid in pids:
+        _signal(pid, signal.SIGPWR)
+    deadline = time.monotonic() + 5
+    wait_for(lambda: not any(map(is_running, pids)) or time.monotonic() > deadline)
+
+
 def kill_everything(folder):
     """Kills the processes of the teams under `folder`. All are frozen first, so that none replaces one that died."""
     frozen = set()

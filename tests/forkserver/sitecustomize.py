@@ -12,3 +12,7 @@ if sys.orig_argv[2:4] == ["-m", "claws_tui.runtime"] and (address := os.environ.
         socket.send_fds(fork_server, [b"!"], [0, 1, 2])
         fork_server.sendall(json.dumps([sys.orig_argv[3:], os.getcwd(), dict(os.environ)]).encode() + b"\n")
         os._exit(int(fork_server.recv(8)))
+
+is_claws = any(word.startswith("claws_tui") or word.endswith("serve.py") for word in sys.orig_argv[1:4])
+if is_claws and "TEST_COVERAGE" in os.environ and "THCLAWS_TEAM_AGENT" not in os.environ:
+    import tests.measure_coverage  # noqa: F401
