@@ -13,7 +13,7 @@ from claws_tui.state.agents import AgentState, activity_file
 from claws_tui.ui.app.input_queue import InputQueue
 from claws_tui.ui.context import AppContext
 from claws_tui.ui.keys.bindings import keys_of
-from claws_tui.ui.main_screen import MainScreen
+from claws_tui.ui.main_screen.screen import MainScreen
 
 # A word must start this soon after Escape.
 START_SECONDS = 10

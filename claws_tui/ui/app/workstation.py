@@ -30,7 +30,7 @@ from claws_tui.ui.app.input_queue import InputQueue, as_text
 from claws_tui.ui.context import LiveScreen
 from claws_tui.ui.keys.actions import BY_ID, MAIN_SCOPES
 from claws_tui.ui.keys.bindings import is_printable, key_name, keys_of
-from claws_tui.ui.main_screen import MainScreen
+from claws_tui.ui.main_screen.screen import MainScreen
 from claws_tui.ui.model.operation import Operation
 from claws_tui.ui.model.snapshot import SnapshotReader
 from claws_tui.ui.model.watcher import AheadChanged, LogsChanged, SnapshotChanged, TeamWatcher, WatcherFailed

@@ -1,0 +1,1 @@
+"""The main screen: header, sidebar, panes, message box and footer."""
