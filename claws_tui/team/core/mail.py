@@ -14,7 +14,7 @@ from claws_tui.state.folder import TeamFolder
 from claws_tui.state.inbox import Message, NoticeKind
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.roster import agent_names, find_agent, info_file
-from claws_tui.team.core import classification, goals, supervision
+from claws_tui.team.core import classification, supervision
 from claws_tui.team.core.settings import is_unattended
 from claws_tui.text import listing, one_line
 
@@ -59,6 +59,9 @@ def send(team: TeamFolder, actor: str, to: str, text: str, summary: str | None =
         raise ClawsError(" ".join(refusals))
     recipients = [name for name in recipients if name not in below]
     if actor == USER and recipients == [LEAD]:
+        # Imported here to keep git and the ecosystems out of the workstation's first frame.
+        from claws_tui.team.core import goals
+
         goals.note_request(team, text)
     messages = tuple(post(team, inbox.new_message(actor, name, text, short)) for name in recipients)
     return Delivery(messages, (*refusals, *filter(None, (_delivery_warning(team, name) for name in recipients))))

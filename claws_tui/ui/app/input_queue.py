@@ -112,6 +112,7 @@ async def _caught_up(nodes: list[DOMNode]) -> None:
     """Waits until each node in turn has handled the messages that it has now, or has been removed."""
     for node in nodes:
         reached = asyncio.get_running_loop().create_future()
-        if node.call_later(reached.set_result, None):
+        # Textual inspects each callback, which for a built-in method takes milliseconds the first time.
+        if node.call_later(lambda future: future.set_result(None), reached):
             ends = [] if isinstance(node, App) else [node.task]
             await asyncio.wait([reached, *ends], return_when=asyncio.FIRST_COMPLETED)
