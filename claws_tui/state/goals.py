@@ -25,6 +25,8 @@ class GoalTask:
     commit: str | None = None
     checked: bool | None = None
     merged: bool | None = None
+    # How far its work can be trusted, such as "check failed". None in an older record.
+    standing: str | None = None
 
 
 @dataclass(frozen=True)

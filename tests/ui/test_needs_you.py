@@ -1,6 +1,7 @@
 """The list of what waits on the user: what enters it, where each entry leads, and when it leaves."""
 
 import json
+import re
 
 import pytest
 
@@ -15,6 +16,7 @@ from claws_tui.team.access import questions
 from claws_tui.team.core import mail
 from claws_tui.team.lifecycle import goal_start
 from claws_tui.team.status.overview import overview
+from claws_tui.team.tasks import claiming, task_queue
 from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.screens.review.screen import ReviewScreen
 from claws_tui.ui.screens.setting_rows import SETTINGS
@@ -140,6 +142,39 @@ def test_a_team_is_finished_once_and_not_while_a_merge_is_held(stage):
     stage.submit("qa", "held", reason="it waits for the user's review")
     stage.act("qa", "idle", worked_at=3)
     assert told(stage)[-1] == "Nobody is working; 1 needs you (qa: to review)."
+
+
+async def test_reports_and_lists_say_of_failed_work_what_the_screen_does(stage):
+    stage.gone_wrong()
+    claws = Claws(stage.workspace)
+    lines = [
+        "#1 [completed, backend, checked, merged]",
+        "#2 [completed, frontend, conflict, not merged]",
+        "#3 [completed, qa, check failed, not merged]",
+    ]
+
+    def said_by(*command):
+        return re.findall(r"#\d \[.*?\]", claws(*command).stdout)
+
+    assert said_by("history", "1") == lines
+    assert [str(view).rpartition("] ")[0] + "]" for view in task_queue.list_tasks(stage.team, "user")] == lines
+
+    # A failure in the next task does not hide that of the branch.
+    shop = Shop(stage.team)
+    claiming.claim(stage.team, "qa", task_id := shop.task("qa"))
+    write(stage.team.worktree("qa"), {"orders.py": "total = 1\n"})
+    with pytest.raises(ClawsError):
+        shop.complete("qa", task_id)
+    async with workstation(stage.team, (120, 35)) as desk:
+        snapshot = await desk.until(lambda: len(desk.app.snapshot.tasks) == 4 and desk.app.snapshot)
+        on_screen = [snapshot.standing_of(view) for view in snapshot.tasks.values()]
+    assert on_screen == ["checked", "conflict", "check failed", "check failed"]
+    assert [each["standing"] for each in claws.json("history", "1")["tasks"]] == on_screen
+
+    for name in ("lead", "backend", "frontend", "qa"):
+        stage.end(name)
+    claws("new")
+    assert said_by("history", "1")[:3] == lines
 
 
 async def test_a_question_is_answered_by_a_key_or_by_typing(stage):

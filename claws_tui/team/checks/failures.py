@@ -23,6 +23,8 @@ class Failure:
     task: str | None = None
     # The branch has had commits since, which may have mended it. Nothing has checked them.
     is_outdated: bool = False
+    # With a `task`: why the agent's earlier work did not land, if that is so too.
+    of_branch: "Failure | None" = None
 
 
 def record_merge(team: TeamFolder, submission: Submission, result: BranchResult) -> None:
@@ -51,12 +53,17 @@ def failure_of(team: TeamFolder, name: str, task: str | None) -> Failure | None:
     check = check_file(team, name).read() if task else None
     if check and not check.ok and check.subject in (f"task #{task}", WORK_SO_FAR):
         text = f"task #{task} fails the check `{one_line(check.command, 60)}` ({check.verdict})"
-        return Failure(MergeOutcome.CHECK_FAILED, text, task)
+        return Failure(MergeOutcome.CHECK_FAILED, text, task, of_branch=_failure_of_branch(team, name))
+    return _failure_of_branch(team, name)
 
+
+def _failure_of_branch(team: TeamFolder, name: str) -> Failure | None:
     setback = setback_file(team, name).read()
     if setback is None or _has_landed(team.workspace, setback.commit, _tip(team, setback.into)):
         return None
-    return Failure(setback.outcome, setback.text, is_outdated=setback.tip != _tip(team, team.branch(name)))
+    # A branch that has gone, as when its goal ended, was not mended.
+    is_outdated = _tip(team, team.branch(name)) not in (setback.tip, None)
+    return Failure(setback.outcome, setback.text, is_outdated=is_outdated)
 
 
 def _tip(team: TeamFolder, branch: str) -> str | None:

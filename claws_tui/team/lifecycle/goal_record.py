@@ -18,6 +18,7 @@ from claws_tui.team.access import file_classification
 from claws_tui.team.checks import requirement
 from claws_tui.team.core import goals, supervision
 from claws_tui.team.subagents.reports import SILENT_REPLIES
+from claws_tui.team.tasks import task_queue
 
 
 def as_now(team: TeamFolder) -> Goal:
@@ -52,16 +53,14 @@ def _tasks(team: TeamFolder, goal: Goal) -> list[GoalTask]:
     found = []
     for task in tasks.all_tasks(team):
         if task.id not in goal.earlier_tasks:
-            details = tasks.details_file(team, task.id).get()
+            view = task_queue.view_of(team, task)
+            details = view.details
             # A pull request is drawn from these, so classified text stays out.
             is_public = not details.level.rank
             subject = task.subject if is_public else f"Task #{task.id}"
             summary = details.summary if is_public and not level_of_agent(team, task.owner or USER).rank else None
-            found.append(
-                GoalTask(
-                    task.id, subject, task.status, task.owner, summary, details.commit, details.checked, details.merged
-                )
-            )
+            work = (details.commit, details.checked, details.merged, view.standing.value)
+            found.append(GoalTask(task.id, subject, task.status, task.owner, summary, *work))
     return found
 
 

@@ -15,6 +15,7 @@ from claws_tui.state.roster import agent_names
 from claws_tui.team.core import goals
 from claws_tui.team.lifecycle import goal_record
 from claws_tui.team.status import spending
+from claws_tui.team.tasks.standing import Standing
 from claws_tui.text import listing, money, one_line
 
 
@@ -113,6 +114,9 @@ def report(goal: Goal) -> str:
 
 def _task_line(task: GoalTask) -> str:
     facts = [task.status.value, task.owner]
+    standing = Standing(task.standing or (Standing.CHECKED if task.checked else Standing.UNCHECKED))
+    if task.commit or standing.is_failure:
+        facts.append(standing.in_words)
     if task.commit:
-        facts += ["checked" if task.checked else "not checked", "merged" if task.merged else "not merged"]
+        facts.append("merged" if task.merged else "not merged")
     return f"#{task.id} [{', '.join(filter(None, facts))}] {one_line(task.subject, 200)}"

@@ -19,6 +19,7 @@ from claws_tui.state.task_index import Queue
 from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.state.usage import task_usage_file
 from claws_tui.team import hooks
+from claws_tui.team.checks.failures import failure_of
 from claws_tui.team.core import classification, mail
 from claws_tui.team.core.wakeups import announce
 from claws_tui.team.tasks import chains, dependencies
@@ -45,7 +46,9 @@ def view_of(team: TeamFolder, task: Task, reader: str = USER) -> TaskView:
     if details.summary and task.owner and reader != USER:
         details = replace(details, summary=classification.redact_from(team, task.owner, reader, details.summary))
     awaits_merge = dependencies.awaits_merge(team, task) if task.blocked_by and not waiting_on else ()
-    return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get(), awaits_merge)
+    held = task.id if task.status is TaskState.IN_PROGRESS else None
+    failure = failure_of(team, task.owner, held) if task.owner and (held or details.merged is False) else None
+    return TaskView(task, details, waiting_on, task_usage_file(team, task.id).get(), awaits_merge, failure)
 
 
 def list_tasks(team: TeamFolder, actor: str, status: TaskState | None = None) -> list[TaskView]:

@@ -6,6 +6,8 @@ from claws_tui.state import serialization
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.state.usage import Usage
+from claws_tui.team.checks.failures import Failure
+from claws_tui.team.tasks.standing import Standing, standing_of
 from claws_tui.text import format_task_ids, one_line
 
 
@@ -18,6 +20,12 @@ class TaskView:
     usage: Usage
     # Its completed blockers that must be merged before anybody can start it.
     awaits_merge: tuple[str, ...] = ()
+    # What was wrong with its owner's work when this was read.
+    failure: Failure | None = None
+
+    @property
+    def standing(self) -> Standing:
+        return standing_of(self.task, self.details, self.failure)
 
     def to_json(self) -> Json:
         shown = ("active_form", "note", "summary", "commit", "checked", "merged", "level")
@@ -34,8 +42,10 @@ class TaskView:
             facts.append(f"waits on {format_task_ids(self.waiting_on)}")
         if self.awaits_merge:
             facts.append(f"waits for {format_task_ids(self.awaits_merge)} to be merged")
-        if self.details.checked or task.status is TaskState.COMPLETED:
-            facts.append("checked" if self.details.checked else "not checked")
+        if self.standing is not Standing.OPEN:
+            facts.append(self.standing.in_words)
+        elif self.details.checked:
+            facts.append("checked")
         # What an unmanaged agent changed is not known.
         if (
             task.status is TaskState.COMPLETED

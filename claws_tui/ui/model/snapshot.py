@@ -35,9 +35,9 @@ from claws_tui.team.core.settings import model_for, settings_for, teams_enabled
 from claws_tui.team.status.needs_you import Need
 from claws_tui.team.status.overview import AgentView, Overview
 from claws_tui.team.status.team_view import TeamView
+from claws_tui.team.tasks.standing import Standing, Tally, standing_of
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.ui.model.merge_queue import QueueEntry, read_queue
-from claws_tui.ui.model.standing import Standing, Tally, standing_of
 
 RECENT_MAIL = 100
 _SPOKEN = (Kind.PLAN_REQUEST, Kind.PLAN_RESPONSE, Kind.STEER, Kind.FOLLOW_UP, Kind.REPORT, Kind.SHUTDOWN_REJECTED)
@@ -171,7 +171,8 @@ class TeamSnapshot:
 
     def standing_of(self, view: TaskView) -> Standing:
         owner = self.agents.get(view.task.owner or "")
-        return standing_of(view, owner.failure if owner else None)
+        # A task is read again only when its own files change, and its owner at every change.
+        return standing_of(view.task, view.details, owner.failure if owner else view.failure)
 
     @functools.cached_property
     def tally(self) -> Tally:

@@ -10,6 +10,7 @@ from textual.content import Content
 from claws_tui.config.names import USER
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.tasks import task_queue
+from claws_tui.team.tasks.standing import Standing
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import listing, money
 from claws_tui.ui.context import app_context
@@ -18,7 +19,6 @@ from claws_tui.ui.dialogs.base import Choice, Confirm, Option
 from claws_tui.ui.dialogs.prompts import if_confirmed
 from claws_tui.ui.keys.actions import SCOPES
 from claws_tui.ui.keys.bindings import bindings
-from claws_tui.ui.model.standing import Standing
 from claws_tui.ui.screens.base import FullScreen
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import facts, fitted, inline, joined, multiline

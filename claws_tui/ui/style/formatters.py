@@ -17,11 +17,11 @@ from claws_tui.state.submissions import SubmissionState
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.status.needs_you import Need, NeedKind
 from claws_tui.team.status.overview import AgentView, StopCause
+from claws_tui.team.tasks.standing import Standing, Tally
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import duration, listing, money, one_line
 from claws_tui.ui.model.merge_queue import QueueEntry
 from claws_tui.ui.model.snapshot import TeamSnapshot
-from claws_tui.ui.model.standing import Standing, Tally
 from claws_tui.ui.style.content import inline, joined
 from claws_tui.ui.style.theme import ACCENT, BAD, GOOD, MUTED, WARN, agent_color
 

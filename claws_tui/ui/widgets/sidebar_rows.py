@@ -10,11 +10,11 @@ from claws_tui.state.inbox import Message
 from claws_tui.state.tasks import TaskState
 from claws_tui.team.status.needs_you import Need, NeedKind
 from claws_tui.team.status.overview import AgentView
+from claws_tui.team.tasks.standing import Standing
 from claws_tui.team.tasks.task_view import TaskView
 from claws_tui.text import listing
 from claws_tui.ui.model.merge_queue import QueueEntry
 from claws_tui.ui.model.snapshot import TeamSnapshot, spoken_words
-from claws_tui.ui.model.standing import Standing
 from claws_tui.ui.style import formatters
 from claws_tui.ui.style.content import fitted, inline, joined, spread
 from claws_tui.ui.style.theme import ACCENT, BAD, MUTED, WARN

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from claws_tui.state.merge_results import MergeOutcome
-from claws_tui.state.tasks import TaskState
+from claws_tui.state.tasks import Task, TaskDetails, TaskState
 from claws_tui.team.checks.failures import Failure
-from claws_tui.team.tasks.task_view import TaskView
 
 
 class Standing(StrEnum):
@@ -21,6 +20,11 @@ class Standing(StrEnum):
     @property
     def is_failure(self) -> bool:
         return self not in (Standing.OPEN, Standing.CHECKED, Standing.UNCHECKED)
+
+    @property
+    def in_words(self) -> str:
+        """As a report or a list of tasks has it."""
+        return self.value if self.is_failure or self is Standing.CHECKED else "not checked"
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,14 @@ _OF_OUTCOME = {
 }
 
 
-def standing_of(view: TaskView, failure: Failure | None) -> Standing:
+def standing_of(task: Task, details: TaskDetails, failure: Failure | None) -> Standing:
     """`failure` is that of the task's owner. One of its branch holds for each task that waits on the branch."""
-    if failure and not (failure.task == view.task.id if failure.task else view.details.merged is False):
+    if failure and failure.task not in (None, task.id):
+        failure = failure.of_branch
+    if failure and failure.task is None and details.merged is not False:
         failure = None
     if failure and not failure.is_outdated:
         return _OF_OUTCOME.get(failure.outcome, Standing.REFUSED)
-    if view.task.status is not TaskState.COMPLETED:
+    if task.status is not TaskState.COMPLETED:
         return Standing.OPEN
-    return Standing.CHECKED if view.details.checked and not failure else Standing.UNCHECKED
+    return Standing.CHECKED if details.checked and not failure else Standing.UNCHECKED
