@@ -31,6 +31,8 @@ class Change:
     after: Version = ABSENT
     # It changed while the agent ran tests, so the user is as likely to have changed it.
     doubtful: bool = False
+    # `before` has the mode that the file had, and not the one that git would give it.
+    knows_mode: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Before:
     command: str = ""
     # What git ignored then, with a slash after each folder.
     ignored: tuple[str, ...] = ()
+    # The modes of tracked files, by path from the top of the checkout.
+    modes: dict[str, int] = field(default_factory=dict)
 
 
 def folder(team: TeamFolder, name: str) -> Path:
@@ -167,6 +171,14 @@ class Journal:
 
 def mode_of(version: Version) -> int:
     return int(version.partition(":")[0], 8) if ":" in version else 0
+
+
+def with_mode(version: Version, mode: int) -> Version:
+    return f"{mode:o}:{version.partition(':')[2]}"
+
+
+def is_regular(*versions: Version) -> bool:
+    return all(stat.S_ISREG(mode_of(version)) for version in versions)
 
 
 def _line(record: Record | Before) -> bytes:

@@ -11,11 +11,12 @@ from claws_tui.console.interpreter import Console
 from claws_tui.errors import ClawsError
 from claws_tui.state.checkpoints import Journal
 from claws_tui.state.folder import team_in
-from claws_tui.team.checkouts import change_journal, checkpoint_history
+from claws_tui.team.checkouts import change_journal, checkpoint_history, tracked_modes
+from claws_tui.team.checkouts.put_back import put_back
 from claws_tui.team.lifecycle import rewind
 from claws_tui.team.status.team_view import OwnTeam
 from tests.harness import Answer, git, use, wait_for
-from tests.team.shop import on_disk
+from tests.team.shop import commit, on_disk
 
 LINES = "".join(f"line {number}\n" for number in range(30))
 
@@ -50,6 +51,63 @@ def root(claws):
     git(root, "add", ".")
     git(root, "commit", "--quiet", "-m", "Add the sources")
     return root
+
+
+def modes(root):
+    return {str(path.relative_to(root)): oct(path.stat().st_mode)[-3:] for path in root.glob("src/*")}
+
+
+def run_and_take_back(team, command):
+    change_journal.before_command(team, "lead", command)
+    subprocess.run(["bash", "-ec", command], cwd=team.workspace, check=True)
+    change_journal.settle(team, "lead")
+    return lambda: put_back(Journal(team, "lead"), Journal(team, "lead").read()[-1].changes)
+
+
+@pytest.fixture
+def private(root):
+    commit(root, {"src/a.conf": "a\n", "src/b.conf": "b\n", "src/c.conf": "c\n"})
+    for name, mode in {"a": 0o600, "b": 0o640, "c": 0o644}.items():
+        (root / f"src/{name}.conf").chmod(mode)
+    team_in(root).prepare()
+    team_in(root).agent("lead").mkdir(exist_ok=True)
+    return team_in(root)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_large"),
+    [
+        ("rm src/*.conf", False),
+        ("cd src && rm ?.conf", True),
+        ("rm -r src", True),
+        ("sed -i s/a/x/ src/*.conf", False),
+        ("chmod 666 src/*.conf", False),
+        ("chmod 444 s*/*", True),
+        ("chmod +x src/*.conf", False),
+        ("chmod 644 src/a.conf", False),
+        ("for each in src/*.conf; do echo x > new; mv new $each; done", False),
+    ],
+)
+def test_a_file_gets_its_mode_back_however_a_command_reached_it(root, private, monkeypatch, command, is_large):
+    if is_large:
+        monkeypatch.setattr(tracked_modes, "MAX_FILES", 4)
+    before = on_disk(root), modes(root)
+    take_back = run_and_take_back(private, command)
+    after = on_disk(root), modes(root)
+
+    assert take_back().left == {} and (on_disk(root), modes(root)) == before
+    assert take_back().left == {} and (on_disk(root), modes(root)) == after
+
+
+def test_a_mode_that_is_not_known_or_that_the_user_set_since_stays(root, private, monkeypatch):
+    take_back = run_and_take_back(private, "sed -i s/c/x/ src/*.conf")
+    (root / "src/c.conf").chmod(0o600)
+    take_back()
+    assert (root / "src/c.conf").read_text() == "c\n" and modes(root)["src/c.conf"] == "600"
+
+    monkeypatch.setattr(tracked_modes, "MAX_FILES", 0)
+    run_and_take_back(private, "sed -i s/a/x/ src/*.conf")()
+    assert (root / "src/a.conf").read_text() == "a\n" and modes(root)["src/a.conf"] == "600"
 
 
 def test_what_tools_and_commands_destroyed_comes_back_and_the_rewind_can_be_undone(claws, model, root):

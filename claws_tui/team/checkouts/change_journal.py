@@ -14,15 +14,16 @@ from claws_tui.diagnostics import log_and_continue
 from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.policy.shell import effects
-from claws_tui.policy.shell.argv import is_known, path_from
+from claws_tui.policy.shell.argv import Step, is_known, path_from
 from claws_tui.policy.shell.unwrap import read_script
 from claws_tui.project.ecosystems.registry import ARTIFACT_FOLDERS, ENVIRONMENT_FOLDERS
 from claws_tui.repo import file_versions, git, gitdir, trees, unfit_files
 from claws_tui.repo.unfit_files import Reason
 from claws_tui.state import agents, checkpoints, subagent_runs
-from claws_tui.state.checkpoints import ABSENT, UNSAVED, Before, Change, Journal, Record, Version
+from claws_tui.state.checkpoints import ABSENT, UNSAVED, Before, Change, Journal, Record, Version, is_regular, with_mode
 from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.roster import agent_names
+from claws_tui.team.checkouts import tracked_modes
 from claws_tui.team.checkouts.authorship import mentions_file
 from claws_tui.team.core.settings import settings_for
 
@@ -68,11 +69,13 @@ def before_command(team: TeamFolder, name: str, command: str = "", also: Sequenc
         started = time.time()
         head = git.tip(top) if gitdir.is_checkout(top) else None
         changed, ignored = _uncommitted(team, top)
-        named = [*_named_files(team, name, top, command), *also]
+        steps = list(read_script(command, str(agents.working_folder(team, name)), {}).every_step()) if command else []
+        named = [*_named_files(team, top, steps), *also]
         wanted = [str(path.relative_to(team.workspace)) for path in named if path.is_relative_to(team.workspace)]
         versions = _save_all(team, journal_of(team, name), [*changed, *wanted, *_small_files(team, ignored)])
         checkout = str(top.relative_to(team.workspace))
-        before = Before(started, versions, checkout, head, " ".join([command, *map(str, also)]), tuple(ignored))
+        modes = tracked_modes.read(top, tracked_modes.in_reach(top, steps)) if head else {}
+        before = Before(started, versions, checkout, head, " ".join([command, *map(str, also)]), tuple(ignored), modes)
         checkpoints.store_before(team, name, before)
 
 
@@ -100,7 +103,8 @@ def _record(team: TeamFolder, name: str, before: Before) -> None:
     journal = journal_of(team, name)
     with log_and_continue("record a change for a rewind", ClawsError, OSError):
         if before.checkout is None:
-            changes = [Change(path, was, journal.save(team.workspace / path)) for path, was in before.versions.items()]
+            now = {path: journal.save(team.workspace / path) for path in before.versions}
+            changes = [Change(path, was, now[path], knows_mode=True) for path, was in before.versions.items()]
         else:
             changes = _changes_by_command(team, name, journal, before)
         if changes := [change for change in changes if change.before != change.after]:
@@ -134,9 +138,8 @@ def _small_files(team: TeamFolder, ignored: list[str]) -> list[str]:
     return [path for path in files[:MAX_IGNORED_FILES] if _status(f"{team.workspace}/{path}")[0] <= MAX_IGNORED_BYTES]
 
 
-def _named_files(team: TeamFolder, name: str, top: Path, command: str) -> list[Path]:
+def _named_files(team: TeamFolder, top: Path, steps: Sequence[Step]) -> list[Path]:
     """Returns the checkout's files that the command names, which are saved as they are, whatever git makes of them."""
-    steps = read_script(command, str(agents.working_folder(team, name)), {}).every_step() if command else ()
     words = {path_from(step.folder, word) for step in steps for word in (*step.arguments, *step.outputs)}
     files = (
         paths.real(Path(word).parent) / Path(word).name for word in words if is_known(word) and os.path.isfile(word)
@@ -198,13 +201,18 @@ def _changes_by_command(team: TeamFolder, name: str, journal: Journal, before: B
     steps = [step for step in read_script(before.command, "/", {}).every_step() if step.words and not step.inner]
     only_tests = bool(steps) and all(effects.only_tests(step) or effects.only_reads(step) for step in steps)
     is_shared = not agents.profile_file(team, name).get().worktree and len(agent_names(team)) > 1
+    modes = dict(zip(_from_workspace(team, top, before.modes), before.modes.values(), strict=True))
     touched = {*before.versions, *_uncommitted(team, top)[0]}
     head = git.tip(top) if before.head else None
     # In a team's shared tree, it is more likely a merge that has moved the branch.
     may_commit = any(step.name == "git" for step in steps) or not (is_shared or only_tests)
     if before.head and head and head != before.head and may_commit:
         touched |= set(_from_workspace(team, top, trees.differences(top, before.head, head)))
-    was = _committed(team, journal, before, touched - before.versions.keys()) | before.versions
+    if head == before.head or may_commit:
+        touched |= {path for path, mode in tracked_modes.read(team.workspace, modes).items() if mode != modes[path]}
+    was = _committed(team, journal, before, touched - before.versions.keys())
+    was |= {path: with_mode(each, modes[path]) for path, each in was.items() if path in modes and is_regular(each)}
+    was |= before.versions
     now = _save_all(team, journal, touched)
     others = _changes_by_others(team, name, before.at) if is_shared else set()
     gone = {version.rpartition(":")[2] for path, version in was.items() if now[path] != version}
@@ -213,7 +221,8 @@ def _changes_by_command(team: TeamFolder, name: str, journal: Journal, before: B
     changes = []
     for path in sorted(path for path in touched if was[path] != now[path] and (path, now[path]) not in others):
         is_named = mentions_file(before.command, path)
-        change = Change(path, was[path], now[path], only_tests and now[path] != ABSENT and not is_named)
+        is_doubtful = only_tests and now[path] != ABSENT and not is_named
+        change = Change(path, was[path], now[path], is_doubtful, knows_mode=path in before.versions or path in modes)
         if path in before.versions:
             if path in ignored_files and change.after != ABSENT and not (is_named or unfit_files.has_secret_name(path)):
                 # A build or a log has written it.

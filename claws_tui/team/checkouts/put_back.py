@@ -11,7 +11,17 @@ from claws_tui.diagnostics import log_failure
 from claws_tui.policy import paths
 from claws_tui.repo import file_versions
 from claws_tui.state import atomic_io
-from claws_tui.state.checkpoints import ABSENT, UNSAVED, Change, Journal, Record, Version, mode_of
+from claws_tui.state.checkpoints import (
+    ABSENT,
+    UNSAVED,
+    Change,
+    Journal,
+    Record,
+    Version,
+    is_regular,
+    mode_of,
+    with_mode,
+)
 
 
 @dataclass
@@ -41,7 +51,7 @@ def put_back(journal: Journal, changes: Iterable[Change]) -> PutBack:
         if problem:
             done.left[path] = problem
         if wanted != now:
-            planned.append(Change(path, now, wanted))
+            planned.append(Change(path, now, wanted, knows_mode=True))
     journal.append(Record(time.time(), changes=tuple(planned)))
     # Files go before others come, since one may be where a folder was.
     for change in sorted(planned, key=lambda each: each.after != ABSENT):
@@ -63,19 +73,29 @@ def _without(journal: Journal, now: Version, history: list[Change]) -> tuple[Ver
     version = now
     for change in reversed(history):
         if _is_same(version, change.before):
+            version = version if change.doubtful else _with_earlier_mode(version, version, change)
             continue
         if change.doubtful:
             return version, "it changed while tests ran, perhaps by your hand"
         if UNSAVED in (version, change.before) or not journal.has(change.before):
             return now, "what it was before is not kept (ignored by git, or too large)"
         if _is_same(version, change.after):
-            version = change.before
+            version = _with_earlier_mode(change.before, version, change)
             continue
         merged = _merged(journal, version, change)
         if merged is None:
             return now, "somebody else has changed it since"
-        version = merged
+        version = _with_earlier_mode(merged, version, change)
     return version, None
+
+
+def _with_earlier_mode(wanted: Version, now: Version, change: Change) -> Version:
+    """Returns `wanted` with the mode from before the change, unless that is not known or somebody has set another."""
+    if not is_regular(wanted, now, change.before):
+        return wanted
+    if change.knows_mode and mode_of(now) == mode_of(change.after):
+        return with_mode(wanted, mode_of(change.before))
+    return wanted if (mode_of(wanted) ^ mode_of(now)) & stat.S_IXUSR else with_mode(wanted, mode_of(now))
 
 
 def _is_same(one: Version, other: Version) -> bool:
@@ -87,7 +107,7 @@ def _is_same(one: Version, other: Version) -> bool:
 def _merged(journal: Journal, version: Version, change: Change) -> Version | None:
     """Returns `version` with only the lines of the change taken back."""
     three = (change.after, version, change.before)
-    if not all(stat.S_ISREG(mode_of(each)) and journal.has(each) for each in three):
+    if not (is_regular(*three) and all(map(journal.has, three))):
         return None
     content = file_versions.merge_contents(*map(journal.content, three))
     return None if content is None else journal.keep(mode_of(version), content)
@@ -109,8 +129,12 @@ def _write(journal: Journal, file: Path, version: Version) -> None:
         atomic_io.write_atomic(file, journal.content(version), mode=stat.S_IMODE(mode))
     else:
         # In place, which keeps its owner and its hard links. The journal has both versions, if this is cut short.
+        is_other_mode = file.stat().st_mode != mode
+        if is_other_mode:
+            # First, so that what was private is never open to others.
+            file.chmod(stat.S_IMODE(mode) | stat.S_IWUSR)
         file.write_bytes(journal.content(version))
-        if (file.stat().st_mode ^ mode) & stat.S_IXUSR:
+        if is_other_mode:
             file.chmod(stat.S_IMODE(mode))
 
 
