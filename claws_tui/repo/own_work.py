@@ -127,6 +127,22 @@ def _reflog(workspace: Path, *refs: str) -> list[tuple[str, str]]:
     return [(line.partition(" ")[0], line.partition(" ")[2]) for line in lines.out.split("\n") if line]
 
 
+def moves_of_head(checkout: Path) -> int:
+    """Returns the length of HEAD's reflog."""
+    return int(git.run_unchecked(checkout, "rev-list", "--walk-reflogs", "--count", "HEAD", "--").out or 0)
+
+
+def committed_since(checkout: Path, moves: int) -> list[tuple[str, str]]:
+    """Returns the commits made here since `moves_of_head` gave `moves`, oldest first, each after its parent.
+
+    A merge is left out, since it may bring in anybody's work.
+    """
+    new = _reflog(checkout, f"--max-count={max(0, moves_of_head(checkout) - moves)}", "HEAD")
+    made = [commit for commit, what in reversed(new) if _MADE_HERE.match(what)]
+    lines = _list(checkout, made, [], "--no-walk=unsorted", "--parents").splitlines() if made else []
+    return [(ids[1], ids[0]) for ids in map(str.split, lines) if len(ids) == 2]
+
+
 def _list(workspace: Path, tips: Iterable[str], without: Iterable[str], *options: str) -> str:
     wanted = [f"{commit}\n" for commit in tips if gitdir.is_commit_id(commit)]
     unwanted = [f"^{commit}\n" for commit in dict.fromkeys(without)]

@@ -235,3 +235,14 @@ def test_a_version_1_team_opens_as_a_goal(claws):
     assert goal["goal"] and len(goal["tasks"]) == 3 and goal["base"] == head(claws.workspace)
     claws("new")
     assert set(claws.json("history", "1")["logs"]) >= {"lead", "alice"}
+
+
+def test_the_diff_keeps_the_leads_commit_once_it_has_a_team(claws, model):
+    claws.settings(permissions={"allow": ["Bash"]})
+    model.script("lead", use("Bash", command="echo a > first.txt && git add . && git commit -qm First"))
+    model.script("lead", team_of("alice"), "Started.")
+    claws("new", "Build the shop")
+    model.request("lead", 3)
+    claws.settle()
+
+    assert claws.agent("alice") and "+++ b/first.txt" in claws("diff").stdout

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 
 import pytest
@@ -10,10 +11,11 @@ from claws_tui.config.team_files import MemberSpec, TeamSpec
 from claws_tui.errors import ClawsError
 from claws_tui.state import submissions
 from claws_tui.state.folder import team_in
-from claws_tui.team.checkouts import branches
+from claws_tui.team.checkouts import branches, edit_tracking
+from claws_tui.team.core import goals
 from claws_tui.team.lifecycle import creation, disbanding
 from claws_tui.team.merge import merging
-from claws_tui.team.status import history
+from claws_tui.team.status import changes, history
 from tests.harness import git
 from tests.team.shop import LINES, Shop, commit, files_of, head, on_disk, outcomes, settings, state_of, write
 
@@ -192,6 +194,35 @@ def test_a_goals_diff_leaves_out_what_the_user_committed_meanwhile(shop):
     patch = history.patch(shop.team, history.find(shop.team, None))
 
     assert [line for line in patch.splitlines() if line.startswith("+++")] == ["+++ b/a.txt", "+++ b/b.txt"]
+
+
+def lead_runs(shop, command):
+    edit_tracking.before_tool(shop.team, "lead", None, command)
+    subprocess.run(["bash", "-ec", command], cwd=shop.root, check=True)
+    edit_tracking.after_tool(shop.team, "lead", None, command)
+
+
+@pytest.mark.parametrize("first", ["true", "git checkout -qb feature"])
+def test_a_goals_diff_has_what_the_lead_committed_before_it_had_a_team(workspace, first):
+    settings(autoMerge=True)
+    shop = Shop(team_in(workspace))
+    goals.note_request(shop.team, "Build the shop")
+    shop.team.agent("lead").mkdir(exist_ok=True)
+    commit(workspace, {"users-1.txt": "u\n"})
+    lead_runs(shop, f"{first}; for n in 1 2; do echo $n > lead-$n.txt; git add .; git commit -qm $n; done")
+    lead_runs(shop, "git mv lead-2.txt amended.txt; git commit -q --amend -m Amended")
+    commit(workspace, {"users-2.txt": "u\n"})
+    lead_runs(shop, "echo x > dropped.txt; git add .; git commit -qm Dropped")
+    git(workspace, "reset", "--quiet", "--hard", "HEAD^")
+    lead_runs(shop, "echo 3 > lead-3.txt; git add .; git commit -qm 3")
+    creation.create_team(shop.team, "lead", TeamSpec("shop"))
+    shop.hire("alice")
+    shop.do("alice", {"a.txt": "a\n"})
+
+    wanted = ["a.txt", "amended.txt", "lead-1.txt", "lead-3.txt"]
+    patch = history.patch(shop.team, history.find(shop.team, None))
+    assert re.findall(r"(?m)^\+\+\+ b/(.*)", patch) == wanted
+    assert [each.path for each in changes.read(shop.team, changes.list_changes(shop.team)[-1]).files] == wanted
 
 
 class BusyUser:

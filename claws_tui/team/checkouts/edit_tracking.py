@@ -18,7 +18,7 @@ from claws_tui.state.folder import WORKTREES, TeamFolder
 from claws_tui.state.goals import shared_tree
 from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.subagent_runs import root_of
-from claws_tui.team.checkouts import authorship, change_journal, overlaps, unmerged
+from claws_tui.team.checkouts import authorship, change_journal, lead_commits, overlaps, unmerged
 from claws_tui.team.core import mail
 from claws_tui.team.core.settings import model_for, settings_for
 
@@ -85,6 +85,9 @@ def before_tool(team: TeamFolder, name: str, path: Path | None, command: str = "
             change_journal.before_write(team, name, path)
         else:
             change_journal.before_command(team, name, command)
+    if path is None:
+        with log_and_continue("note where HEAD is", ClawsError, OSError):
+            lead_commits.before_command(team, name, command)
     with _reporting_lost_authorship(team, name, path):
         author = _author(team, name)
         if author is None:
@@ -99,6 +102,8 @@ def after_tool(team: TeamFolder, name: str, path: Path | None, command: str = ""
     """Records that `name` has written `path`, or, if `path` is None, run `command`. Then looks for overlaps."""
     if path is None:
         unmerged.notice_merges(team)
+        with log_and_continue("record the lead's commits", ClawsError, OSError):
+            lead_commits.after_command(team, name)
     with _reporting_lost_authorship(team, name, path):
         author = _author(team, name)
         if author is None:

@@ -85,9 +85,20 @@ def fix_target(team: TeamFolder) -> Goal:
         goal = before
         if goal.base is None or (goal.is_informal and git.current_branch(team.workspace) != goal.target):
             goal = at_checkout(team, goal)
-        is_new_team = not roster_file(team).get().members
-        goal = replace(goal, is_informal=False, tracks_landings=goal.tracks_landings or is_new_team)
+        if not (goal.tracks_landings or roster_file(team).get().members):
+            goal = _tracking_landings(team, goal)
+        goal = replace(goal, is_informal=False)
         return goal if goal == before else goals.current_file(team).write(goal)
+
+
+def _tracking_landings(team: TeamFolder, goal: Goal) -> Goal:
+    """Returns the goal with its landings as its whole change: so far, the lead's commits that the target still has."""
+    workspace = team.workspace
+    head = git.tip(workspace, goal.target) if goal.landings else None
+    kept = tuple(each for each in goal.landings if head and git.contains(workspace, head, each.after))
+    # The base has moved if the lead went on to a branch of its own.
+    is_base_late = kept and goal.base and git.contains(workspace, goal.base, kept[0].after)
+    return replace(goal, tracks_landings=True, landings=kept, base=kept[0].before if is_base_late else goal.base)
 
 
 def tip(team: TeamFolder) -> str | None:
