@@ -201,6 +201,27 @@ async def test_a_question_is_answered_by_a_key_or_by_typing(stage):
         assert calls == ["question (qa)"] * 3 and not inbox.unread(stage.team, "qa")
 
 
+async def test_a_question_by_message_outlasts_a_look_at_the_inbox(stage):
+    stage.create("backend", "qa").act("qa", "idle")
+    mail.send(stage.team, "qa", "user", "Should totals include tax?")
+    mail.send(stage.team, "backend", "user", "I chose Postgres.")
+
+    def unread():
+        return [each.sender for each in inbox.unread(stage.team, "user")]
+
+    async with workstation(stage.team) as desk:
+        await desk.see("1 needs you", "From backend")
+        await desk.press("escape", "i")
+        await desk.see("qa → you")
+        await desk.press("escape")
+        await desk.until(lambda: "backend" not in unread())
+        assert needs(stage) == [("question", "qa")]
+
+        await desk.type("!Yes\n")
+        await desk.until(lambda: not needs(stage) and not unread())
+        assert inbox.unread(stage.team, "qa")[-1].text == "Yes"
+
+
 async def test_the_lone_lead_has_the_whole_width_and_one_key_approves_its_plan(stage):
     settings(permissions="plan")
     stage.create().log("lead").words("Looking around.\n")

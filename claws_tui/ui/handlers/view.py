@@ -28,9 +28,13 @@ def inbox(app: AppContext, now: ActionContext, message: Message | None = None) -
     from claws_tui.ui.screens.history import Inbox
 
     new_messages = app.snapshot.new_messages
-    app.push_screen(
-        Inbox(message or (new_messages[0] if new_messages else None)), lambda _: app.mark_read(new_messages)
-    )
+    shown = {each.id for each in new_messages}
+
+    def mark_read(_: object) -> None:
+        # A question stays unread, and so listed, until it is answered.
+        app.mark_read([each for each in app.snapshot.news if each.id in shown])
+
+    app.push_screen(Inbox(message or (new_messages[0] if new_messages else None)), mark_read)
 
 
 def timeline(app: AppContext, now: ActionContext) -> None:
