@@ -22,6 +22,15 @@ async def dawdle() -> str:
 
 
 @server.tool()
+async def wait_at(gate: str) -> str:
+    """Make a file, and answer once it has been removed."""
+    await anyio.Path(gate).touch()
+    while await anyio.Path(gate).exists():
+        await anyio.sleep(0.02)
+    return "through"
+
+
+@server.tool()
 def forget() -> str:
     """Lose every HTTP session, as a restart does."""
     server.session_manager._server_instances.clear()

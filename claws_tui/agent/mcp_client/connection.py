@@ -21,6 +21,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from claws_tui.agent.core.awake_timeout import awake_timeout
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.mcp_client import schemas
 from claws_tui.config.command_spec import Program, expand
@@ -78,10 +79,10 @@ class McpConnection:
     async def _stay_connected(self, decided: "asyncio.Future[None]") -> None:
         with tempfile.TemporaryFile() as errors:
             try:
-                async with asyncio.timeout(START_SECONDS) as deadline, self._connect(errors) as client:
+                async with awake_timeout(START_SECONDS) as lift_limit, self._connect(errors) as client:
                     self.tools = await self._list(client)
                     self._client = client
-                    deadline.reschedule(None)
+                    lift_limit()
                     self._context.log.detail(f"The MCP server {self.server.name} is ready.")
                     decided.set_result(None)
                     await self._loop.create_future()
@@ -191,7 +192,7 @@ class McpConnection:
     async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
         server = self.server
         try:
-            async with asyncio.timeout(server.call_seconds):
+            async with awake_timeout(server.call_seconds):
                 try:
                     return await self._ask(name, arguments)
                 except mcp.SessionNotFoundError:

@@ -1,9 +1,11 @@
 """The tools that one of our agents has from MCP servers."""
 
 import asyncio
+import contextlib
 import importlib
 from typing import TYPE_CHECKING
 
+from claws_tui.agent.core.awake_timeout import awake_timeout
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.config.mcp_servers import servers_for
@@ -75,7 +77,9 @@ class McpTools:
 
         connections = {server.name: McpConnection(self._context, server, self._report) for server in new}
         self._connections |= connections
-        await asyncio.wait([connection.start() for connection in connections.values()], timeout=FIRST_WAIT_SECONDS)
+        with contextlib.suppress(TimeoutError):
+            async with awake_timeout(FIRST_WAIT_SECONDS):
+                await asyncio.wait([connection.start() for connection in connections.values()])
         for name, connection in connections.items():
             if connection.is_starting:
                 self._report(f"The MCP server {name} is slow to start. Its tools join when it is ready.")

@@ -12,6 +12,7 @@ from acp import schema
 
 from claws_tui import __version__, diagnostics
 from claws_tui.agent.core import mcp_results
+from claws_tui.agent.core.awake_timeout import awake_timeout
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.agent.drivers.acp.client import AcpClient
 from claws_tui.agent.drivers.acp.process import AgentProcess, start
@@ -64,7 +65,7 @@ class AcpConnection:
         self._peer = acp.connect_to_agent(
             cast(acp.Client, self._client), process.stdin, process.stdout, observers=[self._client.usage.observe]
         )
-        async with self._explaining_errors(), asyncio.timeout(START_SECONDS):
+        async with self._explaining_errors(), awake_timeout(START_SECONDS):
             about = schema.Implementation(name="claws", version=__version__)
             hello = await self._peer.initialize(acp.PROTOCOL_VERSION, client_info=about)
             if hello.protocol_version != acp.PROTOCOL_VERSION:
@@ -167,7 +168,7 @@ class AcpConnection:
     def _cut_short(self, asking: "asyncio.Task[Any]") -> None:
         async def stop() -> None:
             with contextlib.suppress(ConnectionError, TimeoutError):
-                async with asyncio.timeout(CANCEL_SECONDS):
+                async with awake_timeout(CANCEL_SECONDS):
                     await self._peer.cancel(session_id=self.session_id)
                     await asyncio.wait([asking])
             if not asking.done():

@@ -4,6 +4,7 @@ import asyncio
 import functools
 from dataclasses import replace
 
+from claws_tui.agent.core.awake_timeout import awake_timeout
 from claws_tui.agent.core.context import AgentContext
 from claws_tui.config.definitions import Definition
 from claws_tui.errors import ClawsError
@@ -46,7 +47,11 @@ def _web_search(model: str, definition: Definition, call: Call, arguments: WebSe
 
 
 async def _until_cancelled(search: Search, client: ModelClient, call: Call) -> str:
-    running = asyncio.create_task(asyncio.wait_for(search.run(client), MAX_SECONDS))
+    async def run() -> str:
+        async with awake_timeout(MAX_SECONDS):
+            return await search.run(client)
+
+    running = asyncio.create_task(run())
     try:
         while not running.done():
             if call.cancel.is_set():
