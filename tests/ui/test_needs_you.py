@@ -1,6 +1,7 @@
 """The list of what waits on the user: what enters it, where each entry leads, and when it leaves."""
 
 import json
+import re
 
 import pytest
 
@@ -15,6 +16,7 @@ from claws_tui.team.access import questions
 from claws_tui.team.core import mail
 from claws_tui.team.lifecycle import goal_start
 from claws_tui.team.status.overview import overview
+from claws_tui.team.tasks import claiming, task_queue
 from claws_tui.ui.dialogs.progress import run_cancellable
 from claws_tui.ui.screens.review.screen import ReviewScreen
 from claws_tui.ui.screens.setting_rows import SETTINGS
@@ -142,6 +144,39 @@ def test_a_team_is_finished_once_and_not_while_a_merge_is_held(stage):
     assert told(stage)[-1] == "Nobody is working; 1 needs you (qa: to review)."
 
 
+async def test_reports_and_lists_say_of_failed_work_what_the_screen_does(stage):
+    stage.gone_wrong()
+    claws = Claws(stage.workspace)
+    lines = [
+        "#1 [completed, backend, checked, merged]",
+        "#2 [completed, frontend, conflict, not merged]",
+        "#3 [completed, qa, check failed, not merged]",
+    ]
+
+    def said_by(*command):
+        return re.findall(r"#\d \[.*?\]", claws(*command).stdout)
+
+    assert said_by("history", "1") == lines
+    assert [str(view).rpartition("] ")[0] + "]" for view in task_queue.list_tasks(stage.team, "user")] == lines
+
+    # A failure in the next task does not hide that of the branch.
+    shop = Shop(stage.team)
+    claiming.claim(stage.team, "qa", task_id := shop.task("qa"))
+    write(stage.team.worktree("qa"), {"orders.py": "total = 1\n"})
+    with pytest.raises(ClawsError):
+        shop.complete("qa", task_id)
+    async with workstation(stage.team, (120, 35)) as desk:
+        snapshot = await desk.until(lambda: len(desk.app.snapshot.tasks) == 4 and desk.app.snapshot)
+        on_screen = [snapshot.standing_of(view) for view in snapshot.tasks.values()]
+    assert on_screen == ["checked", "conflict", "check failed", "check failed"]
+    assert [each["standing"] for each in claws.json("history", "1")["tasks"]] == on_screen
+
+    for name in ("lead", "backend", "frontend", "qa"):
+        stage.end(name)
+    claws("new")
+    assert said_by("history", "1")[:3] == lines
+
+
 async def test_a_question_is_answered_by_a_key_or_by_typing(stage):
     stage.create("qa")
     async with workstation(stage.team) as desk:
@@ -164,6 +199,27 @@ async def test_a_question_is_answered_by_a_key_or_by_typing(stage):
         await desk.type("mEuros\n")
         assert await desk.until(lambda: questions.answer_to(stage.team, third)) == "Euros"
         assert calls == ["question (qa)"] * 3 and not inbox.unread(stage.team, "qa")
+
+
+async def test_a_question_by_message_outlasts_a_look_at_the_inbox(stage):
+    stage.create("backend", "qa").act("qa", "idle")
+    mail.send(stage.team, "qa", "user", "Should totals include tax?")
+    mail.send(stage.team, "backend", "user", "I chose Postgres.")
+
+    def unread():
+        return [each.sender for each in inbox.unread(stage.team, "user")]
+
+    async with workstation(stage.team) as desk:
+        await desk.see("1 needs you", "From backend")
+        await desk.press("escape", "i")
+        await desk.see("qa → you")
+        await desk.press("escape")
+        await desk.until(lambda: "backend" not in unread())
+        assert needs(stage) == [("question", "qa")]
+
+        await desk.type("!Yes\n")
+        await desk.until(lambda: not needs(stage) and not unread())
+        assert inbox.unread(stage.team, "qa")[-1].text == "Yes"
 
 
 async def test_the_lone_lead_has_the_whole_width_and_one_key_approves_its_plan(stage):
