@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _TOOL = re.compile(r"[\w*.-]++(?:\([^()]*\))?")
-_TOOLS = re.compile(rf"(?:{_TOOL.pattern}[\s,]*+)++")
+_TOOLS = re.compile(rf"(?>(?:{_TOOL.pattern}[\s,]*+)+)")
 
 
 def normalize_key(word: str) -> str:

@@ -18,7 +18,7 @@ MAX_YAML_ALIASES = 100
 _MAX_BITS = 14_000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"?'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
 

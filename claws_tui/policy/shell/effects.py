@@ -27,9 +27,9 @@ _READERS_UNLESS = {
     "tree": "-o -R",
 }
 _FIND_EFFECTS = ("-delete", "-fls", "-fprint", "-fprint0", "-fprintf")
-_SED_ADDRESS = r"(?:\d+|\$|\+\d+|/(?:[^/\\]|\\.)*+/I?)"
-_SED_SUBSTITUTION = r"s([/|#,@])(?:(?:(?!\1)[^\\]|\\.)*+\1){2}[gpiI\d]*+"
-_SED_PRINTS = re.compile(rf"(?:[\s;{{}}]|{_SED_ADDRESS}[,!]?|[pdqn=]|{_SED_SUBSTITUTION})*+")
+_SED_ADDRESS = r"(?:\d+|\$|\+\d+|/(?>(?:[^/\\]|\\.)*)/I?)"
+_SED_SUBSTITUTION = r"s([/|#,@])(?:(?>(?:(?!\1)[^\\]|\\.)*)\1){2}[gpiI\d]*+"
+_SED_PRINTS = re.compile(rf"(?>(?:[\s;{{}}]|{_SED_ADDRESS}[,!]?|[pdqn=]|{_SED_SUBSTITUTION})*)")
 _AWK_EFFECTS = re.compile(r"system|getline|@|printf?\b[^;}]*[>|]")
 
 _GIT_READERS = frozenset(

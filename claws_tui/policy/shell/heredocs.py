@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 MAX_DOCUMENTS = 100
 
 _OPENING = re.compile(rb"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)""")
-_REST_OF_LINE = re.compile(rb"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[ \t]\#[^\n]*+|[^\n])*+\n?""", re.DOTALL)
-_SUBSTITUTION = re.compile(r"\\.|`((?:[^`\\]|\\.)*+)`?|\$\((?!\()", re.DOTALL)
+_REST_OF_LINE = re.compile(rb"""(?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|\\.|[ \t]\#[^\n]*+|[^\n])*)\n?""", re.DOTALL)
+_SUBSTITUTION = re.compile(r"\\.|`((?>(?:[^`\\]|\\.)*))`?|\$\((?!\()", re.DOTALL)
 _BRACKET = re.compile(r"""'[^']*+'|\\.|[()]""", re.DOTALL)
 _EXPANSION = re.compile(r"\\([$`\\])|\$\w+|\$[({][^)}]*+.?|`[^`]*+`?")
 
