@@ -13,10 +13,15 @@ from claws_tui.state.goals import Goal
 from claws_tui.team.checkouts.checkout import Checkout
 from claws_tui.text import one_line
 
+# A name that ends in one of these reads as cut off.
+_JOINING_WORDS = ("a", "an", "and", "for", "from", "in", "of", "on", "or", "that", "the", "to", "with")
+
 
 def suggest_name(team: TeamFolder, text: str) -> str:
     """Returns a name for a new branch, from the first words of a goal. It runs no git, so it can follow typing."""
     words = re.findall(r"[^\W_]+", text[:200].lower())[:5]
+    while len(words) > 1 and words[-1] in _JOINING_WORDS:
+        words.pop()
     stem = f"feature/{'-'.join(words)[:40].rstrip('-') or 'goal'}"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in names if not gitdir.read_ref(team.workspace, f"refs/heads/{name}"))
