@@ -1,6 +1,7 @@
 """`claws init`, `claws run` and RunCheck, with real agents on a project that has no settings."""
 
 import json
+import sys
 
 import pytest
 
@@ -115,6 +116,14 @@ def test_init_saves_nothing_when_there_is_no_check_or_it_fails(claws):
     commit(claws.workspace, samples.make(claws.workspace).broken)
     assert "Nothing was saved" in claws("init", status=1).stdout
     assert not (claws.workspace / ".thclaws/settings.json").exists()
+
+
+def test_init_says_where_to_install_a_package_that_the_tests_lack(claws):
+    manifest = '[dependency-groups]\ntests = ["pytest", "absent"]\n'
+    commit(claws.workspace, {"pyproject.toml": manifest, "tests/test_a.py": "import absent\n"})
+    said = claws("init", status=1, env={"VIRTUAL_ENV": sys.prefix}).stdout
+    assert "No module named 'absent'" in said
+    assert "install the project's test dependencies in your checkout" in said
 
 
 def test_init_names_the_uncommitted_files_that_its_failed_check_lacked(claws):

@@ -88,6 +88,8 @@ class Proposal:
             sentences = [str(self.tried)]
             if self.uncommitted:
                 sentences.append(f"That checkout lacks your uncommitted changes to: {listing(self.uncommitted, 5)}.")
+            if self.project.install:
+                sentences.append("If a package is missing, install the project's test dependencies in your checkout.")
             advice = "Nothing was saved. Mend it, or set `verify` in .thclaws/settings.json to a command that works."
             return " ".join([*sentences, advice])
         if self.saved:
