@@ -1,4 +1,6 @@
+import asyncio
 import json
+import math
 import os
 import signal
 import socket
@@ -6,13 +8,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.agent.mcp_client.connection import McpConnection
+from claws_tui.config.command_spec import Program
+from claws_tui.config.mcp_server_spec import McpServer
 from claws_tui.config.team_files import MemberSpec
 from claws_tui.team.access import approvals, repo_trust
 from claws_tui.team.core import mail
 from claws_tui.team.lifecycle import spawning
-from tests.harness import is_running, use, wait_for
+from tests.harness import NOWHERE, is_running, use, wait_for
 
 SERVER = str(Path(__file__).parents[1] / "peers/notes_server.py")
 PLAIN_SERVER = str(Path(__file__).parents[1] / "peers/plain_server.py")
@@ -96,3 +104,34 @@ def test_trusted_servers_give_tools_and_bad_ones_hold_nobody_up(claws, model, we
     assert int(restarted.rpartition("=")[2]) in recorded
     os.kill(claws.wait_state("ann", "idle").pid, signal.SIGKILL)
     wait_for(lambda: not any(map(is_running, recorded)), "the servers ending with their agent")
+
+
+def problems_of(team, server):
+    """Connects to the server, and returns what the agent is told of it."""
+    said = []
+
+    async def connect():
+        link = McpConnection(AgentContext(team, "alice", OutputLog(team.log("alice"))), server, said.append)
+        await link.start()
+        await link.close()
+
+    asyncio.run(connect())
+    return "\n".join(said)
+
+
+def test_a_servers_folder_is_part_of_what_is_trusted_and_is_named_if_it_is_missing(team):
+    server = McpServer("notes", "stdio", Program("true"), cwd="${workspaceFolder}/gone")
+    assert str(server) == "true (in ${workspaceFolder}/gone)"
+    assert f"its cwd, {team.workspace}/gone, is not a folder" in problems_of(team, server)
+
+
+def test_an_sse_stream_may_stay_quiet_for_ever(team, monkeypatch):
+    limits = []
+
+    async def refuse(transport, request):
+        limits.append(request.extensions["timeout"]["read"])
+        raise httpx2.ConnectError("refused")
+
+    monkeypatch.setattr(httpx2.AsyncHTTPTransport, "handle_async_request", refuse)
+    assert "refused" in problems_of(team, McpServer("notes", "sse", url=NOWHERE))
+    assert limits == [math.inf]

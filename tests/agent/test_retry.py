@@ -12,6 +12,7 @@ from claws_tui.models.adapter import ModelRequest
 from claws_tui.models.client import ModelClient
 from claws_tui.models.errors import ModelError
 from claws_tui.state import events
+from claws_tui.team.lifecycle import pausing
 from tests.harness import ApiError
 
 
@@ -54,3 +55,29 @@ def test_it_goes_on_unaided_through_twenty_minutes_backing_off_with_jitter(team,
 def test_it_gives_up_in_the_end_and_says_why(team, model, monkeypatch):
     with pytest.raises(ModelError, match=r"Gave up after 3\dm\d\ds of retries: .*overloaded"):
         ask_through_an_outage(team, model, monkeypatch, float("inf"))
+
+
+def test_a_pause_shows_as_one_during_a_long_wait(team, model):
+    model.always("alice", ApiError(429, "rate_limit_error", headers={"retry-after": "600"}))
+    shown = []
+
+    async def ask():
+        session = AgentContext(team, "alice", OutputLog(team.log("alice")))
+
+        async def ring(left=None):
+            shown.append(session.status.activity.state)
+            if len(shown) == 2:
+                raise asyncio.CancelledError
+            pausing.pause(team, "user")
+
+        session.wait_for_ring = ring
+        client = ModelClient(team, "alice")
+        request = ModelRequest("claude-sonnet-5-5", "Be brief.", (), [{"role": "user", "content": "hi"}], 100)
+        try:
+            await RetryingClient(session, client).ask(lambda: request)
+        finally:
+            await client.close()
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(ask())
+    assert shown == ["waiting", "paused"]

@@ -1,18 +1,21 @@
 """What needs no running cluster: the settings, the certificates, and what is kept from workers and agents."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from claws_tui.config.cluster_settings import cluster_folder, full_address
 from claws_tui.config.names import USER
+from claws_tui.errors import ClawsError
 from claws_tui.shell import sandbox
 from claws_tui.team.checks import run, shipment
 from claws_tui.team.core.settings import settings_for
 from claws_tui.team.execution import commands
 from claws_tui.team.execution.commands import DEFAULT_SANDBOX, NO_PROGRESS
-from tests.harness import require, use
+from tests.harness import NOWHERE, require, use
 from tests.team.shop import commit, settings
 
 
@@ -86,3 +89,30 @@ def test_what_cannot_be_sent_stays_here(shop, files, why):
     settings(classification={"paths": {"plans.txt": "internal"}})
     with pytest.raises(shipment.StaysLocalError, match=why):
         shipment.pack(shop.team, USER, "HEAD", "true", DEFAULT_SANDBOX)
+
+
+def test_a_path_to_hide_must_not_depend_on_the_working_folder(team):
+    settings(cluster={"hide": ["~/.ssh/box", "keys/box"]})
+    with pytest.raises(ClawsError, match="must have paths that start with / or ~"):
+        settings_for(team)
+
+
+def test_only_secrets_that_exist_are_hidden(team, home):
+    (home / "box").touch()
+    settings(cluster={"hide": ["~/box", "~/gone"]})
+    assert settings_for(team).cluster_secrets() == [home / "box"]
+
+
+def test_a_scheduler_that_only_hangs_up_has_refused_the_certificate_if_there_is_one():
+    # A real scheduler loses its TLS alert only now and then. Dask is kept out of the tests' own process.
+    code = """
+import sys
+from claws_tui.cluster.on_dask.relay import Relay
+error = OSError("Timed out trying to connect")
+error.__cause__ = ConnectionResetError(104, "Connection reset by peer")
+for address in sys.argv[1:]:
+    print(Relay(address, None)._explain(error, was_connected=False))
+"""
+    addresses = [NOWHERE.replace("http", scheme) for scheme in ("tls", "tcp")]
+    tls, tcp = subprocess.check_output([sys.executable, "-c", code, *addresses], text=True).splitlines()
+    assert "certificates do not match" in tls and "does not answer" in tcp

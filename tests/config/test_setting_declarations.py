@@ -109,3 +109,10 @@ def test_layers_merge_as_declared():
     assert merged.deny == ("A", "B")
     assert merged.keys == {"a": "1", "b": "3"}
     assert merged.subagents.tools_deny == ("X", "Y")
+
+
+def test_spaces_part_the_tools_in_every_list_of_them():
+    keys = ("allowedTools", "disallowedTools", "subagents.tools.allow", "subagents.tools.deny")
+    read = settings.combine(settings.flag_layer(dict.fromkeys(keys, "Write Bash(git push *)")))
+    lists = {read.allowed_tools, read.disallowed_tools, read.subagents.tools_allow, read.subagents.tools_deny}
+    assert lists == {("Write", "Bash(git push *)")}

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from claws_tui.state import events
 from tests.harness import Answer, ApiError, use, wait_for
 
 
@@ -81,6 +82,16 @@ def test_faults_that_waiting_cannot_cure_name_their_cause(claws, model):
     assert claws.json("status")["team"]["cost_usd"] == 0
     claws("resume", "--model", "opus")
     assert model.request("lead", 3).body["model"].startswith("claude-opus")
+
+
+def test_a_repair_that_did_not_help_is_not_tried_again(claws, model):
+    (claws.workspace / "logo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(40))
+    model.script("lead", use("Read", file_path="logo.png"))
+    model.always("lead", ApiError(400, "invalid_request_error", "Could not process image"))
+    claws("send", "lead", "look")
+    claws.wait_state("lead", "failed")
+    assert len(model.requests) == 3
+    assert any(each.text.startswith("failed: ") for each in events.recent(claws.team))
 
 
 def test_resume_picks_up_a_model_that_was_corrected_in_a_definition(claws, model):

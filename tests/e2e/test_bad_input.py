@@ -125,6 +125,13 @@ def test_status_loads_nothing_heavy(team):
     ).stdout.split()
     assert "claws_tui.team.status.overview" in loaded
     assert not {"anthropic", "textual", "git", "genai_prices", "asyncio", "yaml", "psutil", "rich"} & set(loaded)
+    assert "claws_tui.repo.git_version" not in loaded
+
+
+def test_adding_a_task_does_not_load_the_parser_of_commands(team):
+    code = "import sys; from claws_tui.cli.main import run; run(['task', 'add', 'Cart']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=team.workspace, capture_output=True, text=True).stdout
+    assert "claws_tui.team.hooks" in loaded.split() and "claws_tui.policy.shell" not in loaded
 
 
 def test_shell_completion_completes(cli):

@@ -1,5 +1,9 @@
 """The task of a teammate whose provider has failed."""
 
+from claws_tui.state import agents, task_index
+from claws_tui.state.control_messages import Kind
+from claws_tui.team.core import mail, supervision
+from claws_tui.team.tasks import claiming, handover, task_queue
 from tests.harness import ApiError, use, wait_for
 
 REFUSED = ApiError(401, "authentication_error", "invalid key")
@@ -42,3 +46,15 @@ def test_after_everyone_has_failed_a_resume_returns_it_to_the_one_who_began(claw
     model.heard("alice", "Task #1 is yours again")
     wait_for(lambda: task(claws)["status"] == "completed")
     assert task(claws)["owner"] == "alice"
+
+
+def test_it_is_kept_for_the_one_who_began_while_that_one_is_being_resumed(team):
+    task_id = claiming.claim(team, "alice", task_queue.create(team, "lead", "Write it").id).id
+    handover.hand_back(team, "alice", has_begun=True)
+    agents.activity_file(team, "bob").update(tools=("Write",))
+    supervision.want_running(team, "alice")
+    assert claiming.next_task(task_index.read(team), "bob").id == task_id
+
+    mail.send_control(team, "user", "alice", Kind.RESUME)
+    assert claiming.claim_next(team, "bob") is None
+    assert handover.take_back(team, "alice").id == task_id

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from claws_tui.team.core import mail, supervision
 from tests.harness import ROOT, Answer, ApiError, git, is_running, processes_under, use, wait_for
 
 
@@ -83,6 +84,19 @@ def test_an_agent_runs_by_hand_in_the_foreground(claws, model):
     assert process.returncode == 0 and claws.agent("alice").state == "stopped"
 
 
+def test_an_agent_that_is_run_by_hand_under_nohup_outlives_a_hang_up(claws, model, team):
+    claws.command = ("nohup", *claws.command)
+    mail.send(team, "user", "alice", "Before")
+    process = claws.start("--team-agent", "alice", "--team-dir", team.path)
+    model.heard("alice", "Before")
+    process.send_signal(signal.SIGHUP)
+    mail.send(team, "user", "alice", "After")
+    wait_for(lambda: len(model.of("alice")) == 2 or process.poll() is not None)
+    assert supervision.is_wanted(team, "alice") and process.poll() is None
+    process.terminate()
+    process.communicate()
+
+
 def test_busy_teammates_decline_and_drain_or_are_forced(claws, model):
     release = threading.Event()
     model.script("alice", Answer([use("TeamTaskComplete", task_id="1")], hold=release))
@@ -112,6 +126,16 @@ def test_busy_teammates_decline_and_drain_or_are_forced(claws, model):
     claws.wait_state("lead", "idle")
     assert "bob: forced" in claws("stop", "--force").stdout
     assert not is_running(command) and not processes_under(claws.workspace)
+
+
+def test_a_teammate_that_declined_to_stop_says_why_it_then_claims_nothing(claws, model):
+    release = threading.Event()
+    model.script("alice", Answer(["Done."], hold=release))
+    claws("spawn", "alice", "--prompt", "go")
+    model.request("alice", 1)
+    claws("stop", "alice", status=1)
+    release.set()
+    assert claws.wait_state("alice", "idle").reason == "asked to stop; it claims no tasks until a resume"
 
 
 def test_the_lead_disbands_its_team_and_starts_afresh(claws, model):

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from claws_tui.attach.feed import AgentFeed
+from claws_tui.cli.main import run
 from claws_tui.console.interpreter import Console
 from claws_tui.mcp_server.caller import Caller
 from claws_tui.state.questions import Question
@@ -111,3 +112,10 @@ def test_a_question_that_is_answered_as_its_asker_restarts_is_not_asked_again(te
     # The asker looked for an answer just before this one came.
     questions.ask(team, question)
     assert not questions.pending(team) and questions.withdraw(team, question) == "SQLite"
+
+
+def test_status_prints_a_long_question_in_full_with_its_options(team, capsys):
+    text = "The orders need a home. " * 20 + "\nWhich database?"
+    questions.ask(team, Question(approvals.id_for("alice", "call", text), "alice", text, ("Postgres", "SQLite")))
+    assert run(["-C", str(team.workspace), "status"]) == 0
+    assert "\n      Which database?\n      1 Postgres\n      2 SQLite\n" in capsys.readouterr().out

@@ -7,6 +7,8 @@ import pytest
 from claws_tui.config.team_files import read_team_file
 from claws_tui.state.roster import info_file
 from claws_tui.team.core.settings import accepts_all
+from claws_tui.team.lifecycle import stopping
+from claws_tui.team.workflows import headless_run
 from tests.harness import ROOT, Answer, ApiError, git, is_running, processes_under, use, wait_for
 
 
@@ -100,6 +102,26 @@ def test_a_failure_fails_the_run_even_if_the_lead_shuts_that_teammate_down(claws
         "lead", lambda request: use("TeamControl", action="shutdown") if "failed" in request.new_text else "ok"
     )
     assert "claws: alice failed: The API refused the key" in claws("run", "go", status=1).stderr
+
+
+def test_a_run_says_that_it_joins_a_running_team_and_fails_if_the_lead_is_interrupted(claws, model):
+    model.script("lead", "Hello.", Answer(["Let me think"], hold=threading.Event()))
+    claws("send", "lead", "hi")
+    claws.settle()
+    run = claws.start("run", "go")
+    model.request("lead", 2)
+    stopping.interrupt(claws.team, "user", "lead")
+    progress, problems = run.communicate()
+    assert "This team is already running" in progress
+    assert "The lead did not finish" in problems and run.returncode == 1
+
+
+def test_a_run_that_is_interrupted_while_it_starts_sends_no_goal(claws, model):
+    stop = threading.Event()
+    stop.set()
+    report = headless_run.run_to_end(claws.team, "Ship it", {}, stop=stop)
+    assert list(report.problems) == ["The run was interrupted."]
+    assert "Ship it" not in [each.text for each in claws.mail("lead")]
 
 
 def test_a_team_file_that_cannot_start_leaves_nothing_running(claws):

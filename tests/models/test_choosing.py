@@ -81,11 +81,11 @@ def test_a_mistake_in_providers_is_named(team, settings, entry, problem):
 
 
 def test_a_projects_providers_wait_for_trust(team, ask):
-    entry = {"api": "chat", "baseUrl": NOWHERE, "apiKeyEnv": "HOME_KEY"}
+    entry = {"api": "chat", "baseUrl": NOWHERE, "apiKeyEnv": "HOME_KEY", "contextWindow": 32768}
     put(team.workspace / ".thclaws/settings.json", json.dumps({"providers": {"theirs": entry}}))
     assert not settings_for(team).providers
     (line,) = repo_trust.untrusted(team, {})
-    assert NOWHERE in line and "HOME_KEY" in line
+    assert NOWHERE in line and "HOME_KEY" in line and "32768" in line
     assert list(settings_for(team, {"acceptAll": True}).providers) == ["theirs"]
 
 

@@ -1,5 +1,8 @@
 import pytest
 
+from claws_tui.agent.core import mail_intake
+from claws_tui.agent.core.context import AgentContext
+from claws_tui.agent.core.output_log import OutputLog
 from claws_tui.config.enums import Level
 from claws_tui.errors import ClawsError
 from claws_tui.state import control_messages, inbox, task_index
@@ -209,3 +212,16 @@ def test_with_nothing_classified_there_is_no_sign_of_it(bench):
     assert "Escalate" not in bench.tools("alice")
     assert not bench.call("alice", "SendMessage", to="bob", text="hello").is_error
     assert bench.call("bob", "Grep", pattern=SECRET).text == f"hr/pay.txt:1:{SECRET}"
+
+
+def test_a_teammates_role_is_withheld_from_those_below_it(bench):
+    bench.call("lead", "Read", file_path="hr/pay.txt")
+    bench.ready("carol", actor="lead", role=f"Pays {SECRET}")
+
+    def introduction(name):
+        context = AgentContext(bench.team, name, OutputLog(bench.team.log(name)))
+        mail_intake.report_changes(context)
+        return str(context.conversation.messages)
+
+    assert f"Pays {SECRET}" in introduction("alice")
+    assert "carol" in (told := introduction("bob")) and SECRET not in told

@@ -121,3 +121,10 @@ def test_a_child_that_requires_the_sandbox_runs_nothing_once_it_is_off(bench, us
     child = bench.child("alice", require_sandbox=True)
     bench.settings(bash={"sandbox": "off"})
     assert "on condition" in bench.call(child, "Bash", command="ls").text
+
+
+def test_a_command_that_cannot_write_gits_config_is_told_of_the_sandbox(bench, use_sandbox):
+    use_sandbox("bubblewrap")
+    bench.settings(permissions="auto")
+    said = bench.call("alice", "Bash", command="git config user.name Alice").text
+    assert "could not write config file" in said and "If the sandbox stopped this" in said

@@ -71,7 +71,8 @@ def test_the_shared_tree_waits_for_the_merge_and_the_lead_is_told_once(shop, by_
     assert claiming.claim_next(shop.team, "bob") is None
     with pytest.raises(ClawsError, match="not merged yet"):
         shop.start("bob", second)
-    assert "merge" in str(task_queue.view_of(shop.team, task_queue.find_task(shop.team, second)))
+    view = task_queue.view_of(shop.team, task_queue.find_task(shop.team, second))
+    assert "waits for #1 to be merged" in str(view) and view.to_json()["awaits_merge"] == [first]
     (letter,) = shop.mail("lead")
     assert "#2 waits for #1 to be merged" in letter
 

@@ -4,13 +4,17 @@ import json
 
 import pytest
 
+from claws_tui.agent.core.output_log import OutputLog
+from claws_tui.config.names import shown_name
 from claws_tui.errors import ClawsError
-from claws_tui.state import agents, atomic_io, subagent_runs, transcript
+from claws_tui.state import agents, atomic_io, inbox, subagent_runs, transcript
+from claws_tui.team.core import supervision
 from claws_tui.team.core.settings import store_options
 from claws_tui.team.lifecycle import pausing
 from claws_tui.team.subagents import control, reports, spawning, transcript_excerpt
 from claws_tui.team.subagents.spawning import SpawnRequest
 from claws_tui.tools import registry
+from claws_tui.tools.base import Call
 
 TOOLS = ("Read", "Grep", "Bash", "SendMessage", "SubagentSpawn")
 
@@ -122,3 +126,22 @@ def test_history_is_bounded_and_clean(team):
         and "tool output" not in everything
     )
     assert "tool output" in json.dumps(transcript_excerpt.history(team, "sub.1", 2, include_tools=True))
+
+
+def test_the_list_of_agents_gives_the_model_that_each_would_run_on(held):
+    define(held, "heir", "model: inherit")
+    define(held, "lost", "model: agent/nobody")
+    store_options(held, {"model": "haiku", "subagents": {"allowAgents": ["*"]}})
+    tool = next(tool for tool in registry.BUILT_IN if tool.name == "Subagents")
+    listed = tool.run(Call(held, "alice", "id"), tool.input_type.parse({"action": "agents"}))
+    assert "heir (haiku)" in listed and "lost (cannot start: " in listed
+
+
+def test_a_report_names_its_sender_once_in_the_parents_log(held):
+    supervision.want_running(held, "alice")
+    run = spawning.spawn(held, "alice", SpawnRequest("job"))
+    reports.finish(held, run.name, subagent_runs.RunOutcome.SUCCESS, "An answer")
+    (report,) = inbox.unread(held, "alice")
+    OutputLog(held.log("alice")).mail(report)
+    logged = held.log("alice").read_text()
+    assert "An answer" in logged and f"{shown_name(run.name)}:" not in logged

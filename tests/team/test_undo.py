@@ -207,3 +207,13 @@ def test_a_forced_stop_or_a_delete_saves_uncommitted_work(shop, action):
 
     assert (on_disk(alice), on_disk(shop.root)) == before
     assert outcomes(shop.merge()) == {"alice": "merged"}, "a deleted team's branches can still be merged"
+
+
+def test_a_merge_that_the_user_has_already_taken_out_changes_nothing(shop):
+    shop.branch("alice", {"app.txt": "alice\n"})
+    before = head(shop.root)
+    shop.merge()
+    git(shop.root, "reset", "--quiet", "--hard", before)
+    mine = commit(shop.root, {"app.txt": "mine\n"})
+    assert "main no longer has that merge, so nothing changed" in shop.undo()
+    assert head(shop.root) == mine

@@ -29,3 +29,13 @@ async def test_the_fold_key_gives_way_to_one_that_the_user_has_remapped(stage):
     async with workstation(stage.team) as desk:
         await desk.press("escape", "o")
         assert type(desk.app.screen).__name__ == "Board" and not desk.app.setting_problems
+
+
+async def test_a_paused_pane_names_the_key_that_unfolds(stage):
+    log = stage.create().log("lead")
+    for number in range(40):
+        call(log, f"Bash make {number}", "compiling\n")
+    async with workstation(stage.team) as desk:
+        await desk.see("Bash make 39")
+        await desk.press("escape", "pageup")
+        await desk.see("paused", "o unfolds")

@@ -6,6 +6,8 @@ import re
 import pytest
 from textual.geometry import Size
 
+from claws_tui.state import events
+from claws_tui.state.events import EventKind
 from claws_tui.team.claude_code.view import ClaudeCodeTeam
 from claws_tui.team.core import mail
 from claws_tui.ui.handlers.table import HANDLERS
@@ -135,3 +137,41 @@ async def test_ctrl_q_leaves_from_a_full_screen(stage):
     async with workstation(stage.create().team) as desk:
         await desk.press("escape", "i", "/", "f1", "ctrl+q")
         await desk.see("leave it running")
+
+
+async def test_the_timeline_opens_on_events_that_carry_data_and_each_entry_starts_at_its_top(stage):
+    stage.create()
+    for letter in "ab":
+        events.record(stage.team, "lead", EventKind.TASK_CLAIMED, f"{letter} " * 3000, task="1")
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "e")
+        await scroll_then_move(desk, "#entry")
+
+
+async def test_each_task_on_the_board_starts_at_its_top(stage):
+    stage.create()
+    for subject in ("Schema", "Orders"):
+        stage.task(subject, description="A step.\n" * 100)
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "b")
+        await scroll_then_move(desk, "#task")
+
+
+async def scroll_then_move(desk, selector):
+    """Scrolls the details of the first row down, goes to the second, and waits for them to be back at the top."""
+    frame = desk.app.screen.query_one(selector)
+    await desk.until(lambda: frame.max_scroll_y > 5)
+    frame.scroll_to(y=5, animate=False)
+    await desk.until(lambda: frame.scroll_y == 5)
+    await desk.press("down")
+    await desk.until(lambda: frame.scroll_y == 0)
+    assert frame.max_scroll_y > 5
+
+
+async def test_help_starts_with_the_keys_of_the_screen_that_it_was_opened_from(stage):
+    async with workstation(stage.create().team) as desk:
+        await desk.press("escape")
+        for key, scope in (("b", "board"), ("e", "history"), (",", "settings")):
+            await desk.press(key, "?")
+            await desk.see(next(action.id for action in ACTIONS if action.scope == scope))
+            await desk.go_back()

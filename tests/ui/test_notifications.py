@@ -17,6 +17,7 @@ from claws_tui.state.roster import info_file, roster_file
 from claws_tui.team.core import classification, mail
 from claws_tui.team.core.settings import model_for
 from claws_tui.ui.app import notifications
+from claws_tui.ui.widgets.banners import banners
 from tests.harness import require
 from tests.ui.stage import down_to, settings, workstation
 
@@ -243,3 +244,13 @@ async def test_model_alone_opens_a_picker(stage, model):
         await desk.see("A model for", "haiku", " in, $")
         await desk.press("home", "down", "down", "enter")
         await desk.until(lambda: model_for(stage.team, "lead") == "haiku")
+
+
+async def test_a_banners_key_and_its_label_stay_on_one_line_at_any_width(stage):
+    stage.create("backend").power_cut()
+    async with workstation(stage.team) as desk:
+        hint = desk.app.hint
+        offer = hint("team.resume", "resume").plain
+        for width in range(30, 120):
+            rows = banners(desk.app.snapshot, (), (), None, hint, width).wrap(width)
+            assert any(offer in row.plain for row in rows), width

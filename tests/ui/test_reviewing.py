@@ -115,6 +115,17 @@ async def test_the_check_runs_on_what_a_merge_would_land(shop, alice):
         await desk.see("✓ The check")
 
 
+async def test_a_failed_check_comes_into_view_from_the_end_of_a_long_diff(shop):
+    settings(verify="false")
+    shop.branch("alice", {"a.py": LONG})
+    async with workstation(shop.team) as desk:
+        await open_review(desk, shop.team, "alice", "Not checked yet")
+        await desk.press("end")
+        await desk.lose("Not checked yet")
+        await desk.press("C")
+        await desk.until(lambda: "✗ The check" in desk.text)
+
+
 async def test_the_editor_opens_at_the_line_as_it_is_on_disk(shop, alice, tmp_path, monkeypatch):
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.setenv("EDITOR", shlex.join(["sh", "-c", f'echo "$@" > {tmp_path}/opened', "sh"]))
