@@ -22,6 +22,8 @@ from claws_tui.state.transcript_entries import (
 from claws_tui.team.core import supervision
 from claws_tui.team.tasks import claiming, task_queue
 from claws_tui.team.workflows import completion
+from claws_tui.tools import registry
+from claws_tui.tools.base import Call
 
 
 @pytest.fixture
@@ -98,3 +100,11 @@ def test_a_claimant_is_told_but_not_woken_when_the_user_completes_its_task(team)
     completion.complete(team, "user", "1", None)
     (note,) = inbox.unread(team, "alice")
     assert "Stop working on it" in control_messages.in_words(note) and not control_messages.wakes_agent(note)
+
+
+def test_a_summary_is_kept_apart_from_what_claws_adds_to_it(team):
+    claiming.claim(team, "alice", task_queue.create(team, "lead", "Orders", "List them").id)
+    tool = next(tool for tool in registry.BUILT_IN if tool.name == "TeamTaskComplete")
+    done = tool.run(Call(team, "alice", "id"), tool.input_type.parse({"task_id": "1", "summary": "See orders.py"}))
+    summary, notes = done.facts.completed["1"].splitlines()
+    assert summary == "See orders.py" and "It made no changes." in notes

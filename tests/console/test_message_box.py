@@ -137,3 +137,14 @@ def test_a_focus_lapses_by_itself(team):
             await until(pilot, lambda: "lapsed" in app.heard[-1][1] and app.rows[-1].startswith("to alice ❯"))
 
     asyncio.run(scenario())
+
+
+def test_a_focus_that_a_command_ends_at_once_is_told_of_after_the_commands_answer(team):
+    async def scenario():
+        async with desk(team) as (app, pilot, enter):
+            await enter("/focus bob")
+            await enter("/session idle 0.000001s")
+            await until(pilot, lambda: len(app.heard) == 3)
+            assert "lapsed" in app.heard[-1][1]
+
+    asyncio.run(scenario())

@@ -76,3 +76,13 @@ def test_the_same_edit_is_no_overlap_and_an_overlap_wakes_nobody(shop):
     shop.edit("bob", bob, {"app.txt": "top\n" + LINES + "bottom\n"})
     (notice,) = inbox.unread(shop.team, "alice")
     assert "both changing: app.txt" in notice.text and not control_messages.wakes_agent(notice)
+
+
+def test_what_the_user_may_have_saved_during_a_teammates_tests_is_no_overlap(shop):
+    alice = shop.hire("alice")
+    shop.hire("bob", isolation=None)
+    shop.edit("alice", alice, {"app.txt": "alice's\n" + LINES})
+    edit_tracking.before_tool(shop.team, "bob", None, "pytest")
+    write(shop.root, {"app.txt": "the user's\n" + LINES})
+    edit_tracking.after_tool(shop.team, "bob", None, "pytest")
+    assert warnings(shop) == {}

@@ -126,6 +126,17 @@ async def test_a_failed_check_comes_into_view_from_the_end_of_a_long_diff(shop):
         await desk.until(lambda: "✗ The check" in desk.text)
 
 
+async def test_the_cursor_stays_on_its_line_when_a_commit_adds_lines_above(shop, alice):
+    async with workstation(shop.team) as desk:
+        screen = await open_review(desk, shop.team, "alice", "thirty")
+        await go_to(desk, screen, "late")
+        commit(alice, {"a.py": "# One.\n# Two.\n" + (alice / "a.py").read_text()}, "Explain the rows")
+        await desk.press("r")
+        await desk.until(lambda: len(screen.review.commits) == 2)
+        await desk.still()
+        assert "row_55 = 'late'" in [side[0].text for side in screen.diff.current.lines if side]
+
+
 async def test_the_editor_opens_at_the_line_as_it_is_on_disk(shop, alice, tmp_path, monkeypatch):
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.setenv("EDITOR", shlex.join(["sh", "-c", f'echo "$@" > {tmp_path}/opened', "sh"]))
