@@ -20,6 +20,7 @@ QUICK_PATHS = [
     ROOT / "tests" / name
     for name in (
         "agent/test_external_permissions.py",
+        "agent/test_next_work.py",
         "agent/test_status_writer.py",
         "agent/test_transcript_entries.py",
         "agent/test_turn_end.py",
