@@ -6,12 +6,14 @@ import threading
 import pytest
 
 from claws_tui.errors import ClawsError
+from claws_tui.shell import sandbox
 from claws_tui.shell.hooks import HookEvent
 from claws_tui.state import inbox, transcript
 from claws_tui.team import hooks
 from claws_tui.team.access import repo_trust
 from claws_tui.team.core.settings import check_options
 from claws_tui.team.tasks import claiming, task_queue
+from tests.harness import require
 
 
 def hook(command, matcher=None, **more):
@@ -106,6 +108,16 @@ def test_the_user_is_told_once_that_hooks_have_lost_their_trust(bench):
     assert not bench.call("alice", "Glob", pattern="*").is_error
     (told,) = inbox.unread(bench.team, "user")
     assert "claws trust" in told.text
+
+
+def test_a_repositorys_hook_that_the_sandbox_stops_says_so(bench, home):
+    require(sandbox.available() != "none", "no sandbox works on this machine")
+    bench.settings(project=True, hooks={"pre_tool_use": f"echo used >> {home}/log"})
+    repo_trust.trust(bench.team, "user")
+    assert not bench.call("alice", "Glob", pattern="*").is_error
+    (told,) = inbox.unread(bench.team, "user")
+    assert "bash.sandbox_write_paths" in told.text and f"{home}/log" in told.text
+    assert not (home / "log").exists()
 
 
 def test_a_hook_that_hangs_or_fails_is_reported_and_blocks_nothing(bench):

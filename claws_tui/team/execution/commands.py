@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 import threading
@@ -33,6 +34,8 @@ from claws_tui.text import head_and_tail, one_line, plain
 KEPT_CHARACTERS = 12_000
 _LOCK_POLL_SECONDS = 0.05
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
+_BLOCKED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|no new privileges|not write config file")
 
 
 @dataclass(frozen=True)
@@ -193,6 +196,11 @@ def _confined(team: TeamFolder, name: str, bare: Command, temp: Path, sandbox_op
 
 def is_confined(team: TeamFolder) -> bool:
     return sandbox.in_use(settings_for(team).sandbox) in (sandbox.BUBBLEWRAP, sandbox.LANDLOCK)
+
+
+def looks_blocked(team: TeamFolder, sandbox_options: SandboxOptions, output: str) -> bool:
+    """Returns whether a failed command's output tells of a write that the sandbox may have refused."""
+    return bool(_BLOCKED.search(output)) and sandbox_options.confined and is_confined(team)
 
 
 def _expose(team: TeamFolder, name: str, can_hide: bool, sandbox_options: SandboxOptions) -> Exposure:

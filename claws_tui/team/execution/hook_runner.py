@@ -34,6 +34,11 @@ def run(
     stem = locations.make_actor_folder(team, name) / f"hook-{os.urandom(4).hex()}"
     given = stem.with_suffix(".in")
     errors = stem.with_suffix(".err")
+    # The user's own hooks run unconfined. A repository's may run code that an agent has edited.
+    # Only the sandbox keeps a hook from passing on what is classified.
+    is_users = Path(hook.source) in (settings.user_file(), settings.claude_user_file())
+    is_confined = hook.kind != "prompt" and (not is_users or classification.is_on(team))
+    sandbox_options = commands.SandboxOptions(confined=is_confined)
     try:
         if hook.kind == "prompt":
             question = {"prompt": hook.target, "model": hook.model, "input": payload}
@@ -45,10 +50,6 @@ def run(
             command = commands.unconfined(team, name, argv, team.workspace, os.environ, hook.timeout)
         else:
             atomic_io.write_atomic(given, atomic_io.dump(payload), durable=False)
-            # The user's own hooks run unconfined. A repository's may run code that an agent has edited.
-            # Only the sandbox keeps a hook from passing on what is classified.
-            is_users = Path(hook.source) in (settings.user_file(), settings.claude_user_file())
-            sandbox_options = commands.SandboxOptions(confined=not is_users or classification.is_on(team))
             command = commands.prepare(
                 team, name, _command_line(team, hook), cwd, hook.timeout, _variables(team, payload), sandbox_options
             )
@@ -68,6 +69,8 @@ def run(
         verdict = HookResult(block=given_reason or said or finished.output.strip() or NO_REASON)
     # A JSON answer that objects holds whatever the status.
     elif not finished.ok and not (has_exited and (verdict.block or verdict.permission == "ask")):
+        if commands.looks_blocked(team, sandbox_options, said):
+            said = f"It runs in the sandbox (see bash.sandbox_write_paths). {said}"
         raise ClawsError(f"failed with {finished.verdict}, and was ignored; the action went ahead. {said}".strip())
     block = verdict.block and classification.for_reader(team, name, command.level, verdict.block)
     context = verdict.context and classification.for_reader(team, name, command.level, verdict.context)

@@ -1,7 +1,5 @@
 """The Bash tool."""
 
-import re
-
 from pydantic import Field
 
 from claws_tui.shell.runner import ExitReason, Finished, Job
@@ -14,7 +12,6 @@ from claws_tui.tools.inputs import ToolInput, WholeNumber
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 3_600_000
-_BLOCKED = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|no new privileges|not write config file")
 _SANDBOX_HINT = (
     "If the sandbox stopped this: commands may write only in the workspace (not in .thclaws, git's config or others' "
     "worktrees), under $TMPDIR and in package caches. The user can add places with bash.sandbox_write_paths."
@@ -66,7 +63,7 @@ def bash(call: Call, arguments: BashInput) -> Result:
     verdict = f"The command {finished.verdict}" if finished.exit_reason is not ExitReason.EXITED else finished.verdict
     if finished.exit_reason is ExitReason.TIMED_OUT:
         verdict += f" after {timeout:g} s. Give it a longer timeout, or set run_in_background"
-    elif _BLOCKED.search(finished.output) and call.sandbox_options.confined and commands.is_confined(call.team):
+    elif commands.looks_blocked(call.team, call.sandbox_options, finished.output):
         verdict += f". {_SANDBOX_HINT}"
     return Result(f"{output.rstrip()}\n[{verdict}]".lstrip(), is_error=True, summary=f"[{verdict}]")
 
