@@ -7,6 +7,7 @@ import pytest
 
 from claws_tui.errors import ClawsError
 from claws_tui.repo.diffs import DiffLine
+from claws_tui.state.review_notes import UNCOMMITTED
 from claws_tui.team.merge import review, review_comments
 from claws_tui.team.merge.review_views import view_of
 from claws_tui.team.status import changes
@@ -165,6 +166,17 @@ async def test_the_lone_leads_uncommitted_work_shows_and_takes_comments(stage):
         await desk.see("Sent 1 review comment on the uncommitted changes")
     assert "new.py:1\n> total = 1\nName it." in Shop(stage.team).mail("lead")[-1]
     assert state_of(stage.workspace) == before
+
+
+async def test_merging_from_a_change_that_is_no_branch_offers_the_branches(shop, alice):
+    write(shop.root, {"new.py": "total = 1\n"})
+    async with workstation(shop.team) as desk:
+        await open_review(desk, shop.team, UNCOMMITTED, "+ total = 1", "M merge")
+        await desk.press("M")
+        await desk.see("y merge")
+        await desk.press("y")
+        await desk.see("u undo", "merged")
+    assert "'thirty'" in (shop.root / "a.py").read_text()
 
 
 async def test_the_goal_so_far_and_finished_goals_are_among_the_changes(stage):

@@ -40,8 +40,9 @@ class ReviewScreen(ChangeReader):
         view = self.view
         shown = self.review
         has_lines = any(entry.diff.hunks for entry in self.files.items)
+        has_unmerged = any(self._ahead.values())
         needs = {
-            "merge": shown and shown.commits and not self.busy,
+            "merge": shown and (shown.commits if shown.is_branch else has_unmerged) and not self.busy,
             "check": shown and shown.verify and not self.busy,
             "comment": (view and view.comments) or has_lines,
             "send": view and view.unsent,
@@ -169,6 +170,10 @@ class ReviewScreen(ChangeReader):
         if (shown := self.review) is None:
             return
         app = app_context(self)
+        if not shown.is_branch:
+            # No one branch is on the screen, so the dialog offers them all.
+            app.push_screen(Merge())
+            return
 
         def ended() -> None:
             self.busy = ""
