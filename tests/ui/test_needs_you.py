@@ -144,6 +144,22 @@ def test_a_team_is_finished_once_and_not_while_a_merge_is_held(stage):
     assert told(stage)[-1] == "Nobody is working; 1 needs you (qa: to review)."
 
 
+@pytest.mark.parametrize("branch", [None, "feature/history"])
+async def test_a_finished_team_points_to_the_next_step_until_it_is_stopped(stage, branch):
+    goal_start.start(stage.team, "Add order history", branch=branch)
+    stage.create("qa")
+    stage.finish(stage.task("Schema", "qa", claimed=True), "qa")
+    stage.read_mail("qa")
+    stage.act("qa", "idle", worked_at=1)
+    told(stage)
+    async with workstation(stage.team, (140, 30)) as desk:
+        await desk.see("with 1 task completed.  esc g review")
+        assert ("`claws pr` opens a pull request" in desk.text) == bool(branch)
+        stage.end("qa")
+        stage.end("lead")
+        await desk.lose("esc g review")
+
+
 async def test_reports_and_lists_say_of_failed_work_what_the_screen_does(stage):
     stage.gone_wrong()
     claws = Claws(stage.workspace)

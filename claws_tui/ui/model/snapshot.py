@@ -142,7 +142,8 @@ class TeamSnapshot:
         """Returns whether a notice is about a state that is over, or that the screen shows anyway."""
         kind = message.notice_kind
         if kind is NoticeKind.FINISHED:
-            return bool(self.needs) or any(agent.state is AgentState.WORKING for agent in self.overview.agents)
+            is_working = any(agent.state is AgentState.WORKING for agent in self.overview.agents)
+            return is_working or bool(self.needs) or self.overview.state is TeamState.STOPPED
         if kind is NoticeKind.BUDGET_WARNING:
             return self.overview.state is TeamState.PAUSED
         return kind in (NoticeKind.BUDGET_SPENT, NoticeKind.MERGE_HELD)

@@ -7,6 +7,7 @@ from textual.content import Content
 from claws_tui.config.providers import Provider
 from claws_tui.state import control_messages
 from claws_tui.state.agents import AgentState
+from claws_tui.state.inbox import NoticeKind
 from claws_tui.state.roster import PauseCause, TeamState
 from claws_tui.team.core.credentials import vendor_to_offer
 from claws_tui.team.status.overview import AgentView, Problem, ProblemCode
@@ -73,7 +74,11 @@ def banners(
         shown = new_messages[-1]
         others = f" (and {len(new_messages) - 1} more)" if len(new_messages) > 1 else ""
         heading = f"From {title_of(snapshot, shown.sender)}{others}"
-        say("✉", ACCENT, f"{heading}: {one_line(control_messages.in_words(shown), 140)}", hint("view.inbox", "inbox"))
+        offer = hint("view.inbox", "inbox")
+        if shown.notice_kind is NoticeKind.FINISHED and not others:
+            pull_request = inline("`claws pr` opens a pull request", MUTED) if overview.goal.has_own_branch else None
+            offer = joined(hint("view.review", "review"), pull_request, gap="  ")
+        say("✉", ACCENT, f"{heading}: {one_line(control_messages.in_words(shown), 140)}", offer)
     if away_summary and (needs := snapshot.needs):
         waiting = f"{need_you(len(needs))}: {listing(needs_in_words(snapshot, needs), 3)}."
         say(NEEDS_YOU, f"bold {WARN}", waiting, hint("pane.attention", "go"))
