@@ -27,6 +27,7 @@ def warnings(status: "Status") -> list[str]:
 def check(team: TeamFolder) -> Found:
     settings = readable_settings(team)
     if not settings.cluster_scheduler:
+        yield Severity.OK, "none is set, so checks run on this machine"
         return
     from claws_tui.cluster import link
     from claws_tui.team.cluster import operations
