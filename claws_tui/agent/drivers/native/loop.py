@@ -43,6 +43,8 @@ class ModelLoop:
         self._fallback = Fallback(context)
         self._retrying = RetryingClient(context, self._client, can_fall_back=self._can_fall_back)
         self._cache_keeper = CacheKeeper(context, self._client)
+        # The last system prompt, tools and window that were found to leave room.
+        self._last_fit: object = None
 
     def _tools(self) -> dict[str, Tool]:
         context = self._context
@@ -139,17 +141,28 @@ class ModelLoop:
             conversation.inherited_messages or 0,
         )
 
-    def _request_with_new_messages(self) -> ModelRequest:
+    def _request_that_fits(self, window: int) -> ModelRequest:
+        """Returns the next request, or fails if the prompt and the tools would leave no room in the window."""
+        request = self._request()
+        if self._last_fit != (request.system, request.tools, window):
+            compaction.refuse_if_no_room(request, window, settings_for(self._context.team).provider_of(request.model))
+            self._last_fit = (request.system, request.tools, window)
+        return request
+
+    def _request_with_new_messages(self, window: int) -> ModelRequest:
         mail_intake.take_mail(self._context)
         mail_intake.report_changes(self._context)
-        return self._request()
+        return self._request_that_fits(window)
 
     async def _window(self) -> int:
-        """Returns the model's context window, or fails if the prompt and the tools would leave no room in it."""
+        """Returns the model's context window."""
         model = self._model()
         window = (await self._client.capabilities(model)).context_window
         self._context.status.note(context_window=window)
-        compaction.refuse_if_no_room(self._request(), window, settings_for(self._context.team).provider_of(model))
+        epoch = self._context.conversation.epoch
+        if epoch is None or epoch.model != model:
+            # This starts an epoch, and with it a count of the context that compacting can go by.
+            self._request()
         return window
 
     async def _reply(self) -> None:
@@ -159,7 +172,7 @@ class ModelLoop:
         self._cache_keeper.stop()
         if context.compact_requested or compaction.is_due(conversation, window, settings_for(context.team)):
             await self._compact()
-        request, reply, usage = await self._retrying.ask(self._request_with_new_messages)
+        request, reply, usage = await self._retrying.ask(lambda: self._request_with_new_messages(window))
         if context.role is Role.LEAD and not reply.refusal:
             self._cache_keeper.start(request, time.time() - usage.model_seconds, usage)
         conversation.record(
@@ -225,7 +238,7 @@ class ModelLoop:
                 context.log.problem(f"{failure} The conversation is replaced with a summary, which has no such part.")
             window = await self._window()
             await session_hooks.before_compact(context, is_manual=False)
-            await compaction.compact(context, self._retrying, self._request(), window, fits=False)
+            await compaction.compact(context, self._retrying, self._request_that_fits(window), window, fits=False)
         elif failure.recovery in (Recovery.DROP_THINKING, Recovery.DROP_IMAGES):
             self._request(new_epoch=True, drop_images=failure.recovery is Recovery.DROP_IMAGES)
             if failure.recovery is Recovery.DROP_IMAGES:
@@ -248,4 +261,4 @@ class ModelLoop:
         self._cache_keeper.stop()
         window = await self._window()
         fits = context.conversation.context_tokens < window * 0.95
-        await compaction.compact(context, self._retrying, self._request(), window, fits=fits)
+        await compaction.compact(context, self._retrying, self._request_that_fits(window), window, fits=fits)
