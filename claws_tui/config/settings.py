@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -169,13 +170,20 @@ Layer = Mapping[str, Any]
 """What one file or one set of flags says: values by their names in `DECLARED`, and "warnings"."""
 
 _last_valid: dict[Path, Layer] = {}
+_last_combined: deque[tuple[tuple[Layer, ...], Settings]] = deque(maxlen=4)
 _use_last_valid = False
 
 
 def user_file() -> Path:
-    return parsers.user_folder() / "settings.json"
+    return _settings_in(parsers.user_folder())
 
 
+@functools.lru_cache(maxsize=8)
+def _settings_in(folder: Path) -> Path:
+    return folder / "settings.json"
+
+
+@functools.lru_cache(maxsize=8)
 def project_file(workspace: Path) -> Path:
     return workspace / ".thclaws" / "settings.json"
 
@@ -249,6 +257,16 @@ def parse_layer(top: FieldReader) -> Layer:
 
 def combine(*layers: Layer) -> Settings:
     """Returns the settings that result from merging `layers`, earliest first, over the defaults."""
+    # An agent asks dozens of times for each request, and comparing costs far less than merging.
+    for earlier, result in tuple(_last_combined):
+        if earlier == layers:
+            return result
+    result = _combine(layers)
+    _last_combined.appendleft((layers, result))
+    return result
+
+
+def _combine(layers: tuple[Layer, ...]) -> Settings:
     values: dict[str, Any] = {}
     for layer in layers:
         for name, value in layer.items():

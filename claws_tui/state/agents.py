@@ -1,5 +1,6 @@
 """An agent's own files: how it is set up, whether it should run, and what it is doing."""
 
+import functools
 import time
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,7 +9,7 @@ from pathlib import Path
 from claws_tui.config.enums import Level, Mode
 from claws_tui.state import atomic_io
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import JsonFile
+from claws_tui.state.json_file import JsonFile, OftenReadFile
 
 HEARTBEAT_SECONDS = 5
 # thClaws counts an agent with an older heartbeat as dead. claws applies this only to unmanaged agents.
@@ -133,8 +134,9 @@ def record_failure(team: TeamFolder, name: str, cause: FailureCause) -> None:
     failure_file(team, name).write(Failure(cause, profile_file(team, name).get().model))
 
 
+@functools.lru_cache(maxsize=256)
 def profile_file(team: TeamFolder, name: str) -> JsonFile[Profile]:
-    return JsonFile(team, team.agent(name) / "profile.json", Profile)
+    return OftenReadFile(team, team.agent(name) / "profile.json", Profile)
 
 
 def desired_state_file(team: TeamFolder, name: str) -> JsonFile[DesiredState]:

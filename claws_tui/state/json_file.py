@@ -41,7 +41,8 @@ class JsonFile(Generic[R]):
     def read(self) -> R | None:
         """Returns the record, or None if there is no file."""
         try:
-            return self._decode(self.path.read_bytes())
+            with open(self.path, "rb", buffering=0) as file:
+                return self._decode(file.read())
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, RecursionError):
@@ -108,3 +109,17 @@ class JsonFile(Generic[R]):
         except ValueError:
             return False
         return True
+
+
+class OftenReadFile(JsonFile[R]):
+    """A file that is read dozens of times for each request. It is decoded again only when its bytes have changed.
+
+    All readers get the same record, so none may change a dictionary inside it.
+    """
+
+    @functools.cached_property
+    def _decoded(self) -> Callable[[bytes], R]:
+        return functools.lru_cache(maxsize=1)(super()._decode)
+
+    def _decode(self, data: bytes) -> R:
+        return self._decoded(data)

@@ -11,7 +11,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state import agents, atomic_io
 from claws_tui.state.atomic_io import Json
 from claws_tui.state.folder import TeamFolder
-from claws_tui.state.json_file import JsonFile
+from claws_tui.state.json_file import JsonFile, OftenReadFile
 from claws_tui.text import listing, one_line
 
 
@@ -132,8 +132,9 @@ def roster_file(team: TeamFolder) -> JsonFile[Roster]:
     return JsonFile(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
 
 
+@functools.lru_cache(maxsize=8)
 def info_file(team: TeamFolder) -> JsonFile[TeamInfo]:
-    return JsonFile(team, team.path / "team.json", TeamInfo, upgrade=_upgrade_info)
+    return OftenReadFile(team, team.path / "team.json", TeamInfo, upgrade=_upgrade_info)
 
 
 def put_member(team: TeamFolder, member: Member) -> None:

@@ -43,10 +43,12 @@ def _accepts_all(info: TeamInfo, options: Options) -> bool:
 
 def model_for(team: TeamFolder, name: str) -> str:
     model = profile_file(team, name).get().model
-    if model is None and role_of(name) is Role.TEAMMATE:
-        model = settings_for(team).teammate_model
     if model in (None, INHERIT):
-        model = settings_for(team).model
+        chosen = settings_for(team)
+        if model is None and role_of(name) is Role.TEAMMATE:
+            model = chosen.teammate_model
+        if model in (None, INHERIT):
+            model = chosen.model
     return Settings.model if model in (None, INHERIT) else str(model)
 
 
