@@ -1,6 +1,7 @@
 """`claws init`, `claws run` and RunCheck, with real agents on a project that has no settings."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -140,3 +141,24 @@ def test_init_names_a_manifest_that_it_cannot_read(claws, name, text):
     assert problem.startswith(f"{name} is not valid: ")
     assert "line" in problem
     assert problem in claws("init", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("tool", "files"),
+    [
+        ("uv", {"pyproject.toml": "", "uv.lock": "", "test_a.py": ""}),
+        ("poetry", {"pyproject.toml": "", "poetry.lock": "", "test_a.py": ""}),
+        ("pnpm", {"package.json": '{"scripts": {"test": "true"}}', "pnpm-lock.yaml": ""}),
+        ("cargo", {"core/Cargo.toml": ""}),
+    ],
+)
+def test_init_names_a_tool_that_the_project_uses_and_the_machine_lacks(claws, tmp_path, tool, files):
+    commit(claws.workspace, files)
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    said = claws("init", "--dry-run", env={"PATH": str(programs)}).stdout
+    assert f"This project uses {tool}, which is not on your PATH." in said
+
+    (programs / tool).symlink_to(shutil.which("true"))
+    assert "PATH" not in claws("init", "--dry-run", env={"PATH": str(programs)}).stdout

@@ -1,5 +1,6 @@
 """`claws init`: tries what is detected on a fresh checkout, then saves and trusts it as the project's settings."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -45,6 +46,14 @@ class Proposal:
     def failed_output(self) -> str | None:
         return self.tried.output if self.tried and not self.tried.ok else None
 
+    @property
+    def problems(self) -> list[str]:
+        """The manifests that could not be read, and the tools that the commands use and this machine lacks."""
+        words = f"{self.check} {self.set_up}".split()
+        tools = dict.fromkeys(part.commands.tool.lower() for part in self.project.parts)
+        missing = [tool for tool in tools if tool in words and not shutil.which(tool)]
+        return self.project.problems + [f"This project uses {tool}, which is not on your PATH." for tool in missing]
+
     def to_json(self) -> Json:
         parts = [
             {"ecosystem": part.ecosystem.name, "tool": part.commands.tool, "folder": part.folder.name or "."}
@@ -54,7 +63,7 @@ class Proposal:
             "projects": parts,
             "verify": self.check,
             "setup": self.set_up,
-            "problems": self.project.problems,
+            "problems": self.problems,
             "settings": self.new_settings,
             "passed": self.tried.ok if self.tried else None,
             "output": self.tried.output if self.tried else None,
@@ -72,7 +81,7 @@ class Proposal:
             rows.append(("", "It runs only where what you have installed will not do."))
         if self.registries:
             rows.append(("Registries", ", ".join(self.registries)))
-        return rows + [("Problem", problem) for problem in self.project.problems]
+        return rows + [("Problem", problem) for problem in self.problems]
 
     def why_no_check(self) -> str:
         problems = self.project.problems
