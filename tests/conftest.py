@@ -2,6 +2,7 @@ import asyncio
 import gc
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,14 @@ def pytest_collection_finish():
     # With its defaults, the collector takes a fifth of the time of the tests that draw screens.
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Under nohup or in the background, children would inherit ignored signals. They do not inherit a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session", autouse=True)

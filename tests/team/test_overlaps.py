@@ -64,7 +64,8 @@ def test_it_costs_nothing_while_nobody_edits(shop, git_calls):
     write(bob, {"pkg/__pycache__/x.pyc": "from a test run"})
     edit_tracking.before_tool(shop.team, "bob", None, "pytest")
     edit_tracking.after_tool(shop.team, "bob", None, "pytest")
-    assert len(git_calls) == 2 and all("status" in call for call in git_calls), "one look before it, and one after"
+    commands = [next(word for word in call if not word.startswith("-")) for call in git_calls]
+    assert commands == ["status", "ls-files", "status"], "it looks before and after, and takes no snapshot"
 
 
 def test_the_same_edit_is_no_overlap_and_an_overlap_wakes_nobody(shop):

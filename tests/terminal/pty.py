@@ -5,7 +5,6 @@ import fcntl
 import os
 import re
 import select
-import signal
 import struct
 import subprocess
 import termios
@@ -19,12 +18,6 @@ from tests.harness import PATIENCE, wait_for
 _KEYBOARD_MODES = re.compile(rb"\x1b\[[<>=?][0-9;]*[um]|\x1b\[\?[0-9]*\$p")
 
 
-def _log_in(terminal):
-    os.login_tty(terminal)
-    # Tests that were started in the background ignore Ctrl+C, and would pass that on.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 class Terminal:
     def __init__(self, command, cwd, size=(100, 30), env=None):
         self._master, slave = os.openpty()
@@ -35,7 +28,7 @@ class Terminal:
             cwd=cwd,
             env=inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | (env or {}),
             pass_fds=[slave],
-            preexec_fn=lambda: _log_in(slave),
+            preexec_fn=lambda: os.login_tty(slave),
         )
         os.close(slave)
         self.received = bytearray()
