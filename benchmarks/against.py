@@ -42,7 +42,7 @@ MEASURES = {
     "mail": Measure("Mail, the median of {}", "ms", "median(latency._mail(size)) * 1000", 20, 8),
     "spawning": Measure("Spawning, the median of {}", "ms", "median(latency._spawns(size, 'fork')) * 1000", 15, 6),
     "memory": Measure("Memory (PSS) for each idle teammate, with {}", "MiB", "footprint._memory(size, 'fork')", 32, 8),
-    "echo": Measure("Key echo with 16 busy panes, the p95 of {}", "ms", "echo_p95(size)", 60, 20),
+    "echo": Measure("Key echo with 16 busy panes, the p95 of {}", "ms", "echo_p95(size)", 200, 20),
     "draining": Measure("64 teammates draining {} tasks", "s", "scale._drain(64, size)[0]", 200, 50),
 }
 

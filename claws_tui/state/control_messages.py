@@ -1,5 +1,6 @@
 """Control messages: a JSON object, as a string, in a message's text."""
 
+import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,8 +61,12 @@ def encode(kind: Kind, sender: str, **fields: Any) -> str:
 
 def parse(message: Message) -> ControlMessage | None:
     """Returns the control message in `message`, or None if it is plain text or its sender may not send it."""
-    if not message.text.startswith("{"):
-        return None
+    return _parse_object(message) if message.text.startswith("{") else None
+
+
+# Results wait in the lead's inbox for the digest, and it goes through them all each time that one more arrives.
+@functools.lru_cache(maxsize=4096)
+def _parse_object(message: Message) -> ControlMessage | None:
     try:
         fields = json.loads(message.text)
         kind = Kind(fields["type"])

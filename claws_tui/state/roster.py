@@ -126,10 +126,11 @@ def _with_lost_members(team: TeamFolder, roster: Roster) -> Roster:
     return replace(roster, members=(*roster.members, *lost))
 
 
+@functools.lru_cache(maxsize=8)
 def roster_file(team: TeamFolder) -> JsonFile[Roster]:
     fallback = {"name": team.key or team.workspace.name or "team"}
     restore = functools.partial(_with_lost_members, team)
-    return JsonFile(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
+    return OftenReadFile(team, team.path / "config.json", Roster, fallback, upgrade=_upgrade_roster, restore=restore)
 
 
 @functools.lru_cache(maxsize=8)

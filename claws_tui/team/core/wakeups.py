@@ -26,9 +26,14 @@ def announce(team: TeamFolder, board: Queue, task_ids: Sequence[str]) -> None:
 
 def _tell_lead_if_all_asleep(team: TeamFolder, task_ids: list[str]) -> None:
     """Sends a notice if no teammate is running. One that was stopped for idling wakes only for a reserved task."""
-    wanted = {name: agents.desired_state_file(team, name).get().wanted for name in roster_file(team).get().names}
-    asleep = [name for name, state in wanted.items() if state is Target.ASLEEP]
-    if not asleep or Target.RUNNING in wanted.values():
+    asleep = []
+    for name in roster_file(team).get().names:
+        wanted = agents.desired_state_file(team, name).get().wanted
+        if wanted is Target.RUNNING:
+            return
+        if wanted is Target.ASLEEP:
+            asleep.append(name)
+    if not asleep:
         return
     text = (
         f"Nobody is awake to claim {format_task_ids(task_ids)}. "
