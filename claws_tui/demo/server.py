@@ -215,7 +215,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _finish(self, answer: Answer, output_tokens: int) -> None:
         if answer.fault == "dropped":
             self.close_connection = True
-            self.connection.shutdown(socket.SHUT_RDWR)
+            # The agent may have hung up first.
+            with contextlib.suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)
             return
         if answer.fault == "overloaded":
             self._write(ApiError(529, "overloaded_error", "Overloaded").body())

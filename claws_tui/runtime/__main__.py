@@ -63,11 +63,13 @@ def _supervise(team: TeamFolder, is_standby: bool) -> None:
     loader = threading.Thread(target=_load, args=[launcher])
     caller = _stand_by(team, loader) if is_standby else _detach()
     path = locations.supervisor_lock(team)
-    lock = contextlib.ExitStack()
-    if not lock.enter_context(atomic_io.try_lock(path, LOCK_TIMEOUT_SECONDS)):
-        raise ClawsError(f"Another process holds {path}.")
-    processes.record(locations.supervisor_record(team), os.getpid())
-    supervisor = Supervisor(team, launcher)
+    # A failed start gives up the lock before the caller hears of it, or the caller would take it for a supervisor.
+    with contextlib.ExitStack() as starting:
+        if not starting.enter_context(atomic_io.try_lock(path, LOCK_TIMEOUT_SECONDS)):
+            raise ClawsError(f"Another process holds {path}.")
+        processes.record(locations.supervisor_record(team), os.getpid())
+        supervisor = Supervisor(team, launcher)
+        lock = starting.pop_all()
     os.write(caller, standby.SIGNAL)
     os.close(caller)
     if is_standby:

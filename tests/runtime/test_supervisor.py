@@ -48,7 +48,24 @@ def test_where_there_are_fifos_the_doorbell_is_one(team):
 
 
 @pytest.mark.parametrize("command", [("create", "shop"), ("send", "lead", "hi")])
-def test_a_supervisor_that_fails_after_taking_its_lock_says_why(claws, command):
+def test_a_supervisor_that_fails_after_taking_its_lock_says_why(claws, at_start_up, command):
+    at_start_up("""
+        import signal
+
+        pipe, leave, pipes = os.pipe, os._exit, []
+
+        def close_the_pipe_and_linger(status):
+            if os.getpid() == first:
+                leave(status)
+            os.close(pipes[0][1])
+            signal.pause()
+
+        # An exit closes the caller's pipe a moment before the files that were opened later.
+        if IS_SUPERVISOR:
+            first = os.getpid()
+            os.pipe = lambda: pipes.append(pipe()) or pipes[-1]
+            os._exit = close_the_pipe_and_linger
+    """)
     claws.team.prepare()
     doorbell.supervisor_bell(claws.team).mkdir()
     said = claws(*command, status=1).stderr
