@@ -96,9 +96,13 @@ def _make_room(team: TeamFolder, actor: str) -> None:
         )
 
 
-def start_lead(team: TeamFolder) -> None:
+def _refuse_if_lead_is_unmanaged(team: TeamFolder) -> None:
     if agents.is_unmanaged(team, LEAD):
         raise ClawsError("Another program is running this team's lead. Use --team NAME for a team of your own.")
+
+
+def start_lead(team: TeamFolder) -> None:
+    _refuse_if_lead_is_unmanaged(team)
     if not agents.is_alive(team, LEAD):
         supervision.start(team, LEAD)
         supervision.wait_until_up(team, LEAD)
@@ -139,6 +143,8 @@ def _start_everyone(team: TeamFolder, spec: TeamSpec) -> list[str]:
     notes = []
     for member in spec.members:
         notes += [f"{member.name}: {note}" for note in spawning.spawn(team, USER, MemberSpec(member.name)).notes]
-    start_lead(team)
+    _refuse_if_lead_is_unmanaged(team)
+    # The goal starts the lead, which would otherwise wake for a quick teammate's mail without it.
     mail.send(team, USER, LEAD, "\n\n".join(filter(None, [spec.task, spec.lead.prompt if spec.lead else None])))
+    supervision.wait_until_up(team, LEAD)
     return notes
