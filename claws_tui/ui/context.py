@@ -125,7 +125,11 @@ def app_context(node: DOMNode) -> AppContext:
 
 
 class LiveScreen(Screen[T]):
-    """A screen that the app tells of changes to the team."""
+    """A screen that the app tells of changes to the team.
+
+    One that is closed as it opens still gets its first events, though its widgets were never mounted. So a screen
+    keeps each widget that it needs in an attribute, and does not look for it with `query_one`.
+    """
 
     async def team_changed(self, events: list[Event]) -> None:
         """Called when the app has a new snapshot. `events` were recorded since the one before."""

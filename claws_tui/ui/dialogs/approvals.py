@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 from textual.binding import BindingType
-from textual.containers import VerticalScroll
 from textual.content import Content
 
 from claws_tui.config.names import USER
@@ -77,7 +76,7 @@ class Approvals(TextDialog[None]):
         queue = app_context(self).snapshot.approvals
         place = next((at for at, each in enumerate(queue) if each.id == self.current.id), 0)
         self.current = queue[(place + by) % len(queue)]
-        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self.scrolling.scroll_home(animate=False)
         self._show()
 
     def action_previous(self) -> None:

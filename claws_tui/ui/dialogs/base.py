@@ -47,13 +47,14 @@ class TextDialog(Dialog[T]):
     def __init__(self, title: str, text: Content, labels: Mapping[str, str] | None = None) -> None:
         super().__init__(title, labels, wide=any(len(line) > 100 for line in text.plain.split("\n")))
         self.text = TextLabel(text)
+        self.scrolling = VerticalScroll(self.text, classes="scrolling")
 
     def body(self) -> ComposeResult:
-        yield VerticalScroll(self.text, classes="scrolling")
+        yield self.scrolling
 
     def on_resize(self) -> None:
         """Gives a long text all the rows that the frame and its footer leave."""
-        self.query_one(".scrolling").styles.max_height = max(3, self.size.height - _FRAME_ROWS)
+        self.scrolling.styles.max_height = max(3, self.size.height - _FRAME_ROWS)
 
 
 class Confirm(TextDialog[bool]):

@@ -7,8 +7,9 @@ from functools import partial
 from typing import ClassVar, Protocol, cast
 
 from textual.binding import BindingType
-from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider
+from textual.command import CommandInput, CommandList, CommandPalette, Hit, Hits, Provider
 from textual.content import Content
+from textual.events import Mount
 from textual.worker import WorkerCancelled
 
 from claws_tui.errors import explain
@@ -110,7 +111,11 @@ class Palette(CommandPalette):
     def __init__(self) -> None:
         super().__init__([PaletteProvider], placeholder="Type to find a command or an agent")
 
-    def on_mount(self) -> None:
+    def on_mount(self, event: Mount) -> None:
+        if self not in self.app.screen_stack or not (self.query(CommandInput) and self.query(CommandList)):
+            # It was closed as it opened, which Textual's own handler does not expect.
+            event.prevent_default()
+            return
         field = self.query_one(CommandInput)
         # A blinking cursor would keep an idle screen sending bytes.
         field.cursor_blink = False

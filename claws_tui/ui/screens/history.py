@@ -73,6 +73,7 @@ class HistoryScreen(FullScreen, Generic[T]):
         )
         self.filter = LineInput(placeholder="words, from:NAME or to:NAME", id="filter")
         self.detail = TextLabel()
+        self._detail_frame = VerticalScroll(self.detail, id="entry", classes="framed")
         self._entries: dict[Hashable, T] = {}
         self._first = first
         self._in_view: Hashable = None
@@ -98,7 +99,7 @@ class HistoryScreen(FullScreen, Generic[T]):
 
     def body(self) -> ComposeResult:
         yield self.rows
-        yield VerticalScroll(self.detail, id="entry", classes="framed")
+        yield self._detail_frame
         yield self.filter
 
     def on_mount(self) -> None:
@@ -135,7 +136,7 @@ class HistoryScreen(FullScreen, Generic[T]):
 
     def on_virtual_list_moved(self) -> None:
         entry = self.rows.current
-        frame = self.query_one("#entry")
+        frame = self._detail_frame
         frame.display = entry is not None
         if entry is not None:
             key = self.key(entry)
@@ -147,7 +148,7 @@ class HistoryScreen(FullScreen, Generic[T]):
         self.footer.refresh_view()
 
     def on_virtual_list_chosen(self) -> None:
-        self.query_one("#entry").focus()
+        self._detail_frame.focus()
 
     def action_filter(self) -> None:
         self.filter.display = True
@@ -161,7 +162,7 @@ class HistoryScreen(FullScreen, Generic[T]):
         self.rows.focus()
 
     def action_close(self) -> None:
-        if self.query_one("#entry").has_focus:
+        if self._detail_frame.has_focus:
             self.set_focus(self.rows)
         elif self.filter.display:
             self.filter.value = ""

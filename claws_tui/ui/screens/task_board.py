@@ -42,6 +42,7 @@ class Board(FullScreen):
             self._line, lambda view: view.task.id, id="board", classes="framed -picking"
         )
         self.detail = TextLabel()
+        self._detail_frame = VerticalScroll(self.detail, id="task", classes="framed")
         self._first = task_id
         self._hide_completed = False
         self._id_width = 1
@@ -49,7 +50,7 @@ class Board(FullScreen):
 
     def body(self) -> ComposeResult:
         yield self.rows
-        yield VerticalScroll(self.detail, id="task", classes="framed")
+        yield self._detail_frame
 
     def on_mount(self) -> None:
         self.rows.empty = "No tasks here. The lead adds them as it plans, and so can you."
@@ -91,7 +92,7 @@ class Board(FullScreen):
 
     def on_virtual_list_moved(self) -> None:
         view = self.rows.current
-        frame = self.query_one("#task")
+        frame = self._detail_frame
         frame.display = view is not None
         if view:
             if self._in_view != view.task.id:
