@@ -5,9 +5,11 @@ import threading
 import pytest
 
 from claws_tui.config.team_files import read_team_file
+from claws_tui.state import inbox
 from claws_tui.state.roster import info_file
+from claws_tui.team.core import supervision
 from claws_tui.team.core.settings import accepts_all
-from claws_tui.team.lifecycle import stopping
+from claws_tui.team.lifecycle import creation, stopping
 from claws_tui.team.workflows import headless_run
 from tests.harness import ROOT, Answer, ApiError, git, is_running, processes_under, use, wait_for
 
@@ -74,6 +76,28 @@ def test_a_team_file_hands_out_work_and_open_tasks_fail_the_run(claws, model):
     model.heard("lead", "Cart built")
     assert sum("These tasks are open" in request.new_text for request in model.of("lead")) == 1
     assert "1 task left open: #1" in done.stderr and claws.json("status")["team"]["status"] == "stopped"
+
+
+def test_a_team_files_lead_has_its_goal_however_quick_a_teammate_is(claws, model, monkeypatch):
+    (path := claws.workspace / "team.yaml").write_text(
+        "name: shop\ntask: Ship it\nmembers:\n"
+        "  - {role: boss, description: Decides, is_lead: true}\n"
+        "  - {role: alice, description: Builds, initial_task: Build the cart}\n"
+    )
+    model.script("alice", use("SendMessage", to="lead", text="Cart built"))
+    start = supervision.start
+
+    def start_on_a_slow_machine(team, name):
+        if name == "lead":
+            wait_for(lambda: any(each.text == "Cart built" for each in inbox.unread(team, "lead")))
+        start(team, name)
+        wait_for(lambda: model.of(name))
+
+    monkeypatch.setattr(supervision, "start", start_on_a_slow_machine)
+    creation.start_from_file(claws.team, read_team_file(path), {})
+
+    first = model.of("lead")[0].new_text
+    assert "Ship it" in first and "Cart built" in first
 
 
 @pytest.mark.parametrize("how", ["SIGTERM", "SIGHUP", "timeout", "budget", "failure"])
