@@ -19,3 +19,8 @@ measure = coverage.Coverage(
 measure.start()
 # Agents never end by themselves, so see `tests/harness.py:save_coverage`. The patch for `_exit` does the saving.
 signal.signal(signal.SIGPWR, lambda *_: os._exit(1))
+
+
+def pytest_sessionfinish():
+    """xdist may kill a worker that is slow to exit, before it has saved."""
+    measure.save()
