@@ -10,21 +10,24 @@ from claws_tui.state.agents import activity_file, profile_file
 from claws_tui.state.control_messages import Kind
 from claws_tui.state.levels import level_of_agent
 from claws_tui.state.subagent_runs import RunOutcome
+from claws_tui.team.checkouts import provision
 from claws_tui.team.core import mail
+from claws_tui.team.execution.commands import NO_PROGRESS
 from claws_tui.team.merge import merging
 from claws_tui.team.status.overview import overview
 from claws_tui.team.subagents import reports
 from claws_tui.team.tasks import claiming, task_queue
 from tests.harness import git
+from tests.team.shop import commit
 
 SECRET = "swordfish"
+LEVELS = {"hr/": "CONFIDENTIAL", "*.key": "RESTRICTED"}
 
 
 @pytest.fixture
 def bench(bench):
     """alice has read the CONFIDENTIAL file. bob may not rise past INTERNAL."""
-    levels = {"hr/": "CONFIDENTIAL", "*.key": "RESTRICTED"}
-    bench.settings(permissions="auto", classification={"paths": levels})
+    bench.settings(permissions="auto", classification={"paths": LEVELS})
     bench.write("hr/pay.txt", SECRET)
     profile_file(bench.team, "bob").update(classification_ceiling=Level.INTERNAL)
     read = bench.call("alice", "Read", file_path="hr/pay.txt").text
@@ -225,3 +228,20 @@ def test_a_teammates_role_is_withheld_from_those_below_it(bench):
 
     assert f"Pays {SECRET}" in introduction("alice")
     assert "carol" in (told := introduction("bob")) and SECRET not in told
+
+
+def test_what_a_failed_set_up_prints_is_withheld_from_a_lead_below_its_level(bench):
+    bench.settings(classification={"paths": LEVELS}, worktree={"setup": f"cat {bench.workspace}/hr/pay.txt; exit 7"})
+    bench.ready("alice", isolation="worktree")
+    assert SECRET in provision.set_up(bench.team, "alice", NO_PROGRESS)
+    assert "withheld" in letters(bench, "lead") and SECRET not in letters(bench, "lead")
+    assert SECRET in letters(bench, "user")
+
+
+def test_what_a_merges_check_prints_is_withheld_from_an_author_below_its_level(bench):
+    bench.settings(classification={"paths": LEVELS}, verify="cat hr/pay.txt; exit 7")
+    commit(bench.ready("bob", isolation="worktree"), {"cart.py": "total = 1\n"})
+    commit(bench.workspace, {"hr/pay.txt": SECRET})
+    (result,) = merging.merge(bench.team, "user", ["bob"]).branches
+    assert SECRET in result.output
+    assert "the check fails" in (told := letters(bench, "bob")) and "withheld" in told and SECRET not in told

@@ -2,9 +2,11 @@
 
 import pytest
 
+from claws_tui.cli.main import run
 from claws_tui.errors import ClawsError
 from claws_tui.repo import git as claws_git
 from claws_tui.repo import worktree_backup
+from claws_tui.state.roster import roster_file
 from claws_tui.team.checkouts import set_aside
 from tests.harness import git, wait_for
 from tests.team.shop import commit, head, on_disk, state_of, write
@@ -50,3 +52,17 @@ def test_an_undo_right_after_a_large_cleanup_gets_every_file_and_the_trash_empti
 
     wait_for(lambda: not list((shop.root / ".git/claws/trash").iterdir()))
     assert state_of(alice) == before
+
+
+def test_a_cleanup_takes_the_removed_worktree_off_the_roster(shop):
+    shop.branch("alice", {"a.txt": "a\n"})
+    assert roster_file(shop.team).get().member("alice").cwd
+    assert shop.merge(cleanup=True).ok
+    assert roster_file(shop.team).get().member("alice").cwd is None
+
+
+def test_a_disband_after_a_cleanup_does_not_say_that_branches_are_kept(shop, capsys):
+    shop.branch("alice", {"a.txt": "a\n"})
+    shop.merge(cleanup=True)
+    assert run(["-C", str(shop.root), "disband"]) == 0
+    assert "No branch or worktree was removed." in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """Done means committed and checked."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -13,7 +14,7 @@ from claws_tui.team.execution.commands import NO_PROGRESS
 from claws_tui.team.merge import merging
 from claws_tui.team.workflows import completion
 from tests.harness import git
-from tests.team.shop import LINES, commit, head, on_disk, settings, write
+from tests.team.shop import LINES, commit, files_of, head, on_disk, settings, write
 
 
 def files_in(folder, revision="HEAD"):
@@ -269,3 +270,14 @@ def test_auto_merge_does_not_follow_the_user_to_another_branch(shop):
     shop.merge()
     shop.do("alice", {"b.txt": "b\n"})
     assert (shop.root / "b.txt").exists()
+
+
+def test_a_command_that_ends_on_another_thread_still_makes_its_changes_the_agents(shop):
+    shop.hire("bob", isolation=None)
+    shop.start("bob", task := shop.task("bob"))
+    with ThreadPoolExecutor() as other:
+        other.submit(edit_tracking.before_tool, shop.team, "bob", None, "make").result()
+    write(shop.root, {"made.txt": "m\n"})
+    edit_tracking.after_tool(shop.team, "bob", None, "make")
+    shop.complete("bob", task)
+    assert "made.txt" in files_of(shop.root)

@@ -131,3 +131,18 @@ def test_a_lock_of_the_users_own_git_is_respected_and_briefly_waited_for(shop, m
     let_go = SimpleNamespace(sleep=lambda seconds: (shop.root / ".git/index.lock").unlink())
     monkeypatch.setattr("claws_tui.repo.git.time", let_go)
     assert shop.merge().ok
+
+
+def test_a_file_that_a_power_cut_left_half_written_is_taken_back(shop, task):
+    write(shop.root, {".git/info/attributes": "z.txt filter=cut\n"})
+    before = state_of(shop.root)
+
+    def merge():
+        git(shop.root, "config", "filter.cut.smudge", f"kill -9 {os.getpid()} $PPID")
+        shop.merge()
+
+    assert in_a_child(merge)
+    git(shop.root, "config", "--unset", "filter.cut.smudge")
+    os.truncate(shop.root / "a.txt", 1)
+    shop.undo()
+    assert state_of(shop.root) == before

@@ -1,8 +1,9 @@
 """The early warning."""
 
 from claws_tui.state import control_messages, inbox
-from claws_tui.team.checkouts import edit_tracking
+from claws_tui.team.checkouts import branches, edit_tracking
 from claws_tui.team.status.overview import overview
+from tests.harness import git
 from tests.team.shop import LINES, commit, state_of, write
 
 
@@ -86,4 +87,24 @@ def test_what_the_user_may_have_saved_during_a_teammates_tests_is_no_overlap(sho
     edit_tracking.before_tool(shop.team, "bob", None, "pytest")
     write(shop.root, {"app.txt": "the user's\n" + LINES})
     edit_tracking.after_tool(shop.team, "bob", None, "pytest")
+    assert warnings(shop) == {}
+
+
+def test_a_conflict_in_a_second_file_is_told_too(shop):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    for told, name in enumerate(("a.txt", "b.txt"), 1):
+        shop.edit("alice", alice, {name: "alice's\n"})
+        shop.edit("bob", bob, {name: "bob's\n"})
+        assert len(shop.mail("alice")) == told and name in shop.mail("alice")[-1]
+
+
+def test_a_merge_made_by_hand_ends_an_overlap(shop):
+    alice, bob = shop.hire("alice"), shop.hire("bob")
+    shop.start("alice", task := shop.task("alice"))
+    shop.edit("alice", alice, {"app.txt": "top\n" + LINES})
+    shop.complete("alice", task)
+    shop.edit("bob", bob, {"app.txt": LINES + "bottom\n"})
+    assert set(warnings(shop)) == {"alice", "bob"}
+    git(shop.root, "merge", "--quiet", "team/alice")
+    branches.commits_ahead(shop.team)
     assert warnings(shop) == {}

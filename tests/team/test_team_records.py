@@ -15,6 +15,8 @@ from claws_tui.state.roster import PauseCause, info_file
 from claws_tui.team.lifecycle import pausing, spawning
 from claws_tui.team.status.overview import StopCause, overview
 from claws_tui.team.tasks import claiming, task_queue
+from claws_tui.tools import gate, registry
+from claws_tui.tools.base import Call
 from tests.team.shop import write
 
 
@@ -87,3 +89,16 @@ def test_the_overview_gives_causes_that_do_not_depend_on_the_wording(team):
     pausing.pause(team, "user", "any words", PauseCause.BUDGET)
     assert overview(team).pause_cause is PauseCause.BUDGET
     assert {agent.stop_cause for agent in overview(team).agents} == {StopCause.NOT_STARTED}
+
+
+def test_a_short_list_of_tasks_has_their_whole_descriptions_and_a_long_one_is_cut(team):
+    def listed():
+        tool = next(each for each in registry.BUILT_IN if each.name == "TeamTaskList")
+        return gate.call_tool(tool, Call(team, "lead", "id"), {}).text
+
+    description = " ".join(f"step{number}" for number in range(1000))
+    task_queue.create(team, "lead", "Cart", description)
+    assert description in listed()
+    for subject in ("Orders", "Totals"):
+        task_queue.create(team, "lead", subject, description)
+    assert description not in listed()

@@ -217,3 +217,13 @@ def test_a_merge_that_the_user_has_already_taken_out_changes_nothing(shop):
     mine = commit(shop.root, {"app.txt": "mine\n"})
     assert "main no longer has that merge, so nothing changed" in shop.undo()
     assert head(shop.root) == mine
+
+
+def test_undoing_a_cleanup_does_not_take_over_a_branch_that_the_user_has_made_since(shop):
+    write(alice := shop.hire("alice"), {"draft.txt": "d\n"})
+    shop.merge(cleanup=True)
+    users = commit(shop.root, {"users.txt": "u\n"})
+    git(shop.root, "branch", "team/alice")
+    with pytest.raises(ClawsError, match="claws did not make it"):
+        shop.undo()
+    assert not alice.exists() and head(shop.root, "team/alice") == users

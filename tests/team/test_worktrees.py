@@ -208,3 +208,13 @@ def test_a_teammate_cannot_start_in_a_folder_that_is_closed_to_it(shop, cwd):
     shop.hire("alice")
     with pytest.raises(ClawsError, match="git's or claws' own"):
         spawning.spawn(shop.team, "user", MemberSpec("bob", cwd=cwd))
+
+
+def test_a_worktree_deleted_by_hand_is_set_up_again(shop):
+    settings(worktree={"setup": "mkdir build; echo ready > build/log"})
+    alice = shop.hire("alice")
+    assert provision.set_up(shop.team, "alice", Progress()) is None
+    shutil.rmtree(alice)
+    provision.restore(shop.team, "alice")
+    provision.set_up(shop.team, "alice", Progress())
+    assert (alice / "build/log").read_text() == "ready\n"
