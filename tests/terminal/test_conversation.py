@@ -234,3 +234,8 @@ def test_a_pane_that_followed_shows_what_a_new_one_does(path, log, seed):
     events = log_events.path_beside(path)
     events.write_bytes(b"".join(chance.sample([*events.read_bytes().splitlines(True), b"\0" * 9000, b"[]\n"], 12)))
     assert shown(path, *size)
+
+
+def test_a_rule_in_a_failure_is_made_short_and_not_wrapped(path, log):
+    call(log, "Bash pytest", f"{'=' * 30} 1 failed in 0.12s {'=' * 30}\n", Outcome.FAILED)
+    assert shown(path, 60)[1:] == ["  == 1 failed in 0.12s ==", "  [exit status 1]"]

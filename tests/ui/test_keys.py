@@ -203,3 +203,16 @@ async def test_subagents(stage):
         await desk.until(lambda: not desk.app.snapshot.agents[name].running)
         await desk.press("X", "y")
         await desk.until(lambda: subagent_runs.run_file(stage.team, name).get().killed)
+
+
+async def test_no_key_answers_a_request_while_lines_of_its_pane_are_being_selected(stage):
+    push = stage.create("backend").ask("backend", "git push")
+    stage.log("backend").words("Pushing.\n")
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "2")
+        await desk.see("Pushing.")
+        await desk.press("v", "a")
+        await desk.still()
+        assert approvals.answer_to(stage.team, push) is None
+        await desk.press("escape", "a")
+        assert (await desk.until(lambda: approvals.answer_to(stage.team, push))).allowed

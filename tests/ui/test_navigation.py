@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from textual.events import Key
 from textual.geometry import Size
 
 from claws_tui.state import events
@@ -13,6 +14,7 @@ from claws_tui.team.core import mail
 from claws_tui.ui.handlers.table import HANDLERS
 from claws_tui.ui.keys.actions import ACTIONS, MAIN_SCOPES
 from claws_tui.ui.keys.bindings import key_name
+from claws_tui.ui.main_screen.screen import NUMBER_SECONDS
 from claws_tui.ui.widgets.pane_grid import MIN_PANE_SIZE, capacity, shape
 from tests.harness import ROOT
 from tests.ui.stage import Stage, workstation
@@ -175,3 +177,16 @@ async def test_help_starts_with_the_keys_of_the_screen_that_it_was_opened_from(s
             await desk.press(key, "?")
             await desk.see(next(action.id for action in ACTIONS if action.scope == scope))
             await desk.go_back()
+
+
+@pytest.mark.parametrize(("gap", "pane"), [(0, "w12"), (2 * NUMBER_SECONDS, "w2")])
+async def test_digits_make_one_number_by_when_they_were_typed_and_not_by_when_their_turn_came(stage, gap, pane):
+    stage.create(*(f"w{number}" for number in range(2, 13)))
+    async with workstation(stage.team) as desk:
+        await desk.press("escape")
+        one, two = Key("1", "1"), Key("2", "2")
+        one.time = two.time - gap
+        desk.app.post_message(one)
+        desk.app.post_message(two)
+        await desk.press()
+        assert desk.app.main.grid.current == pane

@@ -19,6 +19,7 @@ from claws_tui.team.core.settings import model_for
 from claws_tui.ui.app import notifications
 from claws_tui.ui.widgets.banners import banners
 from tests.harness import require
+from tests.team.shop import Shop
 from tests.ui.stage import down_to, settings, workstation
 
 pytestmark = pytest.mark.anyio
@@ -254,3 +255,54 @@ async def test_a_banners_key_and_its_label_stay_on_one_line_at_any_width(stage):
         for width in range(30, 120):
             rows = banners(desk.app.snapshot, (), (), None, hint, width).wrap(width)
             assert any(offer in row.plain for row in rows), width
+
+
+async def test_with_no_credentials_and_no_external_agent_it_says_how_to_install_one(stage, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    async with workstation(stage.team, (140, 30)) as desk:
+        await desk.see("No Anthropic credentials")
+        await desk.press("ctrl+g")
+        await desk.see("No external agent is installed", *(each.install for each in external_agents.BUILT_IN))
+
+
+async def test_a_running_teammate_takes_messages_from_a_workstation_that_has_no_credentials(stage, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    stage.create("backend").end("lead")
+    async with workstation(stage.team) as desk:
+        await desk.press("escape", "2")
+        await desk.type("mCarry on\n")
+        (message,) = await desk.until(lambda: inbox.unread(stage.team, "backend"))
+        assert message.text == "Carry on"
+
+
+async def test_the_inbox_opens_at_the_first_unread_mail_to_the_user_and_calls_it_new(stage):
+    stage.create("backend")
+    for text in ("I chose Postgres.", "It has an index."):
+        mail.send(stage.team, "lead", "user", text)
+    async with workstation(stage.team, (140, 30)) as desk:
+        await desk.press("escape", "i")
+        await desk.until(lambda: desk.text.count("I chose Postgres.") == 2)
+        (row,) = (line for line in desk.text.splitlines() if "It has an index." in line)
+        assert "new" in row.split() and "· to you" in desk.text and "queued" not in desk.text
+
+
+async def test_a_task_that_waits_for_a_merge_says_so_until_somebody_can_start_it(stage):
+    stage.create("backend", "qa").end("backend")
+    stage.act("qa", "idle", tools=("Write", "Edit"))
+    shop = Shop(stage.team)
+    shop.hire("backend")
+    shop.task("qa", after=[shop.do("backend", {"orders.py": "total = 1\n"})])
+    async with workstation(stage.team, (140, 30)) as desk:
+        await desk.see("← merge")
+        await desk.press("escape", "b")
+        await desk.see("waits for a merge")
+        shop.merge()
+        await desk.lose("waits for a merge")
+        await desk.see("ready")
+
+
+@pytest.mark.parametrize(("error", "title"), [(False, "Done"), (True, "That did not work")])
+async def test_a_long_result_with_no_title_is_headed_by_its_outcome(stage, error, title):
+    async with workstation(stage.create().team) as desk:
+        desk.app.show_message("one\ntwo\nthree\nfour", error=error)
+        await desk.see(title, "four")
