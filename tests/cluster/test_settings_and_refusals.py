@@ -116,3 +116,8 @@ for address in sys.argv[1:]:
     addresses = [NOWHERE.replace("http", scheme) for scheme in ("tls", "tcp")]
     tls, tcp = subprocess.check_output([sys.executable, "-c", code, *addresses], text=True).splitlines()
     assert "certificates do not match" in tls and "does not answer" in tcp
+
+
+def test_doctor_says_that_no_cluster_is_set(claws):
+    (finding,) = (each for each in claws.json("doctor", status=None) if each["check"] == "cluster")
+    assert finding["status"] == "ok" and "checks run on this machine" in finding["message"]

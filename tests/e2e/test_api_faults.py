@@ -1,9 +1,17 @@
+import contextlib
+import json
+import socket
+import struct
+import sys
+import threading
 import time
+from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 
 from claws_tui.state import events
-from tests.harness import Answer, ApiError, use, wait_for
+from tests.harness import PATIENCE, Answer, ApiError, use, wait_for
 
 
 def test_passing_faults_are_retried_and_nothing_of_a_broken_reply_runs(claws, model):
@@ -146,3 +154,21 @@ def test_a_goal_larger_than_the_context_is_cut_to_fit(claws, model, declared):
     model.always("lead", answer)
     assert "Understood." in claws("run", "-", input="start " + "word " * 100_000 + "finish").stdout
     assert "start" in model.of("lead")[-1].new_text and "finish" in model.of("lead")[-1].new_text
+
+
+def test_the_scripted_server_drops_a_stream_whose_agent_has_already_hung_up(model, monkeypatch):
+    errors, handled = [], threading.Event()
+    monkeypatch.setattr(model.server, "handle_error", lambda *_: errors.append(sys.exception()))
+    monkeypatch.setattr(model.server, "close_request", lambda connection: (connection.close(), handled.set()))
+    hung_up = threading.Event()
+    # A hold that never times out sends no ping, which would meet the hang-up first.
+    model.script("lead", Answer(["half"], fault="dropped", hold=SimpleNamespace(wait=lambda _: hung_up.wait(PATIENCE))))
+    body = {"model": "claude-sonnet-5-5", "max_tokens": 9, "messages": [{"role": "user", "content": "go"}]}
+    with contextlib.closing(HTTPConnection(*model.server.server_address, timeout=PATIENCE)) as client:
+        client.request("POST", "/v1/messages", json.dumps(body), {"x-claws-agent": "lead"})
+        with client.getresponse() as stream:
+            assert any(b"content_block_stop" in line for line in stream)
+            # Closing now resets the connection.
+            client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    hung_up.set()
+    assert handled.wait(PATIENCE) and errors == []

@@ -2,10 +2,12 @@
 
 import asyncio
 import base64
+import ssl
 import threading
 
 import pytest
 
+from claws_tui.models.http import trust_store
 from claws_tui.state import agents
 from tests.harness import PATIENCE, Answer, ApiError, ToolUse, use
 from tests.models.alice import Alice
@@ -173,3 +175,12 @@ def test_one_conversation_passes_through_every_provider(team, model, serve):
     last = model.of("alice")[-1]
     assert all(f"Reading on {provider}." in last.everything for provider in PROVIDERS)
     assert last.everything.count('"tool_result"') == 2 * (len(PROVIDERS) + 1)
+
+
+@pytest.mark.parametrize("vendor", ["gemini"], indirect=True)
+def test_googles_sdk_loads_no_certificates_of_its_own(alice, monkeypatch):
+    trust_store()
+    loads = []
+    for name in ("load_verify_locations", "load_default_certs"):
+        monkeypatch.setattr(ssl.SSLContext, name, lambda *given, **named: loads.append((given, named)))
+    assert alice.answer() == "ok" and loads == []
