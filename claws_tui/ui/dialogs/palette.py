@@ -112,7 +112,8 @@ class Palette(CommandPalette):
         super().__init__([PaletteProvider], placeholder="Type to find a command or an agent")
 
     def on_mount(self, event: Mount) -> None:
-        if self not in self.app.screen_stack or not (self.query(CommandInput) and self.query(CommandList)):
+        is_built = bool(self.query(CommandInput)) and bool(self.query(CommandList))
+        if not is_built or self not in self.app.screen_stack:
             # It was closed as it opened, which Textual's own handler does not expect.
             event.prevent_default()
             return
