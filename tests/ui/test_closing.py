@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from textual.events import Key
 
 from claws_tui.state.questions import Question
 from claws_tui.team.core import goals
@@ -62,3 +63,10 @@ async def test_a_screen_that_is_closed_as_it_opens_does_no_harm(stage, name):
         # The workstation ends while this one opens.
         app.push_screen(SCREENS[name](app))
     assert not app.return_code
+
+
+async def test_keys_that_still_wait_when_the_workstation_ends_are_dropped(stage):
+    async with workstation(stage.create().team) as desk:
+        for _ in range(500):
+            desk.app.post_message(Key("x", "x"))
+    assert not desk.app.return_code

@@ -43,6 +43,9 @@ class InputQueue:
 
     def admits(self, event: events.Event) -> bool:
         """Returns False for a key or paste that must wait. It is posted to the app again when its turn comes."""
+        if isinstance(event, events.InputEvent | events.Paste) and not self._app.is_running:
+            # The app is ending, and may have no screen left to take it.
+            return False
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             return True
         if self.is_busy and event is not self._next:
