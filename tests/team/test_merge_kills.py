@@ -88,8 +88,8 @@ def test_killed_at_any_step(shop, task, tmp_path, killed):
     assert moment >= 8
 
 
-@pytest.mark.parametrize("then", ["merge", "undo"])
-def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
+def cut_the_power_in_a_merge(shop):
+    """Returns the state of the checkout before that merge."""
     write(shop.root, {".git/info/attributes": "z.txt filter=cut\n"})
     before = state_of(shop.root)
 
@@ -101,7 +101,12 @@ def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
     assert in_a_child(merge)
     git(shop.root, "config", "--unset", "filter.cut.smudge")
     assert (shop.root / "a.txt").exists() and (shop.root / ".git/index.lock").exists()
+    return before
 
+
+@pytest.mark.parametrize("then", ["merge", "undo"])
+def test_a_power_cut_while_the_files_are_being_written(shop, task, then):
+    before = cut_the_power_in_a_merge(shop)
     if then == "undo":
         shop.undo()
         assert state_of(shop.root) == before
@@ -134,15 +139,7 @@ def test_a_lock_of_the_users_own_git_is_respected_and_briefly_waited_for(shop, m
 
 
 def test_a_file_that_a_power_cut_left_half_written_is_taken_back(shop, task):
-    write(shop.root, {".git/info/attributes": "z.txt filter=cut\n"})
-    before = state_of(shop.root)
-
-    def merge():
-        git(shop.root, "config", "filter.cut.smudge", f"kill -9 {os.getpid()} $PPID")
-        shop.merge()
-
-    assert in_a_child(merge)
-    git(shop.root, "config", "--unset", "filter.cut.smudge")
+    before = cut_the_power_in_a_merge(shop)
     os.truncate(shop.root / "a.txt", 1)
     shop.undo()
     assert state_of(shop.root) == before
