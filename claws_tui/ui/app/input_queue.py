@@ -42,9 +42,11 @@ class InputQueue:
         self._look = look
 
     def admits(self, event: events.Event) -> bool:
-        """Returns False for a key or paste that must wait. It is posted to the app again when its turn comes."""
+        """Returns False for a key or paste that must wait. It is posted to the app again when its turn comes.
+
+        Once the app is ending, all input is dropped, since there may be no screen left to take it.
+        """
         if isinstance(event, events.InputEvent | events.Paste) and not self._app.is_running:
-            # The app is ending, and may have no screen left to take it.
             return False
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             return True

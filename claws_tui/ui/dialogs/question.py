@@ -49,27 +49,27 @@ class QuestionDialog(Dialog[None]):
         self._field = LineInput(placeholder="what should change" if question.is_plan else prompt)
         self._field.add_class("field")
         text = emphasized(head_and_tail(question.text, _SHOWN_CHARACTERS))
-        self._text_area = VerticalScroll(TextLabel(text), id="asked")
-        self._option_area = VerticalScroll(id="options", can_focus=False)
+        self._question_box = VerticalScroll(TextLabel(text), id="asked")
+        self._options_box = VerticalScroll(id="options", can_focus=False)
 
     def body(self) -> ComposeResult:
-        yield self._text_area
+        yield self._question_box
         # The options stay in view, however long the question is.
-        with self._option_area:
+        with self._options_box:
             for number, option in enumerate(self._options, 1):
                 key = TextLabel(inline(str(number), KEY), classes="number")
                 yield Horizontal(key, TextLabel(emphasized(option), classes="option"), classes="row")
         yield self._field
 
     def on_mount(self) -> None:
-        self.set_focus(self._field if self._starts_typing else self._text_area)
+        self.set_focus(self._field if self._starts_typing else self._question_box)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._fit)
 
     def _fit(self) -> None:
         """Gives the question the height that the options and the field leave."""
-        self._text_area.styles.max_height = max(3, self.size.height - self._option_area.size.height - _FRAME_LINES)
+        self._question_box.styles.max_height = max(3, self.size.height - self._options_box.size.height - _FRAME_LINES)
 
     async def team_changed(self, events: list[Event]) -> None:
         waiting = app_context(self).snapshot.overview.questions

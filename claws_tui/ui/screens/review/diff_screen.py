@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input
 
@@ -36,6 +37,7 @@ class DiffScreen(FullScreen):
         self.diff: VirtualList[Row] = VirtualList(
             self._diff_line, empty=while_reading, id="diff", classes="framed -picking"
         )
+        self.diff_column = Vertical(self.diff, id="reading")
 
     def lay_out(self) -> None:
         """Makes the rows again."""
@@ -93,7 +95,7 @@ class DiffScreen(FullScreen):
     def action_search(self) -> None:
         if not self.query(SearchLine):
             line = SearchLine(self.sought, "Search this change", returns_to=self.diff)
-            self.query_one("#reading").mount(line)
+            self.diff_column.mount(line)
             self.set_focus(line)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

@@ -84,7 +84,7 @@ class ChangeReader(DiffScreen):
     def body(self) -> ComposeResult:
         self.changes.border_title = "Changes"
         self.files.border_title = "Files"
-        yield Horizontal(Vertical(self.changes, self.files, id="lists"), Vertical(self.diff, id="reading"), id="review")
+        yield Horizontal(Vertical(self.changes, self.files, id="lists"), self.diff_column, id="review")
 
     def on_mount(self) -> None:
         self.action_reload()
