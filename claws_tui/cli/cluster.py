@@ -74,7 +74,7 @@ def status(cli: Invocation) -> None:
     from claws_tui.cluster import link
     from claws_tui.team.checkouts import users_project
     from claws_tui.team.core.settings import settings_for
-    from claws_tui.team.status import cluster_findings
+    from claws_tui.team.doctor import cluster_findings
 
     settings = settings_for(cli.team)
     address = settings.cluster_scheduler

@@ -14,8 +14,8 @@ from claws_tui.errors import ClawsError
 )
 def doctor(cli: Invocation) -> int:
     from claws_tui.console.commands import COMMANDS
-    from claws_tui.team.status.doctor import examine
-    from claws_tui.team.status.findings import Severity
+    from claws_tui.team.doctor.examination import examine
+    from claws_tui.team.doctor.findings import Severity
     from claws_tui.tools.registry import BUILT_IN
 
     if cli.args.fix and os.environ.get("THCLAWS_TEAM_AGENT"):

@@ -8,10 +8,10 @@ from claws_tui.repo import worktrees
 from claws_tui.state.folder import team_in
 from claws_tui.team.checks import work_so_far
 from claws_tui.team.core import supervision
+from claws_tui.team.doctor import examination
+from claws_tui.team.doctor.findings import Severity
 from claws_tui.team.execution.commands import NO_PROGRESS
 from claws_tui.team.merge import review
-from claws_tui.team.status import doctor
-from claws_tui.team.status.findings import Severity
 from tests.harness import Claws, git, kill_everything, use
 from tests.team.shop import Shop, commit, head, on_disk, settings, state_of, write
 
@@ -116,7 +116,7 @@ def test_doctor_sees_the_links_and_mends_them(shop, move):
     moved = move()
 
     def verdicts(**options):
-        return [each.verdict for each in doctor.examine(moved.team, **options) if "links" in each.text]
+        return [each.verdict for each in examination.examine(moved.team, **options) if "links" in each.text]
 
     assert verdicts() == verdicts() == [Severity.PROBLEM]
     assert verdicts(fix=True) == [Severity.FIXED] and verdicts() == []
@@ -136,7 +136,7 @@ def test_a_worktree_that_the_repository_has_no_record_of_is_not_used(shop, move)
     moved = move()
     shutil.rmtree(moved.root / ".git/worktrees")
     assert not worktrees.is_intact(moved.team.worktree("alice"))
-    assert any("not a worktree of this repository" in each.text for each in doctor.examine(moved.team, fix=True))
+    assert any("not a worktree of this repository" in each.text for each in examination.examine(moved.team, fix=True))
 
 
 def test_a_workspace_that_is_a_linked_worktree_is_moved(shop, tmp_path):

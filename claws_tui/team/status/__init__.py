@@ -1,1 +1,1 @@
-"""Views of a team, and the check of its health."""
+"""Views of a team."""

@@ -7,8 +7,8 @@ from claws_tui.errors import ClawsError
 from claws_tui.policy import paths
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team import hooks
+from claws_tui.team.doctor.findings import readable_settings
 from claws_tui.team.execution import readable_files
-from claws_tui.team.status.findings import readable_settings
 
 
 def available(team: TeamFolder) -> dict[str, CommandFile]:

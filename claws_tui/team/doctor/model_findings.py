@@ -6,7 +6,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.state.folder import TeamFolder
 from claws_tui.team.core import credentials, model_lists
 from claws_tui.team.core.settings import usable_model
-from claws_tui.team.status.findings import Found, Severity, readable_settings
+from claws_tui.team.doctor.findings import Found, Severity, readable_settings
 
 
 def check(team: TeamFolder) -> Found:

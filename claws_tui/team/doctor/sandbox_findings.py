@@ -4,7 +4,7 @@ from claws_tui.errors import ClawsError
 from claws_tui.shell import sandbox
 from claws_tui.state import registries
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.status.findings import Found, Severity, readable_settings
+from claws_tui.team.doctor.findings import Found, Severity, readable_settings
 from claws_tui.text import listing
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.status.findings import Found, Severity, readable_settings
+from claws_tui.team.doctor.findings import Found, Severity, readable_settings
 from claws_tui.text import count
 
 if TYPE_CHECKING:

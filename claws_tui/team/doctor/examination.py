@@ -17,9 +17,9 @@ from claws_tui.team.access import repo_trust
 from claws_tui.team.checkouts import provision
 from claws_tui.team.core import supervision
 from claws_tui.team.core.settings import check_options
+from claws_tui.team.doctor import cluster_findings, model_findings, sandbox_findings, setup_findings
+from claws_tui.team.doctor.findings import Finding, Found, Severity
 from claws_tui.team.execution import commands
-from claws_tui.team.status import cluster_findings, model_findings, sandbox_findings, setup_findings
-from claws_tui.team.status.findings import Finding, Found, Severity
 from claws_tui.team.status.overview import ProblemCode, overview
 from claws_tui.team.subagents import control
 from claws_tui.team.tasks.task_queue import release_all

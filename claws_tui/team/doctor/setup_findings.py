@@ -15,7 +15,7 @@ from claws_tui.repo import git
 from claws_tui.shell import hooks
 from claws_tui.shell.hooks import Hook, HookEvent
 from claws_tui.state.folder import TeamFolder
-from claws_tui.team.status.findings import Found, Severity, readable_settings
+from claws_tui.team.doctor.findings import Found, Severity, readable_settings
 from claws_tui.text import one_line
 
 # What is read in a project's `.claude/`. The scripts in `hooks/` are run by the hooks that name them.

@@ -1,0 +1,1 @@
+"""The checks of `claws doctor`, and its repairs."""
